@@ -56,6 +56,7 @@ struct Function {
   Context* context;
   std::string name;
   const KernelInfo& kernel;
+  unsigned dynamic_shared_limit = 48 << 10;
 };
 
 constexpr std::size_t WORD = 8, MAX_ARGUMENT_BYTES = 4096;
@@ -300,6 +301,14 @@ Status cuModuleGetFunction(Function** function, Module* module, const char* name
   return *function = new Function{module->context, name, *static_cast<const KernelInfo*>(kernel)}, SUCCESS;
 }
 
+Status cuFuncSetAttribute(Function* function, int attribute, int value) {
+  enum { MAX_DYNAMIC_SHARED_SIZE_BYTES = 8 };
+  if (attribute != MAX_DYNAMIC_SHARED_SIZE_BYTES) return report(INVALID_VALUE, "this attribute is not emulated");
+  const int kib = capability() == 90 ? 227 : capability() == 80 ? 163 : capability() == 75 ? 64 : 99;
+  if (value > kib << 10) return report(INVALID_VALUE, "more shared memory than this GPU gives a block");
+  return function->dynamic_shared_limit = value, SUCCESS;
+}
+
 Status cuLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                       unsigned block_y, unsigned block_z, unsigned dynamic_shared, Stream* stream, void** pointers,
                       void** extra) {
@@ -307,7 +316,7 @@ Status cuLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsi
     const Index3 grid{grid_x, grid_y, grid_z}, block{block_x, block_y, block_z};
     if (function->context != current) return report(INVALID_HANDLE, "a kernel of another context");
     if (!valid_shape(grid, block)) return report(INVALID_VALUE, "an empty or oversized grid or block");
-    if (dynamic_shared) return report(INVALID_VALUE, "dynamic shared memory is not emulated");
+    if (dynamic_shared > function->dynamic_shared_limit) return report(INVALID_VALUE, "too much dynamic shared memory");
     enum : Address { END, BUFFER, BUFFER_SIZE };
     if (pointers || !extra || Address(extra[0]) != BUFFER || Address(extra[2]) != BUFFER_SIZE || Address(extra[4]) != END)
       return report(INVALID_VALUE, "arguments must come as one packed buffer, whose size can be checked");

@@ -4,6 +4,14 @@ use super::nvrtc;
 use super::source::Fused;
 use crate::{DType, Program, Reduce, Result};
 
+macro_rules! headers {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../cuda/", $name)))),*] };
+}
+
+/// The name and text of each file that a kernel may include.
+pub(super) const HEADERS: &[(&str, &str)] =
+    headers!["elements.cuh", "operations.cuh", "pack.cuh", "walk.cuh", "team.cuh", "rows.cuh"];
+
 macro_rules! files {
     ($($File:ident $name:literal,)*) => {
         /// A file in `cuda/`, which holds the kernel of the same name.
@@ -126,6 +134,11 @@ impl Kernel {
     /// How many elements a thread takes at a time.
     pub(super) fn width(&self) -> usize {
         self.fused.as_ref().map_or(width(self.element), Fused::width)
+    }
+
+    /// The shared memory that a launch must give each block, beside what the kernel declares.
+    pub(super) fn shared_bytes(&self) -> usize {
+        0
     }
 
     /// The CUDA C++ that is compiled.

@@ -7,7 +7,7 @@ use cudarc::driver::sys;
 
 use super::cache::Entry;
 use super::gpu::{Gpu, Handle, lock};
-use super::kernel::Kernel;
+use super::kernel::{HEADERS, Kernel};
 use super::nvrtc;
 use crate::plan::cuda::{Argument, Grid};
 use crate::{Array, DType, Error, Place, Result, Scalar};
@@ -36,9 +36,9 @@ impl Gpu {
         }
         // Compiling is slow, so it is done outside the lock. Two threads may then both do it.
         let name = kernel.file.name();
-        let inputs = (kernel.source(), nvrtc::HEADERS, nvrtc::options(self.architecture), nvrtc::version()?);
+        let inputs = (kernel.source(), HEADERS, nvrtc::options(self.architecture), nvrtc::version()?);
         let entry = Entry::new(name, inputs);
-        let load = |cubin: &[u8]| self.with_room(|| self.load(name, cubin));
+        let load = |cubin: &[u8]| self.with_room(|| self.load(kernel, cubin));
         let function = match entry.read().map(|cubin| load(&cubin)) {
             Some(Ok(function)) => function,
             _ => {
@@ -51,8 +51,8 @@ impl Gpu {
         Ok(function)
     }
 
-    fn load(&self, name: &str, cubin: &[u8]) -> Result<sys::CUfunction> {
-        let (major, minor) = nvrtc::version()?;
+    fn load(&self, kernel: &Kernel, cubin: &[u8]) -> Result<sys::CUfunction> {
+        let (name, (major, minor)) = (kernel.file.name(), nvrtc::version()?);
         let doing = format!("loading the kernel {name}, compiled by NVRTC {major}.{minor},");
         let (mut module, mut function) = (null_mut(), null_mut());
         let name = CString::new(name).expect("no NUL in a kernel's name");
@@ -60,6 +60,11 @@ impl Gpu {
         self.call(&doing, |_| unsafe { sys::cuModuleLoadData(&mut module, cubin.as_ptr().cast()) })?;
         // SAFETY: the module is never unloaded.
         self.call(&doing, |_| unsafe { sys::cuModuleGetFunction(&mut function, module, name.as_ptr()) })?;
+        if let bytes @ 1.. = kernel.shared_bytes() {
+            let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: as above.
+            self.call(&doing, |_| unsafe { sys::cuFuncSetAttribute(function, limit, bytes as i32) })?;
+        }
         Ok(function)
     }
 }
@@ -96,7 +101,7 @@ impl Kernel {
                 threads,
                 1,
                 1,
-                0,
+                self.shared_bytes() as u32,
                 stream,
                 null_mut(),
                 packed.as_mut_ptr(),

@@ -7,15 +7,8 @@ use std::sync::OnceLock;
 use cudarc::nvrtc::sys::{self, nvrtcResult};
 
 use super::gpu::{TOOLKIT_ADVICE, require};
+use super::kernel::HEADERS;
 use crate::{Error, Result};
-
-macro_rules! headers {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../cuda/", $name)))),*] };
-}
-
-/// The name and text of each file that a kernel may include.
-pub(super) const HEADERS: [(&str, &str); 6] =
-    headers!["elements.cuh", "operations.cuh", "pack.cuh", "walk.cuh", "team.cuh", "rows.cuh"];
 
 /// Without `--fmad=false` a value would round differently according to what it is fused with, and the
 /// gradient of a maximum finds its place by computing a value again and comparing.
@@ -101,7 +94,8 @@ impl Drop for Program {
 pub(super) fn compile(name: &str, source: &str, architecture: u32) -> Result<Vec<u8>> {
     let (major, minor) = version()?;
     let (main, options) = (Strings::new([source, name]), Strings::new(options(architecture)));
-    let (names, texts) = (Strings::new(HEADERS.map(|file| file.0)), Strings::new(HEADERS.map(|file| file.1)));
+    let names = Strings::new(HEADERS.iter().map(|file| file.0));
+    let texts = Strings::new(HEADERS.iter().map(|file| file.1));
     let mut program = null_mut();
     // SAFETY: every string ends in NUL and outlives the call, and both lists have this length.
     checked(unsafe {
