@@ -31,7 +31,7 @@ HOOKS(1) HOOKS(2) HOOKS(4) HOOKS(8) HOOKS(16)
 int fesetround(int mode);
 }
 
-MATH1(trunc) MATH1(log2) MATH2(fmin) MATH2(copysign)
+MATH1(trunc) MATH2(fmin) MATH2(copysign)
 extern "C" double fma(double, double, double);
 
 // The values of fenv.h.

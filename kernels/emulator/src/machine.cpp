@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "memory.h"
 
@@ -36,12 +37,21 @@ struct Fiber {
   int barrier_line;
   unsigned shuffle_mask, shuffle_source;
   unsigned long offered, received;
+  unsigned gathers;
+};
+
+struct Copy {
+  void* to;
+  const void* from;
 };
 
 // The driver's lock lets one launch run at a time.
 const Launch* launch;
 Status fault;
 Fiber fibers[MAX_THREADS];
+std::vector<Copy> copies[MAX_THREADS];
+// Two for each warp, in turn: a lane may offer again while another still reads.
+char gathered[MAX_THREADS / WARP][2][WARP][GATHERED];
 unsigned current;
 void* scheduler;
 char* stacks;
@@ -67,6 +77,7 @@ void yield(State state) {
 
 void fiber_main() {
   launch->kernel.call(launch->arguments.begin);
+  if (!copies[current].empty()) trap(LAUNCH_FAILED, "a copy to shared memory that is never finished");
   yield(State::Finished);
 }
 
@@ -82,6 +93,8 @@ void start_fiber(unsigned thread) {
   *top = reinterpret_cast<void*>(fiber_main);
   fibers[thread].stack_pointer = top - SAVED_REGISTERS;
   fibers[thread].state = State::Running;
+  fibers[thread].gathers = 0;
+  copies[thread].clear();
 }
 
 void resume(unsigned thread) {
@@ -162,7 +175,7 @@ void check_byte(Shadow& byte, Kind kind) {
 
 // Every load and store of a kernel comes here first.
 void check(Address address, std::size_t size, std::size_t alignment, Kind kind) {
-  if (address - Address(stacks) < MAX_THREADS * STACK) return;
+  if (address - Address(stacks) < MAX_THREADS * STACK || address - Address(gathered) < sizeof gathered) return;
   if (kind == Kind::Read && (address - Address(&emulator_ids) < sizeof emulator_ids ||
                              within(launch->arguments, address) || within(launch->kernel.constants, address)))
     return;
@@ -219,5 +232,39 @@ unsigned long emulator_shuffle_xor(unsigned mask, unsigned long bits, unsigned l
   fiber.offered = bits;
   yield(State::AtShuffle);
   return fiber.received;
+}
+
+const void* emulator_gather(const void* offered) {
+  auto& table = gathered[current / WARP][fibers[current].gathers++ % 2];
+  std::memcpy(table[current % WARP], offered, GATHERED);
+  emulator_shuffle_xor(~0u, 0, 0);
+  return table;
+}
+
+void emulator_start_copy(void* to, const void* from) {
+  check(Address(to), 16, 16, Kind::Write);
+  if (from) check(Address(from), 16, 16, Kind::Read);
+  std::for_each_n(shared.at(Address(to)), 16, [](Shadow& byte) { byte.initialised = false; });
+  copies[current].push_back({to, from});
+}
+
+void emulator_finish_copies() {
+  for (const auto [to, from] : copies[current]) {
+    check(Address(to), 16, 16, Kind::Write);
+    from ? std::memcpy(to, from, 16) : std::memset(to, 0, 16);
+  }
+  copies[current].clear();
+}
+
+float emulator_dot(int type, const void* a, const void* b) {
+  enum { F16, BF16, TF32 };
+  const auto element = [&](const void* from, int k) -> double {
+    if (type == F16) return static_cast<const _Float16*>(from)[k];
+    if (type == BF16) return __builtin_bit_cast(float, unsigned(static_cast<const unsigned short*>(from)[k]) << 16);
+    return __builtin_bit_cast(float, static_cast<const unsigned*>(from)[k] & ~0x1fffu);
+  };
+  double sum = 0;
+  for (int k = 0; k < (type == TF32 ? 8 : 16); k++) sum += element(a, k) * element(b, k);
+  return sum;
 }
 }

@@ -61,7 +61,10 @@ std::string exports(const std::string& source) {
   return lines;
 }
 
-bool runs_ptx() { return !setting("EMULATOR_PTX").empty(); }
+// The instructions of tensor cores are emulated only from source.
+bool runs_ptx(const Program& program) {
+  return !setting("EMULATOR_PTX").empty() && program.source.find("SHARED_BYTES") == std::string::npos;
+}
 
 std::string real_text(const Program& program, const std::string& what) {
   std::size_t size = 0;
@@ -73,7 +76,7 @@ std::string real_text(const Program& program, const std::string& what) {
 
 int check_with_real_nvrtc(Program& program, std::vector<const char*> options) {
   // Generating device code takes most of NVRTC's time, and the test of the cubins covers it.
-  if (!runs_ptx()) options.insert(options.end(), {"--fdevice-syntax-only", "--minimal"});
+  if (!runs_ptx(program)) options.insert(options.end(), {"--fdevice-syntax-only", "--minimal"});
   const int status = real("nvrtcCompileProgram", program.real, int(options.size()), options.data());
   program.log = real_text(program, "ProgramLog");
   return status;
@@ -82,6 +85,7 @@ int check_with_real_nvrtc(Program& program, std::vector<const char*> options) {
 // Each of these two gives the start of a command that compiles kernel.cpp.
 std::string from_source(const Program& program, const Scratch& scratch) {
   for (const auto& [name, text] : program.headers) scratch.write(name, without_assembly(text));
+  scratch.write("tensor_cores.cuh", "#include \"elements.cuh\"\n#include \"" + setting("EMULATOR_HOME") + "/include/tensor_cores.h\"\n");
   scratch.write("kernel.cpp", without_assembly(program.source) + exports(program.source));
   return "g++ -fsanitize=thread --param tsan-instrument-func-entry-exit=0 -D__CUDA_ARCH__=" +
          std::to_string(10 * capability()) + " -include \"$EMULATOR_HOME/include/prelude.h\"";
@@ -97,7 +101,7 @@ int build_for_host(Program& program) {
   const Scratch scratch;
   // Linked apart, so that -fsanitize=thread does not bring in its library. The driver brings libm and libgcc.
   const std::string command =
-      "cd '" + scratch.path + "' && exec 2>log && " + (runs_ptx() ? from_ptx : from_source)(program, scratch) +
+      "cd '" + scratch.path + "' && exec 2>log && " + (runs_ptx(program) ? from_ptx : from_source)(program, scratch) +
       " -std=c++17 -O0 -pipe -fPIC -fvisibility=hidden -fno-gnu-unique -fno-exceptions -fno-strict-aliasing "
       "-fno-asynchronous-unwind-tables -ffp-contract=off "
       "-c kernel.cpp && ld -shared -s kernel.o -o kernel.so \"$EMULATOR_HOME/driver/libcuda.so\"";

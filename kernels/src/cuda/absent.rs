@@ -1,7 +1,7 @@
 //! Stands in for the CUDA back end when its feature is off.
 
 use crate::storage::Storage;
-use crate::{Array, Error, Place, Result};
+use crate::{Array, Attention, Error, Place, Result, Trace};
 
 /// No value of this type exists.
 pub(crate) enum Memory {}
@@ -30,6 +30,8 @@ macro_rules! refuse {
 }
 
 refuse! {
+    trace_attention(&Attention<'_>, &[usize]) -> Option<Trace>;
+    attention_gradients(&Attention<'_>, &Trace, &Array) -> [Array; 3];
     check(u32) -> ();
     synchronize(u32) -> ();
     allocate(usize, u32) -> Storage;

@@ -2,6 +2,7 @@
 
 use super::nvrtc;
 use super::source::Fused;
+use crate::plan::cuda::{Pass, Tiling};
 use crate::{DType, Program, Reduce, Result};
 
 macro_rules! headers {
@@ -9,8 +10,17 @@ macro_rules! headers {
 }
 
 /// The name and text of each file that a kernel may include.
-pub(super) const HEADERS: &[(&str, &str)] =
-    headers!["elements.cuh", "operations.cuh", "pack.cuh", "walk.cuh", "team.cuh", "rows.cuh"];
+pub(super) const HEADERS: &[(&str, &str)] = headers![
+    "attention.cuh",
+    "tensor_cores.cuh",
+    "tiles.cuh",
+    "elements.cuh",
+    "operations.cuh",
+    "pack.cuh",
+    "walk.cuh",
+    "team.cuh",
+    "rows.cuh"
+];
 
 macro_rules! files {
     ($($File:ident $name:literal,)*) => {
@@ -40,6 +50,9 @@ macro_rules! files {
 
 files! {
     ArgReduce "arg_reduce",
+    Attention "attention",
+    AttentionBackward "attention_backward",
+    AttentionMerge "attention_merge",
     CheckIndices "check_indices",
     Cholesky "cholesky",
     Copy "copy",
@@ -50,6 +63,7 @@ files! {
     Matmul "matmul",
     MergeRuns "merge_runs",
     Normalize "normalize",
+    PackMask "pack_mask",
     Random "random",
     Reduce "reduce",
     ScatterAdd "scatter_add",
@@ -71,7 +85,9 @@ impl File {
             };
         }
         match self {
-            Self::Map | Self::Reduce => false,
+            Self::Attention | Self::AttentionBackward | Self::Map | Self::Reduce => false,
+            Self::AttentionMerge => element.is_float() && element != DType::F64,
+            Self::PackMask => element == DType::Bool,
             Self::ArgReduce | Self::SortRuns => true,
             Self::Copy | Self::Gather | Self::Transpose => element == same_size(element),
             Self::CheckIndices | Self::Iota | Self::MergeRuns => element == DType::I64,
@@ -88,7 +104,7 @@ impl File {
 
     pub fn converting(self, element: DType, output: DType) -> Kernel {
         assert!(self.takes(element, output), "`Kernel::fixed` lacks {self:?} from {element} to {output}");
-        Kernel { file: self, element, output, fused: None }
+        Kernel { file: self, element, output, fused: None, tiling: None }
     }
 }
 
@@ -114,6 +130,7 @@ pub struct Kernel {
     element: DType,
     output: DType,
     fused: Option<Fused>,
+    tiling: Option<Tiling>,
 }
 
 impl Kernel {
@@ -128,7 +145,13 @@ impl Kernel {
     /// The kernel that runs a checked `program` on inputs of these types, and stores or folds the results.
     pub fn fused(program: &Program, inputs: Vec<DType>, reduce: Option<Reduce>, output: DType) -> Self {
         let file = if reduce.is_some() { File::Reduce } else { File::Map };
-        Self { file, element: output, output, fused: Some(Fused::new(program, inputs, reduce)) }
+        Self { file, element: output, output, fused: Some(Fused::new(program, inputs, reduce)), tiling: None }
+    }
+
+    /// One pass of fused attention.
+    pub fn attention(element: DType, tiling: Tiling) -> Self {
+        let file = if tiling.pass == Pass::Forward { File::Attention } else { File::AttentionBackward };
+        Self { file, element, output: element, fused: None, tiling: Some(tiling) }
     }
 
     /// How many elements a thread takes at a time.
@@ -138,15 +161,16 @@ impl Kernel {
 
     /// The shared memory that a launch must give each block, beside what the kernel declares.
     pub(super) fn shared_bytes(&self) -> usize {
-        0
+        self.tiling.map_or(0, Tiling::shared_bytes)
     }
 
     /// The CUDA C++ that is compiled.
     pub fn source(&self) -> String {
-        let Self { file, element, output, fused } = self;
+        let Self { file, element, output, fused, tiling } = self;
+        let constants = tiling.as_ref().map(Tiling::to_string).unwrap_or_default();
         let program = fused.as_ref().map(Fused::to_string).unwrap_or_default();
         format!(
-            "#include \"elements.cuh\"\nusing T = {element};\nusing Out = {output};\n{program}#line 1 \"{}.cu\"\n{}",
+            "#include \"elements.cuh\"\nusing T = {element};\nusing Out = {output};\n{constants}{program}#line 1 \"{}.cu\"\n{}",
             file.name(),
             file.text(),
         )

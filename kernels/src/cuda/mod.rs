@@ -20,7 +20,7 @@ mod rows;
 mod source;
 mod transfer;
 
-pub(crate) use attention::attention;
+pub(crate) use attention::{attention, attention_gradients, trace_attention};
 pub(crate) use fill::{copy, fill, iota, random};
 pub(crate) use fused::{map_into, map_reduce};
 pub(crate) use gpu::{check, count, live_bytes, set_tf32, synchronize};

@@ -13,7 +13,9 @@ use crate::{Error, Result};
 /// Without `--fmad=false` a value would round differently according to what it is fused with, and the
 /// gradient of a maximum finds its place by computing a value again and comparing.
 pub(super) fn options(architecture: u32) -> [String; 3] {
-    [format!("--gpu-architecture=sm_{architecture}"), "--std=c++17".into(), "--fmad=false".into()]
+    // Products by warpgroups exist on this one architecture, and have to be asked for.
+    let suffix = if architecture == 90 { "a" } else { "" };
+    [format!("--gpu-architecture=sm_{architecture}{suffix}"), "--std=c++17".into(), "--fmad=false".into()]
 }
 
 fn checked(status: nvrtcResult) -> Result<()> {

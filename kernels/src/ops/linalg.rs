@@ -1,6 +1,6 @@
 //! Kernels over batches of matrices. Operands have equal batch sizes, which a stride of 0 can provide.
 
-use super::{check_alike, check_countable, check_dims, check_dtype, check_place};
+use super::{check_alike, check_countable, check_dtype};
 use crate::dims::same;
 use crate::error::{ensure, invalid};
 use crate::place::dispatch;
@@ -9,7 +9,7 @@ use crate::{Array, DType, Dims, Layout, Place, Result, Scalar};
 
 /// The batch sizes, rows and columns.
 #[inline]
-fn matrices<'a>(op: &str, array: &'a Array) -> Result<(&'a [usize], usize, usize)> {
+pub(super) fn matrices<'a>(op: &str, array: &'a Array) -> Result<(&'a [usize], usize, usize)> {
     check_countable(array)?;
     match array.dims() {
         [batch @ .., rows, columns] => Ok((batch, *rows, *columns)),
@@ -18,7 +18,7 @@ fn matrices<'a>(op: &str, array: &'a Array) -> Result<(&'a [usize], usize, usize
 }
 
 #[inline]
-fn with_columns(array: &Array, columns: usize) -> Dims {
+pub(super) fn with_columns(array: &Array, columns: usize) -> Dims {
     let mut dims = Dims::from(array.dims());
     dims.pop();
     dims.push(columns);
@@ -83,39 +83,6 @@ pub fn product_with_axes(a: &Array, b: &Array, split: usize) -> Option<Result<Ar
     let plan = Product::over(a.layout(), 1, &Layout::new(&[k, n], &[0, 0], 0), 0);
     let out = Array::allocate(&[m, n], DType::F32, Place::Cpu);
     Some(out.and_then(|out| out.filled_by(|out| crate::cpu::multiply_scattered(out, a, b, split, &plan))))
-}
-
-/// `softmax(scale · q kᵀ) v` for `q: [.., t, d]`, `k: [.., s, d]` and `v: [.., s, e]`, in memory linear in `t`.
-///
-/// A query sees a key where the `bool` mask `[.., t, s]` is true. If `causal`, it also sees no later key, with
-/// the last query level with the last key. A query that sees no key gives 0.
-pub fn attention(
-    q: &Array,
-    k: &Array,
-    v: &Array,
-    mask: Option<&Array>,
-    causal: bool,
-    scale: f64,
-) -> Result<Array> {
-    const OP: &str = "attention";
-    check_dtype(OP, q.dtype(), q.dtype().is_float())?;
-    check_alike(OP, q, k)?;
-    check_alike(OP, q, v)?;
-    let ((batch, _, d), (k_batch, s, _), (_, _, e)) = (matrices(OP, q)?, matrices(OP, k)?, matrices(OP, v)?);
-    ensure!(same(batch, k_batch), "{OP}: sizes {:?} and {:?} do not fit", q.dims(), k.dims());
-    check_dims(OP, k, &with_columns(k, d))?;
-    check_dims(OP, v, &with_columns(k, e))?;
-    if let Some(mask) = mask {
-        ensure!(mask.dtype() == DType::Bool, "{OP}: the mask holds {}, not bool", mask.dtype());
-        check_place(mask, q.place())?;
-        check_dims(OP, mask, &with_columns(q, s))?;
-    }
-    let dims = with_columns(q, e);
-    if s == 0 {
-        return Array::full(&dims, Scalar::Int(0), q.dtype(), q.place());
-    }
-    Array::allocate(&dims, q.dtype(), q.place())?
-        .filled_by(|out| dispatch!(q.place(), attention(out, q, k, v, mask, causal, scale)))
 }
 
 fn check_square(op: &'static str, a: &Array) -> Result<()> {

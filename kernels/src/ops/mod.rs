@@ -1,15 +1,17 @@
 //! The front of every kernel. Each function here checks its arguments, allocates the output, settles the empty
 //! cases, and hands the rest to a back end. Back ends may trust what they are given.
 
+mod attention;
 mod fused;
 mod index;
 mod linalg;
 mod random;
 mod rows;
 
+pub use attention::{Attention, Trace, attention};
 pub use fused::{map, map_into, map_reduce};
 pub use index::{Source, gather, scatter_add};
-pub use linalg::{attention, cholesky, matmul, plain_product, product_with_axes, solve};
+pub use linalg::{cholesky, matmul, plain_product, product_with_axes, solve};
 pub use random::{Distribution, random};
 pub use rows::{arg_reduce, argsort, cumsum, normalize, softmax};
 

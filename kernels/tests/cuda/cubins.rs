@@ -1,6 +1,7 @@
 //! Builds device code with the real NVRTC. This needs no GPU.
 
 use shapewise_kernels::cuda::Kernel;
+use shapewise_kernels::plan::cuda::{Pass, Tiling};
 use shapewise_kernels::{Binary, DType, Instr, MAX_INPUTS, Program, Reduce, Scalar};
 
 use crate::programs::{self, Typed};
@@ -34,8 +35,19 @@ fn fused_sample() -> Vec<Kernel> {
     kernels
 }
 
+/// Every pass of attention in every type, at each width that has tiles of its own.
+fn attention(architecture: u32) -> impl Iterator<Item = Kernel> {
+    let halves = [(DType::F16, 64), (DType::BF16, 64), (DType::BF16, 128), (DType::F16, 256)];
+    let singles = [(DType::F32, 32), (DType::F32, 64), (DType::F32, 128)];
+    halves.into_iter().chain(singles).flat_map(move |(dtype, width)| {
+        let tilings = [Pass::Forward, Pass::Queries, Pass::Keys]
+            .map(|pass| Tiling::new(pass, dtype, width, architecture, width == 32));
+        tilings.into_iter().flatten().map(move |tiling| Kernel::attention(dtype, tiling))
+    })
+}
+
 fn build_all(architecture: u32) {
-    let kernels: Vec<_> = Kernel::fixed().chain(fused_sample()).collect();
+    let kernels: Vec<_> = Kernel::fixed().chain(fused_sample()).chain(attention(architecture)).collect();
     for kernel in &kernels {
         let cubin =
             kernel.compile(architecture).unwrap_or_else(|error| panic!("{error}\n{}", kernel.source()));

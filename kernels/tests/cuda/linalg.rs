@@ -1,8 +1,8 @@
-//! Products, attention and factorisations.
+//! Products and factorisations.
 
-use shapewise_kernels::{Array, DType, Error, Place, attention, cholesky, matmul, solve};
+use shapewise_kernels::{Array, DType, Error, Place, cholesky, matmul, solve};
 
-use crate::support::{FLOATS, Storage, agree, array, numbers, sample};
+use crate::support::{Storage, agree, array, numbers, sample};
 
 #[test]
 fn products_in_every_type() {
@@ -57,25 +57,6 @@ fn an_integer_product_of_more_tiles_than_blocks() {
     agree(gpu!(), "tiles", |place| {
         matmul(&sample(&[130, 2, 3], DType::I32, place), &sample(&[130, 3, 2], DType::I32, place))
     });
-}
-
-#[test]
-fn attention_with_every_kind_of_mask() {
-    let gpu = gpu!();
-    let by_type = FLOATS.map(|dtype| (dtype, [5, 7, 8, 3]));
-    // More queries than keys, one query, no features, and more queries than one chunk holds.
-    let by_size = [[7, 4, 3, 5], [1, 9, 4, 4], [3, 3, 0, 2], [515, 6, 2, 2]].map(|sizes| (DType::F32, sizes));
-    for (dtype, [t, s, d, e]) in by_type.into_iter().chain(by_size) {
-        for (masked, causal) in [(false, false), (false, true), (true, false), (true, true)] {
-            agree(gpu, (dtype, t, s, d, e, masked, causal), |place| {
-                let q = sample(&[2, 2, t, d], dtype, place);
-                let k = Storage::Broadcast.sample(&[2, 2, s, d], dtype, place);
-                let v = Storage::Padded.sample(&[2, 2, s, e], dtype, place);
-                let mask = masked.then(|| Storage::Broadcast.sample(&[2, 2, t, s], DType::Bool, place));
-                attention(&q, &k, &v, mask.as_ref(), causal, 0.4)
-            });
-        }
-    }
 }
 
 /// Three well-conditioned matrices, whose large entries lie `shift` rows below the diagonal.

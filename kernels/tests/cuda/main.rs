@@ -10,6 +10,7 @@ macro_rules! gpu {
     };
 }
 
+mod attention;
 #[cfg(feature = "cuda")]
 mod cubins;
 mod devices;

@@ -38,6 +38,10 @@ fn cast_on_cpu(x: &Array, dtype: DType) -> Array {
     map(&program, &[x.to(Place::Cpu).unwrap()], x.dims(), Place::Cpu).unwrap()
 }
 
+pub fn values_of(x: &Array) -> Vec<f64> {
+    cast_on_cpu(x, DType::F64).to_vec().unwrap()
+}
+
 pub fn array(dims: &[usize], values: &[f64], dtype: DType, place: Place) -> Array {
     cast_on_cpu(&Array::from_slice(dims, values).unwrap(), dtype).to(place).unwrap()
 }
@@ -143,7 +147,7 @@ fn agree_within(
         return assert_eq!(found, expected, "{case:?} disagrees");
     }
     let allowed = tolerance(expected.dtype());
-    let [found, expected] = [found, expected].map(|x| cast_on_cpu(&x, DType::F64).to_vec::<f64>().unwrap());
+    let [found, expected] = [found, expected].map(|x| values_of(&x));
     for (index, (x, y)) in found.into_iter().zip(expected).enumerate() {
         let close = y.is_finite() && (x - y).abs() <= allowed * y.abs().max(1.0);
         assert!(close || x == y || (x.is_nan() && y.is_nan()), "{case:?} disagrees at {index}: {x}, not {y}");

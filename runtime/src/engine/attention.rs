@@ -1,6 +1,6 @@
 //! Scaled dot-product attention, whose backward pass also never holds the whole score matrix.
 
-use shapewise_kernels::{self as kernels, AxisSet, Binary, Layout, Place, Result};
+use shapewise_kernels::{Attention, AxisSet, Binary, Layout, Place, Result, Trace};
 
 use super::backward::Sink;
 use super::expr::wide;
@@ -36,14 +36,18 @@ impl Raw {
         causal: bool,
         scale: f64,
     ) -> Result<Raw> {
-        let mixed =
-            kernels::attention(&self.array, &keys.array, &values.array, mask.map(Raw::array), causal, scale)?;
+        let (q, k, v) = (&self.array, &keys.array, &values.array);
+        let task = Attention { q, k, v, mask: mask.map(Raw::array), causal, scale };
         let inputs = [self, keys, values];
         if !inputs.iter().any(|input| input.is_tracked()) {
-            return Ok(mixed.into());
+            return task.run().map(Raw::from);
         }
+        let (mixed, trace) = task.run_traced()?;
         let saved = Saved { operands: inputs.map(Raw::detach), mask: mask.map(Raw::detach), causal, scale };
-        Ok(Raw::derived(mixed, &inputs, move |grad, sink| saved.backward(&grad, sink)))
+        Ok(Raw::derived(mixed, &inputs, move |grad, sink| match trace {
+            Some(trace) => saved.fused_backward(&trace, &grad, sink),
+            None => saved.backward(&grad, sink),
+        }))
     }
 }
 
@@ -55,6 +59,14 @@ struct Saved {
 }
 
 impl Saved {
+    fn fused_backward(self, trace: &Trace, grad: &Raw, sink: &mut Sink<'_>) -> Result<()> {
+        let ([q, k, v], mask) =
+            (self.operands.each_ref().map(Raw::array), self.mask.as_ref().map(Raw::array));
+        let shares = Attention { q, k, v, mask, causal: self.causal, scale: self.scale }
+            .gradients(trace, &grad.array)?;
+        shares.into_iter().enumerate().try_for_each(|(input, share)| sink.add(input, share.into()))
+    }
+
     fn backward(self, grad: &Raw, sink: &mut Sink<'_>) -> Result<()> {
         let (dtype, rows, columns) = (grad.dtype(), grad.rank() - 2, grad.rank() - 1);
         let [q, k, v] = self.operands.each_ref().map(|operand| operand.cast(wide(dtype)));

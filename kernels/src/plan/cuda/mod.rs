@@ -1,5 +1,6 @@
 //! How CUDA kernels and cuBLAS are called. The structs that are arguments mirror those in `cuda/*.cuh`.
 
+mod attention;
 mod gemm;
 mod grid;
 mod reduction;
@@ -7,6 +8,7 @@ mod spare;
 mod tiles;
 mod walk;
 
+pub use attention::{Pass, Schedule, Tiling};
 pub use gemm::{Call, Gemm, Operand, Route, result_strides};
 pub use grid::{Grid, Rows, Team};
 pub use reduction::Reduction;

@@ -1,54 +1,60 @@
 //! Attention, as two products around a softmax, for a bounded number of queries at a time.
 
-use super::fill::copy;
-use super::fused::{computed_as, map_into};
-use super::linalg::matmul;
-use super::rows::softmax;
-use crate::{Array, Binary, DType, Dims, Instr, Layout, Program, Result, Scalar};
+use super::{aligned, corner, slice};
+use crate::cuda::fill::{copy, fill};
+use crate::cuda::fused::{computed_as, map_into};
+use crate::cuda::kernel::width;
+use crate::cuda::linalg::matmul;
+use crate::cuda::rows::softmax;
+use crate::{Array, Attention, Binary, DType, Dims, Instr, Layout, Program, Result, Scalar};
 
 /// A chunk has at most this many queries, so that a causal one can skip the keys after them.
 const MAX_QUERIES: usize = 512;
 /// A chunk has at most this many scores, unless one query has more.
 const MAX_SCORES: usize = 1 << 26;
+/// With fewer queries than this, padding the keys would take longer than it saves.
+const MANY_QUERIES: usize = 16;
 
-fn slice(array: &Array, axis: usize, start: usize, len: usize) -> Array {
-    array.view(array.layout().slice(axis, start, len, 1))
-}
-
-pub(crate) fn attention(
-    out: &mut Array,
-    q: &Array,
-    k: &Array,
-    v: &Array,
-    mask: Option<&Array>,
-    causal: bool,
-    scale: f64,
-) -> Result<()> {
+pub(super) fn forward(out: &mut Array, task: &Attention<'_>) -> Result<()> {
+    let &Attention { q, k, v, mask, causal, scale } = task;
     let (dtype, place) = (q.dtype(), q.place());
     let (rows, columns) = (q.dims().len() - 2, q.dims().len() - 1);
     let (t, s) = (q.dims()[rows], k.dims()[rows]);
     let batch: usize = q.dims()[..rows].iter().product();
     let chunk = (MAX_SCORES / batch / s).clamp(1, MAX_QUERIES);
+    let sized =
+        |queries, width| -> Dims { out.dims()[..rows].iter().copied().chain([queries, width]).collect() };
+
+    // cuBLAS has its fast kernels only for rows that start on 16 bytes.
+    let multiple = if t >= MANY_QUERIES { width(dtype) } else { 1 };
+    let pad = |x: &Array, len| if t >= MANY_QUERIES { aligned(x, len) } else { Ok(x.clone()) };
+    let (q, k, v) =
+        (pad(q, t)?, pad(k, s.next_multiple_of(multiple))?, pad(v, s.next_multiple_of(multiple))?);
     let transposed: Dims = (0..rows).chain([columns, rows]).collect();
     let k = k.view(k.layout().permute(&transposed));
 
     for first in (0..t).step_by(chunk) {
         let queries = chunk.min(t - first);
         let keys = if causal { (first + queries + s).saturating_sub(t).max(1) } else { s };
-        let dims: Dims = q.dims()[..rows].iter().copied().chain([queries, keys]).collect();
+        let (real, room) = (sized(queries, keys), keys.next_multiple_of(multiple));
 
-        let mut scores = Array::allocate(&dims, computed_as(dtype), place)?;
-        matmul(&mut scores, &slice(q, rows, first, queries), &slice(&k, columns, 0, keys))?;
+        let mut scores = Array::allocate(&sized(queries, room), computed_as(dtype), place)?;
+        matmul(&mut scores, &slice(&q, rows, first, queries), &slice(&k, columns, 0, room))?;
+        let mut scores = corner(&scores, &real);
         let mask = mask.map(|mask| slice(&slice(mask, rows, first, queries), columns, 0, keys));
         scale_and_hide(&mut scores, scale, mask, causal.then_some((first + s) as i64 - t as i64))?;
-        let weights =
-            Array::allocate(&dims, dtype, place)?.filled_by(|to| softmax(to, &scores, columns, false))?;
+        let mut weights = Array::allocate(&sized(queries, room), dtype, place)?;
+        if room > keys {
+            fill(&mut weights, Scalar::Int(0))?;
+        }
+        softmax(&mut corner(&weights, &real), &scores, columns, false)?;
 
-        let (v, mut part) = (slice(v, rows, 0, keys), slice(out, rows, first, queries));
-        if part.layout().is_contiguous() {
+        let (v, mut part) = (slice(&v, rows, 0, room), slice(out, rows, first, queries));
+        if part.layout().is_contiguous() && part.dims()[columns] == v.dims()[columns] {
             matmul(&mut part, &weights, &v)?;
         } else {
-            copy(&mut part, &crate::matmul(&weights, &v)?)?;
+            let mixed = corner(&crate::matmul(&weights, &v)?, part.dims());
+            copy(&mut part, &mixed)?;
         }
     }
     Ok(())

@@ -1,0 +1,105 @@
+// What the passes of fused attention share. A block owns `ROWS` queries, or keys if `OWNS_KEYS`, and the others
+// stream past them. Below, those that it owns are rows, and the others are columns.
+#pragma once
+#include "operations.cuh"
+#include "tiles.cuh"
+#include "walk.cuh"
+
+enum { QUERIES, KEYS, VALUES, MASK, UPSTREAM, OPERANDS };
+
+// Which rows, of which matrices of the batch, a block takes.
+struct Schedule {
+  Walk<OPERANDS> batch;
+  i64 tiles, section;
+
+  // Calls `work(matrix, its offsets, first row)`. A section is as many matrices as fit in the cache. In each, the
+  // tiles that see most under a causal mask come first, so that short ones fill the gaps at the end.
+  template <class Work> INLINE void for_each(Work work) const {
+    const u32 whole = section * tiles, count = batch.count * tiles;
+#pragma unroll 1
+    for (u32 task = blockIdx.x; task < count; task += gridDim.x) {
+      const u32 first = task / whole * u32(section), size = smaller<u32>(section, u32(batch.count) - first);
+      const u32 matrix = first + task % whole % size, tile = task % whole / size;
+      Offsets<OPERANDS> at = {};
+      batch.locate(matrix, at);
+      work(matrix, at, int(OWNS_KEYS ? tile : u32(tiles) - 1 - tile) * ROWS);
+      __syncthreads();  // shared memory is free for the next task
+    }
+  }
+};
+
+// Which columns each row sees.
+struct Sight {
+  // One bit for each pair, in words of 32 columns, or null.
+  const u32* mask;
+  i64 row_step, word_step;
+  i64 rows, columns;
+  // A query sees no key that is more than this far after it.
+  i64 lead;
+
+  // A row sees nothing outside `begin..end`. Both grow with the row.
+  INLINE int begin(int row) const { return OWNS_KEYS && row > int(lead) ? row - int(lead) : 0; }
+  INLINE int end(int row) const { return OWNS_KEYS ? int(columns) : smaller<int>(columns, row + int(lead) + 1); }
+};
+
+// What one band of rows sees of one tile of columns.
+struct View {
+  bool is_empty, is_whole;
+  u32 bits[2][STEP / 32];
+
+  INLINE View(const Sight& sight, i64 mask_offset, int first_row, int warp, int column) {
+    const int top = first_row + warp * 16 / BAND * BAND, bottom = top + BAND - 1;
+    is_empty = top >= int(sight.rows) || column >= sight.end(bottom) || column + STEP <= sight.begin(top);
+    is_whole = !sight.mask && column >= sight.begin(bottom) && column + STEP <= sight.end(top);
+    if (is_empty || is_whole) return;
+    const auto below = [](int count) { return count <= 0 ? 0 : count >= 32 ? ~0u : (1u << count) - 1; };
+    UNROLLED(half, 2) UNROLLED(word, STEP / 32) {
+      const int row = first_row + own_row(half), first = column + 32 * word;
+      u32 seen = row < int(sight.rows) ? below(sight.end(row) - first) & ~below(sight.begin(row) - first) : 0;
+      if (sight.mask && seen) seen &= sight.mask[mask_offset + row * sight.row_step + first / 32 * sight.word_step];
+      bits[half][word] = seen >> own_column();
+    }
+  }
+
+  INLINE void hide(Sums<STEP>& sums, f32 stand_in) const {
+    if (is_whole) return;
+    UNROLLED(n, STEP / 8) UNROLLED(i, 4)
+      if (!(bits[i / 2][n / 4] >> (n % 4 * 8 + i % 2) & 1)) sums.at[n][i] = stand_in;
+  }
+
+  // From products to scores in units of ln 2, or -inf where they are hidden. Fused with the subtraction that
+  // follows, the scaling would round differently from the greatest score, and huge scores would overflow.
+  INLINE void score(Sums<STEP>& sums, f32 factor) const {
+    UNROLLED(n, STEP / 8) UNROLLED(i, 4) sums.at[n][i] *= factor;
+    hide(sums, least<f32>());
+  }
+};
+
+// Two tiles that stream past, and a note of `NOTE_BYTES`. There are two such stages: one loads while one is used.
+constexpr int NOTE_BYTES = OWNS_KEYS ? 8 * STEP : 0;
+
+struct Stage {
+  Tile<STEP> first, second;
+  u32 note;
+
+  INLINE Stage(u32 start, int index)
+      : first{start + index * 2 * Tile<STEP>::BYTES}, second{first.start + Tile<STEP>::BYTES},
+        note(start + 4 * Tile<STEP>::BYTES + index * NOTE_BYTES) {}
+};
+
+// Calls `use(stage, column)` for each tile of `begin..end`, after `load` has filled the stage. The stages lie from
+// `start` on. Copies that were started before this call are finished before any use, and when it returns.
+template <class Load, class Use> INLINE void stream(u32 start, int begin, int end, Load load, Use use) {
+  if (begin < end) load(Stage(start, 0), begin);
+  int index = 0;
+#pragma unroll 1
+  for (int column = begin; column < end; column += STEP, index ^= 1) {
+    finish_copies();
+    __syncthreads();  // this stage is loaded, and the other is free
+    if (column + STEP < end) load(Stage(start, index ^ 1), column + STEP);
+    use(Stage(start, index), column);
+  }
+  finish_copies();
+}
+
+INLINE f32 in_units_of_ln_2(f64 scale) { return scale * 1.44269504088896340736; }

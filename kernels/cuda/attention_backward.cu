@@ -1,0 +1,88 @@
+// The gradients of fused attention. Each pass computes the weights again, from the logarithms that the forward pass
+// kept. One pass owns queries, and the next owns keys and their values. So every gradient has one writer, at the
+// price of two more products, and no atomics are needed.
+//
+// The first pass leaves a `Note` on each query for the second. Each matrix has `noted` of them: whole tiles.
+#include "attention.cuh"
+
+struct __align__(8) Note {
+  // A weight is 2 to the power of its score less `log`. `mean` is the weighted mean of the weights' gradients.
+  f32 log, mean;
+};
+
+static_assert(SHARED_BYTES == 2 * Tile<ROWS>::BYTES + 4 * Tile<STEP>::BYTES + 2 * NOTE_BYTES);
+
+// The mean is also the product of a row of the result with its gradient. The whole warp must call this.
+INLINE Note note_on(int row, const Matrix& mixed, const Matrix& upstream, const f32* logs) {
+  using Chunk = Pack<T, WIDTH<T>>;
+  const bool exists = row < int(mixed.len);
+  f32 sum = 0;
+  UNROLLED(i, CHUNKS / 4) {
+    const int column = (4 * i + lane() % 4) * WIDTH<T>;
+    if (!exists || column >= int(mixed.width)) continue;
+    const Chunk a = *reinterpret_cast<const Chunk*>(mixed.first + row * mixed.step + column);
+    const Chunk b = *reinterpret_cast<const Chunk*>(upstream.first + row * upstream.step + column);
+    UNROLLED(k, WIDTH<T>) sum = fma(widen(a[k]), widen(b[k]), sum);
+  }
+  const f32 log = exists ? logs[row] : 0;
+  // A row that sees nothing would give inf - inf.
+  return {log == least<f32>() ? 0 : log, along_row(sum, Sum())};
+}
+
+// `by_rows` is the gradient of the queries or of the keys. Only the pass that owns keys writes `by_values`.
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
+attention_backward(Matrix by_rows, Matrix by_values, Note* notes, i64 noted, const f32* logs, Matrix mixed,
+                   Matrix upstream, Matrix queries, Matrix keys, Matrix values, Sight sight,
+                   ARGUMENT Schedule schedule, f64 scale) {
+  const Tile<ROWS> own{shared_start()}, partner{own.start + own.BYTES};
+  const int warp = warp_number();
+  const f32 factor = in_units_of_ln_2(scale);
+  schedule.for_each([&](u32 matrix, const Offsets<OPERANDS>& at, int first_row) {
+    const Matrix q = queries.shifted(at.of[QUERIES]), k = keys.shifted(at.of[KEYS]);
+    const Matrix v = values.shifted(at.of[VALUES]), g = upstream.shifted(at.of[UPSTREAM]);
+    own.start_load(OWNS_KEYS ? k : q, first_row);
+    partner.start_load(OWNS_KEYS ? v : g, first_row);
+    Note* const all_notes = notes + matrix * noted;
+    Note mine[2] = {};
+    if constexpr (!OWNS_KEYS) UNROLLED(half, 2) {
+      const int row = first_row + own_row(half);
+      mine[half] = note_on(row, mixed.nth(matrix), g, logs + matrix * mixed.len);
+      if (own_column() == 0) all_notes[row] = mine[half];
+    }
+
+    Sums<DEPTH> row_sums = {}, value_sums = {};
+    const auto load = [&](Stage stage, int column) {
+      stage.first.start_load(OWNS_KEYS ? q : k, column);
+      stage.second.start_load(OWNS_KEYS ? g : v, column);
+      const int thread = threadIdx.x;
+      if (thread < NOTE_BYTES / 16) start_copy(stage.note + 16 * thread, all_notes + column + 2 * thread, true);
+    };
+    const int begin = sight.begin(first_row) / STEP * STEP, end = sight.end(first_row + ROWS - 1);
+    stream(partner.start + partner.BYTES, begin, end, load, [&](Stage stage, int column) {
+      const View view(sight, at.of[MASK], first_row, warp, column);
+      if (view.is_empty) return;
+      Sums<STEP> weights, slopes;
+      start_product(weights, own, stage.first, warp);
+      start_product(slopes, partner, stage.second, warp);
+      finish_products(weights, slopes);
+      view.score(weights, factor);
+      view.hide(slopes, 0);
+      UNROLLED(n, STEP / 8) {
+        struct __align__(16) Pair { Note of[2]; } columns = {};
+        if constexpr (OWNS_KEYS) columns = shared_at<Pair>(stage.note + (8 * n + own_column()) * sizeof(Note));
+        UNROLLED(i, 4) {
+          const Note note = OWNS_KEYS ? columns.of[i % 2] : mine[i / 2];
+          weights.at[n][i] = quick_exp2(weights.at[n][i] - note.log);
+          slopes.at[n][i] = weights.at[n][i] * (slopes.at[n][i] - note.mean);
+        }
+      }
+      if constexpr (OWNS_KEYS) start_adding_product(value_sums, weights, stage.second);
+      start_adding_product(row_sums, slopes, stage.first);
+      if constexpr (OWNS_KEYS) finish_products(row_sums, value_sums);
+      else finish_products(row_sums);
+    });
+
+    own.store(by_rows.nth(matrix), first_row, row_sums, {f32(scale), f32(scale)});
+    if constexpr (OWNS_KEYS) partner.store(by_values.nth(matrix), first_row, value_sums, {1, 1});
+  });
+}

@@ -1,0 +1,176 @@
+//! Launches the tensor-core kernels of attention, whose scores never reach memory.
+
+use std::sync::atomic::Ordering;
+
+use super::{aligned, corner, padded};
+use crate::cuda::fill::copy;
+use crate::cuda::gpu::Gpu;
+use crate::cuda::kernel::{File, Kernel};
+use crate::plan::cuda::{Argument, Divisor, Grid, Pass, Tiling, Walk};
+use crate::{Array, Attention, DType, Dims, Layout, Result, Trace};
+
+/// The kernels count rows and tiles in 32 bits.
+const MAX_COUNT: usize = 1 << 29;
+/// The flags in a word of a packed mask.
+const WORD: usize = 32;
+
+pub(super) fn tiling(task: &Attention<'_>, pass: Pass) -> Result<Option<Tiling>> {
+    let gpu = Gpu::at(task.q.place())?;
+    let (batch, [t, d]) = split(task.q);
+    let [s, e] = split(task.v).1;
+    let tiles = batch.iter().product::<usize>().saturating_mul(t.max(s).div_ceil(64));
+    if d == 0 || t.max(s).max(tiles) > MAX_COUNT {
+        return Ok(None);
+    }
+    Ok(Tiling::new(pass, task.q.dtype(), d.max(e), gpu.architecture, gpu.tf32.load(Ordering::Relaxed)))
+}
+
+/// The batch sizes, and the rows and columns.
+fn split(array: &Array) -> (&[usize], [usize; 2]) {
+    let (batch, &matrix) = array.dims().split_last_chunk().expect("a matrix has two axes");
+    (batch, matrix)
+}
+
+/// `Matrix` in `tiles.cuh`.
+struct Matrix<'a>(&'a Array);
+
+impl Argument for Matrix<'_> {
+    fn pack(&self, words: &mut Vec<u64>) {
+        let (batch, sizes) = split(self.0);
+        self.0.pack(words);
+        self.0.layout().strides()[batch.len()].pack(words);
+        sizes.pack(words);
+    }
+}
+
+/// `Sight` in `attention.cuh`.
+struct Sight {
+    /// Bits, `[.., rows, words]`.
+    mask: Option<Array>,
+    scores: [usize; 2],
+    lead: i64,
+}
+
+impl Sight {
+    fn new(task: &Attention<'_>, pass: Pass) -> Result<Self> {
+        let (batch, [t, _]) = split(task.q);
+        let [s, _] = split(task.k).1;
+        let (rank, turned) = (batch.len(), pass == Pass::Keys);
+        let order: Dims = (0..rank).chain(if turned { [rank + 1, rank] } else { [rank, rank + 1] }).collect();
+        Ok(Self {
+            mask: task.mask.map(|mask| packed(&mask.view(mask.layout().permute(&order)))).transpose()?,
+            scores: if turned { [s, t] } else { [t, s] },
+            lead: s as i64 - if task.causal { t as i64 } else { 0 },
+        })
+    }
+}
+
+impl Argument for Sight {
+    fn pack(&self, words: &mut Vec<u64>) {
+        let steps = self.mask.as_ref().and_then(|mask| mask.layout().strides().last_chunk());
+        self.mask.as_ref().pack(words);
+        steps.unwrap_or(&[0; 2]).pack(words);
+        self.scores.pack(words);
+        self.lead.cast_unsigned().pack(words);
+    }
+}
+
+/// The last axis of `flags` as words of bits. An axis that repeats still does, and takes no memory.
+fn packed(flags: &Array) -> Result<Array> {
+    let (last, mut strides) = (flags.dims().len() - 1, Dims::from(flags.layout().strides()));
+    let (len, step, mut dims) = (flags.dims()[last], strides[last], Dims::from(flags.dims()));
+    dims[last] = len.div_ceil(WORD);
+    let distinct: Dims = (0..=last).map(|axis| if strides[axis] == 0 { 1 } else { dims[axis] }).collect();
+    let words = Array::allocate(&distinct, DType::I32, flags.place())?;
+    let spread: Dims = (0..=last).map(|axis| words.layout().strides()[axis] * strides[axis].min(1)).collect();
+
+    let mut position = Dims::filled(0, last + 1);
+    (strides[last], position[last]) = (WORD * step, WORD);
+    let walk = Walk::new(distinct, vec![strides, position]);
+    let (kernel, grid) = (File::PackMask.of(DType::Bool), Grid::flat(WORD * walk.count()));
+    // SAFETY: the walk follows the layout of `flags`, and has a stop for each of the contiguous `words`.
+    unsafe { kernel.launch(flags.place(), grid, &[&words, flags, &walk, &len, &step]) }?;
+    Ok(words.into_view(Layout::new(&dims, &spread, 0)))
+}
+
+/// The queries, keys and values as the kernels read them.
+fn operands(task: &Attention<'_>) -> Result<[Array; 3]> {
+    Ok([aligned(task.q, 0)?, aligned(task.k, 0)?, aligned(task.v, 0)?])
+}
+
+/// A stop for each matrix, over the operands that `attention.cuh` lists.
+fn batch_of([q, k, v]: &[Array; 3], sight: &Sight, upstream: Option<&Array>) -> Walk {
+    let batch = split(q).0;
+    let strides = [Some(q), Some(k), Some(v), sight.mask.as_ref(), upstream].map(|operand| match operand {
+        Some(operand) => operand.layout().strides()[..batch.len()].into(),
+        None => Dims::filled(0, batch.len()),
+    });
+    Walk::new(batch.into(), strides.into())
+}
+
+fn allocate_padded(like: &Array) -> Result<Array> {
+    Array::allocate(&padded(like.dims(), like.dtype()), like.dtype(), like.place())
+}
+
+/// `out` and `logs` are row-major.
+pub(super) fn forward(
+    out: &mut Array,
+    logs: Option<&Array>,
+    task: &Attention<'_>,
+    tiling: Tiling,
+) -> Result<()> {
+    let (dtype, place) = (out.dtype(), out.place());
+    if *padded(out.dims(), dtype) != *out.dims() {
+        let wide = allocate_padded(out)?.filled_by(|wide| forward(wide, logs, task, tiling))?;
+        return copy(out, &corner(&wide, out.dims()));
+    }
+    let (operands, sight) = (operands(task)?, Sight::new(task, Pass::Forward)?);
+    let schedule = tiling.schedule(batch_of(&operands, &sight, None), sight.scores);
+    let [q, k, v] = operands.each_ref().map(Matrix);
+    let attend = |logs: Option<&Array>, parts: Option<&Array>| {
+        let arguments: [&dyn Argument; 10] =
+            [&Matrix(out), &logs, &parts, &q, &k, &v, &sight, &schedule, &schedule.span, &task.scale];
+        // SAFETY: the schedule follows the layouts of the aligned operands, and the results have room for each split.
+        unsafe { Kernel::attention(dtype, tiling).launch(place, schedule.grid, &arguments) }
+    };
+    let (spans, count, e) = (schedule.grid.splits, out.layout().count(), split(out).1[1]);
+    if spans == 1 {
+        return attend(logs, None);
+    }
+    let scratch = |len| Array::allocate(&[spans, len], DType::F32, place);
+    let (parts, part_logs, rows) = (scratch(count)?, scratch(count / e)?, count / e);
+    attend(Some(&part_logs), Some(&parts))?;
+    let arguments: [&dyn Argument; 7] = [out, &logs, &parts, &part_logs, &spans, &rows, &Divisor(e)];
+    // SAFETY: all four arrays are contiguous, and have these sizes.
+    unsafe { File::AttentionMerge.of(dtype).launch(place, Grid::flat(count), &arguments) }
+}
+
+/// The gradients of the queries, the keys and the values.
+pub(crate) fn gradients(task: &Attention<'_>, trace: &Trace, upstream: &Array) -> Result<[Array; 3]> {
+    let (dtype, place, operands) = (task.q.dtype(), task.q.place(), operands(task)?);
+    let (mixed, upstream) = (aligned(&trace.mixed, 0)?, aligned(upstream, 0)?);
+    let tiling = |pass| tiling(task, pass).map(|tiling| tiling.expect("only a fused pass leaves a trace"));
+    let (by_queries, by_keys) = (tiling(Pass::Queries)?, tiling(Pass::Keys)?);
+    let results = [allocate_padded(task.q)?, allocate_padded(task.k)?, allocate_padded(task.v)?];
+    let (batch, [t, _]) = split(task.q);
+    let noted = t.next_multiple_of(by_queries.rows);
+    let notes = Array::allocate(&[batch.iter().product(), noted, 2], DType::F32, place)?;
+
+    let [q, k, v] = operands.each_ref().map(Matrix);
+    for (tiling, result) in [by_queries, by_keys].into_iter().zip(&results) {
+        let sight = Sight::new(task, tiling.pass)?;
+        let schedule = tiling.schedule(batch_of(&operands, &sight, Some(&upstream)), sight.scores);
+        let [by_rows, by_values, mixed, upstream] = [result, &results[2], &mixed, &upstream].map(Matrix);
+        #[rustfmt::skip]
+        let arguments: [&dyn Argument; 13] = [
+            &by_rows, &by_values, &notes, &noted, &trace.logs, &mixed, &upstream, &q, &k, &v,
+            &sight, &schedule, &task.scale,
+        ];
+        // SAFETY: the schedule follows the layouts of the aligned operands, and the other arrays are row-major.
+        unsafe { Kernel::attention(dtype, tiling).launch(place, schedule.grid, &arguments) }?;
+    }
+    let trimmed = |wide: &Array, like: &Array| {
+        if wide.dims() == like.dims() { Ok(wide.clone()) } else { corner(wide, like.dims()).copy() }
+    };
+    Ok([trimmed(&results[0], task.q)?, trimmed(&results[1], task.k)?, trimmed(&results[2], task.v)?])
+}

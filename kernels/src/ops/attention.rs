@@ -1,0 +1,104 @@
+//! Scaled dot-product attention. Operands have equal batch sizes, which a stride of 0 can provide.
+
+use super::linalg::{matrices, with_columns};
+use super::{check_alike, check_dims, check_dtype, check_place};
+use crate::dims::same;
+use crate::error::ensure;
+use crate::place::dispatch;
+use crate::{Array, DType, Dims, Place, Result, Scalar, cuda};
+
+const OP: &str = "attention";
+
+/// `softmax(scale · q kᵀ) v`. A query that sees no key gives 0.
+#[derive(Clone, Copy, Debug)]
+pub struct Attention<'a> {
+    /// The queries, `[.., t, d]`.
+    pub q: &'a Array,
+    /// The keys, `[.., s, d]`.
+    pub k: &'a Array,
+    /// The values, `[.., s, e]`.
+    pub v: &'a Array,
+    /// A query sees a key only where this `[.., t, s]` of `bool` is true.
+    pub mask: Option<&'a Array>,
+    /// Whether a query sees no later key, with the last query level with the last key.
+    pub causal: bool,
+    /// The factor of the scores.
+    pub scale: f64,
+}
+
+/// The result of attention, with what a fused backward pass needs beside the operands.
+#[derive(Clone, Debug)]
+pub struct Trace {
+    pub(crate) mixed: Array,
+    /// The base-2 logarithm of each softmax's denominator, `[.., t]`.
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    pub(crate) logs: Array,
+}
+
+impl Attention<'_> {
+    /// Returns the sizes of the result.
+    fn check(&self) -> Result<Dims> {
+        let &Self { q, k, v, mask, .. } = self;
+        check_dtype(OP, q.dtype(), q.dtype().is_float())?;
+        check_alike(OP, q, k)?;
+        check_alike(OP, q, v)?;
+        let ((batch, _, d), (k_batch, s, _), (_, _, e)) =
+            (matrices(OP, q)?, matrices(OP, k)?, matrices(OP, v)?);
+        ensure!(same(batch, k_batch), "{OP}: sizes {:?} and {:?} do not fit", q.dims(), k.dims());
+        check_dims(OP, k, &with_columns(k, d))?;
+        check_dims(OP, v, &with_columns(k, e))?;
+        if let Some(mask) = mask {
+            ensure!(mask.dtype() == DType::Bool, "{OP}: the mask holds {}, not bool", mask.dtype());
+            check_place(mask, q.place())?;
+            check_dims(OP, mask, &with_columns(q, s))?;
+        }
+        Ok(with_columns(q, e))
+    }
+
+    /// The result, `[.., t, e]`, in memory linear in `t`.
+    pub fn run(&self) -> Result<Array> {
+        let (&Self { q, k, v, mask, causal, scale }, dims) = (self, self.check()?);
+        if v.layout().count() == 0 {
+            return Array::full(&dims, Scalar::Int(0), q.dtype(), q.place());
+        }
+        Array::allocate(&dims, q.dtype(), q.place())?
+            .filled_by(|out| dispatch!(q.place(), attention(out, q, k, v, mask, causal, scale)))
+    }
+
+    /// As [`run`](Self::run), with a trace if the back end has fused [`gradients`](Self::gradients) for this case.
+    pub fn run_traced(&self) -> Result<(Array, Option<Trace>)> {
+        let dims = self.check()?;
+        if self.q.place() != Place::Cpu
+            && [self.q, self.v].iter().all(|operand| operand.layout().count() > 0)
+            && let Some(trace) = cuda::trace_attention(self, &dims)?
+        {
+            return Ok((trace.mixed.clone(), Some(trace)));
+        }
+        Ok((self.run()?, None))
+    }
+
+    /// The gradients of the queries, the keys and the values, given that of the result.
+    ///
+    /// `trace` must come from [`run_traced`](Self::run_traced) on the same operands.
+    pub fn gradients(&self, trace: &Trace, upstream: &Array) -> Result<[Array; 3]> {
+        let dims = self.check()?;
+        for array in [&trace.mixed, upstream] {
+            check_alike(OP, self.q, array)?;
+            check_dims(OP, array, &dims)?;
+        }
+        ensure!(self.k.layout().count() > 0, "{OP}: the trace is that of other operands");
+        cuda::attention_gradients(self, trace, upstream)
+    }
+}
+
+/// [`Attention::run`] on these operands.
+pub fn attention(
+    q: &Array,
+    k: &Array,
+    v: &Array,
+    mask: Option<&Array>,
+    causal: bool,
+    scale: f64,
+) -> Result<Array> {
+    Attention { q, k, v, mask, causal, scale }.run()
+}
