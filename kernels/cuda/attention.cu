@@ -1,11 +1,16 @@
-// softmax(scale q kᵀ) v in one pass: the scores never leave the registers. Each row keeps its greatest score so far,
-// and scales down what it has summed when that grows.
+// softmax(scale q kᵀ) v in one pass: the scores never leave the registers. Each row measures its scores from a
+// `top` near the greatest so far, and scales down what it has summed when that has to move. Scores are in units of ln 2.
 //
 // `logs`, unless it is null, gets the base-2 logarithm of each softmax's denominator. The grid's y axis gives each
 // `span` of keys to a block of its own. Then the results go to `parts`, for `attention_merge.cu`.
 #include "attention.cuh"
 
 static_assert(SHARED_BYTES == Tile<ROWS>::BYTES + 4 * Tile<STEP>::BYTES);
+
+// A score may exceed `top` by this much. Its weight still fits half precision, and `top` seldom moves.
+constexpr f32 SLACK = 8;
+// Beyond this, a product must be rounded before `top` is taken from it, as `top` was, or the difference could be huge.
+constexpr f32 LARGE = 1 << 16;
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
 attention(Matrix out, f32* logs, f32* parts, Matrix queries, Matrix keys, Matrix values, Sight sight,
@@ -29,24 +34,37 @@ attention(Matrix out, f32* logs, f32* parts, Matrix queries, Matrix keys, Matrix
       Sums<STEP> scores;
       start_product(scores, own, stage.first, warp);
       finish_products(scores);
-      view.score(scores, factor);
+      // Only a positive factor keeps the order, and so can wait for the subtraction.
+      if (!(factor > 0)) UNROLLED(i, STEP / 2) scores.at[i / 4][i % 4] *= factor;
+      view.hide(scores, least<f32>());
 
+      f32 peak[2], unapplied = factor > 0 ? factor : 1;
       UNROLLED(half, 2) {
         // This passes over a NaN, which spreads through the sums instead.
-        f32 peak = top[half];
-        UNROLLED(n, STEP / 8) peak = fmax(peak, fmax(scores.at[n][2 * half], scores.at[n][2 * half + 1]));
-        peak = along_row(peak, [](f32 a, f32 b) { return fmax(a, b); });
-        // A row that has seen nothing would give inf - inf.
-        const f32 shift = peak == least<f32>() ? 0 : peak, decay = quick_exp2(top[half] - shift);
-        f32 sum[2] = {};
+        f32 most[2] = {scores.at[0][2 * half], scores.at[0][2 * half + 1]};
+        UNROLLED(n, STEP / 8 - 1) UNROLLED(i, 2) most[i] = fmax(most[i], scores.at[n + 1][2 * half + i]);
+        peak[half] = along_row(fmax(most[0], most[1]), [](f32 a, f32 b) { return fmax(a, b); }) * unapplied;
+      }
+      if (peak[0] - top[0] > SLACK || peak[1] - top[1] > SLACK) UNROLLED(half, 2) {
+        const f32 decay = peak[half] > top[half] ? quick_exp2(top[half] - peak[half]) : 1;
+        top[half] = fmax(top[half], peak[half]);
+        total[half] *= decay;
+        UNROLLED(n, DEPTH / 8) UNROLLED(i, 2) mixed.at[n][2 * half + i] *= decay;
+      }
+      // A row that has seen nothing would give inf - inf.
+      const f32 shift[2] = {top[0] == least<f32>() ? 0 : top[0], top[1] == least<f32>() ? 0 : top[1]};
+      if (fmax(fabs(shift[0]), fabs(shift[1])) > LARGE) {
+        UNROLLED(i, STEP / 2) scores.at[i / 4][i % 4] *= unapplied;
+        unapplied = 1;
+      }
+      UNROLLED(half, 2) {
+        f32 sum[2] = {total[half]};
         UNROLLED(n, STEP / 8) UNROLLED(i, 2) {
           f32& score = scores.at[n][2 * half + i];
-          score = quick_exp2(score - shift);
-          sum[i] = n == 0 ? score : sum[i] + score;
+          score = quick_exp2(fma(score, unapplied, -shift[half]));
+          sum[i] = n == 0 && i == 1 ? score : sum[i] + score;
         }
-        top[half] = peak;
-        total[half] = fma(total[half], decay, sum[0] + sum[1]);
-        UNROLLED(n, DEPTH / 8) UNROLLED(i, 2) mixed.at[n][2 * half + i] *= decay;
+        total[half] = sum[0] + sum[1];
       }
       start_adding_product(mixed, scores, stage.second);
       finish_products(mixed);

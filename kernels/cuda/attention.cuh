@@ -66,13 +66,6 @@ struct View {
     UNROLLED(n, STEP / 8) UNROLLED(i, 4)
       if (!(bits[i / 2][n / 4] >> (n % 4 * 8 + i % 2) & 1)) sums.at[n][i] = stand_in;
   }
-
-  // From products to scores in units of ln 2, or -inf where they are hidden. Fused with the subtraction that
-  // follows, the scaling would round differently from the greatest score, and huge scores would overflow.
-  INLINE void score(Sums<STEP>& sums, f32 factor) const {
-    UNROLLED(n, STEP / 8) UNROLLED(i, 4) sums.at[n][i] *= factor;
-    hide(sums, least<f32>());
-  }
 };
 
 // Two tiles that stream past, and a note of `NOTE_BYTES`. There are two such stages: one loads while one is used.

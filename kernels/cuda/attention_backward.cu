@@ -5,9 +5,14 @@
 // The first pass leaves a `Note` on each query for the second. Each matrix has `noted` of them: whole tiles.
 #include "attention.cuh"
 
-struct __align__(8) Note {
-  // A weight is 2 to the power of its score less `log`. `mean` is the weighted mean of the weights' gradients.
+// A weight is 2 to the power of its score less `log`. `mean` is the weighted mean of the weights' gradients.
+struct Note {
   f32 log, mean;
+};
+
+// In memory, the notes on two neighbouring queries, which one thread of the second pass needs.
+struct Notes {
+  Pack<f32, 2> logs, means;
 };
 
 static_assert(SHARED_BYTES == 2 * Tile<ROWS>::BYTES + 4 * Tile<STEP>::BYTES + 2 * NOTE_BYTES);
@@ -31,7 +36,7 @@ INLINE Note note_on(int row, const Matrix& mixed, const Matrix& upstream, const 
 
 // `by_rows` is the gradient of the queries or of the keys. Only the pass that owns keys writes `by_values`.
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
-attention_backward(Matrix by_rows, Matrix by_values, Note* notes, i64 noted, const f32* logs, Matrix mixed,
+attention_backward(Matrix by_rows, Matrix by_values, Notes* notes, i64 noted, const f32* logs, Matrix mixed,
                    Matrix upstream, Matrix queries, Matrix keys, Matrix values, Sight sight,
                    ARGUMENT Schedule schedule, f64 scale) {
   const Tile<ROWS> own{shared_start()}, partner{own.start + own.BYTES};
@@ -42,12 +47,14 @@ attention_backward(Matrix by_rows, Matrix by_values, Note* notes, i64 noted, con
     const Matrix v = values.shifted(at.of[VALUES]), g = upstream.shifted(at.of[UPSTREAM]);
     own.start_load(OWNS_KEYS ? k : q, first_row);
     partner.start_load(OWNS_KEYS ? v : g, first_row);
-    Note* const all_notes = notes + matrix * noted;
+    Notes* const all_notes = notes + matrix * noted / 2;
     Note mine[2] = {};
     if constexpr (!OWNS_KEYS) UNROLLED(half, 2) {
       const int row = first_row + own_row(half);
       mine[half] = note_on(row, mixed.nth(matrix), g, logs + matrix * mixed.len);
-      if (own_column() == 0) all_notes[row] = mine[half];
+      if (own_column() > 0) continue;
+      all_notes[row / 2].logs.words[row % 2] = mine[half].log;
+      all_notes[row / 2].means.words[row % 2] = mine[half].mean;
     }
 
     Sums<DEPTH> row_sums = {}, value_sums = {};
@@ -55,7 +62,7 @@ attention_backward(Matrix by_rows, Matrix by_values, Note* notes, i64 noted, con
       stage.first.start_load(OWNS_KEYS ? q : k, column);
       stage.second.start_load(OWNS_KEYS ? g : v, column);
       const int thread = threadIdx.x;
-      if (thread < NOTE_BYTES / 16) start_copy(stage.note + 16 * thread, all_notes + column + 2 * thread, true);
+      if (thread < NOTE_BYTES / 16) start_copy(stage.note + 16 * thread, all_notes + column / 2 + thread, true);
     };
     const int begin = sight.begin(first_row) / STEP * STEP, end = sight.end(first_row + ROWS - 1);
     stream(partner.start + partner.BYTES, begin, end, load, [&](Stage stage, int column) {
@@ -64,19 +71,21 @@ attention_backward(Matrix by_rows, Matrix by_values, Note* notes, i64 noted, con
       Sums<STEP> weights, slopes;
       start_product(weights, own, stage.first, warp);
       start_product(slopes, partner, stage.second, warp);
-      finish_products(weights, slopes);
-      view.score(weights, factor);
-      view.hide(slopes, 0);
+      const auto notes_on = [&](int n) -> const Notes& { return shared_at<Notes>(stage.note + 16 * (4 * n + lane() % 4)); };
+      finish_products<1>(weights);
+      // The product is rounded first, as a huge one is in the forward pass.
       UNROLLED(n, STEP / 8) {
-        struct __align__(16) Pair { Note of[2]; } columns = {};
-        if constexpr (OWNS_KEYS) columns = shared_at<Pair>(stage.note + (8 * n + own_column()) * sizeof(Note));
-        UNROLLED(i, 4) {
-          const Note note = OWNS_KEYS ? columns.of[i % 2] : mine[i / 2];
-          weights.at[n][i] = quick_exp2(weights.at[n][i] - note.log);
-          slopes.at[n][i] = weights.at[n][i] * (slopes.at[n][i] - note.mean);
-        }
+        const Pack<f32, 2> log = OWNS_KEYS ? notes_on(n).logs : Pack<f32, 2>{{mine[0].log, mine[1].log}};
+        UNROLLED(i, 4) weights.at[n][i] = quick_exp2(weights.at[n][i] * factor - log[OWNS_KEYS ? i % 2 : i / 2]);
       }
+      view.hide(weights, 0);
       if constexpr (OWNS_KEYS) start_adding_product(value_sums, weights, stage.second);
+      finish_products<OWNS_KEYS>(slopes);
+      UNROLLED(n, STEP / 8) {
+        const Pack<f32, 2> mean = OWNS_KEYS ? notes_on(n).means : Pack<f32, 2>{{mine[0].mean, mine[1].mean}};
+        UNROLLED(i, 4) slopes.at[n][i] = weights.at[n][i] * (slopes.at[n][i] - mean[OWNS_KEYS ? i % 2 : i / 2]);
+      }
+      view.hide(slopes, 0);
       start_adding_product(row_sums, slopes, stage.first);
       if constexpr (OWNS_KEYS) finish_products(row_sums, value_sums);
       else finish_products(row_sums);

@@ -53,31 +53,44 @@ template <class E> INLINE void warp_multiply(f32 (&sums)[4], const u32 (&a)[4], 
 #undef MULTIPLY
 }
 
-// Describes rows of 128 bytes, swizzled in groups of eight, to a warpgroup.
-INLINE u64 descriptor(u32 address) { return u64(0x40000040) << 32 | (0x400000 | address >> 4); }
+// Describes rows of 128 bytes, swizzled in groups of eight, to a warpgroup. `chunk` is their address over 16.
+INLINE u64 descriptor(u32 chunk) { return u64(0x40000040) << 32 | (chunk + 0x400000); }
 
 #define FOUR(n) "+f"(sums[n][0]), "+f"(sums[n][1]), "+f"(sums[n][2]), "+f"(sums[n][3])
-#define MULTIPLY(types, operands, ...)                                                                   \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32." types " {%0, %1, %2, %3, %4, %5, %6, %7, "  \
-               "%8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, " \
-               "%26, %27, %28, %29, %30, %31}, " operands ";"                                            \
-               : FOUR(0), FOUR(1), FOUR(2), FOUR(3), FOUR(4), FOUR(5), FOUR(6), FOUR(7) : __VA_ARGS__)
-#define IN_EITHER_TYPE(...)                                     \
-  if constexpr (same<E, f16>) MULTIPLY("f16.f16", __VA_ARGS__); \
-  else MULTIPLY("bf16.bf16", __VA_ARGS__)
+#define EIGHT_TIMES_FOUR(n) FOUR(n), FOUR(n + 1), FOUR(n + 2), FOUR(n + 3), FOUR(n + 4), FOUR(n + 5), FOUR(n + 6), FOUR(n + 7)
+#define FIRST_SUMS                                                                                            \
+  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, " \
+  "%23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define LATER_SUMS                                                                                            \
+  "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, " \
+  "%53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define MULTIPLY(shape, ...)                                                                                 \
+  if constexpr (same<E, f16>) asm volatile("wgmma.mma_async.sync.aligned." shape ".f32.f16.f16 " __VA_ARGS__); \
+  else asm volatile("wgmma.mma_async.sync.aligned." shape ".f32.bf16.bf16 " __VA_ARGS__)
 
-// A warpgroup starts on 64 x 64 sums of a bᵀ, for 16 columns of both. Unless it `ADDS`, the old sums are ignored.
-template <class E, bool ADDS> INLINE void group_multiply_transposed(f32 (*sums)[4], u32 a, u32 b) {
-  IN_EITHER_TYPE("%32, %33, %34, 1, 1, 0, 0", "l"(descriptor(a)), "l"(descriptor(b)), "n"(int(ADDS)));
+// A warpgroup starts on 64 x N sums of a bᵀ, for 16 columns of both. Unless it `ADDS`, the old sums are ignored.
+// Here and below, an operand in shared memory is given as `descriptor` takes it.
+template <class E, int N, bool ADDS> INLINE void group_multiply_transposed(f32 (*sums)[4], u32 a, u32 b) {
+  static_assert(N == 64 || N == 128);
+  if constexpr (N == 64) {
+    MULTIPLY("m64n64k16", "{" FIRST_SUMS "}, %32, %33, %34, 1, 1, 0, 0;"
+             : EIGHT_TIMES_FOUR(0) : "l"(descriptor(a)), "l"(descriptor(b)), "n"(int(ADDS)));
+  } else {
+    MULTIPLY("m64n128k16", "{" FIRST_SUMS ", " LATER_SUMS "}, %64, %65, %66, 1, 1, 0, 0;"
+             : EIGHT_TIMES_FOUR(0), EIGHT_TIMES_FOUR(8) : "l"(descriptor(a)), "l"(descriptor(b)), "n"(int(ADDS)));
+  }
 }
 
 // A warpgroup starts to add a b to 64 x 64 sums, for 16 columns of `a`, which it holds as `warp_multiply` takes them.
 template <class E> INLINE void group_multiply(f32 (*sums)[4], const u32 (&a)[4], u32 b) {
-  IN_EITHER_TYPE("{%32, %33, %34, %35}, %36, 1, 1, 1, 1", "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor(b)));
+  MULTIPLY("m64n64k16", "{" FIRST_SUMS "}, {%32, %33, %34, %35}, %36, 1, 1, 1, 1;"
+           : EIGHT_TIMES_FOUR(0) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor(b)));
 }
 
-#undef IN_EITHER_TYPE
 #undef MULTIPLY
+#undef LATER_SUMS
+#undef FIRST_SUMS
+#undef EIGHT_TIMES_FOUR
 #undef FOUR
 
 // These three stand before a batch of a warpgroup's products, after it, and before its sums are used.

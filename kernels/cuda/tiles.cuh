@@ -51,8 +51,9 @@ template <int N> struct Tile {
   static constexpr int BYTES = N * CHUNKS * 16, ROWS_AT_ONCE = THREADS / CHUNKS;
   u32 start;
 
-  INLINE u32 panel(int index, int row) const { return start + (index * N + row) * 128; }
-  INLINE u32 at(int row, int chunk) const { return panel(chunk / 8, row) + (chunk ^ row) % 8u * 16; }
+  INLINE u32 at(int row, int chunk) const { return start + (chunk / 8 * N + row) * 128 + (chunk ^ row) % 8u * 16; }
+  // For a warpgroup, which applies the permutation itself.
+  INLINE u32 unswizzled(int row, int chunk) const { return start / 16 + (chunk / 8 * N + row) * 8 + chunk % 8; }
 
   // Calls `move(address here, address there, whether it exists there)` for this thread's chunks.
   template <class Move> INLINE void pair_with(const Matrix& matrix, int first_row, Move move) const {
@@ -116,10 +117,10 @@ INLINE void multiply_parts(f32 (&large)[4], f32 (&small)[4], const Split<4>& a, 
 template <class E = T> INLINE void start_product(Sums<STEP>& sums, Tile<ROWS> a, Tile<STEP> b, int warp) {
   if constexpr (BY_WARPGROUP && is_half<E>) {
     open_batch();
-    UNROLLED(k, CHUNKS / 2) UNROLLED(n, STEP / 64) {
-      const u32 left = a.panel(k / 4, warp / 4 * 64) + k % 4 * 32, right = b.panel(k / 4, 64 * n) + k % 4 * 32;
-      if (k == 0) group_multiply_transposed<E, false>(sums.at + 8 * n, left, right);
-      else group_multiply_transposed<E, true>(sums.at + 8 * n, left, right);
+    UNROLLED(k, CHUNKS / 2) {
+      const u32 left = a.unswizzled(warp / 4 * 64, 2 * k), right = b.unswizzled(0, 2 * k);
+      if (k == 0) group_multiply_transposed<E, STEP, false>(sums.at, left, right);
+      else group_multiply_transposed<E, STEP, true>(sums.at, left, right);
     }
     close_batch();
   } else {
@@ -155,7 +156,8 @@ template <class E = T> INLINE void start_adding_product(Sums<DEPTH>& sums, const
     if constexpr (BY_WARPGROUP) {
       sums.pin_all();
       open_batch();
-      UNROLLED(k, STEP / 16) UNROLLED(n, DEPTH / 64) group_multiply<E>(sums.at + 8 * n, left[k], b.panel(n, 16 * k));
+      UNROLLED(k, STEP / 16) UNROLLED(n, DEPTH / 64)
+        group_multiply<E>(sums.at + 8 * n, left[k], b.unswizzled(16 * k, 8 * n));
       close_batch();
     } else {
       UNROLLED(k, STEP / 16) UNROLLED(pair, DEPTH / 16) {

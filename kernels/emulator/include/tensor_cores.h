@@ -61,12 +61,13 @@ inline Offer shared_row(u32 address) {
   return whole;
 }
 
-template <class E, bool ADDS> void group_multiply_transposed(f32 (*sums)[4], u32 a, u32 b) {
+template <class E, int N, bool ADDS> void group_multiply_transposed(f32 (*sums)[4], u32 a_chunk, u32 b_chunk) {
+  const u32 a = 16 * a_chunk, b = 16 * b_chunk;
   // A product needs all lanes.
   gather({});
   const int top = threadIdx.x % 128 / 32 * 16 + threadIdx.x % 32 / 4;
   const Offer rows[2] = {shared_row(a + top * 128), shared_row(a + (top + 8) * 128)};
-  for (int n = 0; n < 16; n++) {
+  for (int n = 0; n < N / 4; n++) {
     const Offer column = shared_row(b + (n / 2 * 8 + threadIdx.x % 4 * 2 + n % 2) * 128);
     for (int half = 0; half < 2; half++) {
       f32& sum = sums[n / 2][2 * half + n % 2];
@@ -75,7 +76,8 @@ template <class E, bool ADDS> void group_multiply_transposed(f32 (*sums)[4], u32
   }
 }
 
-template <class E> void group_multiply(f32 (*sums)[4], const u32 (&a)[4], u32 b) {
+template <class E> void group_multiply(f32 (*sums)[4], const u32 (&a)[4], u32 b_chunk) {
+  const u32 b = 16 * b_chunk;
   const Offer* lanes = gather({{a[0], a[1], a[2], a[3]}});
   const Offer rows[2] = {line(lanes, threadIdx.x % 32 / 4, 0, 2), line(lanes, threadIdx.x % 32 / 4, 1, 3)};
   for (int n = 0; n < 8; n++) {
