@@ -42,6 +42,11 @@ impl Place {
         cuda::count()
     }
 
+    /// Whether the machine seems to have a GPU, usable or not. It is false without the `cuda` feature.
+    pub fn cuda_is_present() -> bool {
+        cuda::is_present()
+    }
+
     /// Waits for all work queued here.
     pub fn synchronize(self) -> Result<()> {
         match self {

@@ -4,6 +4,7 @@ use crate::{Error, ErrorKind, Result};
 use shapewise_kernels::Place;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Once;
 
 /// What a tensor's type says about its device: nothing ([`Device`]), or its kind ([`Cpu`] or [`Cuda`]).
 #[diagnostic::on_unimplemented(
@@ -108,8 +109,10 @@ impl Device {
         Cuda::new(ordinal).map(Self::from)
     }
 
-    /// The first CUDA device that can be used, or else the CPU. To learn why it is the CPU, call
-    /// [`Device::cuda`].
+    /// The first CUDA device that can be used, or else the CPU.
+    ///
+    /// If the machine has a GPU that cannot be used, the first call says why on standard error. With no GPU, no
+    /// driver or no `cuda` feature it prints nothing, and [`Device::cuda`] gives the reason.
     ///
     /// ```
     /// # use shapewise::prelude::*;
@@ -118,7 +121,15 @@ impl Device {
     /// ```
     #[must_use]
     pub fn best() -> Self {
-        (0..Cuda::count()).find_map(|ordinal| Self::cuda(ordinal).ok()).unwrap_or_default()
+        static EXPLAINED: Once = Once::new();
+        Self::cuda(0).unwrap_or_else(|why| {
+            (1..Cuda::count()).find_map(|ordinal| Self::cuda(ordinal).ok()).unwrap_or_else(|| {
+                if Place::cuda_is_present() {
+                    EXPLAINED.call_once(|| eprintln!("shapewise: running on the CPU: {why}"));
+                }
+                Self::cpu()
+            })
+        })
     }
 }
 
@@ -127,7 +138,8 @@ impl Cuda {
     ///
     /// # Errors
     ///
-    /// If the `cuda` feature is off, the driver, NVRTC or cuBLAS is missing, or there is no such device.
+    /// If the `cuda` feature is off, there is no such device, or the driver, NVRTC or cuBLAS is missing. The error
+    /// lists any copies of a library that were found, and why each was refused.
     pub fn new(ordinal: u32) -> Result<Self> {
         match Place::Cuda(ordinal).check() {
             Ok(()) => Ok(Self(ordinal)),

@@ -136,6 +136,11 @@ BlasStatus cublasCreate_v2(Handle** handle) {
 }
 
 BlasStatus cublasSetStream_v2(Handle* handle, void* stream) { return handle->stream = stream, BLAS_SUCCESS; }
+
+BlasStatus cublasSetWorkspace_v2(Handle*, void* workspace, std::size_t) {
+  return Address(workspace) % 256 ? refuse(BLAS_INVALID_VALUE, "a workspace not aligned to 256 bytes") : BLAS_SUCCESS;
+}
+
 BlasStatus cublasSetMathMode(Handle*, int) { return BLAS_SUCCESS; }
 
 BlasStatus cublasGemmStridedBatchedEx(Handle* handle, int transpose_a, int transpose_b, int m, int n, int k,

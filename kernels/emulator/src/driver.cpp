@@ -1,7 +1,10 @@
 // The stand-in libcuda: the part of the driver API that the back end calls.
 //
-// Kernels run when they are launched. A copy from the host runs as late as the API allows,
-// so that a missing wait shows as stale or uninitialised data.
+// Kernels run when they are launched. A copy from the host, or to page-locked memory, runs as late as
+// the API allows, so that a missing wait shows as stale or uninitialised data.
+//
+// With EMULATOR_LOG, it appends a line to that file for each launch, each copy between devices, each
+// grant of peer access, and each call that would make the host wait for a real GPU.
 #include <dlfcn.h>
 
 #include <array>
@@ -20,6 +23,8 @@ struct Context {
   int device;
   // As on a GPU, a kernel's fault shows at a later call, and at every call after that.
   Status fault = SUCCESS;
+  // Whether the other device may access this one's pool.
+  bool admits_peer = false;
 };
 
 struct Stream {
@@ -67,6 +72,13 @@ thread_local Context* current;
 std::map<Address, std::size_t> page_locked;
 
 int device_count() { return setting("EMULATOR_NO_DEVICE", 0) ? 0 : contexts.size(); }
+
+bool peers_possible() { return !setting("EMULATOR_NO_PEER_ACCESS", 0); }
+
+void log_event(const std::string& event) {
+  static const std::string path = setting("EMULATOR_LOG");
+  if (!path.empty()) std::ofstream(path, std::ios::app) << event << '\n';
+}
 
 // Runs the body of a call that needs a current context.
 template <class Body>
@@ -163,6 +175,10 @@ Status cuDeviceGet(int* device, int ordinal) {
   return ordinal >= 0 && ordinal < device_count() ? SUCCESS : INVALID_DEVICE;
 }
 
+Status cuDeviceCanAccessPeer(int* possible, int device, int peer) {
+  return *possible = device != peer && peers_possible(), SUCCESS;
+}
+
 Status cuDeviceGetAttribute(int* value, int attribute, int) {
   enum { MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, MEMORY_POOLS = 115 };
   switch (attribute) {
@@ -182,7 +198,7 @@ Status cuStreamCreate(Stream** stream, unsigned) {
 }
 
 Status cuStreamSynchronize(Stream* stream) {
-  return in_order(stream, [] { return SUCCESS; });
+  return in_order(stream, [] { return log_event("wait for a stream"), SUCCESS; });
 }
 
 Status cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
@@ -205,7 +221,7 @@ Status cuEventQuery(Event* event) {
 }
 
 Status cuEventSynchronize(Event* event) {
-  return in_context([&] { return event->wait(), SUCCESS; });
+  return in_context([&] { return log_event("wait for an event"), event->wait(), SUCCESS; });
 }
 
 Status cuEventDestroy_v2(Event* event) { return delete event, SUCCESS; }
@@ -215,6 +231,21 @@ Status cuEventDestroy_v2(Event* event) { return delete event, SUCCESS; }
 Status cuDeviceGetDefaultMemPool(void** pool, int device) { return *pool = &contexts.at(device), SUCCESS; }
 Status cuMemPoolSetAttribute(void*, int, void*) { return SUCCESS; }
 Status cuMemPoolTrimTo(void*, std::size_t) { return SUCCESS; }
+
+struct AccessDescription {
+  int location_kind, device, flags;
+};
+
+Status cuMemPoolSetAccess(Context* pool, const AccessDescription* access, std::size_t count) {
+  enum { DEVICE = 1, READ_AND_WRITE = 3 };
+  std::lock_guard guard(driver_lock);
+  if (count != 1 || access->location_kind != DEVICE || access->flags != READ_AND_WRITE ||
+      access->device != 1 - pool->device)
+    return report(INVALID_VALUE, "only full access for the other device is emulated");
+  log_event("grant of peer access");
+  if (!peers_possible()) return report(INVALID_DEVICE, "access for a device that is no peer");
+  return pool->admits_peer = true, SUCCESS;
+}
 
 Status cuMemAllocAsync(Address* address, std::size_t size, Stream* stream) {
   return on_stream(stream, [&] {
@@ -258,7 +289,14 @@ Status cuMemcpyHtoDAsync_v2(Address to, Address from, std::size_t size, Stream* 
 }
 
 Status cuMemcpyDtoHAsync_v2(Address to, Address from, std::size_t size, Stream* stream) {
-  return in_order(stream, [&] { return copy(to, nullptr, from, current, size); });
+  return on_stream(stream, [&] {
+    stream->pending.push_back([=, context = current] {
+      if (copy(to, nullptr, from, context, size)) context->fault = ILLEGAL_ADDRESS;
+    });
+    if (is_page_locked(to)) return SUCCESS;
+    log_event("wait for a copy to pageable memory");
+    return stream->drain(), current->fault;
+  });
 }
 
 Status cuMemcpyDtoDAsync_v2(Address to, Address from, std::size_t size, Stream* stream) {
@@ -267,7 +305,10 @@ Status cuMemcpyDtoDAsync_v2(Address to, Address from, std::size_t size, Stream* 
 
 Status cuMemcpyPeerAsync(Address to, Context* to_context, Address from, Context* from_context, std::size_t size,
                          Stream* stream) {
-  return in_order(stream, [&] { return copy(to, to_context, from, from_context, size); });
+  return in_order(stream, [&] {
+    log_event(to_context->admits_peer && from_context->admits_peer ? "copy between peers" : "copy through the host");
+    return copy(to, to_context, from, from_context, size);
+  });
 }
 
 Status cuMemsetD8Async(Address to, unsigned char value, std::size_t size, Stream* stream) {
@@ -323,6 +364,7 @@ Status cuLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsi
     const char* arguments = static_cast<const char*>(extra[1]);
     const std::size_t size = *static_cast<std::size_t*>(extra[3]);
     if (check_widths(*function, size)) return INVALID_VALUE;
+    log_event("launch of " + function->name);
     current->fault = run_kernel({function->name, function->kernel, current->device, grid, block, {arguments, arguments + size}});
     return SUCCESS;
   });

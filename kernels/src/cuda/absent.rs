@@ -15,6 +15,10 @@ pub(crate) fn count() -> usize {
     0
 }
 
+pub(crate) fn is_present() -> bool {
+    false
+}
+
 pub(crate) fn live_bytes(_: u32) -> usize {
     0
 }

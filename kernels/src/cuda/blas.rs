@@ -1,61 +1,131 @@
 //! Floating-point products, through cuBLAS.
 
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 use std::ptr::{from_ref, null_mut};
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
-use cudarc::cublas::sys::{
-    self, cublasComputeType_t as Compute, cublasOperation_t as Operation, cudaDataType_t,
-};
+use cudarc::driver::sys::CUstream;
 
-use super::gpu::{Gpu, Handle, TOOLKIT_ADVICE, lock, require, too_new};
+use super::gpu::{Gpu, Handle, lock};
+use super::library::{Opened, Search, Verdict, check_major, function_table};
 use crate::plan::cuda::Gemm;
 use crate::{Array, DType, Error, Result};
 
-pub(super) struct Blas(Handle<sys::cublasContext>);
+/// `cublasStatus_t`, which is 0 for success.
+type Status = c_int;
+/// `cublasHandle_t`.
+type Context = *mut c_void;
+type Input = *const c_void;
+type Output = *mut c_void;
 
-fn checked(status: sys::cublasStatus_t) -> Result<()> {
-    status.result().map_err(|_| Error::Cuda(format!("cuBLAS failed ({status:?})")))
+// From the enums of `cublas_api.h` and `library_types.h`.
+const MAJOR_VERSION: c_int = 0;
+const MATH_DISALLOW_REDUCED_PRECISION_REDUCTION: c_int = 16;
+const COMPUTE_32F: c_int = 68;
+const COMPUTE_64F: c_int = 70;
+const COMPUTE_32F_FAST_TF32: c_int = 77;
+const OP_N: c_int = 0;
+const OP_T: c_int = 1;
+const GEMM_DEFAULT: c_int = -1;
+const R_32F: c_int = 0;
+const R_64F: c_int = 1;
+const R_16F: c_int = 2;
+const R_16BF: c_int = 14;
+
+function_table! {
+    pub(super) struct Functions {
+        fn cublasGetProperty(c_int, *mut c_int) -> Status;
+        fn cublasCreate_v2(*mut Context) -> Status;
+        fn cublasSetStream_v2(Context, CUstream) -> Status;
+        fn cublasSetMathMode(Context, c_int) -> Status;
+        fn cublasGemmEx(
+            Context, c_int, c_int, c_int, c_int, c_int,
+            Input, Input, c_int, c_int, Input, c_int, c_int,
+            Input, Output, c_int, c_int,
+            c_int, c_int,
+        ) -> Status;
+        fn cublasGemmStridedBatchedEx(
+            Context, c_int, c_int, c_int, c_int, c_int,
+            Input, Input, c_int, c_int, i64, Input, c_int, c_int, i64,
+            Input, Output, c_int, c_int, i64,
+            c_int, c_int, c_int,
+        ) -> Status;
+    }
 }
 
-/// Fails unless there is a cuBLAS that a driver for CUDA `driver` can run. It is found apart from NVRTC, so the
-/// two may come from different toolkits.
-pub(super) fn check_version(driver: i32) -> Result<()> {
-    require(sys::is_culib_present, "cuBLAS (libcublas)", TOOLKIT_ADVICE)?;
-    let mut major = 0;
-    // SAFETY: the library is there, and writes one local.
-    checked(unsafe { sys::cublasGetProperty(sys::libraryPropertyType::MAJOR_VERSION, &mut major) })?;
-    if major < 12 {
-        return Err(Error::Cuda(format!("cuBLAS {major} is too old: {TOOLKIT_ADVICE}")));
-    }
-    if major > driver {
-        return Err(too_new(driver, &format!("run cuBLAS {major}")));
-    }
-    Ok(())
+fn checked(status: Status) -> Result<()> {
+    let name = match status {
+        0 => return Ok(()),
+        1 => "NOT_INITIALIZED",
+        3 => "ALLOC_FAILED",
+        7 => "INVALID_VALUE",
+        8 => "ARCH_MISMATCH",
+        13 => "EXECUTION_FAILED",
+        14 => "INTERNAL_ERROR",
+        15 => "NOT_SUPPORTED",
+        other => &other.to_string(),
+    };
+    Err(Error::Cuda(format!("cuBLAS failed (CUBLAS_STATUS_{name})")))
 }
+
+/// A usable copy of the library. It is found apart from NVRTC, so the two may come from different toolkits.
+pub(super) struct Cublas {
+    pub functions: Functions,
+    _library: Opened,
+}
+
+impl Cublas {
+    /// One that the driver can run, on GPUs of this compute capability if one is given.
+    pub fn find(architecture: Option<u32>) -> Result<&'static Self> {
+        static SEARCH: Search<Cublas> = Search {
+            title: "cuBLAS",
+            stem: "cublas",
+            linked_to: Some("cublasLt"),
+            wheel: "cublas",
+            windows_suffix: "",
+            examine: Cublas::examine,
+            chosen: Mutex::new(Vec::new()),
+        };
+        SEARCH.find(architecture)
+    }
+
+    fn examine(opened: Opened, architecture: Option<u32>) -> Verdict<Self> {
+        let (functions, mut major) = (Functions::load(&opened.library)?, 0);
+        // SAFETY: the library is open, and writes one local. If it fails, the zero is refused.
+        unsafe { (functions.cublasGetProperty)(MAJOR_VERSION, &mut major) };
+        check_major("cuBLAS", major, &format!("run cuBLAS {major}"))?;
+        if let (13.., Some(dropped @ ..75)) = (major, architecture) {
+            return Err(format!("cuBLAS {major} has no kernels for this GPU, an sm_{dropped}"));
+        }
+        Ok(Self { functions, _library: opened })
+    }
+}
+
+/// A device's handle.
+pub(super) struct Blas(Handle<c_void>);
 
 impl Blas {
     /// The device must be bound to this thread.
     fn new(gpu: &Gpu) -> Result<Self> {
-        let mut handle = null_mut();
-        // Otherwise a product that cuBLAS splits may add its parts in half precision.
-        let mode = sys::cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
-        // SAFETY: the library is there, and the handle and the stream are never destroyed.
+        let (functions, mut handle) = (&gpu.cublas.functions, null_mut());
+        // SAFETY: the library stays open, and the handle and the stream are never destroyed.
         unsafe {
-            checked(sys::cublasCreate_v2(&mut handle))?;
-            checked(sys::cublasSetStream_v2(handle, gpu.stream.0.cast()))?;
-            checked(sys::cublasSetMathMode(handle, mode))?;
+            checked((functions.cublasCreate_v2)(&mut handle))?;
+            checked((functions.cublasSetStream_v2)(handle, gpu.stream.0))?;
+            // Otherwise a product that cuBLAS splits may add its parts in half precision.
+            checked((functions.cublasSetMathMode)(handle, MATH_DISALLOW_REDUCED_PRECISION_REDUCTION))?;
         }
         Ok(Self(Handle(handle)))
     }
 }
 
-fn data_type(array: &Array) -> cudaDataType_t {
+fn data_type(array: &Array) -> c_int {
     match array.dtype() {
-        DType::F16 => cudaDataType_t::CUDA_R_16F,
-        DType::BF16 => cudaDataType_t::CUDA_R_16BF,
-        DType::F32 => cudaDataType_t::CUDA_R_32F,
-        DType::F64 => cudaDataType_t::CUDA_R_64F,
+        DType::F16 => R_16F,
+        DType::BF16 => R_16BF,
+        DType::F32 => R_32F,
+        DType::F64 => R_64F,
         other => unreachable!("cuBLAS was given {other}"),
     }
 }
@@ -69,17 +139,16 @@ pub(super) fn multiply(out: &mut Array, a: &Array, b: &Array, gemm: &Gemm) -> Re
 
 fn make_calls(gpu: &Gpu, out: &mut Array, a: &Array, b: &Array, gemm: &Gemm) -> Result<()> {
     let compute = match a.dtype() {
-        DType::F64 => Compute::CUBLAS_COMPUTE_64F,
-        DType::F32 if gpu.tf32.load(Ordering::Relaxed) => Compute::CUBLAS_COMPUTE_32F_FAST_TF32,
-        _ => Compute::CUBLAS_COMPUTE_32F,
+        DType::F64 => COMPUTE_64F,
+        DType::F32 if gpu.tf32.load(Ordering::Relaxed) => COMPUTE_32F_FAST_TF32,
+        _ => COMPUTE_32F,
     };
     let (one, zero): (*const c_void, *const c_void) = match a.dtype() {
         DType::F64 => (from_ref(&1f64).cast(), from_ref(&0f64).cast()),
         _ => (from_ref(&1f32).cast(), from_ref(&0f32).cast()),
     };
     let ([m, k, n], [left, right]) = (gemm.sizes, gemm.operands);
-    let [op_a, op_b] =
-        [left, right].map(|of| if of.transposed { Operation::CUBLAS_OP_T } else { Operation::CUBLAS_OP_N });
+    let [op_a, op_b] = [left, right].map(|of| if of.transposed { OP_T } else { OP_N });
     let [stride_a, stride_b, stride_out] = gemm.strides.map(|stride| stride as i64);
     let at = |array: &Array, offset: usize| array.address(array.layout().offset() + offset).cast::<c_void>();
 
@@ -92,24 +161,23 @@ fn make_calls(gpu: &Gpu, out: &mut Array, a: &Array, b: &Array, gemm: &Gemm) -> 
     gemm.calls().try_for_each(|call| {
         // cuBLAS is column-major, so it sees each matrix transposed, and is asked for outᵀ = bᵀ aᵀ.
         let [to, left_at, right_at] = [(&*out, 2), (a, 0), (b, 1)].map(|(array, of)| at(array, call.offsets[of]));
-        let algorithm = sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
         #[rustfmt::skip]
         // SAFETY: the plan keeps each call within the three arrays, and the lock within one thread.
         let status = unsafe {
             // The plain entry point is the one that PyTorch's `mm` calls, so it chooses among the same kernels.
             if call.batch == 1 {
-                sys::cublasGemmEx(
+                (gpu.cublas.functions.cublasGemmEx)(
                     blas.0.0, op_b, op_a, n, m, k,
                     one, right_at, data_type(b), right.leading, left_at, data_type(a), left.leading,
                     zero, to, data_type(out), n,
-                    compute, algorithm,
+                    compute, GEMM_DEFAULT,
                 )
             } else {
-                sys::cublasGemmStridedBatchedEx(
+                (gpu.cublas.functions.cublasGemmStridedBatchedEx)(
                     blas.0.0, op_b, op_a, n, m, k,
                     one, right_at, data_type(b), right.leading, stride_b, left_at, data_type(a), left.leading, stride_a,
                     zero, to, data_type(out), n, stride_out,
-                    call.batch, compute, algorithm,
+                    call.batch, compute, GEMM_DEFAULT,
                 )
             }
         };

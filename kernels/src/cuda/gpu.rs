@@ -1,4 +1,4 @@
-//! Finding the libraries, opening a device, and calling the driver.
+//! Opening a device, and calling the driver.
 
 use std::collections::{HashMap, VecDeque};
 use std::ffi::CStr;
@@ -8,15 +8,14 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 
-use super::blas::{self, Blas};
+use super::blas::{Blas, Cublas};
 use super::kernel::Kernel;
-use super::nvrtc;
+use super::library::{self, OLDEST};
+use super::nvrtc::Nvrtc;
 use super::transfer::Upload;
 use crate::plan::cuda::Spare;
 use crate::{Error, Place, Result};
 
-/// CUDA 12.0, as the driver writes it.
-const OLDEST_DRIVER: i32 = 12_000;
 /// More blocks than this only add scheduling, so kernels loop instead.
 const BLOCKS_PER_MULTIPROCESSOR: usize = 128;
 
@@ -31,6 +30,7 @@ unsafe impl<T> Sync for Handle<T> {}
 /// An open device. It stays open until the process ends.
 pub(super) struct Gpu {
     pub ordinal: u32,
+    pub device: sys::CUdevice,
     pub context: Handle<sys::CUctx_st>,
     pub stream: Handle<sys::CUstream_st>,
     /// Copies from the host run here, beside the kernels.
@@ -39,6 +39,10 @@ pub(super) struct Gpu {
     /// The compute capability, as in `sm_90`.
     pub architecture: u32,
     pub block_limit: usize,
+    pub nvrtc: &'static Nvrtc,
+    pub cublas: &'static Cublas,
+    /// The devices that have been given access to the pool, or cannot have it.
+    pub peers: Mutex<Vec<u32>>,
     pub functions: Mutex<HashMap<Kernel, Handle<sys::CUfunc_st>>>,
     pub blas: Mutex<Option<Blas>>,
     pub uploads: Mutex<VecDeque<Upload>>,
@@ -68,47 +72,38 @@ pub(super) fn checked(doing: &str, status: CUresult) -> Result<()> {
     Err(Error::Cuda(format!("{doing} failed: {} ({status:?})", why.to_string_lossy())))
 }
 
-/// Checks for a library before cudarc, which panics if one is missing, goes to load it.
-pub(super) fn require(present: unsafe fn() -> bool, library: &str, advice: &str) -> Result<()> {
-    // SAFETY: it loads an NVIDIA library by its usual name, whose initialisers ask nothing of the caller.
-    if unsafe { present() } { Ok(()) } else { Err(Error::Cuda(format!("{library} was not found: {advice}"))) }
+/// The major version of CUDA that the driver is for, if there is a driver.
+pub(super) fn driver_major() -> Option<i32> {
+    library::driver().ok()?;
+    let mut version = 0;
+    // SAFETY: the library is there, and writes one local.
+    (unsafe { sys::cuDriverGetVersion(&mut version) } == CUresult::CUDA_SUCCESS).then_some(version / 1000)
 }
 
-pub(super) const TOOLKIT_ADVICE: &str = "install CUDA 12 or 13, and put its libraries on the library path";
-
-/// The error for a library that is newer than the driver, which therefore cannot do `what`.
-pub(super) fn too_new(driver: i32, what: &str) -> Error {
-    Error::Cuda(format!(
-        "the driver is for CUDA {driver}, and cannot {what}: update the driver, or leave only CUDA {driver} on \
-         the library path"
-    ))
+fn start_driver() -> Result<CUresult> {
+    // SAFETY: the library is there.
+    library::driver().map(|_| unsafe { sys::cuInit(0) })
 }
 
 fn count_devices() -> Result<usize> {
-    require(sys::is_culib_present, "the NVIDIA driver (libcuda)", "this machine may have no NVIDIA GPU")?;
-    let (mut version, mut count) = (0, 0);
-    // SAFETY: the library is there, and each call writes one local.
-    unsafe {
-        match sys::cuInit(0) {
-            CUresult::CUDA_ERROR_NO_DEVICE => {
-                return Err(Error::Cuda("the NVIDIA driver sees no GPU".into()));
-            }
-            status => checked("starting the driver", status)?,
+    match start_driver()? {
+        CUresult::CUDA_ERROR_NO_DEVICE => return Err(Error::Cuda("the NVIDIA driver sees no GPU".into())),
+        // A toolkit's stub has no words for its errors.
+        CUresult::CUDA_ERROR_STUB_LIBRARY => {
+            return Err(Error::Cuda(
+                "the libcuda on the library path is a toolkit's stub, not a driver".into(),
+            ));
         }
-        checked("reading the driver's version", sys::cuDriverGetVersion(&mut version))?;
-        checked("counting devices", sys::cuDeviceGetCount(&mut count))?;
+        status => checked("starting the driver", status)?,
     }
-    if version < OLDEST_DRIVER {
-        return Err(Error::Cuda(format!(
-            "the driver is for CUDA {}, and 12 or later is needed",
-            version / 1000
-        )));
+    let mut count = 0;
+    // SAFETY: the driver is initialised, and writes one local.
+    checked("counting devices", unsafe { sys::cuDeviceGetCount(&mut count) })?;
+    if let Some(major @ ..OLDEST) = driver_major() {
+        return Err(Error::Cuda(format!("the driver is for CUDA {major}, and {OLDEST} or later is needed")));
     }
-    let (compiler, _) = nvrtc::version()?;
-    if compiler > version / 1000 {
-        return Err(too_new(version / 1000, &format!("load what NVRTC {compiler} compiles")));
-    }
-    blas::check_version(version / 1000)?;
+    Nvrtc::find(None)?;
+    Cublas::find(None)?;
     Ok(count as usize)
 }
 
@@ -161,7 +156,7 @@ impl Gpu {
         if architecture < 70 || attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
             return Err(Error::Cuda(format!("cuda:{ordinal} lacks compute capability 7.0 or memory pools")));
         }
-        nvrtc::check_architecture(architecture)?;
+        let (nvrtc, cublas) = (Nvrtc::find(Some(architecture))?, Cublas::find(Some(architecture))?);
         let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize;
 
         let (mut context, mut pool, mut streams) = (null_mut(), null_mut(), [null_mut(); 2]);
@@ -179,12 +174,16 @@ impl Gpu {
         }
         Ok(Self {
             ordinal,
+            device,
             context: Handle(context),
             stream: Handle(streams[0]),
             upload_stream: Handle(streams[1]),
             pool: Handle(pool),
             architecture,
             block_limit: multiprocessors * BLOCKS_PER_MULTIPROCESSOR,
+            nvrtc,
+            cublas,
+            peers: Mutex::default(),
             functions: Mutex::default(),
             blas: Mutex::default(),
             uploads: Mutex::default(),
@@ -220,6 +219,11 @@ pub(crate) fn check(ordinal: u32) -> Result<()> {
 
 pub(crate) fn count() -> usize {
     slots().map_or(0, <[_]>::len)
+}
+
+/// A driver that fails to start, as after an update with no reboot, most likely has a GPU behind it.
+pub(crate) fn is_present() -> bool {
+    !matches!(start_driver(), Err(_) | Ok(CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY))
 }
 
 pub(crate) fn synchronize(ordinal: u32) -> Result<()> {

@@ -12,6 +12,10 @@ use super::nvrtc;
 use crate::plan::cuda::{Argument, Grid};
 use crate::{Array, DType, Error, Place, Result, Scalar};
 
+/// The keys in the last argument of `cuLaunchKernel`, which cudarc has only for some versions of CUDA.
+const BUFFER_POINTER: usize = 1;
+const BUFFER_SIZE: usize = 2;
+
 /// The device address of an array's first element.
 pub(super) fn address(array: &Array) -> u64 {
     array.first().addr() as u64
@@ -36,7 +40,7 @@ impl Gpu {
         }
         // Compiling is slow, so it is done outside the lock. Two threads may then both do it.
         let name = kernel.file.name();
-        let inputs = (kernel.source(), HEADERS, nvrtc::options(self.architecture), nvrtc::version()?);
+        let inputs = (kernel.source(), HEADERS, nvrtc::options(self.architecture), self.nvrtc.version);
         let entry = Entry::new(name, inputs);
         let load = |cubin: &[u8]| self.with_room(|| self.load(kernel, cubin));
         let function = match entry.read().map(|cubin| load(&cubin)) {
@@ -52,7 +56,7 @@ impl Gpu {
     }
 
     fn load(&self, kernel: &Kernel, cubin: &[u8]) -> Result<sys::CUfunction> {
-        let (name, (major, minor)) = (kernel.file.name(), nvrtc::version()?);
+        let (name, (major, minor)) = (kernel.file.name(), self.nvrtc.version);
         let doing = format!("loading the kernel {name}, compiled by NVRTC {major}.{minor},");
         let (mut module, mut function) = (null_mut(), null_mut());
         let name = CString::new(name).expect("no NUL in a kernel's name");
@@ -85,9 +89,9 @@ impl Kernel {
         // One buffer, rather than a pointer to each argument, tells the driver how many bytes there are.
         let mut size = size_of_val(&words[..]);
         let mut packed = [
-            without_provenance_mut(sys::CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT as usize),
+            without_provenance_mut(BUFFER_POINTER),
             words.as_mut_ptr().cast(),
-            without_provenance_mut(sys::CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT as usize),
+            without_provenance_mut(BUFFER_SIZE),
             from_mut(&mut size).cast(),
             null_mut(),
         ];

@@ -1,14 +1,33 @@
 //! Compiles CUDA C++ to a cubin. PTX would not do: a driver refuses any that is newer than itself.
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null_mut;
-use std::sync::OnceLock;
+use std::sync::Mutex;
 
-use cudarc::nvrtc::sys::{self, nvrtcResult};
-
-use super::gpu::{TOOLKIT_ADVICE, require};
 use super::kernel::HEADERS;
+use super::library::{Opened, Search, Verdict, check_major, function_table};
 use crate::{Error, Result};
+
+/// `nvrtcResult`, which is 0 for success.
+type Status = c_int;
+/// `nvrtcProgram`.
+type Handle = *mut c_void;
+type Texts = *const *const c_char;
+
+function_table! {
+    struct Functions {
+        fn nvrtcVersion(*mut c_int, *mut c_int) -> Status;
+        fn nvrtcGetNumSupportedArchs(*mut c_int) -> Status;
+        fn nvrtcGetSupportedArchs(*mut c_int) -> Status;
+        fn nvrtcCreateProgram(*mut Handle, *const c_char, *const c_char, c_int, Texts, Texts) -> Status;
+        fn nvrtcDestroyProgram(*mut Handle) -> Status;
+        fn nvrtcCompileProgram(Handle, c_int, Texts) -> Status;
+        fn nvrtcGetCUBINSize(Handle, *mut usize) -> Status;
+        fn nvrtcGetCUBIN(Handle, *mut c_char) -> Status;
+        fn nvrtcGetProgramLogSize(Handle, *mut usize) -> Status;
+        fn nvrtcGetProgramLog(Handle, *mut c_char) -> Status;
+    }
+}
 
 /// Without `--fmad=false` a value would round differently according to what it is fused with, and the
 /// gradient of a maximum finds its place by computing a value again and comparing.
@@ -18,40 +37,58 @@ pub(super) fn options(architecture: u32) -> [String; 3] {
     [format!("--gpu-architecture=sm_{architecture}{suffix}"), "--std=c++17".into(), "--fmad=false".into()]
 }
 
-fn checked(status: nvrtcResult) -> Result<()> {
-    status.result().map_err(|_| Error::Cuda(format!("NVRTC failed ({status:?})")))
+fn checked(status: Status) -> Result<()> {
+    if status == 0 { Ok(()) } else { Err(Error::Cuda(format!("NVRTC failed (nvrtcResult {status})"))) }
 }
 
-/// The major and minor version of a usable NVRTC.
-pub(super) fn version() -> Result<(i32, i32)> {
-    static VERSION: OnceLock<Result<(i32, i32)>> = OnceLock::new();
-    let find = || {
-        require(sys::is_culib_present, "NVRTC (libnvrtc)", TOOLKIT_ADVICE)?;
-        let (mut major, mut minor) = (0, 0);
-        // SAFETY: the library is there, and writes two locals.
-        checked(unsafe { sys::nvrtcVersion(&mut major, &mut minor) })?;
-        if major < 12 {
-            return Err(Error::Cuda(format!("NVRTC {major}.{minor} is too old: {TOOLKIT_ADVICE}")));
-        }
-        Ok((major, minor))
-    };
-    VERSION.get_or_init(find).clone()
+/// A usable copy of the library.
+pub(super) struct Nvrtc {
+    /// The major and the minor version.
+    pub version: (i32, i32),
+    functions: Functions,
+    _library: Opened,
 }
 
-/// Fails unless NVRTC compiles for this compute capability. Each release drops old ones, and knows no newer.
-pub(super) fn check_architecture(architecture: u32) -> Result<()> {
-    let ((major, minor), mut count) = (version()?, 0);
-    // SAFETY: the library is there, and writes one local.
-    checked(unsafe { sys::nvrtcGetNumSupportedArchs(&mut count) })?;
-    let mut known = vec![0; count as usize];
-    // SAFETY: it writes as many numbers as it reported.
-    checked(unsafe { sys::nvrtcGetSupportedArchs(known.as_mut_ptr()) })?;
-    if known.contains(&(architecture as i32)) {
-        return Ok(());
+impl Nvrtc {
+    /// One whose cubins the driver can load, and that compiles for this compute capability, if one is given.
+    pub fn find(architecture: Option<u32>) -> Result<&'static Self> {
+        static SEARCH: Search<Nvrtc> = Search {
+            title: "NVRTC",
+            stem: "nvrtc",
+            linked_to: None,
+            wheel: "cuda_nvrtc",
+            windows_suffix: "0_0",
+            examine: Nvrtc::examine,
+            chosen: Mutex::new(Vec::new()),
+        };
+        SEARCH.find(architecture)
     }
-    Err(Error::Cuda(format!(
-        "NVRTC {major}.{minor} cannot compile for this GPU, an sm_{architecture}: install a version of CUDA that supports it"
-    )))
+
+    fn examine(mut opened: Opened, architecture: Option<u32>) -> Verdict<Self> {
+        let functions = Functions::load(&opened.library)?;
+        // A call that fails leaves its zeros, which are refused below.
+        let (mut major, mut minor, mut count) = (0, 0, 0);
+        // SAFETY: the library is open. It writes locals, and as many numbers as it has reported.
+        let known = unsafe {
+            (functions.nvrtcVersion)(&mut major, &mut minor);
+            (functions.nvrtcGetNumSupportedArchs)(&mut count);
+            let mut known = vec![0; count as usize];
+            (functions.nvrtcGetSupportedArchs)(known.as_mut_ptr());
+            known
+        };
+        check_major("NVRTC", major, &format!("load what NVRTC {major} compiles"))?;
+        // Each release drops old GPUs, and knows no newer ones.
+        if let Some(unknown) = architecture.filter(|&wanted| !known.contains(&(wanted as i32))) {
+            return Err(format!("NVRTC {major}.{minor} cannot compile for this GPU, an sm_{unknown}"));
+        }
+        // NVRTC asks the loader for this by name when it first compiles.
+        let builtins = match cfg!(windows) {
+            true => format!("nvrtc-builtins64_{major}{minor}.dll"),
+            false => format!("libnvrtc-builtins.so.{major}.{minor}"),
+        };
+        opened.add_companion(&builtins)?;
+        Ok(Self { version: (major, minor), functions, _library: opened })
+    }
 }
 
 /// Strings as C takes an array of them.
@@ -68,13 +105,13 @@ impl Strings {
     }
 }
 
-struct Program(sys::nvrtcProgram);
+struct Program(Handle, &'static Functions);
 
 impl Program {
     fn read(
         &self,
-        size: unsafe fn(sys::nvrtcProgram, *mut usize) -> nvrtcResult,
-        get: unsafe fn(sys::nvrtcProgram, *mut c_char) -> nvrtcResult,
+        size: unsafe extern "C" fn(Handle, *mut usize) -> Status,
+        get: unsafe extern "C" fn(Handle, *mut c_char) -> Status,
     ) -> Result<Vec<u8>> {
         let mut len = 0;
         // SAFETY: the program is alive, and `size` writes one local.
@@ -89,12 +126,12 @@ impl Program {
 impl Drop for Program {
     fn drop(&mut self) {
         // SAFETY: nothing else holds the handle.
-        unsafe { sys::nvrtcDestroyProgram(&mut self.0) };
+        unsafe { (self.1.nvrtcDestroyProgram)(&mut self.0) };
     }
 }
 
 pub(super) fn compile(name: &str, source: &str, architecture: u32) -> Result<Vec<u8>> {
-    let (major, minor) = version()?;
+    let Nvrtc { version: (major, minor), functions, .. } = Nvrtc::find(Some(architecture))?;
     let (main, options) = (Strings::new([source, name]), Strings::new(options(architecture)));
     let names = Strings::new(HEADERS.iter().map(|file| file.0));
     let texts = Strings::new(HEADERS.iter().map(|file| file.1));
@@ -102,19 +139,19 @@ pub(super) fn compile(name: &str, source: &str, architecture: u32) -> Result<Vec
     // SAFETY: every string ends in NUL and outlives the call, and both lists have this length.
     checked(unsafe {
         let (count, texts, names) = (HEADERS.len() as i32, texts.pointers.as_ptr(), names.pointers.as_ptr());
-        sys::nvrtcCreateProgram(&mut program, main.pointers[0], main.pointers[1], count, texts, names)
+        (functions.nvrtcCreateProgram)(&mut program, main.pointers[0], main.pointers[1], count, texts, names)
     })?;
-    let program = Program(program);
+    let program = Program(program, functions);
     // SAFETY: as above.
     let status = unsafe {
-        sys::nvrtcCompileProgram(program.0, options.pointers.len() as i32, options.pointers.as_ptr())
+        (functions.nvrtcCompileProgram)(program.0, options.pointers.len() as i32, options.pointers.as_ptr())
     };
-    if status == nvrtcResult::NVRTC_SUCCESS {
-        return program.read(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN);
+    if status == 0 {
+        return program.read(functions.nvrtcGetCUBINSize, functions.nvrtcGetCUBIN);
     }
-    let log = program.read(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog)?;
+    let log = program.read(functions.nvrtcGetProgramLogSize, functions.nvrtcGetProgramLog)?;
     let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
     Err(Error::Cuda(format!(
-        "NVRTC {major}.{minor} cannot compile {name} for sm_{architecture} ({status:?}):\n{log}"
+        "NVRTC {major}.{minor} cannot compile {name} for sm_{architecture} (nvrtcResult {status}):\n{log}"
     )))
 }

@@ -125,6 +125,8 @@ fn download(out: &mut Array, x: &Array) -> Result<()> {
 
 fn copy_between_devices(out: &mut Array, x: &Array) -> Result<()> {
     let (from, to) = (Gpu::at(x.place())?, Gpu::at(out.place())?);
+    from.admit(to)?;
+    to.admit(from)?;
     Event::record(from, from.stream.0)?.precede(to)?;
     // SAFETY: both are contiguous and of one size. The copy waits for the work that makes `x`, and work
     // that would change or free `x` waits for the copy.

@@ -8,7 +8,7 @@ use std::{env, fs, thread};
 use shapewise_kernels::{Array, Binary, DType, Error, Instr, Place, Scalar, map, map_into, matmul};
 
 use crate::programs::{binary, of_two_inputs};
-use crate::support::{Storage, agree_exactly, announce, array, sample};
+use crate::support::{Storage, agree_exactly, announce, array, events_of, sample};
 
 #[test]
 fn transfers_keep_every_type_and_layout() {
@@ -60,6 +60,20 @@ fn two_gpus_exchange_arrays_and_never_mix_them() {
         agree_exactly(gpu, "sum", |place| add([here.to(place)?, there.to(place)?], place));
     }
     assert_eq!(add([here, there], first).err(), Some(Error::Places(first, second)));
+}
+
+#[test]
+#[ignore = "needs the emulator's log"]
+fn peers_get_access_once_where_they_can_and_copy_either_way() {
+    let (first, second) = (gpu!(), Place::Cuda(1));
+    let x = array(&[3], &[1.0, 2.0, 3.0], DType::F32, first);
+    let (back, events) = events_of(|| x.to(second)?.to(first)?.to(second));
+    assert_eq!(back.unwrap().to_vec::<f32>().unwrap(), [1.0, 2.0, 3.0]);
+    let expected = match env::var_os("EMULATOR_NO_PEER_ACCESS") {
+        Some(_) => vec!["copy through the host"; 3],
+        None => [["grant of peer access"; 2].as_slice(), &["copy between peers"; 3]].concat(),
+    };
+    assert_eq!(events, expected);
 }
 
 #[test]
@@ -200,4 +214,28 @@ fn missing_parts_are_named() {
     }
     // A GPU that NVRTC does not know is still counted.
     assert_eq!(Place::cuda_count() > 0, missing.contains("sm_"));
+}
+
+#[test]
+#[ignore = "needs the libraries whose folders SHAPEWISE_TEST_NVRTC and SHAPEWISE_TEST_CUBLAS name"]
+fn chosen_libraries_suit_the_driver_and_the_gpu() {
+    Place::Cuda(0).check().unwrap();
+    let loaded = fs::read_to_string("/proc/self/maps").unwrap();
+    for (variable, names) in [("NVRTC", ["nvrtc", "nvrtc-builtins"]), ("CUBLAS", ["cublas", "cublasLt"])] {
+        let folder = env::var(format!("SHAPEWISE_TEST_{variable}")).unwrap();
+        for name in names {
+            assert!(
+                loaded.contains(&format!("{folder}/lib{name}.so")),
+                "no {name} of {folder} in:\n{loaded}"
+            );
+        }
+    }
+}
+
+#[cfg(feature = "cuda")]
+#[test]
+#[ignore = "needs NVRTC"]
+fn real_nvrtc_compiles_from_wherever_it_was_found() {
+    let kernel = shapewise_kernels::cuda::Kernel::fixed().next().unwrap();
+    assert!(kernel.compile(90).unwrap().starts_with(b"\x7fELF"));
 }

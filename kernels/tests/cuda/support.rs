@@ -31,6 +31,13 @@ pub fn first_gpu() -> Option<Place> {
     GPU.clone().ok()
 }
 
+/// The result of `run`, and the lines that the emulated driver logged meanwhile.
+pub fn events_of<R>(run: impl FnOnce() -> R) -> (R, Vec<String>) {
+    let log = || std::fs::read_to_string(std::env::var("EMULATOR_LOG").unwrap()).unwrap();
+    let start = log().len();
+    (run(), log()[start..].lines().map(String::from).collect())
+}
+
 fn cast_on_cpu(x: &Array, dtype: DType) -> Array {
     let mut program = Program::default();
     let input = program.push(Instr::Input(0), x.dtype());

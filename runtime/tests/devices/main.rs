@@ -63,6 +63,13 @@ fn the_best_device_is_a_gpu_if_there_is_one() {
     assert_eq!(Device::best(), gpu(0).unwrap_or(Device::cpu()));
 }
 
+/// `kernels/emulator/test` also looks at what this prints.
+#[test]
+#[ignore = "needs a machine whose GPU is missing or cannot be used"]
+fn without_a_usable_gpu_the_best_device_is_the_cpu() {
+    assert_eq!([Device::best(), Device::best()], [Device::cpu(); 2]);
+}
+
 #[test]
 fn names_round_trip() {
     let Some([first, second]) = two_gpus() else { return };
