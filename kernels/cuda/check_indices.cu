@@ -5,6 +5,7 @@ extern "C" __global__ void check_indices(u64* status, Indices ids, ARGUMENT Walk
   FOR_EACH_INDEX(index, walk.count) {
     Offsets<1> at = {};
     walk.locate(index, at);
-    if (u64(ids[at.of[0]]) >= len) fail(status, index);
+    const i64 id = ids[at.of[0]];
+    if (u64(id) >= len) refuse_index(status, index, id);
   }
 }

@@ -8,7 +8,8 @@ enum { DEST, VALUES, ROW, RANK };
 constexpr int BLOCK = 1024;
 
 extern "C" __global__ void scatter_add(T* dest, const T* values, Indices ids, const i64* order,
-                                       ARGUMENT Walk<4> walk, ARGUMENT Walk<1> picks, i64 step) {
+                                       ARGUMENT Walk<4> walk, ARGUMENT Walk<1> picks, i64 step, const u64* status) {
+  if (*status != ~0ull) return;
   FOR_EACH_INDEX(index, walk.count) {
     Offsets<4> at = {};
     walk.locate(index, at);

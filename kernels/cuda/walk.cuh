@@ -77,3 +77,13 @@ struct Indices {
     return is_wide ? static_cast<const i64*>(data)[at] : static_cast<const i32*>(data)[at];
   }
 };
+
+constexpr int INDEX_WORDS = 3, INDEX_BITS = 22;
+
+// Tells the host of a bad index. Each word holds the position above a part of the index, so the least
+// position wins in all of them, and the host learns the index without reading an array that may be gone.
+INLINE void refuse_index(u64* status, i64 position, i64 id) {
+#pragma unroll
+  for (int word = 0; word < INDEX_WORDS; word++)
+    fail(status + word, u64(position) << INDEX_BITS | (u64(id) >> word * INDEX_BITS & ((1 << INDEX_BITS) - 1)));
+}

@@ -279,6 +279,11 @@ impl Array {
         }
     }
 
+    #[cfg(feature = "cuda")]
+    pub(crate) fn cuda_memory(&self) -> Option<&cuda::Memory> {
+        self.0.storage.cuda_memory()
+    }
+
     /// Whether the buffer is page-locked host memory.
     pub fn is_page_locked(&self) -> bool {
         self.0.storage.is_page_locked()

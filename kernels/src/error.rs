@@ -18,6 +18,8 @@ pub enum Error {
         /// The length of the axis it indexes.
         len: usize,
     },
+    /// An earlier operation on a GPU was given bad data, and its check was [deferred](crate::deferring_checks).
+    Deferred(String),
     /// An integer was divided by zero.
     DivisionByZero,
     /// The allocator refused a buffer.
@@ -64,7 +66,7 @@ impl fmt::Display for Error {
             Self::NotPositiveDefinite => f.write_str("the matrix is not positive definite"),
             Self::Shared => f.write_str("the destination is shared, read-only or overlaps itself"),
             Self::Unsupported { op, dtype } => write!(f, "`{op}` is not defined for {dtype}"),
-            Self::Invalid(why) => f.write_str(why),
+            Self::Invalid(why) | Self::Deferred(why) => f.write_str(why),
             Self::Cuda(why) => write!(f, "CUDA: {why}"),
         }
     }

@@ -47,7 +47,7 @@ impl Place {
         cuda::is_present()
     }
 
-    /// Waits for all work queued here.
+    /// Waits for all work queued here. Like a read, it reports a [deferred](crate::deferring_checks) check that failed.
     pub fn synchronize(self) -> Result<()> {
         match self {
             Self::Cpu => Ok(()),

@@ -21,7 +21,7 @@ pub(crate) enum Owner {
     Borrowed { _bytes: Arc<dyn AsRef<[u8]> + Send + Sync> },
     /// The CUDA driver. The memory is on a device, or page-locked if the place is the CPU.
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
-    Cuda { _memory: cuda::Memory },
+    Cuda { memory: cuda::Memory },
 }
 
 pub(crate) struct Header {
@@ -129,6 +129,11 @@ impl Storage {
     pub(crate) fn is_writable(&self) -> bool {
         let header = self.header();
         header.refs.load(Ordering::Acquire) == 1 && !matches!(header.owner, Owner::Borrowed { .. })
+    }
+
+    #[cfg(feature = "cuda")]
+    pub(crate) fn cuda_memory(&self) -> Option<&cuda::Memory> {
+        if let Owner::Cuda { memory } = &self.header().owner { Some(memory) } else { None }
     }
 
     pub(crate) fn is_page_locked(&self) -> bool {

@@ -3,6 +3,7 @@
 use crate::axis::{AxisInfo, write_shape};
 use crate::device::Located;
 use crate::engine::{Expr, Raw};
+use crate::named::raise_deferred;
 use crate::{DType, Device};
 use shapewise_kernels::{AxisSet, Layout, Reduce, Scalar, Unary};
 use std::cell::RefCell;
@@ -140,7 +141,7 @@ fn non_finite(value: &Raw) -> Option<&'static str> {
     let any = |mask: Expr| {
         let found =
             mask.reduce(Reduce::Max, AxisSet::all(value.rank())).and_then(|found| found.array().scalar());
-        found == Ok(Scalar::Bool(true))
+        found.inspect_err(raise_deferred) == Ok(Scalar::Bool(true))
     };
     if !value.dtype().is_float() || !any(Expr::leaf(value).unary(Unary::IsFinite).unary(Unary::Not)) {
         return None;

@@ -15,7 +15,13 @@ pub trait Placement: Located + Copy + Eq + fmt::Debug + fmt::Display + Send + Sy
     /// Waits until the device has finished all the work given to it.
     ///
     /// An operation on a GPU returns once it is queued, and reading a result waits by itself. So this is only
-    /// needed before reading a clock.
+    /// needed before reading a clock, or to learn of bad data early.
+    ///
+    /// A GPU checks indices, as those of [`take`](crate::Tensor::take), without being waited for. A bad one is
+    /// reported once, with the line that used it: the next read of any tensor there panics, or this call or a save
+    /// returns an error. That happens in the thread that used the index, or in one that it has since handed a result
+    /// to, or in any once that thread has ended. Until then a lookup gives zeros for the index, and a scatter adds
+    /// nothing.
     ///
     /// ```
     /// # use shapewise::prelude::*;
@@ -31,10 +37,13 @@ pub trait Placement: Located + Copy + Eq + fmt::Debug + fmt::Display + Send + Sy
     ///
     /// # Errors
     ///
-    /// If the driver reports that queued work failed.
+    /// Of kind [`Value`](ErrorKind::Value) if an earlier operation was given bad data, after which the device can
+    /// still be used. Of kind [`Device`](ErrorKind::Device) if the driver reports that queued work failed.
     fn synchronize(&self) -> Result<()> {
-        let failed = |cause| Error::new(ErrorKind::Device, format!("{self} has failed: {cause}"));
-        self.place().synchronize().map_err(failed)
+        self.place().synchronize().map_err(|cause| match cause {
+            shapewise_kernels::Error::Deferred(message) => Error::new(ErrorKind::Value, message),
+            cause => Error::new(ErrorKind::Device, format!("{self} has failed: {cause}")),
+        })
     }
 
     /// The bytes that this process's tensors hold on the device, with those saved for a backward pass.

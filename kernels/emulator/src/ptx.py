@@ -173,9 +173,9 @@ def instruction(name: str, operands: list[str], number: int) -> str:
             return access(op, modes, kinds[0], values, place)
         case "st", [place, values]:
             return access(op, modes, kinds[0], values, place)
-        case "atom", [to, place, value] if "min" in modes and "+" not in place:
-            kind = kinds[0]
-            return write(to, kind, f"atomicMin(({kind}*){read(place[1:-1], 'u64')}, {read(value, kind)})")
+        case "atom", [to, place, value] if "min" in modes:
+            kind, (base, _, offset) = kinds[0], place[1:-1].partition("+")
+            return write(to, kind, f"atomicMin(({kind}*)({read(base, 'u64')} + {offset or 0}), {read(value, kind)})")
         case "shfl", [to, value, distance, _, mask] if "bfly" in modes:
             arguments = ", ".join(read(x, "u32") for x in (mask, value, distance))
             return write(to.split("|")[0], "u32", f"emulator_shuffle_xor({arguments})")

@@ -91,6 +91,11 @@ pub(crate) fn gather(out: &mut Array, table: &Array, ids: &Array, lookup: &Looku
     split(runs.count(), out.layout().count().saturating_mul(cost), |range| of(&runs, range, to, from))
 }
 
+pub(crate) fn require_indices(ids: &Array, lookup: &Lookup) -> Result<()> {
+    let runs = Runs::new(lookup, ids, ids);
+    runs.each(0..runs.count(), |_, _, _| ())
+}
+
 pub(crate) fn scatter_add(dest: &mut Array, ids: &Array, values: &Array, lookup: &Lookup) -> Result<()> {
     let runs = Runs::new(lookup, ids, values);
     runs.each(0..runs.count(), |_, _, _| ())?;

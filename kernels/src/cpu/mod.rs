@@ -29,7 +29,7 @@ pub(crate) use attention::attention;
 pub(crate) use copy::{copy, fill, iota};
 pub(crate) use factor::{cholesky, solve};
 pub(crate) use fused::{map_into, map_reduce};
-pub(crate) use index::{gather, scatter_add};
+pub(crate) use index::{gather, require_indices, scatter_add};
 pub(crate) use normalize::{normalize, softmax};
 pub(crate) use order::{arg_reduce, argsort, cumsum};
 pub use parallel::{set_threads, threads};

@@ -1,5 +1,6 @@
 //! Stands in for the CUDA back end when its feature is off.
 
+use crate::ops::Explain;
 use crate::storage::Storage;
 use crate::{Array, Attention, Error, Place, Result, Trace};
 
@@ -24,6 +25,8 @@ pub(crate) fn live_bytes(_: u32) -> usize {
 }
 
 pub(crate) fn set_tf32(_: u32, _: bool) {}
+
+pub(crate) fn defer_checks(_: Option<Explain>) {}
 
 macro_rules! refuse {
     ($($name:ident($($argument:ty),*) -> $result:ty;)*) => {$(

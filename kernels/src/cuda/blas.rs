@@ -1,13 +1,14 @@
 //! Floating-point products, through cuBLAS.
 
 use std::ffi::{c_int, c_void};
-use std::ptr::{from_ref, null_mut};
+use std::ptr::{from_ref, null_mut, without_provenance_mut};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
 use cudarc::driver::sys::CUstream;
 
 use super::gpu::{Gpu, Handle, lock};
+use super::launch::address;
 use super::library::{Opened, Search, Verdict, check_major, function_table};
 use crate::plan::cuda::Gemm;
 use crate::{Array, DType, Error, Result};
@@ -150,7 +151,9 @@ fn make_calls(gpu: &Gpu, out: &mut Array, a: &Array, b: &Array, gemm: &Gemm) -> 
     let ([m, k, n], [left, right]) = (gemm.sizes, gemm.operands);
     let [op_a, op_b] = [left, right].map(|of| if of.transposed { OP_T } else { OP_N });
     let [stride_a, stride_b, stride_out] = gemm.strides.map(|stride| stride as i64);
-    let at = |array: &Array, offset: usize| array.address(array.layout().offset() + offset).cast::<c_void>();
+    let at = |array: &Array, offset: usize| {
+        without_provenance_mut::<c_void>(address(array) as usize + offset * array.dtype().size())
+    };
 
     gpu.bind()?;
     let mut slot = lock(&gpu.blas);

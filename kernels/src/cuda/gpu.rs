@@ -9,6 +9,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 
 use super::blas::{Blas, Cublas};
+use super::checks::Slots;
 use super::kernel::Kernel;
 use super::library::{self, OLDEST};
 use super::nvrtc::Nvrtc;
@@ -46,6 +47,7 @@ pub(super) struct Gpu {
     pub functions: Mutex<HashMap<Kernel, Handle<sys::CUfunc_st>>>,
     pub blas: Mutex<Option<Blas>>,
     pub uploads: Mutex<VecDeque<Upload>>,
+    pub slots: Mutex<Slots>,
     pub spare: Mutex<Spare>,
     /// Off for a memory checker, which sees only the allocations that reach the driver.
     pub reuses_memory: bool,
@@ -140,6 +142,11 @@ impl Gpu {
         }
     }
 
+    /// The devices that are open so far.
+    pub fn opened() -> impl Iterator<Item = &'static Self> {
+        slots().unwrap_or_default().iter().filter_map(OnceLock::get)
+    }
+
     fn open(ordinal: u32) -> Result<Self> {
         let doing = format!("opening cuda:{ordinal}");
         let opening = |status| checked(&doing, status);
@@ -187,6 +194,7 @@ impl Gpu {
             functions: Mutex::default(),
             blas: Mutex::default(),
             uploads: Mutex::default(),
+            slots: Mutex::default(),
             spare: Mutex::default(),
             reuses_memory: std::env::var_os("SHAPEWISE_CUDA_NO_REUSE").is_none_or(|value| value.is_empty()),
             live_bytes: AtomicUsize::new(0),
@@ -206,6 +214,7 @@ impl Gpu {
         checked(doing, call(self.stream.0))
     }
 
+    /// Waits for all queued work. Deferred checks stay pending.
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is never destroyed.
         self.call("queued work", |stream| unsafe { sys::cuStreamSynchronize(stream) })?;
@@ -227,7 +236,7 @@ pub(crate) fn is_present() -> bool {
 }
 
 pub(crate) fn synchronize(ordinal: u32) -> Result<()> {
-    Gpu::get(ordinal)?.synchronize()
+    Gpu::get(ordinal)?.finish_after(|| Ok(()))
 }
 
 pub(crate) fn live_bytes(ordinal: u32) -> usize {

@@ -1,12 +1,12 @@
 //! Reading and adding at positions that an array gives.
 
+use super::checks::Check;
 use super::fused::strides_of;
 use super::kernel::{File, same_size};
-use super::launch::Status;
 use super::rows::sort_rows;
+use crate::plan::Lookup;
 use crate::plan::cuda::{Argument, Grid, Walk};
-use crate::plan::{Lookup, offset_at};
-use crate::{Array, DType, Dims, Element, Error, Layout, Result};
+use crate::{Array, DType, Dims, Layout, Result};
 
 /// `Indices` in `walk.cuh`.
 struct Indices<'a>(&'a Array);
@@ -26,38 +26,42 @@ fn axes_where(lookup: &Lookup, wanted: impl Fn(usize) -> bool) -> Dims {
     (0..lookup.dims.len()).filter(|&axis| wanted(axis)).collect()
 }
 
-/// Waits for the GPU, so that a bad index is an error of the call that used it and the device stays usable.
-fn check_indices(ids: &Array, lookup: &Lookup) -> Result<()> {
+/// Launches a check of the indices. Kernels that take the result must do nothing unless its first word is all ones,
+/// since a deferred check returns before its verdict.
+pub(super) fn check_indices(ids: &Array, lookup: &Lookup) -> Result<Check> {
     let distinct = axes_where(lookup, |axis| lookup.ids[axis] > 0);
     let (dims, strides) = (pick(&lookup.dims, &distinct), pick(&lookup.ids, &distinct));
-    let (walk, status) = (Walk::new(dims, vec![strides]), Status::new(ids.place())?);
+    let (walk, status) = (Walk::new(dims, vec![strides]), Check::new(ids.place())?);
     let kernel = File::CheckIndices.of(DType::I64);
     // SAFETY: the walk follows the layout of `ids`.
     unsafe {
-        kernel.launch(ids.place(), Grid::flat(walk.count()), &[&status.0, &Indices(ids), &walk, &lookup.len])
+        kernel.launch(ids.place(), Grid::flat(walk.count()), &[&status, &Indices(ids), &walk, &lookup.len])
     }?;
-    let Some(position) = status.failure()? else { return Ok(()) };
-    let culprit = Layout::new(&[], &[], ids.layout().offset() + offset_at(position, &dims, &strides));
-    Err(Error::IndexOutOfRange { index: i64::from_scalar(ids.view(culprit).scalar()?), len: lookup.len })
+    status.conclude(lookup.len).map(|()| status)
+}
+
+pub(crate) fn require_indices(ids: &Array, lookup: &Lookup) -> Result<()> {
+    check_indices(ids, lookup).map(drop)
 }
 
 pub(crate) fn gather(out: &mut Array, table: &Array, ids: &Array, lookup: &Lookup) -> Result<()> {
-    check_indices(ids, lookup)?;
+    let status = Check::new(out.place())?;
     let kernel = File::Gather.of(same_size(table.dtype()));
     let walk = Walk::new(lookup.dims, vec![strides_of(out), lookup.table, lookup.ids]);
     let walk = if walk.steps().last() == Some(0) { walk.packed(kernel.width()) } else { walk };
-    // SAFETY: the walk follows the three layouts, and every index is in range.
+    // SAFETY: the walk follows the three layouts, and the kernel follows only the indices that are in range.
     unsafe {
         kernel.launch(
             out.place(),
             Grid::flat(walk.count()),
-            &[out, table, &Indices(ids), &walk, &lookup.step],
+            &[out, table, &Indices(ids), &walk, &lookup.step, &lookup.len, &status],
         )
-    }
+    }?;
+    status.conclude(lookup.len)
 }
 
 pub(crate) fn scatter_add(dest: &mut Array, ids: &Array, values: &Array, lookup: &Lookup) -> Result<()> {
-    check_indices(ids, lookup)?;
+    let status = check_indices(ids, lookup)?;
     // Only along an axis that the destination lacks can two values meet in one element.
     let colliding = axes_where(lookup, |axis| lookup.table[axis] == 0);
     let apart = axes_where(lookup, |axis| lookup.table[axis] > 0);
@@ -82,12 +86,13 @@ pub(crate) fn scatter_add(dest: &mut Array, ids: &Array, values: &Array, lookup:
     }
     let (kernel, walk) = (File::ScatterAdd.of(dest.dtype()), Walk::new(dims, strides));
     let grid = Grid::flat(walk.count());
-    // SAFETY: the walks follow the layouts, every index is in range, and each element of `dest` has one writer.
+    // SAFETY: the walks follow the layouts, `status` stops the kernel unless every index is in range, and
+    // each element of `dest` has one writer.
     unsafe {
         kernel.launch(
             dest.place(),
             grid,
-            &[dest, values, &Indices(&ids), &order, &walk, &picks, &lookup.step],
+            &[dest, values, &Indices(&ids), &order, &walk, &picks, &lookup.step, &status],
         )
     }
 }

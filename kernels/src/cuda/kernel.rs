@@ -57,6 +57,7 @@ files! {
     Cholesky "cholesky",
     Copy "copy",
     Cumsum "cumsum",
+    Deposit "deposit",
     Gather "gather",
     Iota "iota",
     Map "map",
@@ -87,6 +88,7 @@ impl File {
         match self {
             Self::Attention | Self::AttentionBackward | Self::Map | Self::Reduce => false,
             Self::AttentionMerge => element.is_float() && element != DType::F64,
+            Self::Deposit => element == DType::U8,
             Self::PackMask => element == DType::Bool,
             Self::ArgReduce | Self::SortRuns => true,
             Self::Copy | Self::Gather | Self::Transpose => element == same_size(element),

@@ -16,8 +16,11 @@ use crate::{Array, DType, Error, Place, Result, Scalar};
 const BUFFER_POINTER: usize = 1;
 const BUFFER_SIZE: usize = 2;
 
-/// The device address of an array's first element.
+/// The device address of an array's first element, for work that this thread is about to queue.
 pub(super) fn address(array: &Array) -> u64 {
+    if let Some(memory) = array.cuda_memory() {
+        memory.note_use();
+    }
     array.first().addr() as u64
 }
 
@@ -124,13 +127,8 @@ impl Status {
         Array::full(&[], Scalar::Int(-1), DType::I64, place).map(Self)
     }
 
-    /// Waits for the kernel, and returns the position that it reported, if any.
-    pub fn failure(&self) -> Result<Option<usize>> {
-        Ok(usize::try_from(self.0.to_vec::<i64>()?[0]).ok())
-    }
-
     /// Waits for the kernel, and returns `error` if it reported anything.
     pub fn or_fail(&self, error: Error) -> Result<()> {
-        self.failure()?.map_or(Ok(()), |_| Err(error))
+        if self.0.to_vec::<i64>()? == [-1] { Ok(()) } else { Err(error) }
     }
 }

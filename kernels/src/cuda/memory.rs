@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 
 use cudarc::driver::sys::{self, CUresult};
 
+use super::blame::Moment;
 use super::gpu::{Gpu, Handle, checked, lock};
 use crate::storage::{Header, Owner, Storage};
 use crate::{Error, Place, Result};
@@ -23,12 +24,18 @@ pub(crate) struct Memory {
     start: Handle<c_void>,
     bytes: usize,
     place: Place,
+    made: Moment,
 }
 
 impl Memory {
+    /// Lets this thread hear of the failed checks that may have affected the contents.
+    pub(super) fn note_use(&self) {
+        self.made.note_use(self.gpu.ordinal);
+    }
+
     fn into_storage(self) -> Storage {
         let start = NonNull::new(self.start.0.cast()).unwrap_or(NonNull::<u64>::dangling().cast());
-        Storage::new(Header::new(start, self.bytes, self.place, Owner::Cuda { _memory: self }))
+        Storage::new(Header::new(start, self.bytes, self.place, Owner::Cuda { memory: self }))
     }
 
     fn free_on_device(&self) -> Result<()> {
@@ -112,7 +119,8 @@ impl Gpu {
         };
         self.live_bytes.fetch_add(bytes, Ordering::Relaxed);
         let start = Handle(without_provenance_mut(address as usize));
-        Ok(Memory { gpu: self, start, bytes, place: Place::Cuda(self.ordinal) }.into_storage())
+        Ok(Memory { gpu: self, start, bytes, place: Place::Cuda(self.ordinal), made: Moment::now() }
+            .into_storage())
     }
 }
 
@@ -148,5 +156,5 @@ pub(crate) fn allocate_page_locked(bytes: usize, ordinal: u32) -> Result<Storage
         }
     }
     drop(spare);
-    Ok(Memory { gpu, start: Handle(start), bytes, place: Place::Cpu }.into_storage())
+    Ok(Memory { gpu, start: Handle(start), bytes, place: Place::Cpu, made: Moment::now() }.into_storage())
 }

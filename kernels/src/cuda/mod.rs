@@ -2,11 +2,13 @@
 //!
 //! Each GPU has one stream, shared by all threads, on which memory is allocated, used and freed in
 //! order. Calls return once their work is queued. Only a copy to the host waits, and so do the kernels
-//! that can refuse their data, in order to report it.
+//! that can refuse their data, in order to report it. A check of indices can instead be left for the next read.
 
 mod attention;
+mod blame;
 mod blas;
 mod cache;
+mod checks;
 mod fill;
 mod folders;
 mod fused;
@@ -24,10 +26,11 @@ mod source;
 mod transfer;
 
 pub(crate) use attention::{attention, attention_gradients, trace_attention};
+pub(crate) use blame::defer_checks;
 pub(crate) use fill::{copy, fill, iota, random};
 pub(crate) use fused::{map_into, map_reduce};
 pub(crate) use gpu::{check, count, is_present, live_bytes, set_tf32, synchronize};
-pub(crate) use index::{gather, scatter_add};
+pub(crate) use index::{gather, require_indices, scatter_add};
 pub use kernel::Kernel;
 pub(crate) use linalg::{cholesky, matmul, solve};
 pub(crate) use memory::{Memory, allocate, allocate_page_locked};

@@ -55,6 +55,18 @@ pub fn gather(table: &Array, axis: usize, ids: &Array, out: &[Source]) -> Result
         .filled_by(|out| dispatch!(table.place(), gather(out, table, ids, &lookup)))
 }
 
+/// Fails as [`gather`] would, unless each of `ids` is in `0..len`.
+pub fn require_indices(ids: &Array, len: usize) -> Result<()> {
+    check_dtype("index", ids.dtype(), matches!(ids.dtype(), DType::I32 | DType::I64))?;
+    check_countable(ids)?;
+    if ids.layout().count() == 0 {
+        return Ok(());
+    }
+    let (dims, table) = (ids.layout().shape(), Dims::filled(0, ids.dims().len()));
+    let lookup = Lookup { dims, table, ids: ids.layout().strides().into(), len, step: 0 };
+    dispatch!(ids.place(), require_indices(ids, &lookup))
+}
+
 /// Adds each of `values` to the element of `dest` that [`gather`] would have read for its position. A bad
 /// index leaves `dest` unchanged.
 pub fn scatter_add(dest: &mut Array, axis: usize, ids: &Array, values: &Array, out: &[Source]) -> Result<()> {

@@ -2,6 +2,7 @@
 //! cases, and hands the rest to a back end. Back ends may trust what they are given.
 
 mod attention;
+mod deferral;
 mod fused;
 mod index;
 mod linalg;
@@ -9,8 +10,10 @@ mod random;
 mod rows;
 
 pub use attention::{Attention, Trace, attention};
+pub(crate) use deferral::Explain;
+pub use deferral::{deferring_checks, trusting_indices};
 pub use fused::{map, map_into, map_reduce};
-pub use index::{Source, gather, scatter_add};
+pub use index::{Source, gather, require_indices, scatter_add};
 pub use linalg::{cholesky, matmul, plain_product, product_with_axes, solve};
 pub use random::{Distribution, random};
 pub use rows::{arg_reduce, argsort, cumsum, normalize, softmax};

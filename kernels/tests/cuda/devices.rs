@@ -15,7 +15,8 @@ fn transfers_keep_every_type_and_layout() {
     let gpu = gpu!();
     for (dtype, layout) in DType::ALL.into_iter().flat_map(|dtype| Storage::ALL.map(|layout| (dtype, layout)))
     {
-        for dims in [[3, 5], [0, 2]] {
+        // The last is too large to travel as a kernel's argument.
+        for dims in [[3, 5], [0, 2], [3, 1400]] {
             let x = layout.sample(&dims, dtype, Place::Cpu);
             agree_exactly(gpu, (dtype, layout, dims), |place| x.to(place));
             agree_exactly(gpu, (dtype, layout, dims, "staged"), |place| x.staged_for(place)?.to(place));
@@ -24,10 +25,31 @@ fn transfers_keep_every_type_and_layout() {
 }
 
 #[test]
+fn transfers_keep_every_byte_on_both_sides_of_each_limit() {
+    let gpu = gpu!();
+    for len in [1, 9, 3999, 4000, 4001, 1 << 20, (1 << 20) + 1] {
+        let bytes: Vec<u8> = (0..len).map(|at| (at % 251) as u8).collect();
+        let uploaded = Array::from_slice(&[len], &bytes).unwrap().to(gpu).unwrap();
+        assert!(uploaded.to_vec::<u8>().unwrap() == bytes, "{len} bytes");
+    }
+}
+
+#[test]
+#[ignore = "needs the emulator's log"]
+fn waits_are_none_for_an_upload_and_one_for_a_read() {
+    let gpu = gpu!();
+    for (len, expected) in [(500, &["launch of deposit"][..]), (501, &[]), (1 << 17, &[])] {
+        let (uploaded, events) = events_of(|| Array::iota(len, Place::Cpu)?.to(gpu));
+        assert_eq!(events, expected);
+        assert_eq!(events_of(|| uploaded.unwrap().to_vec::<i64>().unwrap()).1, ["wait for a stream"]);
+    }
+}
+
+#[test]
 fn an_upload_in_flight_survives_a_write_to_its_source_and_its_drop() {
     let gpu = gpu!();
     let upload = |value: f32| {
-        let mut source = Array::from_vec(&[1000], vec![value; 1000]).unwrap().staged_for(gpu).unwrap();
+        let mut source = Array::from_vec(&[2000], vec![value; 2000]).unwrap().staged_for(gpu).unwrap();
         assert!(source.is_page_locked());
         let uploaded = source.to(gpu).unwrap();
         let (region, program) = (*source.layout(), binary(Binary::Sub, Instr::Dest, Instr::Dest, DType::F32));
@@ -36,7 +58,7 @@ fn an_upload_in_flight_survives_a_write_to_its_source_and_its_drop() {
     };
     let uploads: Vec<_> = (1..40u8).map(f32::from).map(upload).collect();
     for (uploaded, value) in uploads {
-        assert_eq!(uploaded.to_vec::<f32>().unwrap(), [value; 1000]);
+        assert_eq!(uploaded.to_vec::<f32>().unwrap(), [value; 2000]);
     }
 }
 
@@ -175,6 +197,10 @@ fn cache_compiles_each_program_once_and_rebuilds_a_damaged_file() {
         let program = binary(op, Instr::Input(0), Instr::Const(Scalar::Float(constant)), DType::F32);
         agree_exactly(place, op, |place| map(&program, &[sample(&[len], DType::F32, place)], &[len], place));
     };
+    // A small upload is a kernel too.
+    sample(&[1], DType::F32, gpu);
+    let upload = files().remove(0);
+    let files = || files().into_iter().filter(|path| *path != upload).collect::<Vec<_>>();
     apply(Binary::Add, gpu, 5, 1.0);
     apply(Binary::Add, gpu, 1000, 2.0);
     assert_eq!(files().len(), 1, "a new size or constant compiled a new kernel");

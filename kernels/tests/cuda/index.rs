@@ -1,8 +1,11 @@
 //! Gather and scatter.
 
-use shapewise_kernels::{Array, DType, Error, Scalar, Source, gather, scatter_add};
+use shapewise_kernels::{
+    Array, DType, Error, Place, Result, Scalar, Source, deferring_checks, gather, require_indices,
+    scatter_add, trusting_indices,
+};
 
-use crate::support::{Storage, agree, agree_exactly, array, indices, numbers, sample};
+use crate::support::{Storage, agree, agree_exactly, array, events_of, indices, numbers, sample};
 
 const fn source(left: Option<u8>, right: Option<u8>) -> Source {
     Source { left, right }
@@ -99,4 +102,67 @@ fn the_first_bad_index_is_named_and_nothing_is_written() {
         assert_eq!(scatter_add(&mut table, 0, &ids, &ones, FLAT), Err(error));
         assert_eq!(table.to_vec::<f32>().unwrap(), [7.0; 3]);
     }
+}
+
+fn deferred<R>(gpu: Place, run: impl FnOnce() -> Result<R>) -> R {
+    deferring_checks(gpu, |index| index.to_string(), run).unwrap()
+}
+
+fn list(ids: &[i64], gpu: Place) -> Array {
+    Array::from_slice(&[ids.len()], ids).unwrap().to(gpu).unwrap()
+}
+
+#[test]
+fn a_deferred_check_names_the_first_bad_index_at_the_next_read() {
+    let gpu = gpu!();
+    for index in [3, -1, 1 << 22, (1 << 44) + 5, i64::MIN, i64::MAX] {
+        // Later bad indices lie in other blocks, and are less in some of their bits.
+        let mut ids = vec![1; 1000];
+        (ids[300], ids[301], ids[999]) = (index, 4, 1 << 50);
+        let (ids, failure) = (list(&ids, gpu), Err(Error::Deferred(index.to_string())));
+        let mut table = list(&[5, 6, 7], gpu);
+
+        let picked = deferred(gpu, || gather(&table, 0, &ids, FLAT));
+        assert_eq!(picked.to_vec::<i64>().map(drop), failure);
+        assert_eq!(picked.to_vec::<i64>().unwrap()[299..303], [6, 0, 0, 6]);
+
+        deferred(gpu, || scatter_add(&mut table, 0, &ids, &picked, FLAT));
+        deferred(gpu, || require_indices(&ids, 3));
+        drop(ids);
+        assert_eq!(gpu.synchronize(), failure);
+        assert_eq!(table.to_vec::<i64>().unwrap(), [5, 6, 7]);
+    }
+}
+
+#[test]
+fn trusted_indices_are_never_reported_and_never_followed_outside() {
+    let gpu = gpu!();
+    let (mut table, ids) = (list(&[5, 6, 7], gpu), list(&[2, 1 << 40], gpu));
+    let picked = trusting_indices(gpu, || gather(&table, 0, &ids, FLAT)).unwrap();
+    trusting_indices(gpu, || scatter_add(&mut table, 0, &ids, &ids, FLAT)).unwrap();
+    assert_eq!([picked, table].map(|x| x.to_vec::<i64>().unwrap()), [vec![7, 0], vec![5, 6, 7]]);
+    assert_eq!(require_indices(&ids, 3), Err(Error::IndexOutOfRange { index: 1 << 40, len: 3 }));
+}
+
+#[test]
+fn a_failure_outlasts_more_checks_than_there_are_slots() {
+    let gpu = gpu!();
+    let (sound, bad) = (list(&[0], gpu), list(&[9], gpu));
+    for bad_at in [0, 4200] {
+        for at in 0..=4200 {
+            deferred(gpu, || require_indices(if at == bad_at { &bad } else { &sound }, 1));
+        }
+        assert_eq!([gpu.synchronize(), gpu.synchronize()], [Err(Error::Deferred("9".into())), Ok(())]);
+    }
+}
+
+#[test]
+#[ignore = "needs the emulator's log"]
+fn waits_are_shared_by_deferred_checks_and_the_read() {
+    let gpu = gpu!();
+    let ids = list(&[1, 0], gpu);
+    let twice = || deferred(gpu, || gather(&gather(&ids, 0, &ids, FLAT)?, 0, &ids, FLAT)).to_vec::<i64>();
+    let (picked, events) = events_of(twice);
+    assert_eq!(picked.unwrap(), [1, 0]);
+    assert_eq!(events, ["launch of gather", "launch of gather", "wait for a stream"]);
 }

@@ -76,7 +76,7 @@ impl Raw {
             along.iter().try_fold(windows.clone(), |x, _| {
                 let last = x.rank() - 1;
                 let out = Sources::new((0..last).map(|axis| (Some(axis), Some(axis))));
-                x.take(last, &x.arg_reduce(&[last], true)?, &out)
+                x.take_trusted(last, &x.arg_reduce(&[last], true)?, &out)
             })
         })
     }

@@ -1,7 +1,7 @@
 //! Values made from nothing but sizes, and from a seed.
 
 use shapewise_kernels::{
-    self as kernels, Array, AxisSet, Binary, DType, Distribution, Error, Place, Reduce, Result, Scalar, Unary,
+    self as kernels, Array, AxisSet, Binary, DType, Distribution, Place, Reduce, Result, Scalar, Unary,
 };
 
 use super::{Expr, Raw};
@@ -70,15 +70,12 @@ impl Stream {
         self.sample(Distribution::Uniform, &[len], DType::F64, place)?.argsort(0, false)
     }
 
-    /// Positions along `axis`, each drawn with the probabilities `softmax(logits)`.
+    /// Positions along `axis`, each drawn with the probabilities `softmax(logits)`. Each row's largest logit
+    /// is [required](Expr::require_finite) to be finite.
     pub fn categorical(&mut self, logits: &Raw, axis: usize) -> Result<Raw> {
         let (logits, row) = (logits.detach(), AxisSet::one(axis));
         let peak = logits.wide().reduce(Reduce::Max, row)?;
-        let sound =
-            Expr::leaf(&peak).unary(Unary::IsFinite).reduce(Reduce::Min, AxisSet::all(peak.rank()))?;
-        if !sound.array.to_vec::<bool>()?[0] {
-            return Err(Error::Invalid("a row of logits holds NaN or +inf, or nothing but -inf".into()));
-        }
+        Expr::leaf(&peak).require_finite()?;
         // The first running total to pass a uniform point: one sample a row, and never a class of weight zero.
         let shifted = logits.wide() - Expr::repeated(&peak, logits.dims(), row);
         let totals = shifted.unary(Unary::Exp).cast(DType::F64).eval()?.cumsum(axis, false)?;

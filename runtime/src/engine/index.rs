@@ -1,6 +1,6 @@
 //! Operations that read or write at positions given by data.
 
-use shapewise_kernels::{self as kernels, Binary, DType, Dims, Error, MAX_RANK, Reduce, Result, Source};
+use shapewise_kernels::{self as kernels, Binary, DType, Dims, MAX_RANK, Result, Source, Unary};
 
 use super::{Expr, Raw};
 
@@ -37,6 +37,14 @@ impl std::ops::Deref for Sources {
     }
 }
 
+impl Expr {
+    /// Fails with the error of a bad index unless every element is finite. So a GPU can defer this check too.
+    pub fn require_finite(self) -> Result<()> {
+        let flags = self.unary(Unary::IsFinite).unary(Unary::Not).cast(DType::I32).eval()?;
+        kernels::require_indices(&flags.array, 1)
+    }
+}
+
 impl Raw {
     /// Reads along `axis` at `ids`. In `out`, left is this value and right is `ids`.
     pub fn take(&self, axis: usize, ids: &Raw, out: &[Source]) -> Result<Raw> {
@@ -45,8 +53,15 @@ impl Raw {
         Ok(Raw::derived(picked, &[self], move |grad, sink| {
             let total = sink.total(0, &dims, &grad)?;
             let values = grad.cast(total.dtype())?;
-            kernels::scatter_add(&mut total.array, axis, &ids, &values.array, &out)
+            kernels::trusting_indices(ids.place(), || {
+                kernels::scatter_add(&mut total.array, axis, &ids, &values.array, &out)
+            })
         }))
+    }
+
+    /// As [`Raw::take`], for indices that cannot be bad or have been checked, so that a GPU need not be waited for.
+    pub(super) fn take_trusted(&self, axis: usize, ids: &Raw, out: &[Source]) -> Result<Raw> {
+        kernels::trusting_indices(self.place(), || self.take(axis, ids, out))
     }
 
     /// This value with `values` added where [`Raw::take`] would read them.
@@ -55,20 +70,24 @@ impl Raw {
         kernels::scatter_add(&mut total, axis, &ids.array, &values.array, out)?;
         let (ids, out) = (ids.detach(), out.iter().copied().collect::<Sources>());
         Ok(Raw::derived(total, &[self, values], move |grad, sink| {
-            sink.add_with(1, || grad.take(axis, &ids, &out))?;
+            sink.add_with(1, || grad.take_trusted(axis, &ids, &out))?;
             sink.add(0, grad)
         }))
     }
 
-    /// Reads along `axis` at `ids`, which has this value's other axes in the same places.
+    /// Reads along `axis` at trusted `ids`, which has this value's other axes in the same places.
     pub(super) fn take_along(&self, axis: usize, ids: &Raw) -> Result<Raw> {
-        self.take(axis, ids, &Sources::new((0..self.rank()).map(|at| ((at != axis).then_some(at), Some(at)))))
+        self.take_trusted(
+            axis,
+            ids,
+            &Sources::new((0..self.rank()).map(|at| ((at != axis).then_some(at), Some(at)))),
+        )
     }
 
-    /// Reads along `axis` at a list of positions.
+    /// Reads along `axis` at a list of trusted positions.
     pub fn take_list(&self, axis: usize, ids: &Raw) -> Result<Raw> {
         let out = (0..self.rank()).map(|at| if at == axis { (None, Some(0)) } else { (Some(at), None) });
-        self.take(axis, ids, &Sources::new(out))
+        self.take_trusted(axis, ids, &Sources::new(out))
     }
 
     /// The position of the first largest or smallest element over these axes taken as one; NaN beats every number.
@@ -99,18 +118,11 @@ impl Raw {
 
     /// These positions as rows of `classes` elements, along a new last axis.
     pub fn one_hot(&self, classes: usize, dtype: DType) -> Result<Raw> {
-        let ids = || Expr::leaf(self).cast(DType::I64);
-        if self.count() > 0 {
-            for op in [Reduce::Min, Reduce::Max] {
-                let index = ids().reduce(op, (0..self.rank()).collect())?.array.to_vec::<i64>()?[0];
-                if !usize::try_from(index).is_ok_and(|index| index < classes) {
-                    return Err(Error::IndexOutOfRange { index, len: classes });
-                }
-            }
-        }
+        let ids = self.cast(DType::I64)?;
+        kernels::require_indices(&ids.array, classes)?;
         let (mut dims, own) = (self.shape(), (0..self.rank()).collect::<Dims>());
         dims.push(classes);
         let class = Expr::position(&dims, self.rank(), self.place())?;
-        ids().broadcast(&dims, &own).binary(Binary::Eq, class).cast(dtype).eval()
+        Expr::leaf(&ids).broadcast(&dims, &own).binary(Binary::Eq, class).cast(dtype).eval()
     }
 }

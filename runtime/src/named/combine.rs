@@ -35,7 +35,7 @@ impl Named<'_> {
         let at = self.position(axis);
         self.meet(ids, AxisSet::one(at));
         let sources = self.sources(ids, AxisSet::one(at), out);
-        self.check_indexed(at, self.raw.take(at, ids.raw, &sources[..out.len()]))
+        self.look_up(at, || self.raw.take(at, ids.raw, &sources[..out.len()]))
     }
 
     /// This tensor along `own`, followed by `other` along `theirs`.

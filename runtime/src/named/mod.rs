@@ -6,12 +6,14 @@
 mod attention;
 mod chain;
 mod combine;
+mod deferral;
 mod sliding;
 mod structure;
 mod views;
 
 pub(crate) use attention::Visible;
 pub use chain::Chain;
+pub(crate) use deferral::{raise_deferred, refusing};
 pub(crate) use views::Span;
 
 use crate::audit;
@@ -47,7 +49,10 @@ pub(crate) fn fail(op: &str, why: impl Display) -> ! {
 pub(crate) fn check<T>(op: &str, on: impl Display, result: kernels::Result<T>) -> T {
     match result {
         Ok(value) => value,
-        Err(cause) => fail(op, format_args!("{cause}, for a tensor of shape {on}")),
+        Err(cause) => {
+            raise_deferred(&cause);
+            fail(op, format_args!("{cause}, for a tensor of shape {on}"))
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Named, fail};
 use crate::axis::{Axes, AxisInfo};
 use crate::engine::{Raw, inverse};
-use shapewise_kernels::{self as kernels, Array, AxisSet, Dims, Error, Layout, Scalar};
+use shapewise_kernels::{self as kernels, Array, AxisSet, Dims, Layout, Scalar};
 
 impl<'a> Named<'a> {
     /// The first of several parts that all have these axes.
@@ -90,20 +90,7 @@ impl<'a> Named<'a> {
         self.meet(values, AxisSet::one(at));
         ids.meet(values, AxisSet::EMPTY);
         let sources = self.sources(ids, AxisSet::one(at), values.axes);
-        self.check_indexed(at, self.raw.scatter_add(at, ids.raw, values.raw, &sources[..values.axes.len()]))
-    }
-
-    /// [`check`](Self::check), for an operation that looks indices up on the axis at `at`.
-    #[track_caller]
-    pub fn check_indexed(self, at: usize, result: kernels::Result<Raw>) -> Raw {
-        if let Err(Error::IndexOutOfRange { index, .. }) = result {
-            self.fail(format_args!(
-                "index {index} does not lie on axis `{}` in {}",
-                self.axes[at],
-                self.sizes()
-            ));
-        }
-        self.check(result)
+        self.look_up(at, || self.raw.scatter_add(at, ids.raw, values.raw, &sources[..values.axes.len()]))
     }
 
     /// Solves this matrix, whose rows and columns are `both`, for `b`. The result has `b`'s order, with the columns

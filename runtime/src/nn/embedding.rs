@@ -60,7 +60,7 @@ impl<Vocab: Axis, Out: Axis, E: Float> Embedding<Vocab, Out, E> {
     ///
     /// # Panics
     ///
-    /// If an id is negative or past the end.
+    /// If an id is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
     #[track_caller]
     pub fn forward<S, F: Integer, D: Placement, Y: Shape>(&self, ids: &Tensor<S, F, D>) -> Tensor<Y, E, D>
     where

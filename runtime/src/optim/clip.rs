@@ -1,16 +1,25 @@
 //! Working on all gradients at once, between `backward` and a step.
 
-use crate::Gradients;
-use crate::engine::{Expr, Raw};
-use crate::named::fail;
+use crate::engine::{Expr, Raw, wide};
+use crate::named::{fail, raise_deferred, refusing};
 use crate::nn::setting::not_negative;
-use shapewise_kernels::{AxisSet, Binary, DType, Place, Reduce, Result, Unary};
+use crate::{Gradients, Tensor};
+use shapewise_kernels::{Array, AxisSet, Binary, DType, Place, Reduce, Result, Scalar, Unary};
+
+/// The same guard against a norm of zero as PyTorch's, so that runs agree.
+const GUARD: f64 = 1e-6;
+const ADVICE: &str = "to skip such a batch, look at `norm` first";
+/// How many gradients of one layout a launch sums the squares of.
+const SUMMED_TOGETHER: usize = 8;
 
 #[track_caller]
 fn done<T>(op: &str, result: Result<T>) -> T {
     match result {
         Ok(value) => value,
-        Err(cause) => fail(op, cause),
+        Err(cause) => {
+            raise_deferred(&cause);
+            fail(op, cause)
+        }
     }
 }
 
@@ -48,7 +57,7 @@ impl Gradients {
     }
 
     /// Scales all gradients down together, if their [`norm`](Self::norm) is above `max`. It returns the norm from
-    /// before.
+    /// before, so on a GPU it waits; [`clip_norm_on_device`](Self::clip_norm_on_device) does not.
     ///
     /// ```
     /// # use shapewise::prelude::*;
@@ -66,19 +75,93 @@ impl Gradients {
     #[doc(alias = "clip_grad_norm_")]
     #[track_caller]
     pub fn clip_norm(&mut self, max: f64) -> f64 {
-        let (max, norm) = (not_negative("the largest norm", max), self.norm());
+        self.clip_on_host("clip_norm", not_negative("the largest norm", max))
+    }
+
+    #[track_caller]
+    fn clip_on_host(&mut self, op: &str, max: f64) -> f64 {
+        let norm = self.norm();
         if !norm.is_finite() {
-            fail(
-                "clip_norm",
-                format_args!("the gradients' norm is {norm}; to skip such a batch, look at `norm` first"),
-            );
+            fail(op, format_args!("the gradients' norm is {norm}; {ADVICE}"));
         }
-        // The same guard as PyTorch's, so that runs agree.
-        let factor = max / (norm + 1e-6);
+        let factor = max / (norm + GUARD);
         if factor < 1.0 {
-            self.map("clip_norm", |grad| grad * factor);
+            self.map(op, |grad| grad * factor);
         }
         norm
+    }
+
+    /// As [`clip_norm`](Self::clip_norm), but the norm from before stays with the gradients, as a tensor. So a GPU
+    /// is not waited for.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { F = 2 }
+    /// let w = tensor!([F] = [1.5, 2.0]).requires_grad();
+    /// let mut grads = w.square().sum(F).backward();
+    /// let norm: Tensor![; f64] = grads.clip_norm_on_device(1.0);
+    /// assert_eq!(norm.item(), 5.0);
+    /// assert_close!(grads.of(&w), tensor!([F] = [0.6, 0.8]));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `max` is negative or not finite, or a gradient is NaN or infinite. A GPU reports such a gradient at the
+    /// [next read](crate::Placement::synchronize), and sets all gradients to zero, so that a step meanwhile does not
+    /// ruin the model.
+    #[track_caller]
+    pub fn clip_norm_on_device(&mut self, max: f64) -> Tensor<(), f64> {
+        let (op, max) = ("clip_norm_on_device", not_negative("the largest norm", max));
+        let Some(place) = self.0.values().map(Raw::place).find(|&place| place != Place::Cpu) else {
+            let norm = Scalar::Float(self.clip_on_host(op, max));
+            return Tensor::from_raw(done(op, Array::full(&[], norm, DType::F64, Place::Cpu)).into());
+        };
+        let norm = done(op, self.norm_at(place));
+        let why = |_| format!("the gradients' norm is not finite; {ADVICE}");
+        done(op, refusing(op, place, why, || Expr::leaf(&norm).require_finite()));
+        done(op, self.shrink(&norm, max));
+        Tensor::from_raw(norm)
+    }
+
+    /// The squares are taken in `f64`, since nothing can be done again if they overflow.
+    fn norm_at(&self, place: Place) -> Result<Raw> {
+        let kind = |grad: &Raw| (grad.place(), grad.dtype(), *grad.array().layout());
+        let mut groups: Vec<Vec<&Raw>> = Vec::new();
+        for grad in self.0.values() {
+            match groups.iter_mut().find(|group| kind(group[0]) == kind(grad)) {
+                Some(group) => group.push(grad),
+                None => groups.push(vec![grad]),
+            }
+        }
+        let square = |grad: &Raw| Expr::leaf(grad).cast(DType::F64).unary(Unary::Square);
+        let mut total = Expr::constant(Scalar::Int(0), DType::F64, &[], place);
+        for grads in groups.iter().flat_map(|group| group.chunks(SUMMED_TOGETHER)) {
+            let squares = grads[1..].iter().fold(square(grads[0]), |sum, grad| sum + square(grad));
+            total =
+                total + Expr::leaf(&squares.reduce(Reduce::Sum, AxisSet::all(grads[0].rank()))?.to(place)?);
+        }
+        total.unary(Unary::Sqrt).eval()
+    }
+
+    /// Scales the gradients from this norm down to `max`, or to zero if it is not finite.
+    fn shrink(&mut self, norm: &Raw, max: f64) -> Result<()> {
+        let norm = || Expr::leaf(norm);
+        let ratio = (norm().number(max) / (norm() + GUARD)).with(Binary::Min, 1.0);
+        let exact = norm().unary(Unary::IsFinite).select(ratio, norm().number(0.0));
+        let mut factors: Vec<Raw> = Vec::new();
+        for grad in self.0.values_mut() {
+            let (dtype, place, dims) = (grad.dtype(), grad.place(), grad.array().layout().shape());
+            let known = factors.iter().position(|it| (it.dtype(), it.place()) == (wide(dtype), place));
+            let at = known.unwrap_or(factors.len());
+            if known.is_none() {
+                factors.push(exact.clone().cast(wide(dtype)).eval()?.to(place)?);
+            }
+            let factor = || Expr::leaf(&factors[at]).broadcast(&dims, &[]);
+            grad.update(|old| {
+                (old.widened() * factor()).fill_where(factor().with(Binary::Eq, 0.0), 0.0).cast(dtype)
+            })?;
+        }
+        Ok(())
     }
 
     /// Limits each element of each gradient to `-max..=max`.

@@ -63,7 +63,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// # Panics
     ///
-    /// If an index is negative or past the end.
+    /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
     #[doc(alias = "gather", alias = "index_select", alias = "embedding")]
     #[track_caller]
     pub fn take<A, Name, R: Shape, F, G, Others, Out: Shape, Checked, I, J>(

@@ -1,6 +1,6 @@
 //! Printing values, with axis labels.
 
-use crate::named::{Named, Sizes};
+use crate::named::{Named, Sizes, raise_deferred};
 use crate::{Element, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, Dims, Place, Scalar};
 use std::fmt::{self, Display, Formatter};
@@ -52,7 +52,10 @@ fn print(tensor: Named<'_>, f: &mut Formatter<'_>, in_full: bool) -> fmt::Result
     match page.lines(&mut Dims::new()) {
         Ok(lines) if sizes.dims.is_empty() => write!(f, " {}", lines.concat().trim()),
         Ok(lines) => lines.iter().try_for_each(|line| write!(f, "\n{}", line.trim_end())),
-        Err(cause) => write!(f, " <{cause}>"),
+        Err(cause) => {
+            raise_deferred(&cause);
+            write!(f, " <{cause}>")
+        }
     }
 }
 

@@ -177,8 +177,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// # Panics
     ///
-    /// If a label is negative or past the end. To leave positions out, mask
-    /// [`cross_entropy_each`](Self::cross_entropy_each).
+    /// If a label is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
+    /// To leave positions out, mask [`cross_entropy_each`](Self::cross_entropy_each).
     #[track_caller]
     #[allow(
         clippy::multiple_bound_locations,

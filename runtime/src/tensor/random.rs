@@ -84,7 +84,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// # Panics
     ///
-    /// If the axis is empty, or a row holds NaN, `inf`, or nothing but `-inf`.
+    /// If the axis is empty, or a row holds NaN, `inf`, or nothing but `-inf`. A GPU reports such a row at the
+    /// [next read](crate::Placement::synchronize).
     #[doc(alias = "multinomial", alias = "sample")]
     #[track_caller]
     pub fn categorical<A: AxisArg<Axis = Name>, Name, Out: Shape, I>(
@@ -99,6 +100,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         let x = self.named("categorical");
         let at = x.position(Axes::of(axis));
         x.sizes().require_elements(x.op, AxisSet::one(at));
-        x.computes(rng.0.categorical(x.raw, at))
+        x.gives(x.refusing(
+            |_, sizes| {
+                format!(
+                    "a row of logits holds NaN or +inf, or nothing but -inf, for a tensor of shape {sizes}"
+                )
+            },
+            || rng.0.categorical(x.raw, at),
+        ))
     }
 }

@@ -8,7 +8,7 @@ use crate::named::Named;
 use crate::rules::{Becomes, Drops, Extends, HasSizes, Replace, Resizable, SameSize, UnionIs};
 use crate::shape::After;
 use crate::{AxisArg, Element, Placement, Shape, Tensor};
-use shapewise_kernels::{AxisSet, DType, Error};
+use shapewise_kernels::{AxisSet, DType};
 use std::borrow::Borrow;
 
 /// Tensors of one shape, or references to them, side by side along a new first axis.
@@ -323,7 +323,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// # Panics
     ///
-    /// If an index is negative or past the end.
+    /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
     #[doc(alias = "index_add")]
     #[track_caller]
     pub fn scatter_add<A, Name, R: Shape, N, G, V: Shape, F, H, Others, Checked, I, J>(
@@ -357,7 +357,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// # Panics
     ///
-    /// If an index is negative or past the end.
+    /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
     #[track_caller]
     pub fn one_hot<A: AxisArg<Axis = Name>, Name, Out: Shape, K>(&self, axis: A) -> Tensor<Out, f32, D>
     where
@@ -366,13 +366,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Integer,
     {
         let x = self.named("one_hot");
-        let hot = x.raw.one_hot(Axes::of(axis).dims()[0], DType::F32);
-        if let Err(Error::IndexOutOfRange { index, len }) = hot {
-            x.fail(format_args!(
-                "index {index} does not lie on axis `{}`, which has size {len}",
-                Axes::of(axis).names[0]
-            ));
-        }
-        x.computes(hot)
+        let (name, len) = (Axes::of(axis).names[0], Axes::of(axis).dims()[0]);
+        x.gives(x.refusing(
+            move |index, _| format!("index {index} does not lie on axis `{name}`, which has size {len}"),
+            || x.raw.one_hot(len, DType::F32),
+        ))
     }
 }

@@ -1,5 +1,7 @@
 //! Devices as a user meets them. `kernels/emulator/test` runs this with two GPUs.
 
+mod deferred;
+
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Once;
@@ -159,7 +161,7 @@ fn the_audit_shows_transfers() {
 fn bad_data_and_a_full_device_panic_by_name_and_the_gpu_goes_on() {
     let Some(gpu) = gpu(0) else { return };
     let (table, ids) = (ones((Vocab, D)).to(&gpu), index(B::of(7)).to(&gpu));
-    assert_names(&panic_of(|| tensor!(table.take(Vocab, ids))), &["5", "Vocab"]);
+    assert_names(&panic_of(|| tensor!(table.take(Vocab, ids)).to_vec()), &["5", "Vocab"]);
     assert_names(&panic_of(|| tensor!(ids / ids)), &["division by zero"]);
     assert_names(&panic_of(|| table.expand(B::of(1 << 40)).contiguous()), &["out of memory", "cuda:0"]);
     gpu.synchronize().unwrap();

@@ -65,8 +65,8 @@ fn structure_checks_sizes_and_indices() {
     for index in [-1, 4] {
         let ids = Tensor::full(H::of(2), index).to(&*DEVICE);
         assert_panics(&format!("index {index} does not lie on axis `W`"), || {
-            x.scatter_add(W, &ids, &x.sum(W))
+            x.scatter_add(W, &ids, &x.sum(W)).to_vec()
         });
-        assert_panics(&format!("index {index} does not lie on axis `W`"), || ids.one_hot(W::of(4)));
+        assert_panics(&format!("index {index} does not lie on axis `W`"), || ids.one_hot(W::of(4)).to_vec());
     }
 }

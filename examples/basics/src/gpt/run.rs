@@ -49,15 +49,14 @@ impl<'a> Run<'a> {
     pub fn step(&mut self) -> Result<()> {
         let ids = self.corpus.training_batch(self.settings.batch, self.settings.context + 1, &mut self.rng);
         let loss = self.model.loss(&ids, Mode::train(&mut self.rng));
-        if !loss.item().is_finite() {
-            return Err(
-                format!("the loss is {} at step {}; try a lower --rate", loss.item(), self.steps()).into()
-            );
+        // Reading the loss is the step's only wait for a GPU, so the backward pass is queued before it.
+        let (mut grads, loss) = (loss.backward(), loss.item());
+        if !loss.is_finite() {
+            return Err(format!("the loss is {loss} at step {}; try a lower --rate", self.steps()).into());
         }
         self.metrics.set_step(self.steps());
-        self.metrics.log(TRAINING, &loss);
-        let mut grads = loss.backward();
-        grads.clip_norm(1.0);
+        self.metrics.log_number(TRAINING, loss.into());
+        let _norm = grads.clip_norm_on_device(1.0);
         self.optimizer.step(&mut self.model, &grads);
         Ok(())
     }

@@ -7,6 +7,7 @@ mod kmeans;
 mod llama;
 mod mlp;
 mod ppo;
+mod waits;
 
 use shapewise::prelude::*;
 use std::path::{Path, PathBuf};

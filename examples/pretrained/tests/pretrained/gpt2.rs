@@ -149,6 +149,21 @@ fn a_warm_decoding_step_allocates_nothing() {
 }
 
 #[test]
+#[ignore = "needs the emulator's log"]
+fn a_decoding_step_waits_only_for_its_token() {
+    let model = Reference::new(2, 10, 7).load("waits", "");
+    let waits = || {
+        let log = fs::read_to_string(std::env::var("EMULATOR_LOG").unwrap()).unwrap();
+        log.lines().filter(|event| event.starts_with("wait")).count()
+    };
+    for temperature in [0.0, 0.7] {
+        let tokens = model.generate(&PROMPT, 4, Sampling { temperature, seed: 1 }).unwrap();
+        let before = waits();
+        assert_eq!(tokens.map(|_| waits() - before).collect::<Vec<_>>(), [1, 2, 3, 4]);
+    }
+}
+
+#[test]
 fn greedy_generation_takes_the_likeliest_token_until_the_context_is_full() {
     let reference = Reference::new(2, 10, 7);
     let model = reference.load("greedy", "");

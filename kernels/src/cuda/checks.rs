@@ -1,0 +1,180 @@
+//! The slots in which kernels report a bad index, and how they come back to the host.
+//!
+//! A free slot holds all ones, so a check costs no launch to prepare. The slots in use are copied back with the next
+//! read, in the same wait.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use cudarc::driver::sys;
+
+use super::blame::{self, Blame, Policy};
+use super::gpu::{Gpu, lock};
+use super::transfer::landing;
+use crate::plan::cuda::Argument;
+use crate::{Array, DType, Error, Place, Result};
+
+/// After this many checks with no read between them, the next one waits.
+const SLOTS: usize = 4096;
+/// `INDEX_WORDS` and `INDEX_BITS` in `walk.cuh`.
+const WORDS: usize = 3;
+const BITS: usize = 22;
+const SLOT_BYTES: usize = 8 * WORDS;
+
+/// The index that a slot holds, if its check failed.
+fn bad_index(words: &[i64]) -> Option<i64> {
+    let part = |word: usize| (words[word] & ((1 << BITS) - 1)) << (word * BITS);
+    (words[0] != -1).then(|| (0..WORDS).map(part).fold(0, |index, part| index | part))
+}
+
+/// A GPU's slots.
+#[derive(Default)]
+pub(super) struct Slots {
+    /// Zero until the first check. The memory is never freed.
+    start: u64,
+    /// The slots from here on have never been used.
+    fresh: usize,
+    /// The lowest goes first, so that a read copies few, and a loop meets the same ones at every step.
+    free: BTreeSet<usize>,
+    /// The checks whose kernels are all queued, oldest first.
+    queued: VecDeque<(usize, Option<Blame>)>,
+    /// How many have left that queue.
+    settled: usize,
+}
+
+impl Slots {
+    fn address(&self, slot: usize) -> u64 {
+        self.start + (slot * SLOT_BYTES) as u64
+    }
+
+    fn take(&mut self) -> Option<usize> {
+        self.free.pop_first().or_else(|| {
+            let slot = Some(self.fresh).filter(|&slot| slot < SLOTS)?;
+            self.fresh += 1;
+            Some(slot)
+        })
+    }
+}
+
+/// The use of one slot. As an argument it is the slot's address, whose first word is all ones unless an index was
+/// bad. It must be kept until every kernel that takes it has been launched.
+pub(super) struct Check {
+    gpu: &'static Gpu,
+    slot: usize,
+    address: u64,
+    policy: Policy,
+}
+
+impl Argument for Check {
+    fn pack(&self, words: &mut Vec<u64>) {
+        words.push(self.address);
+    }
+}
+
+impl Check {
+    pub fn new(place: Place) -> Result<Self> {
+        let gpu = Gpu::at(place)?;
+        loop {
+            let mut slots = lock(&gpu.slots);
+            if slots.start == 0 {
+                slots.start = gpu.allocate_slots()?;
+            }
+            if let Some(slot) = slots.take() {
+                return Ok(Self { gpu, slot, address: slots.address(slot), policy: Policy::current() });
+            }
+            drop(slots);
+            gpu.settle_after(|| Ok(()))?;
+        }
+    }
+
+    /// To be called once the kernel that checks is launched. Unless checks are deferred, it waits for the verdict.
+    pub fn conclude(&self, len: usize) -> Result<()> {
+        let Policy::Wait = self.policy else { return Ok(()) };
+        let words = self.gpu.landing_for_slots(1)?;
+        // SAFETY: the slot is this large, and the array lives until the wait is over.
+        let queued = unsafe { self.gpu.queue_download(&words, self.address) };
+        queued.and(self.gpu.synchronize())?;
+        bad_index(words_of(&words)).map_or(Ok(()), |index| Err(Error::IndexOutOfRange { index, len }))
+    }
+}
+
+impl Drop for Check {
+    fn drop(&mut self) {
+        let blame = match std::mem::take(&mut self.policy) {
+            Policy::Defer(blame) => Some(blame),
+            Policy::Wait | Policy::Ignore => None,
+        };
+        lock(&self.gpu.slots).queued.push_back((self.slot, blame));
+    }
+}
+
+fn words_of(array: &Array) -> &[i64] {
+    array.as_slice().expect("slots land in a row-major array on the host")
+}
+
+impl Gpu {
+    fn allocate_slots(&self) -> Result<u64> {
+        let mut start = 0;
+        self.with_room(|| {
+            // SAFETY: the driver writes one local.
+            self.call("allocating", |stream| unsafe {
+                sys::cuMemAllocAsync(&mut start, SLOTS * SLOT_BYTES, stream)
+            })
+        })?;
+        self.clear_slots(start, SLOTS).map(|()| start)
+    }
+
+    fn clear_slots(&self, first: u64, count: usize) -> Result<()> {
+        // SAFETY: the callers name slots that exist, and that no later kernel has been given.
+        self.call("filling", |stream| unsafe {
+            sys::cuMemsetD8Async(first, u8::MAX, count * SLOT_BYTES, stream)
+        })
+    }
+
+    fn landing_for_slots(&self, count: usize) -> Result<Array> {
+        landing(&[count, WORDS], DType::I64, self)
+    }
+
+    /// Lets `queue` add work, waits for all work, and files the outcome of every check that came before.
+    fn settle_after(&self, queue: impl FnOnce() -> Result<()>) -> Result<()> {
+        let slots = lock(&self.slots);
+        let (start, end) = (slots.start, slots.settled + slots.queued.len());
+        let highest = slots.queued.iter().map(|check| check.0).max();
+        drop(slots);
+        let words = highest.map(|slot| self.landing_for_slots(slot + 1)).transpose()?;
+        // SAFETY: there are this many slots, and the array lives until the wait is over.
+        let queued = words.as_ref().map_or(Ok(()), |words| unsafe { self.queue_download(words, start) });
+        queued.and_then(|()| queue()).and(self.synchronize())?;
+
+        let Some(words) = words else { return Ok(()) };
+        // Another thread may have settled some of them meanwhile, and their slots may be in use again.
+        let mut slots = lock(&self.slots);
+        while slots.settled < end {
+            let (slot, blame) = slots.queued.pop_front().expect("it is not yet settled");
+            slots.settled += 1;
+            if let Some(index) = bad_index(&words_of(&words)[slot * WORDS..]) {
+                if let Some(blame) = blame {
+                    blame.fail(index);
+                }
+                self.clear_slots(slots.address(slot), 1)?;
+            }
+            slots.free.insert(slot);
+        }
+        Ok(())
+    }
+
+    /// Lets `queue` add work, waits for all work, and returns any deferred failure that concerns this thread.
+    pub(super) fn finish_after(&self, queue: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.settle_after(queue)?;
+        // What is read here may have been computed on another GPU.
+        if !lock(&self.peers).is_empty() {
+            for other in Self::opened().filter(|other| other.has_checks_for_this_thread()) {
+                other.settle_after(|| Ok(()))?;
+            }
+        }
+        blame::report(self.ordinal)
+    }
+
+    fn has_checks_for_this_thread(&self) -> bool {
+        lock(&self.slots).queued.iter().flat_map(|check| &check.1).any(Blame::concerns_this_thread)
+    }
+}

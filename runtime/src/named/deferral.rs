@@ -1,0 +1,63 @@
+//! Refusing bad data at the user's line, without making a GPU wait for the verdict.
+
+use super::{Named, Sizes, fail};
+use crate::engine::Raw;
+use shapewise_kernels::{self as kernels, Dims, Error, Place};
+use std::panic::Location;
+
+/// Runs an operation that checks indices at `place`. A bad one is a panic with the words of `why`: here on the CPU,
+/// and at the next read on a GPU, where the message names this line. Any other error is returned.
+#[track_caller]
+pub(crate) fn refusing<T>(
+    op: &'static str,
+    place: Place,
+    why: impl Fn(i64) -> String + Copy + Send + Sync + 'static,
+    run: impl FnOnce() -> kernels::Result<T>,
+) -> kernels::Result<T> {
+    let line = Location::caller();
+    let explain = move |index| {
+        format!("`{op}`: {}\n  at {line}, and found when {place} was next waited for", why(index))
+    };
+    match kernels::deferring_checks(place, explain, run) {
+        Err(Error::IndexOutOfRange { index, .. }) => fail(op, why(index)),
+        result => result,
+    }
+}
+
+/// Panics if this error is the failure of an earlier operation, which must not pass as one of the read that found it.
+#[track_caller]
+pub(crate) fn raise_deferred(error: &Error) {
+    // A panic's message may print a tensor, and a second panic there would abort.
+    if let Error::Deferred(message) = error
+        && !std::thread::panicking()
+    {
+        panic!("{message}");
+    }
+}
+
+impl Named<'_> {
+    /// [`refusing`], for an operation on this tensor, whose sizes `why` is also given.
+    #[track_caller]
+    pub fn refusing(
+        self,
+        why: impl Fn(i64, Sizes<'_>) -> String + Copy + Send + Sync + 'static,
+        run: impl FnOnce() -> kernels::Result<Raw>,
+    ) -> Raw {
+        let (axes, dims) = (self.axes, Dims::from(self.raw.dims()));
+        self.check(refusing(
+            self.op,
+            self.raw.place(),
+            move |index| why(index, Sizes { axes, dims: &dims }),
+            run,
+        ))
+    }
+
+    /// Runs an operation that looks indices up on the axis at `at`.
+    #[track_caller]
+    pub fn look_up(self, at: usize, run: impl FnOnce() -> kernels::Result<Raw>) -> Raw {
+        self.refusing(
+            move |index, sizes| format!("index {index} does not lie on axis `{}` in {sizes}", sizes.axes[at]),
+            run,
+        )
+    }
+}

@@ -1,0 +1,149 @@
+//! Checks that a GPU makes without being waited for.
+
+use std::sync::mpsc::channel;
+use std::thread;
+
+use shapewise::ErrorKind;
+use shapewise::prelude::*;
+
+use crate::{B, D, Vocab, assert_names, gpu, panic_of, two_gpus};
+
+fn rows(device: Device, ids: [i64; 3]) -> Tensor![B, D] {
+    let ids = Tensor::from_slice(B::of(3), &ids).unwrap().to(&device);
+    device.ones((Vocab, D)).take(Vocab, &ids)
+}
+
+/// Checks that `fails` panics on the CPU, and that on the GPU the next read does, with those words and this line.
+#[track_caller]
+fn assert_deferred<R>(gpu: Device, fails: impl Fn(Device) -> R) {
+    let (at_once, line) = (panic_of(|| fails(Device::cpu())), std::panic::Location::caller().line());
+    fails(gpu);
+    let later = panic_of(|| gpu.ones(()).item());
+    assert!(later.starts_with(&format!("{at_once}\n  at {}:{line}:", file!())), "{later:?}, not {at_once:?}");
+    assert_eq!(gpu.ones(()).item(), 1.0);
+}
+
+#[test]
+fn the_next_read_gives_the_message_of_the_cpu_and_the_line_at_fault() {
+    let Some(gpu) = gpu(0) else { return };
+    let ids = |on: Device| tensor!([B; i64] = [1, 7, -2]).to(&on);
+    let logits = |on: Device| on.ones((B::of(3), Vocab));
+    let layer = |on: Device| {
+        let mut layer = nn::Embedding::new(Vocab, D, &mut seeded(0));
+        layer.move_to(&on);
+        layer
+    };
+    assert_deferred(gpu, |on| -> Tensor![B, D] { on.ones((Vocab, D)).take(Vocab, &ids(on)) });
+    assert_deferred(gpu, |on| tensor!({ on.ones((Vocab, D)) }.exp().take(Vocab, { ids(on) })));
+    assert_deferred(gpu, |on| -> Tensor![B, D] { layer(on).forward(&ids(on)) });
+    assert_deferred(gpu, |on| logits(on).requires_grad().cross_entropy(&ids(on), Vocab).backward());
+    assert_deferred(gpu, |on| on.zeros(Vocab).scatter_add(Vocab, &ids(on), &on.ones(B::of(3))));
+    assert_deferred(gpu, |on| ids(on).one_hot(Vocab));
+    assert_deferred(gpu, |on| (logits(on) * f32::NAN).categorical(Vocab, &mut seeded(0)));
+}
+
+#[test]
+fn every_way_to_wait_reports_the_first_failure_once() {
+    let Some(gpu) = gpu(0) else { return };
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("deferred.npy");
+    let ways: [&dyn Fn(Tensor![B, D]) -> String; 6] = [
+        &|x| panic_of(|| x.to_vec()),
+        &|x| panic_of(|| x.to(&Device::cpu())),
+        &|x| panic_of(|| x.to_string()),
+        &|x| panic_of(|| audit(|| x.exp())),
+        &|x| shapewise::save_npy(&path, &x).unwrap_err().to_string(),
+        &|_| {
+            gpu.synchronize()
+                .inspect_err(|it| assert_eq!(it.kind(), ErrorKind::Value))
+                .unwrap_err()
+                .to_string()
+        },
+    ];
+    for wait in ways {
+        let both = rows(gpu, [0, 8, 0]) + rows(gpu, [9, 0, 0]);
+        assert_names(&wait(both.clone()), &["`take`: index 8 does not lie on axis `Vocab`"]);
+        assert_eq!(both.select(D, 0).to_vec(), [1.0, 1.0, 2.0]);
+    }
+}
+
+#[test]
+fn a_failure_follows_a_result_to_another_gpu() {
+    let Some([first, second]) = two_gpus() else { return };
+    let moved = rows(first, [0, 8, 0]).to(&second);
+    assert_names(&panic_of(|| moved.to_vec()), &["index 8", "cuda:0"]);
+}
+
+#[test]
+fn a_failure_reaches_another_thread_only_with_a_result() {
+    let Some(gpu) = gpu(0) else { return };
+    let ((send, receive), (finish, finished)) = (channel(), channel::<()>());
+    let worker = thread::spawn(move || {
+        send.send([rows(gpu, [0, 1, 2]), rows(gpu, [0, 8, 0])]).unwrap();
+        finished.recv().unwrap();
+    });
+    let [sound, spoilt] = receive.recv().unwrap();
+    assert_eq!(sound.sum_all().item(), 9.0);
+    assert_names(&panic_of(|| spoilt.sum_all().item()), &["index 8"]);
+    finish.send(()).unwrap();
+    worker.join().unwrap();
+}
+
+#[test]
+fn a_failure_that_another_thread_found_waits_for_its_own() {
+    let Some(gpu) = gpu(0) else { return };
+    drop(rows(gpu, [0, 8, 0]));
+    assert_eq!(thread::spawn(move || rows(gpu, [0, 1, 2]).sum_all().item()).join().unwrap(), 9.0);
+    assert_names(&gpu.synchronize().unwrap_err().to_string(), &["index 8"]);
+}
+
+#[test]
+#[ignore = "needs a GPU to itself"]
+fn alone_the_failure_of_a_thread_that_has_ended_goes_to_any() {
+    let gpu = gpu(0).unwrap();
+    thread::spawn(move || drop(rows(gpu, [0, 8, 0]))).join().unwrap();
+    assert_names(&gpu.synchronize().unwrap_err().to_string(), &["index 8"]);
+    gpu.synchronize().unwrap();
+}
+
+/// Gradients of two layouts and two types, with more of one kind than a launch sums, all in proportion to `size`.
+fn gradients(
+    device: Device,
+    size: f32,
+) -> (shapewise::Gradients, impl Fn(&shapewise::Gradients) -> Vec<f32>) {
+    let rows: Vec<_> = (0..10).map(|_| device.ones(D).requires_grad()).collect();
+    let half = device.ones((Vocab, D)).cast::<shapewise::bf16>().requires_grad();
+    let slopes = device.arange(D) * size;
+    let start = tensor!(half.cast::<f32>() * slopes).sum_all();
+    let loss = rows.iter().fold(start, |loss, row| loss + (row * &slopes).sum_all());
+    (loss.backward(), move |grads| {
+        let rows = rows.iter().flat_map(|row| grads.of(row).to_vec());
+        rows.chain(grads.of(&half).cast::<f32>().to_vec()).collect()
+    })
+}
+
+#[test]
+fn clipping_on_the_device_agrees_with_clipping_on_the_host() {
+    for device in [Device::cpu()].into_iter().chain(gpu(0)) {
+        for (size, max) in [(1.0, 2.0), (1.0, 100.0), (0.0, 1.0), (1.0, 0.0), (2f32.powi(100), 1.0)] {
+            let ((mut ours, read_ours), (mut theirs, read_theirs)) =
+                (gradients(device, size), gradients(Device::cpu(), size));
+            let (norm, expected) = (ours.clip_norm_on_device(max), theirs.clip_norm(max));
+            assert_eq!(norm.device(), device);
+            assert!((norm.item() - expected).abs() <= 1e-6 * expected, "{norm}, not {expected}");
+            for (found, expected) in read_ours(&ours).into_iter().zip(read_theirs(&theirs)) {
+                assert!((found - expected).abs() <= 1e-6 * expected, "{found}, not {expected}");
+            }
+        }
+    }
+}
+
+#[test]
+fn clipping_on_the_device_refuses_a_norm_that_is_not_finite() {
+    let words = ["`clip_norm_on_device`: the gradients' norm is"];
+    assert_names(&panic_of(|| gradients(Device::cpu(), f32::NAN).0.clip_norm_on_device(1.0)), &words);
+    let Some(gpu) = gpu(0) else { return };
+    let (mut grads, read) = gradients(gpu, f32::NAN);
+    let _norm = grads.clip_norm_on_device(1.0);
+    assert_names(&panic_of(|| read(&grads)), &[words[0], file!()]);
+    assert_eq!(read(&grads), [0.0; 45]);
+}
