@@ -1,14 +1,30 @@
 // The position of each row's first NaN, or else of its first greatest or least element.
-#include "rows.cuh"
+#include "parts.cuh"
 
-using V = Value<T>;
+// A lane meets its elements in order, so only a strictly better one replaces the best, and a filler never does.
+template <bool GREATEST> INLINE Candidate<V> best_of(const Tile& tile, Line<const T> in) {
+  const V worst = GREATEST ? least<V>() : greatest<V>();
+  const Held held = tile.read(in, worst);
+  V best = worst;
+  int slot = tile.low;
+  FOR_EACH(i, HELD) if (tile.has(i)) FOR_EACH(k, W) {
+    const V x = held.packs[i].at[k];
+    const bool better = !(GREATEST ? x <= best : x >= best) & (best == best);
+    best = better ? x : best;
+    slot = better ? i * W + k : slot;
+  }
+  return {best, tile.origin + (slot / W * tile.stride + slot % W)};
+}
 
-extern "C" __global__ void __launch_bounds__(MAX_THREADS)
-arg_reduce(i64* out, const T* in, ARGUMENT Rows rows, u64 find_greatest) {
-  rows.for_each([&](Offsets<2> at, i64 len) {
-    const Share<T> share(in + at.of[1], rows.step.of[1], len, rows.team);
-    const auto best = share.reduce(rows.team, Candidate<V>{V(0), -1}, Extreme{find_greatest != 0},
-                                   [](V x, i64 position) { return Candidate<V>{x, position}; });
-    if (len > 0 && rows.team.lane() == 0) out[at.of[0]] = best.index;
+extern "C" __global__ void __launch_bounds__(MAX_THREADS, 2)
+arg_reduce(i64* out, const T* in, ARGUMENT Rows rows, u64 find_greatest, ARGUMENT Parts parts) {
+  rows.for_each(in, [&](const Row& row) {
+    const Extreme extreme = {find_greatest != 0};
+    const auto add = [&](Candidate<V> earlier, const Tile& tile) {
+      return extreme(earlier, find_greatest ? best_of<true>(tile, row.in) : best_of<false>(tile, row.in));
+    };
+    Candidate<V> best = {V(0), -1};
+    if (!parts.summarise(rows, row, parts.count, best, extreme, add)) return;
+    if (row.len > 0 && rows.team.lane() == 0) out[row.out_offset] = best.index;
   });
 }

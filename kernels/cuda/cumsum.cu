@@ -1,31 +1,35 @@
-// Running sums along rows, one tile of a team's width at a time. Negative steps reverse them.
-#include "rows.cuh"
+// Running sums along rows. A part starts from the sum of those before it. Negative steps reverse the rows.
+#include "parts.cuh"
 
-using V = Value<T>;
-constexpr int W = WIDTH<T>;
-
-// The sum of all earlier tiles. In f32 it would stop growing on a long row.
+// The sum of all earlier packs. In f32 it would stop growing on a long row.
 using Carry = Choose<same<V, f32>, f64, V>;
 
-extern "C" __global__ void __launch_bounds__(MAX_THREADS) cumsum(T* out, const T* in, ARGUMENT Rows rows) {
-  const Team team = rows.team;
-  rows.for_each([&](Offsets<2> at, i64 len) {
+extern "C" __global__ void __launch_bounds__(MAX_THREADS, 2)
+cumsum(T* out, const T* in, ARGUMENT Rows rows, ARGUMENT Parts parts) {
+  rows.for_each(in, [&](const Row& row) {
+    const auto add = [&](Carry earlier, const Tile& tile) {
+      Held held = tile.read(row.in, 0);
+      V sum = 0;
+      tile.for_each(held, [&](V x) { sum = op_add(sum, x); });
+      return op_add(earlier, Carry(sum));
+    };
     Carry carry = 0;
-    for (i64 tile = 0; tile < rows.len; tile += team.lanes() * W) {
-      const i64 position = tile + team.lane() * W;
-      const int valid = position < len ? smaller<i64>(W, len - position) : 0;
-      Pack<T, W> pack = {};
-      if (valid) pack = load<W>(in + at.of[1] + position * rows.step.of[1], rows.step.of[1], valid);
+    if (parts.count > 1 && !parts.summarise(rows, row, parts.own(), carry, Sum(), add)) return;
 
-      Values<V, W> sums;
-      V mine = 0, before = 0;
-#pragma unroll
-      for (int k = 0; k < W; k++) sums.at[k] = mine = k < valid ? op_add(mine, widen(pack[k])) : mine;
-      const V total = team.scan(mine, Sum(), [&](V earlier) { before = op_add(before, earlier); });
-#pragma unroll
-      for (int k = 0; k < W; k++) sums.at[k] = V(op_add(carry, Carry(op_add(before, sums.at[k]))));
-      if (valid) store(out + at.of[0] + position * rows.step.of[0], rows.step.of[0], valid, narrow_all<T>(sums));
-      carry = op_add(carry, Carry(total));
+    const i64 end = parts.end(rows);
+#pragma unroll 1
+    for (i64 at = parts.start(); at < end; at += rows.tile_len()) {
+      const Tile tile(row, rows.team, at);
+      Held held = tile.read(row.in, 0);
+      FOR_EACH(i, HELD) {
+        if (at + i * tile.stride >= end) continue;
+        V* sums = held.packs[i].at;
+        FOR_EACH(k, W - 1) sums[k + 1] = op_add(sums[k], sums[k + 1]);
+        const Prefix<V> lanes = rows.team.scan(sums[W - 1]);
+        FOR_EACH(k, W) sums[k] = V(op_add(carry, Carry(op_add(lanes.before, sums[k]))));
+        carry = op_add(carry, Carry(lanes.total));
+      }
+      tile.write(rows.output(out, row), [&](int i) { return held.packs[i]; });
     }
   });
 }

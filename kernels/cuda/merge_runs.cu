@@ -1,23 +1,35 @@
-// Merges each pair of sorted runs: an element finds its place in the other run by bisection.
+// Merges all the sorted runs of each row at once: a key finds its place in every other run by bisection.
+// That is more work than merging pairs, but takes one launch.
 #include "walk.cuh"
 
-// All four arrays are contiguous rows of `len`. `run` is a power of two.
-extern "C" __global__ void merge_runs(u64* merged_keys, i64* merged_order, const u64* keys, const i64* order,
-                                      i64 count, Divisor len, i64 run) {
-  FOR_EACH_INDEX(index, count) {
-    const i64 row = len.quotient(index) * len.value, position = index - row;
-    const i64 own = position & -run, other = smaller(own ^ run, len.value);
-    const u64 key = keys[index];
-    i64 low = other, high = smaller(other + run, len.value);
-    while (low < high) {
-      const i64 middle = (low + high) / 2;
-      const u64 rival = keys[row + middle];
-      // On a tie the earlier run goes first, which keeps the sort stable.
-      if (rival < key || (rival == key && other < own)) low = middle + 1;
-      else high = middle;
+// How many runs a thread searches together, so that their loads overlap.
+constexpr int TOGETHER = 4;
+
+// All four arrays are contiguous rows of `len`, which fits 31 bits. `merged_keys` may be null. `run` is a power of two.
+extern "C" __global__ void merge_runs(T* merged_keys, i64* merged_order, const T* keys, const i64* order, i64 rows,
+                                      i64 len, i64 run, Divisor per_row) {
+  const int row_len = len, run_len = run;
+  FOR_EACH_INDEX(index, rows * len) {
+    const i64 row = per_row.quotient(index) * len, origin = order[index];
+    const T key = keys[index], *rivals = keys + row;
+    const int position = index - row, own = position & -run_len;
+    int place = position - own;
+    for (int first = 0; first < row_len; first += TOGETHER * run_len) {
+      int ahead[TOGETHER] = {};
+      for (int jump = run_len; jump > 0; jump /= 2) {
+#pragma unroll
+        for (int k = 0; k < TOGETHER; k++) {
+          const int start = first + k * run_len, probe = start + ahead[k] + jump - 1;
+          const T rival = rivals[smaller(probe, row_len - 1)];
+          // On a tie the earlier run goes first, which keeps the sort stable.
+          const bool precedes = (rival < key) | ((rival == key) & (start < own));
+          if (precedes & (start != own) & (probe < smaller(start + run_len, row_len))) ahead[k] += jump;
+        }
+      }
+#pragma unroll
+      for (int k = 0; k < TOGETHER; k++) place += ahead[k];
     }
-    const i64 to = row + (own & ~run) + (position - own) + (low - other);
-    merged_keys[to] = key;
-    merged_order[to] = order[index];
+    if (merged_keys) merged_keys[row + place] = key;
+    merged_order[row + place] = origin;
   }
 }

@@ -18,6 +18,15 @@ template <class V> INLINE Candidate<V> exchange(Candidate<V> mine, int distance)
   return {exchange(mine.value, distance), exchange(mine.index, distance)};
 }
 
+// The sum over the lanes before this one, and over all of them.
+template <class V> struct Prefix {
+  V before, total;
+};
+
+template <class V> INLINE Prefix<V> exchange(Prefix<V> mine, int distance) {
+  return {exchange(mine.before, distance), exchange(mine.total, distance)};
+}
+
 // Keeps a NaN, or else the more extreme value. A tie goes to the lower index.
 struct Extreme {
   bool greatest;
@@ -34,7 +43,7 @@ struct Extreme {
 // and the others choose the team. Along contiguous rows `low` is 0; across them the teams are
 // interleaved. Either way, neighbouring threads read neighbouring memory.
 struct Team {
-  i64 low, high;
+  i64 low, high;  // `low` is at most 5: interleaved teams fit in a warp
 
   INLINE int lanes() const { return 1 << (high - low); }
   INLINE int lane() const { return threadIdx.x >> low & (lanes() - 1); }
@@ -48,31 +57,48 @@ struct Team {
       work(first + team, first + team < count);
   }
 
-  // Folds one value from each lane, and gives every lane the result. `earlier` is called with folds
-  // that together cover the lanes before this one. The whole block must call this.
-  template <class V, class Fold, class Earlier> INLINE V scan(V value, Fold fold, Earlier earlier) const {
-    const int thread = threadIdx.x, end = 1 << high;
-    int distance = 1 << low;
-    for (; distance < smaller(end, WARP); distance *= 2) {
-      const V other = exchange(value, distance);
-      if (thread & distance) earlier(other);
-      value = fold(value, other);
-    }
-    if (distance == end) return value;
+  // Folds one value from each lane, and gives every lane the result. The whole block must call this.
+  template <class V, class Fold> INLINE V reduce(V value, Fold fold) const {
+    value = within_warp(value, smaller(1 << high, WARP), fold);
+    return (1 << high) <= WARP ? value : across_warps(value, fold, [](V part, bool) { return part; });
+  }
 
-    __shared__ V parts[MAX_THREADS];
-    parts[thread] = value;
-    __syncthreads();  // every part is written
-    const int first = thread & ~(end - distance);
-    for (int source = first; source < first + end; source += distance) {
-      if (source == thread && source != first) earlier(value);
-      value = source == first ? parts[source] : fold(value, parts[source]);
+  // Sums one value from each lane. The whole block must call this.
+  template <class V> INLINE Prefix<V> scan(V value) const {
+    V before = 0;
+#pragma unroll 1
+    for (int distance = 1 << low; distance < smaller(1 << high, WARP); distance *= 2) {
+      const V other = exchange(value, distance);
+      if (threadIdx.x & distance) before = op_add(before, other);
+      value = op_add(value, other);
     }
-    __syncthreads();  // every part is read
+    if ((1 << high) <= WARP) return {before, value};
+    const auto add = [](Prefix<V> a, Prefix<V> b) {
+      return Prefix<V>{op_add(a.before, b.before), op_add(a.total, b.total)};
+    };
+    const auto warps = across_warps(value, add, [](V part, bool earlier) { return Prefix<V>{earlier ? part : V(0), part}; });
+    return {op_add(warps.before, before), warps.total};
+  }
+
+  // Folds over the lanes that lie in one aligned group of `threads`, which is at most a warp.
+  template <class V, class Fold> INLINE V within_warp(V value, int threads, Fold fold) const {
+#pragma unroll 1
+    for (int distance = 1 << low; distance < threads; distance *= 2) value = fold(value, exchange(value, distance));
     return value;
   }
 
-  template <class V, class Fold> INLINE V reduce(V value, Fold fold) const {
-    return scan(value, fold, [](V) {});
+  // Folds `term(part, whether its warp is before this one)` over the team's warps, each of which has one `part`.
+  // The lanes of a warp divide the parts among them, so that along contiguous rows each reads only one.
+  template <class V, class Fold, class Term> INLINE auto across_warps(V part, Fold fold, Term term) const {
+    __shared__ V parts[MAX_THREADS];
+    const int thread = threadIdx.x, size = 1 << high;
+    const int readers = smaller(WARP >> low, size / WARP), first = thread & ~(size - WARP);
+    parts[thread] = part;
+    __syncthreads();  // every part is written
+    int source = first + (thread >> low & (readers - 1)) * WARP;
+    auto total = term(parts[source], source < thread);
+    while ((source += readers * WARP) < first + size) total = fold(total, term(parts[source], source < thread));
+    __syncthreads();  // every part is read
+    return within_warp(total, readers << low, fold);
   }
 };

@@ -35,6 +35,7 @@ MATH1(log1p) MATH1(sin) MATH1(cos) MATH1(tan) MATH1(asin) MATH1(acos) MATH1(atan
 MATH1(cosh) MATH1(tanh) MATH1(erf) MATH1(erfc) MATH1(exp2) MATH1(log2) MATH2(fmax) MATH2(pow) MATH2(fmod) MATH2(atan2)
 extern "C" float fmaf(float, float, float);
 inline float fma(float x, float y, float z) { return fmaf(x, y, z); }
+extern "C" double fma(double, double, double);
 inline float rsqrt(float x) { return 1 / sqrt(x); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }
 

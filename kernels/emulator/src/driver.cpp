@@ -10,6 +10,7 @@
 #include <array>
 #include <cstring>
 #include <deque>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -364,7 +365,7 @@ Status cuLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsi
     const char* arguments = static_cast<const char*>(extra[1]);
     const std::size_t size = *static_cast<std::size_t*>(extra[3]);
     if (check_widths(*function, size)) return INVALID_VALUE;
-    log_event("launch of " + function->name);
+    log_event("launch of " + function->name + " in blocks: " + std::to_string(1ul * grid_x * grid_y * grid_z));
     current->fault = run_kernel({function->name, function->kernel, current->device, grid, block, {arguments, arguments + size}});
     return SUCCESS;
   });

@@ -1,15 +1,14 @@
-//! Reading and adding at positions that an array gives.
+//! Reading at positions that an array gives.
 
 use super::checks::Check;
 use super::fused::strides_of;
 use super::kernel::{File, same_size};
-use super::rows::sort_rows;
 use crate::plan::Lookup;
 use crate::plan::cuda::{Argument, Grid, Walk};
-use crate::{Array, DType, Dims, Layout, Result};
+use crate::{Array, DType, Dims, Result};
 
 /// `Indices` in `walk.cuh`.
-struct Indices<'a>(&'a Array);
+pub(super) struct Indices<'a>(pub &'a Array);
 
 impl Argument for Indices<'_> {
     fn pack(&self, words: &mut Vec<u64>) {
@@ -58,41 +57,4 @@ pub(crate) fn gather(out: &mut Array, table: &Array, ids: &Array, lookup: &Looku
         )
     }?;
     status.conclude(lookup.len)
-}
-
-pub(crate) fn scatter_add(dest: &mut Array, ids: &Array, values: &Array, lookup: &Lookup) -> Result<()> {
-    let status = check_indices(ids, lookup)?;
-    // Only along an axis that the destination lacks can two values meet in one element.
-    let colliding = axes_where(lookup, |axis| lookup.table[axis] == 0);
-    let apart = axes_where(lookup, |axis| lookup.table[axis] > 0);
-    let matched = axes_where(lookup, |axis| lookup.table[axis] > 0 && lookup.ids[axis] > 0);
-    let picks = Walk::new(pick(&lookup.dims, &colliding), vec![pick(values.layout().strides(), &colliding)]);
-
-    let in_rows: Dims = matched.iter().chain(colliding.iter()).copied().collect();
-    let layout =
-        Layout::new(&pick(&lookup.dims, &in_rows), &pick(&lookup.ids, &in_rows), ids.layout().offset());
-    let ids = ids.view(layout).copy()?;
-    let order =
-        sort_rows(&ids.view(Layout::contiguous(&[layout.count() / picks.count(), picks.count()])?), false)?;
-
-    let mut row = Dims::filled(0, lookup.dims.len());
-    matched.iter().zip(ids.layout().strides()).for_each(|(&axis, &stride)| row[axis] = stride);
-    let mut dims = pick(&lookup.dims, &apart);
-    let [to, from, row] = [&lookup.table, values.layout().strides(), &row].map(|of| pick(of, &apart));
-    let mut strides = vec![to, from, row, Dims::filled(0, dims.len())];
-    if picks.count() > 1 {
-        dims.insert(0, picks.count());
-        strides.iter_mut().zip([0, 0, 0, 1]).for_each(|(of, stride)| of.insert(0, stride));
-    }
-    let (kernel, walk) = (File::ScatterAdd.of(dest.dtype()), Walk::new(dims, strides));
-    let grid = Grid::flat(walk.count());
-    // SAFETY: the walks follow the layouts, `status` stops the kernel unless every index is in range, and
-    // each element of `dest` has one writer.
-    unsafe {
-        kernel.launch(
-            dest.place(),
-            grid,
-            &[dest, values, &Indices(&ids), &order, &walk, &picks, &lookup.step, &status],
-        )
-    }
 }

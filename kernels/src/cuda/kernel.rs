@@ -19,7 +19,11 @@ pub(super) const HEADERS: &[(&str, &str)] = headers![
     "pack.cuh",
     "walk.cuh",
     "team.cuh",
-    "rows.cuh"
+    "rows.cuh",
+    "parts.cuh",
+    "softmax.cuh",
+    "normalize.cuh",
+    "sort.cuh"
 ];
 
 macro_rules! files {
@@ -62,13 +66,17 @@ files! {
     Iota "iota",
     Map "map",
     Matmul "matmul",
+    MergePairs "merge_pairs",
     MergeRuns "merge_runs",
     Normalize "normalize",
+    NormalizeLong "normalize_long",
     PackMask "pack_mask",
     Random "random",
     Reduce "reduce",
     ScatterAdd "scatter_add",
+    ScatterSorted "scatter_sorted",
     Softmax "softmax",
+    SoftmaxLong "softmax_long",
     Solve "solve",
     SortRuns "sort_runs",
     Transpose "transpose",
@@ -81,7 +89,7 @@ impl File {
         if element != output {
             return match self {
                 Self::Matmul => is_half(element) && output == DType::F32,
-                Self::Softmax => element == DType::F32 && is_half(output),
+                Self::Softmax | Self::SoftmaxLong => element == DType::F32 && is_half(output),
                 _ => false,
             };
         }
@@ -92,9 +100,12 @@ impl File {
             Self::PackMask => element == DType::Bool,
             Self::ArgReduce | Self::SortRuns => true,
             Self::Copy | Self::Gather | Self::Transpose => element == same_size(element),
-            Self::CheckIndices | Self::Iota | Self::MergeRuns => element == DType::I64,
-            Self::Cumsum | Self::Matmul | Self::ScatterAdd => element != DType::Bool,
-            Self::Normalize | Self::Random | Self::Softmax => element.is_float(),
+            Self::CheckIndices | Self::Iota => element == DType::I64,
+            Self::MergePairs | Self::MergeRuns => matches!(element, DType::I32 | DType::I64),
+            Self::Cumsum | Self::Matmul | Self::ScatterAdd | Self::ScatterSorted => element != DType::Bool,
+            Self::Normalize | Self::NormalizeLong | Self::Random | Self::Softmax | Self::SoftmaxLong => {
+                element.is_float()
+            }
             Self::Cholesky | Self::Solve => element.is_float() && !is_half(element),
         }
     }

@@ -1,27 +1,68 @@
 //! Kernels that work along one axis.
 
-use super::fill::copy;
 use super::fused::strides_of;
-use super::kernel::{File, width};
-use crate::plan::cuda::{Argument, Divisor, Grid, Rows, Walk};
-use crate::{Array, DType, Dims, Result};
+use super::kernel::{File, Kernel, width};
+use crate::plan::cuda::{Argument, Grid, Rows, Stage};
+use crate::{Array, DType, Dims, Place, Result};
 
-/// A sort starts from runs of this length, which it orders by counting.
-const FIRST_RUN: usize = 32;
+/// The 8-byte words that hold any kernel's summary of a part of a row: `SUMMARY_WORDS` in `parts.cuh`.
+const SUMMARY_WORDS: usize = 3;
 
 fn rows_of(out_strides: Dims, x: &Array, axis: usize) -> Rows {
-    Rows::new(x.dims().into(), [out_strides, strides_of(x)], axis, width(x.dtype()))
+    // `W` in `rows.cuh`.
+    let width = width(x.dtype()).min(8);
+    Rows::new(x.dims().into(), [out_strides, strides_of(x)], x.layout().offset(), axis, width)
+}
+
+/// Runs a kernel whose last parameter is the `Parts` of `parts.cuh`. `finish` is the grid that writes the result.
+///
+/// # Safety
+///
+/// As for [`Kernel::launch`], with `arguments` as all the other parameters.
+unsafe fn launch_in_parts(
+    kernel: &Kernel,
+    place: Place,
+    rows: &Rows,
+    finish: Grid,
+    arguments: &[&dyn Argument],
+) -> Result<()> {
+    let launch = |grid, stage: Stage, summaries: Option<&Array>| {
+        let parts: [&dyn Argument; 1] = [&Parts(rows, stage, summaries)];
+        // SAFETY: the caller vouches for the arguments, and each part of each row has room for a summary.
+        unsafe { kernel.launch(place, grid, &[arguments, &parts].concat()) }
+    };
+    let Some(count) = rows.summaries() else { return launch(finish, Stage::Alone, None) };
+    let summaries = Array::allocate(&[count, SUMMARY_WORDS], DType::I64, place)?;
+    launch(rows.grid(), Stage::Summarise, Some(&summaries))?;
+    launch(finish, Stage::Finish, Some(&summaries))
+}
+
+/// `Parts` in `parts.cuh`.
+struct Parts<'a>(&'a Rows, Stage, Option<&'a Array>);
+
+impl Argument for Parts<'_> {
+    fn pack(&self, words: &mut Vec<u64>) {
+        [self.0.grid().splits, self.0.part_len(), self.1 as usize].pack(words);
+        self.2.pack(words);
+    }
 }
 
 /// `out` may hold half precision where `x` holds `f32`.
 pub(crate) fn softmax(out: &mut Array, x: &Array, axis: usize, log: bool) -> Result<()> {
-    let (kernel, rows) =
-        (File::Softmax.converting(x.dtype(), out.dtype()), rows_of(strides_of(out), x, axis));
+    let rows = rows_of(strides_of(out), x, axis);
+    let kernel = |file: File| file.converting(x.dtype(), out.dtype());
+    let arguments: &[&dyn Argument] = &[out, x, &rows, &log];
     // SAFETY: the rows follow the layouts of both arrays.
-    unsafe { kernel.launch(x.place(), rows.grid(), &[out, x, &rows, &log]) }
+    unsafe {
+        if rows.fit_in_registers() {
+            kernel(File::Softmax).launch(x.place(), rows.grid(), arguments)
+        } else {
+            launch_in_parts(&kernel(File::SoftmaxLong), x.place(), &rows, rows.grid(), arguments)
+        }
+    }
 }
 
-/// `Weights` in `normalize.cu`.
+/// `Weights` in `normalize.cuh`.
 struct Weights<'a>(Option<&'a Array>);
 
 impl Argument for Weights<'_> {
@@ -40,17 +81,23 @@ pub(crate) fn normalize(
     gain: Option<&Array>,
     bias: Option<&Array>,
 ) -> Result<()> {
-    let (kernel, rows) = (File::Normalize.of(x.dtype()), rows_of(strides_of(out), x, axis));
+    let rows = rows_of(strides_of(out), x, axis);
+    let arguments: &[&dyn Argument] = &[out, x, &rows, &centre, &eps, &Weights(gain), &Weights(bias)];
     // SAFETY: the rows follow the layouts of both arrays, and the weights are as long as a row.
     unsafe {
-        kernel.launch(x.place(), rows.grid(), &[out, x, &rows, &centre, &eps, &Weights(gain), &Weights(bias)])
+        if rows.fit_in_registers() {
+            File::Normalize.of(x.dtype()).launch(x.place(), rows.grid(), arguments)
+        } else {
+            launch_in_parts(&File::NormalizeLong.of(x.dtype()), x.place(), &rows, rows.grid(), arguments)
+        }
     }
 }
 
 pub(crate) fn arg_reduce(out: &mut Array, x: &Array, axis: usize, max: bool) -> Result<()> {
     let rows = rows_of(out.layout().insert(axis, 1).strides().into(), x, axis);
-    // SAFETY: the rows follow the layout of `x`, and `out` has one element for each.
-    unsafe { File::ArgReduce.of(x.dtype()).launch(x.place(), rows.grid(), &[out, x, &rows, &max]) }
+    let (kernel, finish) = (File::ArgReduce.of(x.dtype()), Grid { splits: 1, ..rows.grid() });
+    // SAFETY: the rows follow the layout of `x`, and `out` has one element for each, which one block writes.
+    unsafe { launch_in_parts(&kernel, x.place(), &rows, finish, &[out, x, &rows, &max]) }
 }
 
 pub(crate) fn cumsum(out: &mut Array, x: &Array, axis: usize, reverse: bool) -> Result<()> {
@@ -58,33 +105,7 @@ pub(crate) fn cumsum(out: &mut Array, x: &Array, axis: usize, reverse: bool) -> 
     let (rows, start) = if reverse { (rows.reversed(), x.dims()[axis] - 1) } else { (rows, 0) };
     let [to, from] = [&*out, x].map(|array| array.view(array.layout().select(axis, start)));
     // SAFETY: the rows follow the layouts of both arrays, from the end at which they start.
-    unsafe { File::Cumsum.of(x.dtype()).launch(x.place(), rows.grid(), &[&to, &from, &rows]) }
-}
-
-pub(crate) fn argsort(out: &mut Array, x: &Array, axis: usize, descending: bool) -> Result<()> {
-    let axis_last: Dims = (0..x.dims().len()).filter(|&other| other != axis).chain([axis]).collect();
-    let [mut out, x] = [&*out, x].map(|array| array.view(array.layout().permute(&axis_last)));
-    copy(&mut out, &sort_rows(&x, descending)?)
-}
-
-/// The row-major positions that sort the last axis of `x`, which is not empty.
-pub(super) fn sort_rows(x: &Array, descending: bool) -> Result<Array> {
-    let (place, count) = (x.place(), x.layout().count());
-    let (mut dims, mut strides, last) = (Dims::from(x.dims()), strides_of(x), x.dims().len() - 1);
-    let (len, step) = (Divisor(dims.remove(last)), strides.remove(last));
-    let (starts, grid) = (Walk::new(dims, vec![strides]), Grid::flat(count));
-    let scratch = || Array::allocate(x.dims(), DType::I64, place);
-
-    let (mut keys, mut order, mut run) = (scratch()?, scratch()?, FIRST_RUN);
-    let first_pass = File::SortRuns.of(x.dtype());
-    // SAFETY: `starts` and `step` follow the layout of `x`, and the outputs are contiguous and as large.
-    unsafe { first_pass.launch(place, grid, &[&keys, &order, x, &starts, &len, &step, &run, &descending]) }?;
-    while run < len.0 {
-        let (merge, merged) = (File::MergeRuns.of(DType::I64), (scratch()?, scratch()?));
-        // SAFETY: all four arrays are contiguous and hold `count` elements.
-        unsafe { merge.launch(place, grid, &[&merged.0, &merged.1, &keys, &order, &count, &len, &run]) }?;
-        (keys, order) = merged;
-        run *= 2;
+    unsafe {
+        launch_in_parts(&File::Cumsum.of(x.dtype()), x.place(), &rows, rows.grid(), &[&to, &from, &rows])
     }
-    Ok(order)
 }

@@ -20,4 +20,5 @@ mod large;
 mod linalg;
 mod programs;
 mod rows;
+mod split;
 mod support;

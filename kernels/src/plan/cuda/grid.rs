@@ -1,14 +1,13 @@
 //! How many threads a launch has, and which of them share a row.
 
-use super::{Argument, Walk};
-use crate::Dims;
+use super::Argument;
 
-const WARP: usize = 32;
+pub(super) const WARP: usize = 32;
 const USUAL_THREADS: usize = 256;
 /// `MAX_THREADS` in `walk.cuh`.
-const MAX_THREADS: usize = 512;
+pub(super) const MAX_THREADS: usize = 512;
 /// A team grows until each lane has at most this many stops: `HELD` in `rows.cuh`.
-const STOPS_PER_LANE: usize = 4;
+pub(super) const STOPS_PER_LANE: usize = 4;
 
 /// The shape of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +43,7 @@ pub struct Team {
     /// How many they are.
     pub lanes: usize,
     /// The distance between them in their block.
-    spacing: usize,
+    pub(super) spacing: usize,
 }
 
 impl Team {
@@ -74,48 +73,6 @@ impl Argument for Team {
     }
 }
 
-/// The rows of an output and an input along one axis, with a team for each.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Rows {
-    starts: Walk,
-    len: usize,
-    steps: [usize; 2],
-    team: Team,
-}
-
-impl Rows {
-    /// `strides` are those of the output and the input, whose elements are read `width` at a time.
-    pub fn new(mut dims: Dims, mut strides: [Dims; 2], axis: usize, width: usize) -> Self {
-        let len = dims.remove(axis);
-        let steps = strides.each_mut().map(|of| of.remove(axis));
-        let [out, input] = strides;
-        let starts = Walk::in_memory_order(dims, vec![input, out]).last_operand_first();
-        let interleaved = starts.steps().last().is_some_and(|between| (1..steps[1]).contains(&between));
-        let team = Team::new(starts.count(), len.div_ceil(width), interleaved);
-        Self { starts, len, steps, team }
-    }
-
-    /// The same rows, walked backwards. The kernel must be given each operand's last element along them.
-    #[must_use]
-    pub fn reversed(self) -> Self {
-        Self { steps: self.steps.map(usize::wrapping_neg), ..self }
-    }
-
-    /// The launch that covers them.
-    pub fn grid(&self) -> Grid {
-        self.team.grid(self.starts.count())
-    }
-}
-
-impl Argument for Rows {
-    fn pack(&self, words: &mut Vec<u64>) {
-        self.starts.pack(words);
-        self.len.pack(words);
-        self.steps.pack(words);
-        self.team.pack(words);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -123,7 +80,6 @@ mod tests {
     #[test]
     fn no_work_makes_no_launch() {
         assert_eq!(Grid::flat(0).sizes(usize::MAX), None);
-        assert_eq!(Rows::new([0, 7].into(), [[7, 1].into(); 2], 1, 4).grid().sizes(usize::MAX), None);
     }
 
     #[test]
@@ -131,8 +87,6 @@ mod tests {
         assert_eq!(Grid::flat((1 << 32) + 1).sizes(usize::MAX), Some([(1 << 24) + 1, 1, 256]));
         assert_eq!(Grid::flat(1 << 50).sizes(usize::MAX), Some([i32::MAX as u32, 1, 256]));
         assert_eq!(Grid::flat(1 << 50).sizes(1000), Some([1000, 1, 256]));
-        let rows = Rows::new([70_000, 1 << 16].into(), [[1 << 16, 1].into(); 2], 1, 4);
-        assert_eq!(rows.grid().sizes(usize::MAX), Some([70_000, 1, 512]));
     }
 
     #[test]
@@ -145,11 +99,5 @@ mod tests {
                 assert!(team.lanes * team.spacing <= threads && blocks * (threads / team.lanes) >= tasks);
             }
         }
-    }
-
-    #[test]
-    fn teams_interleave_only_across_strided_rows() {
-        let team = |axis| Rows::new([768, 768].into(), [[768, 1].into(); 2], axis, 4).team;
-        assert_eq!((team(1), team(0)), (Team { lanes: 64, spacing: 1 }, Team { lanes: 16, spacing: 32 }));
     }
 }
