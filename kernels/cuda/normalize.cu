@@ -5,9 +5,10 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 2)
 normalize(T* out, const T* in, ARGUMENT Rows rows, u64 centre, f64 eps, Weights gain, Weights bias) {
   rows.for_each(in, [&](const Row& row) {
     const Tile tile(row, rows.team, 0);
-    Held held = tile.read(row.in, 0);
+    const Held held = tile.read(row.in, 0);
     const V mean = centre ? rows.team.reduce(sum_of(tile, held), Sum()) / V(rows.len) : V(0);
-    const V squares = rows.team.reduce(centre_on(tile, held, mean), Sum());
-    write_scaled(tile, rows.output(out, row), held, rsqrt(squares / V(rows.len) + V(eps)), gain, bias);
+    const V squares = rows.team.reduce(squares_of(tile, held, mean), Sum());
+    const V scale = rsqrt(squares / V(rows.len) + V(eps));
+    write_scaled(tile, rows.output(out, row), CACHED, held, mean, scale, gain, bias);
   });
 }

@@ -1,6 +1,6 @@
 // Layer norm or RMS norm along longer rows, in two reads: the first finds the mean and the variance together.
 #include "normalize.cuh"
-#include "parts.cuh"
+#include "two_reads.cuh"
 
 // The squares are of distances from the mean, so nothing cancels when the mean is large. RMS norm keeps it at 0.
 struct Moments {
@@ -26,19 +26,18 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 2)
 normalize_long(T* out, const T* in, ARGUMENT Rows rows, u64 centre, f64 eps, Weights gain, Weights bias,
                ARGUMENT Parts parts) {
   rows.for_each(in, [&](const Row& row) {
+    const TwoReads reads = {rows, row, parts, 0};
     const auto add = [&](Moments earlier, const Tile& tile) {
-      Held held = tile.read(row.in, 0);
+      const Held held = reads.first(tile);
       const V count = tile.count(), mean = centre ? sum_of(tile, held) / count : V(0);
-      return Pool()(earlier, Moments{count, mean, centre_on(tile, held, mean)});
+      return Pool()(earlier, Moments{count, mean, squares_of(tile, held, mean)});
     };
     Moments moments = {};
-    if (!parts.summarise(rows, row, parts.count, moments, Pool(), add)) return;
+    if (!parts.summarise(rows, row, 0, parts.count, moments, Pool(), add)) return;
 
     const V scale = rsqrt(moments.squares / V(rows.len) + V(eps));
-    parts.revisit(rows, row, [&](const Tile& tile) {
-      Held held = tile.read(row.in, 0);
-      tile.for_each(held, [&](V& x) { x -= moments.mean; });
-      write_scaled(tile, rows.output(out, row), held, scale, gain, bias);
+    reads.again([&](const Tile& tile, const Held& held) {
+      write_scaled(tile, rows.output(out, row), STREAMED, held, moments.mean, scale, gain, bias);
     });
   });
 }

@@ -18,20 +18,22 @@ struct Parts {
   // Where the tiles of the first `parts` parts end. This is the same for all teams, so they may meet at barriers.
   INLINE i64 end_of(const Rows& rows, i64 parts) const { return smaller(parts * len, rows.len + (rows.peeled ? W - 1 : 0)); }
   INLINE i64 end(const Rows& rows) const { return end_of(rows, own() + 1); }
+  INLINE i64 last_tile(const Rows& rows) const { return (end(rows) - 1) & -i64(rows.tile_len()); }
 
-  // Turns `total` from the summary of nothing into that of the row's first `parts` parts, by `add(total, tile)`
+  // Turns `total` from the summary of nothing into that of the parts from `low` to `high`, by `add(total, tile)`
   // and `merge(a, b)`. Returns false if this launch has nothing more to do. The whole block must call this.
   template <class Summary, class Merge, class Add>
-  INLINE bool summarise(const Rows& rows, const Row& row, i64 parts, Summary& total, Merge merge, Add add) const {
+  INLINE bool summarise(const Rows& rows, const Row& row, int low, int high, Summary& total, Merge merge, Add add) const {
     static_assert(sizeof(Summary) <= 8 * SUMMARY_WORDS);
     const Team team = rows.team;
     Summary* saved = static_cast<Summary*>(summaries) + row.index * count;
     if (stage == FINISH) {
-      for (int part = team.lane(); row.len > 0 && part < parts; part += team.lanes()) total = merge(total, saved[part]);
-    } else {
-      const i64 last = stage == ALONE ? end_of(rows, parts) : end(rows);
 #pragma unroll 1
-      for (i64 at = stage == ALONE ? 0 : start(); at < last; at += rows.tile_len()) {
+      for (int part = low + team.lane(); row.len > 0 && part < high; part += team.lanes()) total = merge(total, saved[part]);
+    } else {
+      const i64 last = stage == ALONE ? end_of(rows, high) : end(rows);
+#pragma unroll 1
+      for (i64 at = stage == ALONE ? low * len : start(); at < last; at += rows.tile_len()) {
         const Tile tile(row, team, at);
         if (tile.has(0)) total = add(total, tile);
       }
@@ -39,12 +41,5 @@ struct Parts {
     total = team.reduce(total, merge);
     if (stage == SUMMARISE && row.len > 0 && team.lane() == 0) saved[own()] = total;
     return stage != SUMMARISE;
-  }
-
-  // Calls `visit(tile)` for this block's part, backwards, since the tiles that were read last are in the cache.
-  template <class Visit> INLINE void revisit(const Rows& rows, const Row& row, Visit visit) const {
-#pragma unroll 1
-    for (i64 at = (end(rows) - 1) & -i64(rows.tile_len()); at >= start(); at -= rows.tile_len())
-      visit(Tile(row, rows.team, at));
   }
 };

@@ -3,7 +3,7 @@
 #include "team.cuh"
 
 using V = Value<T>;
-// The elements in a pack. Sixteen single bytes would need too many registers once they were widened.
+// The elements in a pack. Sixteen single bytes would double the code, and the time to compile it.
 constexpr int W = WIDTH<T> < 8 ? WIDTH<T> : 8;
 // How many packs of a row each lane keeps in registers.
 constexpr int HELD = 4;
@@ -17,6 +17,15 @@ template <class E> struct Line {
 
   INLINE Line from(i64 position) const { return {first + position * step, step}; }
   INLINE bool is_aligned() const { return step == 1 && u64(first) % (W * sizeof(E)) == 0; }
+
+  // Calls `visit(k, address)` for the first W elements. Counting in bytes halves the instructions for an address.
+  template <class Visit> INLINE void for_pack(Visit visit) const {
+    const char* address = reinterpret_cast<const char*>(first);
+    FOR_EACH(k, W) {
+      visit(k, (E*)address);
+      address += step * i64(sizeof(E));
+    }
+  }
 };
 
 struct Row {
@@ -27,10 +36,42 @@ struct Row {
   int skew;
 };
 
-// One lane's values from a tile.
+// One lane's elements from a tile. They are widened at each use, since half precision would otherwise take so
+// many registers that some would spill.
 struct Held {
-  Values<V, W> packs[HELD];
+  Pack<T, W> packs[HELD];
+
+  INLINE V at(int i, int k) const { return widen(packs[i][k]); }
 };
+
+INLINE Pack<T, W> pack_of(V value) {
+  Pack<T, W> pack = {};
+  FOR_EACH(k, W) pack.put(k, narrow<T>(value));
+  return pack;
+}
+
+// A `STREAMED` access asks the caches to evict its line first, which leaves room for those that are read again.
+enum Caching { CACHED, STREAMED };
+
+template <class To, class From> INLINE To same_bits(const From& from) {
+  const union {
+    From from;
+    To to;
+  } both = {from};
+  return both.to;
+}
+
+template <class E> INLINE Pack<E, W> load_whole(const E* first, Caching caching) {
+  if constexpr (sizeof(Pack<E, W>) == sizeof(uint4))
+    if (caching == STREAMED) return same_bits<Pack<E, W>>(__ldcs(reinterpret_cast<const uint4*>(first)));
+  return *reinterpret_cast<const Pack<E, W>*>(first);
+}
+
+template <class E> INLINE void store_whole(E* first, const Pack<E, W>& pack, Caching caching) {
+  if constexpr (sizeof(pack) == sizeof(uint4))
+    if (caching == STREAMED) return __stcs(reinterpret_cast<uint4*>(first), same_bits<uint4>(pack));
+  *reinterpret_cast<Pack<E, W>*>(first) = pack;
+}
 
 // One lane's share of a tile: HELD packs, `stride` apart. Only the elements from `low` to `high` are in the row.
 // Positions count from `origin`, so they fit 32 bits, and only a pack at an end of the row tests each element.
@@ -43,7 +84,7 @@ struct Tile {
         high(row.len < origin ? 0 : smaller<i64>(row.len - origin, HELD * stride)) {}
 
   INLINE bool has(int i) const { return i * stride < high; }
-  INLINE bool has(int i, int k) const { return i * stride + k < high && (i > 0 || k >= low); }
+  INLINE bool has(int i, int k) const { return k < high - i * stride && (i > 0 || k >= low); }
   INLINE bool has_all(int i) const { return has(i, 0) && has(i, W - 1); }
   INLINE bool is_ragged() const { return low > 0 || u32((high & (stride - 1)) - 1) < W - 1; }
 
@@ -54,65 +95,54 @@ struct Tile {
     return total;
   }
 
-  // A pack that is partly outside the row is filled up with `filler`, and one that is wholly outside is zeros.
-  // The wide loads all start before any is waited for.
-  INLINE Held read(Line<const T> row, V filler) const {
+  // Pack `i` of a line that starts at `origin`, by one access for each element.
+  INLINE Pack<T, W> assemble(Line<const T> line, int i, V filler) const {
+    Pack<T, W> pack = {};
+    line.from(i * stride).for_pack([&](int k, const T* element) { pack.put(k, has(i, k) ? *element : narrow<T>(filler)); });
+    return pack;
+  }
+
+  // A pack that is partly outside the row is filled up with `filler`. One that is wholly outside means nothing.
+  // Each way of reading starts all its loads before it waits for any.
+  INLINE Held read(Line<const T> row, V filler, Caching caching = CACHED) const {
     const Line<const T> line = row.from(origin);
-    const bool aligned = line.is_aligned();
-    Pack<T, W> packs[HELD] = {};
-    FOR_EACH(i, HELD) if (aligned && has_all(i)) packs[i] = *reinterpret_cast<const Pack<T, W>*>(line.first + i * stride);
-    Held held;
-    FOR_EACH(i, HELD) FOR_EACH(k, W) held.packs[i].at[k] = widen(packs[i][k]);
-    if (aligned && !is_ragged()) return held;
-    FOR_EACH(i, HELD) {
-      if (!has(i) || (aligned && has_all(i))) continue;
-      const T* element = line.from(i * stride).first;
-      FOR_EACH(k, W) {
-        held.packs[i].at[k] = has(i, k) ? widen(*element) : filler;
-        element += line.step;
-      }
+    Held held = {};
+    if (line.step != 1 && low == 0 && high == HELD * stride) {
+      // Across rows, the test of each element would cost more than its load.
+      FOR_EACH(i, HELD) line.from(i * stride).for_pack([&](int k, const T* element) { held.packs[i].put(k, *element); });
+    } else if (!line.is_aligned() || is_ragged()) {
+      FOR_EACH(i, HELD) held.packs[i] = assemble(line, i, filler);
+    } else if (caching == STREAMED) {
+      // Were the choice made at each load, both forms would name one register, and the second would wait for the first.
+      FOR_EACH(i, HELD) if (has(i)) held.packs[i] = load_whole(line.first + i * stride, STREAMED);
+    } else {
+      FOR_EACH(i, HELD) if (has(i)) held.packs[i] = load_whole(line.first + i * stride, CACHED);
     }
     return held;
   }
 
-  // Pack `i` of a line that already starts at `origin`.
-  INLINE Pack<T, W> read_pack(Line<const T> line, int i) const {
-    if (line.is_aligned() && has_all(i)) return *reinterpret_cast<const Pack<T, W>*>(line.first + i * stride);
-    Pack<T, W> pack = {};
-    const T* element = line.from(i * stride).first;
-    FOR_EACH(k, W) {
-      if (has(i, k)) pack.put(k, *element);
-      element += line.step;
-    }
-    return pack;
-  }
-
-  INLINE void refill(Held& held, V filler) const {
-    if (!is_ragged()) return;
-    FOR_EACH(i, HELD) FOR_EACH(k, W) if (!has(i, k)) held.packs[i].at[k] = filler;
-  }
-
   // Calls `visit(value)` for this lane's elements and fillers, in order.
-  template <class Visit> INLINE void for_each(Held& held, Visit visit) const {
-    FOR_EACH(i, HELD) if (has(i)) FOR_EACH(k, W) visit(held.packs[i].at[k]);
+  template <class Visit> INLINE void for_each(const Held& held, Visit visit) const {
+    FOR_EACH(i, HELD) if (has(i)) FOR_EACH(k, W) visit(held.at(i, k));
   }
 
-  // Stores `values_of(i)` as each pack.
-  template <class E, class Make> INLINE void write(Line<E> row, Make values_of) const {
+  // Stores pack `i` of a line that starts at `origin`.
+  template <class E> INLINE void write_pack(Line<E> line, int i, const Values<V, W>& values, Caching caching = CACHED) const {
+    const Pack<E, W> pack = narrow_all<E>(values);
+    if (line.is_aligned() && has_all(i)) return store_whole(line.first + i * stride, pack, caching);
+    line.from(i * stride).for_pack([&](int k, E* element) {
+      if (has(i, k)) *element = pack[k];
+    });
+  }
+
+  // Stores `value_of(i, k)` as each element.
+  template <class E, class Make> INLINE void write(Line<E> row, Caching caching, Make value_of) const {
     const Line<E> line = row.from(origin);
-    const bool aligned = line.is_aligned();
     FOR_EACH(i, HELD) {
       if (!has(i)) continue;
-      const Pack<E, W> pack = narrow_all<E>(values_of(i));
-      if (aligned && has_all(i)) {
-        *reinterpret_cast<Pack<E, W>*>(line.first + i * stride) = pack;
-        continue;
-      }
-      E* element = line.from(i * stride).first;
-      FOR_EACH(k, W) {
-        if (has(i, k)) *element = pack[k];
-        element += line.step;
-      }
+      Values<V, W> values;
+      FOR_EACH(k, W) values.at[k] = value_of(i, k);
+      write_pack(line, i, values, caching);
     }
   }
 };

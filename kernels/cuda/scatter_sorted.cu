@@ -13,8 +13,8 @@ enum { VALUES, DEST };
 
 // A run is long if it holds two ranks that are multiples of this. The team with the first of them sums it.
 constexpr int MARK = 16;
-// The loads that a lane has in flight.
-constexpr int BATCH = 4;
+// The loads that a lane has in flight. Narrow elements need more registers for their sums.
+constexpr int BATCH = W > 4 ? 2 : 4;
 
 struct Segments {
   Walk<2> rows;
@@ -23,6 +23,11 @@ struct Segments {
   Divisor row_len, column_groups;
   Team team;
   i64 chunk_bits;  // 0 if there are no chunks
+};
+
+// The ranks from `first` to `end`, but for those in the chunks from `first_chunk` to `end_chunk`.
+struct Stretch {
+  i64 first, end, first_chunk, end_chunk;
 };
 
 // One pack of the columns of the run of equal indices that holds some rank.
@@ -48,20 +53,44 @@ struct Run {
     return inside;
   }
 
-  // Moves `at` from the column to the column within the run's row.
-  INLINE void enter_row() { segments.rows.locate(row, at); }
+  // Each of these three is empty unless `rank` stands for a stretch of its kind.
 
-  // Adds the values of every `stride`th rank from `first` to `end`.
-  INLINE void add(Sums& sums, const T* values, const i64* order, i64 first, i64 end, int stride) const {
+  INLINE Stretch short_run(i64 rank) const {
+    const i64 second_mark = ((rank + MARK - 1) & -MARK) + MARK;
+    const bool follows = holds(rank - 1), repeats = holds(rank + 1), is_long = holds(second_mark);
+    if (follows || is_long) return {};
+    return {rank, (repeats ? last_towards(rank + 1, second_mark) : rank) + 1};
+  }
+
+  INLINE Stretch long_run(i64 rank) const {
+    if (!holds(rank + MARK) || holds(rank - MARK)) return {};
+    const int bits = segments.chunk_bits;
+    const i64 first = last_towards(rank, rank - MARK), end = last_towards(rank + MARK, row_end) + 1;
+    const i64 first_chunk = ((first - 1) >> bits) + 1, end_chunk = end >> bits;
+    return bits > 0 && first_chunk < end_chunk ? Stretch{first, end, first_chunk, end_chunk} : Stretch{first, end};
+  }
+
+  INLINE Stretch whole_chunk(i64 rank) const {
+    const i64 end = rank + (1ll << segments.chunk_bits);
+    return holds(end - 1) ? Stretch{rank, end} : Stretch{};
+  }
+
+  // Adds one lane's share of the values of a stretch, where `lanes` divide them.
+  INLINE void add(Sums& sums, const T* values, const i64* order, Stretch stretch, int lane, int lanes) const {
+    const i64 gap = stretch.first_chunk << segments.chunk_bits;
+    const i64 gap_len = (stretch.end_chunk << segments.chunk_bits) - gap, end = stretch.end - gap_len;
 #pragma unroll 1
-    for (i64 rank = first; valid > 0 && rank < end; rank += BATCH * stride) {
+    for (i64 rank = stretch.first + lane; rank < end; rank += BATCH * lanes) {
       i64 picks[BATCH];
       Pack<T, W> terms[BATCH] = {};
 #pragma unroll
-      for (int i = 0; i < BATCH; i++) picks[i] = rank + i * stride < end ? order[rank + i * stride] : 0;
+      for (int i = 0; i < BATCH; i++) {
+        const i64 next = rank + i * lanes;
+        picks[i] = next < end ? order[next < gap ? next : next + gap_len] : 0;
+      }
 #pragma unroll
       for (int i = 0; i < BATCH; i++) {
-        if (rank + i * stride >= end) continue;
+        if (rank + i * lanes >= end) continue;
         Offsets<1> pick = {{at.of[VALUES]}};
         segments.picks.locate(picks[i], pick);
         terms[i] = load<W>(values + pick.of[0], segments.columns.step().of[VALUES], valid);
@@ -72,19 +101,18 @@ struct Run {
         for (int k = 0; k < W; k++) sums.at[k] = op_add(sums.at[k], widen(terms[i][k]));
     }
   }
-
-  INLINE void add_to(T* dest, i64 step, Sums sums) const {
-    T* target = dest + at.of[DEST] + id * step;
-    const Pack<T, W> old = load<W>(target, segments.columns.step().of[DEST], valid);
-#pragma unroll
-    for (int k = 0; k < W; k++) sums.at[k] = op_add(widen(old[k]), sums.at[k]);
-    store(target, segments.columns.step().of[DEST], valid, narrow_all<T>(sums));
-  }
 };
 
-INLINE void sum_over(Team team, Sums& sums) {
+INLINE Sums exchange(Sums mine, int distance) {
 #pragma unroll
-  for (int k = 0; k < W; k++) sums.at[k] = team.reduce(sums.at[k], Sum());
+  for (int k = 0; k < W; k++) mine.at[k] = exchange(mine.at[k], distance);
+  return mine;
+}
+
+INLINE Sums add_each(Sums a, Sums b) {
+#pragma unroll
+  for (int k = 0; k < W; k++) a.at[k] = op_add(a.at[k], b.at[k]);
+  return a;
 }
 
 // `order` gives the pick at each rank. `chunks` has a row of packs for each chunk, which a launch writes if
@@ -103,49 +131,37 @@ scatter_sorted(T* dest, Sums* chunks, const T* values, Indices ids, const i64* o
     Offsets<2> at = {};
     const int valid = column < columns ? segments.columns.locate(column, at) : 0;
 
-    if (sums_chunks) {
-      const i64 first = group << bits, end = (group + 1) << bits;
-      Run run(segments, ids, at, valid, first);
-      if (!run.holds(end - 1)) continue;
-      Sums sums = {};
-      run.enter_row();
-      run.add(sums, values, order, first + lane, end, lanes);
-      sum_over(team, sums);
-      if (valid > 0 && lane == 0) chunks[group * columns + column] = sums;
-      continue;
-    }
-
-    if (const i64 rank = group * lanes + lane; valid > 0 && rank < ranks) {
-      Run run(segments, ids, at, valid, rank);
-      const i64 second_mark = ((rank + MARK - 1) & -MARK) + MARK;
-      const bool follows = run.holds(rank - 1), repeats = run.holds(rank + 1), is_long = run.holds(second_mark);
-      if (!follows && !is_long) {
-        Sums sums = {};
-        run.enter_row();
-        run.add(sums, values, order, rank, (repeats ? run.last_towards(rank + 1, second_mark) : rank) + 1, 1);
-        run.add_to(dest, step, sums);
-      }
-    }
-
+    // All kinds of stretch go through one loop, since a copy of its body for each would take seconds to compile.
+    // Turn -1 is for the chunk or for the short runs, and each later turn is for one mark.
 #pragma unroll 1
-    for (i64 mark = group * lanes; mark < smaller((group + 1) * lanes, ranks - MARK); mark += MARK) {
-      if (ids[mark] != ids[mark + MARK]) continue;
-      Run run(segments, ids, at, valid, mark);
-      if (!run.holds(mark + MARK) || run.holds(mark - MARK)) continue;
-      const i64 first = run.last_towards(mark, mark - MARK), end = run.last_towards(mark + MARK, run.row_end) + 1;
-      const i64 first_chunk = ((first - 1) >> bits) + 1, end_chunk = end >> bits;
-      const bool has_chunks = bits > 0 && first_chunk < end_chunk;
+    for (int turn = -1; turn < (sums_chunks ? 0 : lanes / MARK); turn++) {
+      const bool is_mark = turn >= 0, by_team = is_mark || sums_chunks;
+      const i64 rank = sums_chunks ? group << bits : group * lanes + (is_mark ? turn * MARK : lane);
+      if (is_mark ? rank + MARK >= ranks || ids[rank] != ids[rank + MARK] : rank >= ranks) continue;
+      Run run(segments, ids, at, valid, rank);
+      const Stretch stretch = is_mark ? run.long_run(rank) : sums_chunks ? run.whole_chunk(rank) : run.short_run(rank);
+      if (stretch.first == stretch.end) continue;
+
+      segments.rows.locate(run.row, run.at);
+      const bool writes = valid > 0 && (!by_team || lane == 0);
+      const i64 target_step = segments.columns.step().of[DEST];
+      T* target = dest + run.at.of[DEST] + run.id * step;
+      // This load is early, so that it overlaps those of the values.
+      Pack<T, W> old = {};
+      if (writes && !sums_chunks) old = load<W>(target, target_step, valid);
       Sums sums = {};
-      run.enter_row();
-      run.add(sums, values, order, first + lane, has_chunks ? first_chunk << bits : end, lanes);
-      if (has_chunks && valid > 0) {
-        for (i64 chunk = first_chunk + lane; chunk < end_chunk; chunk += lanes)
-#pragma unroll
-          for (int k = 0; k < W; k++) sums.at[k] = op_add(sums.at[k], chunks[chunk * columns + column].at[k]);
-        run.add(sums, values, order, (end_chunk << bits) + lane, end, lanes);
+      if (valid > 0) {
+        run.add(sums, values, order, stretch, by_team ? lane : 0, by_team ? lanes : 1);
+#pragma unroll 1
+        for (i64 chunk = stretch.first_chunk + lane; chunk < stretch.end_chunk; chunk += lanes)
+          sums = add_each(sums, chunks[chunk * columns + column]);
       }
-      sum_over(team, sums);
-      if (valid > 0 && lane == 0) run.add_to(dest, step, sums);
+      if (by_team) sums = team.reduce(sums, [](Sums a, Sums b) { return add_each(a, b); });
+      if (writes && sums_chunks) chunks[group * columns + column] = sums;
+      if (!writes || sums_chunks) continue;
+#pragma unroll
+      for (int k = 0; k < W; k++) sums.at[k] = op_add(widen(old[k]), sums.at[k]);
+      store(target, target_step, valid, narrow_all<T>(sums));
     }
   }
 }

@@ -60,23 +60,25 @@ struct Team {
   // Folds one value from each lane, and gives every lane the result. The whole block must call this.
   template <class V, class Fold> INLINE V reduce(V value, Fold fold) const {
     value = within_warp(value, smaller(1 << high, WARP), fold);
-    return (1 << high) <= WARP ? value : across_warps(value, fold, [](V part, bool) { return part; });
+    return (1 << high) <= WARP ? value : across_warps(value, fold, [](V part, int) { return part; });
   }
 
-  // Sums one value from each lane. The whole block must call this.
-  template <class V> INLINE Prefix<V> scan(V value) const {
+  // Sums one value from each lane, starting from the last if `backwards`. The whole block must call this.
+  template <class V> INLINE Prefix<V> scan(V value, bool backwards) const {
     V before = 0;
 #pragma unroll 1
     for (int distance = 1 << low; distance < smaller(1 << high, WARP); distance *= 2) {
       const V other = exchange(value, distance);
-      if (threadIdx.x & distance) before = op_add(before, other);
+      if (bool(threadIdx.x & distance) != backwards) before = op_add(before, other);
       value = op_add(value, other);
     }
     if ((1 << high) <= WARP) return {before, value};
     const auto add = [](Prefix<V> a, Prefix<V> b) {
       return Prefix<V>{op_add(a.before, b.before), op_add(a.total, b.total)};
     };
-    const auto warps = across_warps(value, add, [](V part, bool earlier) { return Prefix<V>{earlier ? part : V(0), part}; });
+    const auto warps = across_warps(value, add, [&](V part, int ahead) {
+      return Prefix<V>{(backwards ? ahead > 0 : ahead < 0) ? part : V(0), part};
+    });
     return {op_add(warps.before, before), warps.total};
   }
 
@@ -87,7 +89,7 @@ struct Team {
     return value;
   }
 
-  // Folds `term(part, whether its warp is before this one)` over the team's warps, each of which has one `part`.
+  // Folds `term(part, how far its warp is ahead of this one)` over the team's warps, each of which has one `part`.
   // The lanes of a warp divide the parts among them, so that along contiguous rows each reads only one.
   template <class V, class Fold, class Term> INLINE auto across_warps(V part, Fold fold, Term term) const {
     __shared__ V parts[MAX_THREADS];
@@ -96,8 +98,8 @@ struct Team {
     parts[thread] = part;
     __syncthreads();  // every part is written
     int source = first + (thread >> low & (readers - 1)) * WARP;
-    auto total = term(parts[source], source < thread);
-    while ((source += readers * WARP) < first + size) total = fold(total, term(parts[source], source < thread));
+    auto total = term(parts[source], source - thread);
+    while ((source += readers * WARP) < first + size) total = fold(total, term(parts[source], source - thread));
     __syncthreads();  // every part is read
     return within_warp(total, readers << low, fold);
   }

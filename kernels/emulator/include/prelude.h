@@ -48,6 +48,13 @@ inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b)
   return (unsigned __int128)a * b >> 64;
 }
 
+// Loads and stores with a hint for the caches, which changes no result.
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+__forceinline__ uint4 __ldcs(const uint4* from) { return *from; }
+__forceinline__ void __stcs(uint4* to, uint4 value) { *to = value; }
+
 // The PTX instructions that src/nvrtc.cpp accepts as inline assembly.
 inline float ptx_cvt_f32_f16(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
 inline unsigned short ptx_cvt_rn_f16_f32(float x) { return __builtin_bit_cast(unsigned short, (_Float16)x); }

@@ -53,6 +53,12 @@ std::string without_assembly(std::string text) {
   return text;
 }
 
+// Gives an array in dynamic shared memory the size that the kernel's source states.
+std::string with_sized_shared(const std::string& text) {
+  static const std::regex declaration(R"(extern __shared__ ([\w<>, ]+) (\w+)\[\];)");
+  return std::regex_replace(text, declaration, "__shared__ $1 $2[SHARED_BYTES / sizeof($1)];");
+}
+
 std::string exports(const std::string& source) {
   static const std::regex kernel(R"(__global__ void (?:__launch_bounds__\([\w, ]+\)\s+)?(\w+)\()");
   std::string lines;
@@ -61,7 +67,7 @@ std::string exports(const std::string& source) {
   return lines;
 }
 
-// The instructions of tensor cores are emulated only from source.
+// Dynamic shared memory and the instructions of tensor cores are emulated only from source.
 bool runs_ptx(const Program& program) {
   return !setting("EMULATOR_PTX").empty() && program.source.find("SHARED_BYTES") == std::string::npos;
 }
@@ -84,7 +90,7 @@ int check_with_real_nvrtc(Program& program, std::vector<const char*> options) {
 
 // Each of these two gives the start of a command that compiles kernel.cpp.
 std::string from_source(const Program& program, const Scratch& scratch) {
-  for (const auto& [name, text] : program.headers) scratch.write(name, without_assembly(text));
+  for (const auto& [name, text] : program.headers) scratch.write(name, with_sized_shared(without_assembly(text)));
   scratch.write("tensor_cores.cuh", "#include \"elements.cuh\"\n#include \"" + setting("EMULATOR_HOME") + "/include/tensor_cores.h\"\n");
   scratch.write("kernel.cpp", without_assembly(program.source) + exports(program.source));
   return "g++ -fsanitize=thread --param tsan-instrument-func-entry-exit=0 -D__CUDA_ARCH__=" +

@@ -21,10 +21,15 @@ pub(super) const HEADERS: &[(&str, &str)] = headers![
     "team.cuh",
     "rows.cuh",
     "parts.cuh",
+    "two_reads.cuh",
     "softmax.cuh",
     "normalize.cuh",
     "sort.cuh"
 ];
+
+/// The bytes of a long row that a block keeps in shared memory, before `sm_80` and from it on. More would leave
+/// too little of the first-level cache for the loads that are in flight.
+const KEPT_BYTES: [usize; 2] = [32 << 10, 64 << 10];
 
 macro_rules! files {
     ($($File:ident $name:literal,)*) => {
@@ -110,6 +115,11 @@ impl File {
         }
     }
 
+    /// Whether it includes `two_reads.cuh`.
+    fn reads_twice(self) -> bool {
+        matches!(self, Self::NormalizeLong | Self::SoftmaxLong)
+    }
+
     /// This kernel for elements of one type.
     pub fn of(self, element: DType) -> Kernel {
         self.converting(element, element)
@@ -173,14 +183,22 @@ impl Kernel {
     }
 
     /// The shared memory that a launch must give each block, beside what the kernel declares.
-    pub(super) fn shared_bytes(&self) -> usize {
+    pub(super) fn shared_bytes(&self, architecture: u32) -> usize {
+        if self.file.reads_twice() {
+            return KEPT_BYTES[usize::from(architecture >= 80)];
+        }
         self.tiling.map_or(0, Tiling::shared_bytes)
     }
 
     /// The CUDA C++ that is compiled.
     pub fn source(&self) -> String {
         let Self { file, element, output, fused, tiling } = self;
-        let constants = tiling.as_ref().map(Tiling::to_string).unwrap_or_default();
+        let constants = if file.reads_twice() {
+            let [older, newer] = KEPT_BYTES;
+            format!("constexpr int SHARED_BYTES = __CUDA_ARCH__ >= 800 ? {newer} : {older};\n")
+        } else {
+            tiling.as_ref().map(Tiling::to_string).unwrap_or_default()
+        };
         let program = fused.as_ref().map(Fused::to_string).unwrap_or_default();
         format!(
             "#include \"elements.cuh\"\nusing T = {element};\nusing Out = {output};\n{constants}{program}#line 1 \"{}.cu\"\n{}",

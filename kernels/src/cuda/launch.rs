@@ -67,7 +67,7 @@ impl Gpu {
         self.call(&doing, |_| unsafe { sys::cuModuleLoadData(&mut module, cubin.as_ptr().cast()) })?;
         // SAFETY: the module is never unloaded.
         self.call(&doing, |_| unsafe { sys::cuModuleGetFunction(&mut function, module, name.as_ptr()) })?;
-        if let bytes @ 1.. = kernel.shared_bytes() {
+        if let bytes @ 1.. = kernel.shared_bytes(self.architecture) {
             let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: as above.
             self.call(&doing, |_| unsafe { sys::cuFuncSetAttribute(function, limit, bytes as i32) })?;
@@ -108,7 +108,7 @@ impl Kernel {
                 threads,
                 1,
                 1,
-                self.shared_bytes() as u32,
+                self.shared_bytes(gpu.architecture) as u32,
                 stream,
                 null_mut(),
                 packed.as_mut_ptr(),

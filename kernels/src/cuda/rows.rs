@@ -102,10 +102,14 @@ pub(crate) fn arg_reduce(out: &mut Array, x: &Array, axis: usize, max: bool) -> 
 
 pub(crate) fn cumsum(out: &mut Array, x: &Array, axis: usize, reverse: bool) -> Result<()> {
     let rows = rows_of(strides_of(out), x, axis);
-    let (rows, start) = if reverse { (rows.reversed(), x.dims()[axis] - 1) } else { (rows, 0) };
-    let [to, from] = [&*out, x].map(|array| array.view(array.layout().select(axis, start)));
-    // SAFETY: the rows follow the layouts of both arrays, from the end at which they start.
+    // SAFETY: the rows follow the layouts of both arrays.
     unsafe {
-        launch_in_parts(&File::Cumsum.of(x.dtype()), x.place(), &rows, rows.grid(), &[&to, &from, &rows])
+        launch_in_parts(
+            &File::Cumsum.of(x.dtype()),
+            x.place(),
+            &rows,
+            rows.grid(),
+            &[out, x, &rows, &reverse],
+        )
     }
 }

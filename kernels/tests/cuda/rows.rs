@@ -29,9 +29,15 @@ fn for_each_case(types: impl IntoIterator<Item = DType>, check: &dyn Fn(&str, In
         (0..3).for_each(|axis| sampled(&[3, 9, 21], DType::F32, layout, axis));
         sampled(&[4, 4, 4], DType::F32, layout, 1);
     }
-    for (dims, axis) in
-        [([1, 1], 1), ([3, 1000], 1), ([1, 8300], 1), ([300, 35], 0), ([100, 3], 0), ([0, 3], 1)]
-    {
+    for (dims, axis) in [
+        ([1, 1], 1),
+        ([3, 1000], 1),
+        ([1, 8300], 1),
+        ([300, 35], 0),
+        ([100, 3], 0),
+        ([256, 5], 0),
+        ([0, 3], 1),
+    ] {
         sampled(&dims, DType::F32, Storage::RowMajor, axis);
     }
 }

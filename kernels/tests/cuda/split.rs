@@ -10,7 +10,7 @@ use crate::support::{Storage, agree, agree_exactly, array, events_of, sample, to
 #[derive(Clone, Copy, Debug)]
 struct Shape([usize; 2], usize, DType);
 
-const SHAPES: [Shape; 8] = [
+const SHAPES: [Shape; 10] = [
     // Several blocks to a row, in one launch. The second row is misaligned.
     Shape([2, 50_257], 1, DType::BF16),
     Shape([2, 20_001], 1, DType::F32),
@@ -21,6 +21,9 @@ const SHAPES: [Shape; 8] = [
     // The same two across rows, where the last block has teams with no row.
     Shape([600, 35], 0, DType::BF16),
     Shape([2100, 33], 0, DType::F32),
+    // Several tiles to a part, in one launch and in two.
+    Shape([33, 12_301], 1, DType::F64),
+    Shape([4200, 17], 0, DType::F64),
     // One block to a row, which is longer than what the block keeps on the chip.
     Shape([65, 8195], 1, DType::F64),
 ];
@@ -154,6 +157,17 @@ fn a_scatter_sums_runs_of_every_length() {
     {
         agree_exactly(gpu, (case, width), |place| add_rows(ids, width, DType::F32, place));
     }
+}
+
+#[test]
+fn a_run_of_one_index_ends_with_its_row() {
+    let (gpu, dims) = (gpu!(), [2, 9001]);
+    agree_exactly(gpu, dims, |place| {
+        let (mut table, ids) =
+            (sample(&[2, 3], DType::F32, place), array(&dims, &vec![1.0; 18_002], DType::I64, place));
+        let axes = [Source { left: Some(0), right: Some(0) }, Source { left: None, right: Some(1) }];
+        scatter_add(&mut table, 1, &ids, &sample(&dims, DType::F32, place), &axes).map(|()| table)
+    });
 }
 
 /// The kernels that `run` launches, apart from checks of indices, and the blocks of each.

@@ -84,12 +84,6 @@ impl Rows {
         tiles.div_ceil(tiles.div_ceil(wanted))
     }
 
-    /// The same rows, walked backwards. The kernel must be given each operand's last element along them.
-    #[must_use]
-    pub fn reversed(self) -> Self {
-        Self { steps: self.steps.map(usize::wrapping_neg), peeled: false, ..self }
-    }
-
     /// Whether a row is one tile.
     pub fn fit_in_registers(&self) -> bool {
         self.tiles == 1
