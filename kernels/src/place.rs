@@ -62,6 +62,22 @@ impl Place {
         }
     }
 
+    /// Runs `step`. On a GPU, work that an earlier step also did is launched as CUDA graphs.
+    pub fn replay<R>(self, step: impl FnOnce() -> R) -> R {
+        match self {
+            Self::Cpu => step(),
+            Self::Cuda(ordinal) => cuda::replay(ordinal, step),
+        }
+    }
+
+    /// How many kernels and products have been launched here as parts of graphs.
+    pub fn replayed_launches(self) -> usize {
+        match self {
+            Self::Cpu => 0,
+            Self::Cuda(ordinal) => cuda::replayed_launches(ordinal),
+        }
+    }
+
     /// Bytes held here by live arrays. Pooled and borrowed memory does not count.
     pub fn live_bytes(self) -> usize {
         match self {

@@ -73,6 +73,26 @@ pub trait Placement: Located + Copy + Eq + fmt::Debug + fmt::Display + Send + Sy
     fn allow_tf32(&self, allowed: bool) {
         self.place().set_tf32(allowed);
     }
+
+    /// Runs one step of a loop. On a GPU, the work that earlier steps also did is launched as CUDA graphs.
+    ///
+    /// That shortens a step of many small operations, and changes no result. `step` runs every time, so it may take
+    /// new inputs, change a learning rate, branch, draw random numbers and read values. On the CPU this only calls it.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// # axes! { D = 4 }
+    /// let device = Device::best();
+    /// let mut x = device.zeros(D);
+    /// for step in 1..=4 {
+    ///     let size = step as f32;
+    ///     x = device.replay(|| tensor!(x + size));
+    /// }
+    /// assert_eq!(x.to_vec(), [10.0; 4]);
+    /// ```
+    fn replay<R>(&self, step: impl FnOnce() -> R) -> R {
+        self.place().replay(step)
+    }
 }
 
 /// Seals [`Placement`].

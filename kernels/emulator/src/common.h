@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <iterator>
 #include <string>
 
@@ -27,7 +28,11 @@ enum Status {
   ILLEGAL_ADDRESS = 700,
   MISALIGNED_ADDRESS = 716,
   LAUNCH_FAILED = 719,
+  CAPTURE_UNSUPPORTED = 900,
 };
+
+// What a device does for one launch.
+using Work = std::function<Status()>;
 
 // What the stand-in NVRTC calls a cubin: this header, then a shared object for the host.
 struct ImageHeader {
@@ -75,7 +80,8 @@ class Scratch {
 // For the stand-in cuBLAS, from the stand-in driver.
 extern "C" {
 // Runs `work` as a kernel on `stream` would run: in order, alone, and with the stream's context current.
-Status emulator_run(void* stream, void (*work)(void*), void* state);
+// A stream that is being captured keeps it instead, unless it `allocates`.
+Status emulator_run(void* stream, const Work& work, bool allocates);
 // Why the current device may not access these bytes, or null. Only for use inside `emulator_run`.
 const char* emulator_access(const void* address, std::size_t size, bool write);
 // Fails unless a context is current, and its device has room for a handle.

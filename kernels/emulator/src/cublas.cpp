@@ -20,6 +20,7 @@ enum Compute { COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_32F_FAST_TF32 = 77 };
 
 struct Handle {
   void* stream = nullptr;
+  void* workspace = nullptr;
 };
 
 std::size_t size_of(Type type) { return type == F64 ? 8 : type == F32 ? 4 : 2; }
@@ -135,10 +136,12 @@ BlasStatus cublasCreate_v2(Handle** handle) {
   return emulator_room() ? BLAS_ALLOC_FAILED : (*handle = new Handle, BLAS_SUCCESS);
 }
 
-BlasStatus cublasSetStream_v2(Handle* handle, void* stream) { return handle->stream = stream, BLAS_SUCCESS; }
+// As the manual says, it also resets the workspace.
+BlasStatus cublasSetStream_v2(Handle* handle, void* stream) { return *handle = {stream}, BLAS_SUCCESS; }
 
-BlasStatus cublasSetWorkspace_v2(Handle*, void* workspace, std::size_t) {
-  return Address(workspace) % 256 ? refuse(BLAS_INVALID_VALUE, "a workspace not aligned to 256 bytes") : BLAS_SUCCESS;
+BlasStatus cublasSetWorkspace_v2(Handle* handle, void* workspace, std::size_t) {
+  if (Address(workspace) % 256) return refuse(BLAS_INVALID_VALUE, "a misaligned workspace");
+  return handle->workspace = workspace, BLAS_SUCCESS;
 }
 
 BlasStatus cublasSetMathMode(Handle*, int) { return BLAS_SUCCESS; }
@@ -162,9 +165,11 @@ BlasStatus cublasGemmStridedBatchedEx(Handle* handle, int transpose_a, int trans
     if (matrix.leading < std::max(1L, matrix.rows)) return refuse(BLAS_INVALID_VALUE, "a leading dimension is too small");
     if (batches > 1 && !matrix.batch_stride) return refuse(BLAS_INVALID_VALUE, "a batch stride of 0");
   }
-  if (emulator_run(handle->stream, [](void* state) { static_cast<Product*>(state)->run(); }, &product))
-    return BLAS_EXECUTION_FAILED;
-  return product.fault ? refuse(BLAS_EXECUTION_FAILED, product.fault) : BLAS_SUCCESS;
+  const Work work = [product]() mutable {
+    product.run();
+    return product.fault ? report(ILLEGAL_ADDRESS, std::string("cuBLAS: ") + product.fault) : SUCCESS;
+  };
+  return emulator_run(handle->stream, work, !handle->workspace) ? BLAS_EXECUTION_FAILED : BLAS_SUCCESS;
 }
 
 BlasStatus cublasGemmEx(Handle* handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha,

@@ -3,45 +3,18 @@
 // Kernels run when they are launched. A copy from the host, or to page-locked memory, runs as late as
 // the API allows, so that a missing wait shows as stale or uninitialised data.
 //
-// With EMULATOR_LOG, it appends a line to that file for each launch, each copy between devices, each
+// With EMULATOR_LOG, it appends a line to that file for each kernel, each graph, each copy between devices, each
 // grant of peer access, and each call that would make the host wait for a real GPU.
 #include <dlfcn.h>
 
 #include <array>
 #include <cstring>
-#include <deque>
-#include <fstream>
-#include <functional>
 #include <map>
-#include <mutex>
 
-#include "machine.h"
+#include "driver.h"
 #include "memory.h"
 
 namespace {
-
-struct Context {
-  int device;
-  // As on a GPU, a kernel's fault shows at a later call, and at every call after that.
-  Status fault = SUCCESS;
-  // Whether the other device may access this one's pool.
-  bool admits_peer = false;
-};
-
-struct Stream {
-  explicit Stream(Context* context) : context(context) {}
-
-  Context* context;
-  std::deque<std::function<void()>> pending;
-  std::size_t finished = 0;
-
-  std::size_t submitted() const { return finished + pending.size(); }
-
-  void run_until(std::size_t count) {
-    for (; finished < count; finished++, pending.pop_front()) pending.front()();
-  }
-  void drain() { run_until(submitted()); }
-};
 
 struct Event {
   Context* context;
@@ -58,53 +31,14 @@ struct Module {
   void* library;
 };
 
-struct Function {
-  Context* context;
-  std::string name;
-  const KernelInfo& kernel;
-  unsigned dynamic_shared_limit = 48 << 10;
-};
-
 constexpr std::size_t WORD = 8, MAX_ARGUMENT_BYTES = 4096;
 
-std::mutex driver_lock;
 std::array<Context, 2> contexts{{{0}, {1}}};
-thread_local Context* current;
 std::map<Address, std::size_t> page_locked;
 
 int device_count() { return setting("EMULATOR_NO_DEVICE", 0) ? 0 : contexts.size(); }
 
 bool peers_possible() { return !setting("EMULATOR_NO_PEER_ACCESS", 0); }
-
-void log_event(const std::string& event) {
-  static const std::string path = setting("EMULATOR_LOG");
-  if (!path.empty()) std::ofstream(path, std::ios::app) << event << '\n';
-}
-
-// Runs the body of a call that needs a current context.
-template <class Body>
-Status in_context(Body body) {
-  std::lock_guard guard(driver_lock);
-  if (!current) return report(INVALID_CONTEXT, "no context is current on this thread");
-  return current->fault ? current->fault : body();
-}
-
-template <class Body>
-Status on_stream(Stream* stream, Body body) {
-  return in_context([&] {
-    if (!stream || stream->context != current) return report(INVALID_HANDLE, "a stream of another context");
-    return body();
-  });
-}
-
-// For work that runs at once, after all that the stream holds.
-template <class Body>
-Status in_order(Stream* stream, Body body) {
-  return on_stream(stream, [&] {
-    stream->drain();
-    return current->fault ? current->fault : body();
-  });
-}
 
 Status check_copy(const Context* context, Address address, std::size_t size, bool write) {
   const char* wrong = memory::access(context->device, address, size, write);
@@ -148,10 +82,31 @@ Status check_widths(const Function& function, std::size_t given) {
 
 }  // namespace
 
+Status prepare(Work& work, Function* function, Index3 grid, Index3 block, unsigned dynamic_shared, void** pointers,
+               void** extra) {
+  if (function->context != current) return report(INVALID_HANDLE, "a kernel of another context");
+  if (!valid_shape(grid, block)) return report(INVALID_VALUE, "an empty or oversized grid or block");
+  if (dynamic_shared > function->dynamic_shared_limit) return report(INVALID_VALUE, "too much dynamic shared memory");
+  enum : Address { END, BUFFER, BUFFER_SIZE };
+  if (pointers || !extra || Address(extra[0]) != BUFFER || Address(extra[2]) != BUFFER_SIZE || Address(extra[4]) != END)
+    return report(INVALID_VALUE, "arguments must come as one packed buffer, whose size can be checked");
+  const char* arguments = static_cast<const char*>(extra[1]);
+  const std::size_t size = *static_cast<std::size_t*>(extra[3]);
+  if (check_widths(*function, size)) return INVALID_VALUE;
+  work = [=, copy = std::vector<char>(arguments, arguments + size)] {
+    log_event("launch of " + function->name + " in blocks: " + std::to_string(1ul * grid.x * grid.y * grid.z));
+    return run_kernel({function->name, function->kernel, current->device, grid, block, {copy.data(), copy.data() + size}});
+  };
+  return SUCCESS;
+}
+
 extern "C" {
 
-Status emulator_run(void* stream, void (*work)(void*), void* state) {
-  return in_order(static_cast<Stream*>(stream), [&] { return work(state), SUCCESS; });
+Status emulator_run(void* handle, const Work& work, bool allocates) {
+  Stream* stream = static_cast<Stream*>(handle);
+  if (!stream || !stream->captured) return in_order(stream, work);
+  if (allocates) return report(CAPTURE_UNSUPPORTED, "with no workspace, cuBLAS would put an allocation in the graph");
+  return on_stream(stream, [&] { return stream->captured->push_back(work), SUCCESS; });
 }
 
 const char* emulator_access(const void* address, std::size_t size, bool write) {
@@ -355,19 +310,10 @@ Status cuLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsi
                       unsigned block_y, unsigned block_z, unsigned dynamic_shared, Stream* stream, void** pointers,
                       void** extra) {
   return in_order(stream, [&] {
-    const Index3 grid{grid_x, grid_y, grid_z}, block{block_x, block_y, block_z};
-    if (function->context != current) return report(INVALID_HANDLE, "a kernel of another context");
-    if (!valid_shape(grid, block)) return report(INVALID_VALUE, "an empty or oversized grid or block");
-    if (dynamic_shared > function->dynamic_shared_limit) return report(INVALID_VALUE, "too much dynamic shared memory");
-    enum : Address { END, BUFFER, BUFFER_SIZE };
-    if (pointers || !extra || Address(extra[0]) != BUFFER || Address(extra[2]) != BUFFER_SIZE || Address(extra[4]) != END)
-      return report(INVALID_VALUE, "arguments must come as one packed buffer, whose size can be checked");
-    const char* arguments = static_cast<const char*>(extra[1]);
-    const std::size_t size = *static_cast<std::size_t*>(extra[3]);
-    if (check_widths(*function, size)) return INVALID_VALUE;
-    log_event("launch of " + function->name + " in blocks: " + std::to_string(1ul * grid_x * grid_y * grid_z));
-    current->fault = run_kernel({function->name, function->kernel, current->device, grid, block, {arguments, arguments + size}});
-    return SUCCESS;
+    Work work;
+    if (prepare(work, function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, dynamic_shared, pointers, extra))
+      return INVALID_VALUE;
+    return current->fault = work(), SUCCESS;
   });
 }
 }

@@ -20,7 +20,7 @@ Address allocate(int device, std::size_t size) {
   void* bytes = nullptr;
   if (posix_memalign(&bytes, ALIGNMENT, size + GAP)) return 0;
   used[device] += size;
-  regions[Address(bytes)] = Region{Address(bytes), device, std::vector<Shadow>(size)};
+  regions[Address(bytes)] = Region{Address(bytes), device, Shadows(size)};
   return Address(bytes);
 }
 

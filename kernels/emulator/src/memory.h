@@ -16,10 +16,24 @@ struct Shadow {
   bool atomic = false;
 };
 
+// A fresh `Shadow` is all zeros, so the records of bytes that nothing touches need take no memory.
+template <class T>
+struct Zeroed {
+  using value_type = T;
+
+  T* allocate(std::size_t count) { return static_cast<T*>(std::calloc(count, sizeof(T))); }
+  void deallocate(T* first, std::size_t) { std::free(first); }
+  void construct(T*) {}
+  bool operator==(Zeroed) const { return true; }
+  bool operator!=(Zeroed) const { return false; }
+};
+
+using Shadows = std::vector<Shadow, Zeroed<Shadow>>;
+
 struct Region {
   Address begin = 0;
   int device = 0;
-  std::vector<Shadow> shadow;
+  Shadows shadow;
 
   bool holds(Address address, std::size_t size) const {
     return address >= begin && address - begin <= shadow.size() && size <= shadow.size() - (address - begin);

@@ -24,6 +24,14 @@ pub(crate) fn live_bytes(_: u32) -> usize {
     0
 }
 
+pub(crate) fn replay<R>(_: u32, step: impl FnOnce() -> R) -> R {
+    step()
+}
+
+pub(crate) fn replayed_launches(_: u32) -> usize {
+    0
+}
+
 pub(crate) fn set_tf32(_: u32, _: bool) {}
 
 pub(crate) fn defer_checks(_: Option<Explain>) {}

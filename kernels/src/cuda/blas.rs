@@ -7,10 +7,11 @@ use std::sync::atomic::Ordering;
 
 use cudarc::driver::sys::CUstream;
 
+use super::command::Command;
 use super::gpu::{Gpu, Handle, lock};
 use super::launch::address;
 use super::library::{Opened, Search, Verdict, check_major, function_table};
-use crate::plan::cuda::Gemm;
+use crate::plan::cuda::{Call, Gemm, Operand};
 use crate::{Array, DType, Error, Result};
 
 /// `cublasStatus_t`, which is 0 for success.
@@ -40,6 +41,7 @@ function_table! {
         fn cublasCreate_v2(*mut Context) -> Status;
         fn cublasSetStream_v2(Context, CUstream) -> Status;
         fn cublasSetMathMode(Context, c_int) -> Status;
+        fn cublasSetWorkspace_v2(Context, Output, usize) -> Status;
         fn cublasGemmEx(
             Context, c_int, c_int, c_int, c_int, c_int,
             Input, Input, c_int, c_int, Input, c_int, c_int,
@@ -103,21 +105,84 @@ impl Cublas {
     }
 }
 
-/// A device's handle.
+/// A handle, which works on one stream.
 pub(super) struct Blas(Handle<c_void>);
 
 impl Blas {
-    /// The device must be bound to this thread.
-    fn new(gpu: &Gpu) -> Result<Self> {
+    /// The device must be bound to this thread. `workspace` is an address and a size. Without one, cuBLAS uses its own.
+    pub fn new(gpu: &Gpu, stream: CUstream, workspace: Option<(u64, usize)>) -> Result<Self> {
         let (functions, mut handle) = (&gpu.cublas.functions, null_mut());
-        // SAFETY: the library stays open, and the handle and the stream are never destroyed.
+        // SAFETY: the library stays open, and the handle, the stream and the workspace are never destroyed.
         unsafe {
             checked((functions.cublasCreate_v2)(&mut handle))?;
-            checked((functions.cublasSetStream_v2)(handle, gpu.stream.0))?;
+            checked((functions.cublasSetStream_v2)(handle, stream))?;
             // Otherwise a product that cuBLAS splits may add its parts in half precision.
             checked((functions.cublasSetMathMode)(handle, MATH_DISALLOW_REDUCED_PRECISION_REDUCTION))?;
+            if let Some((address, bytes)) = workspace {
+                checked((functions.cublasSetWorkspace_v2)(handle, pointer(address), bytes))?;
+            }
         }
         Ok(Self(Handle(handle)))
+    }
+
+    /// The device must be bound to this thread.
+    pub fn multiply(&mut self, gpu: &Gpu, product: &Product) -> Result<()> {
+        let &Product { sizes: [m, k, n], operands: [left, right], batch, compute, .. } = product;
+        let (one, zero): (Input, Input) = match compute {
+            COMPUTE_64F => (from_ref(&1f64).cast(), from_ref(&0f64).cast()),
+            _ => (from_ref(&1f32).cast(), from_ref(&0f32).cast()),
+        };
+        let [op_a, op_b] = [left, right].map(|of| if of.transposed { OP_T } else { OP_N });
+        let ([a, b, out], [type_a, type_b, type_out]) = (product.addresses.map(pointer), product.types);
+        let [stride_a, stride_b, stride_out] = product.strides.map(|stride| stride as i64);
+        // cuBLAS is column-major, so it sees each matrix transposed, and is asked for outᵀ = bᵀ aᵀ.
+        #[rustfmt::skip]
+        // SAFETY: the plan keeps each call within the three arrays, and the borrow within one thread.
+        let status = unsafe {
+            // The plain entry point is the one that PyTorch's `mm` calls, so it chooses among the same kernels.
+            if batch == 1 {
+                (gpu.cublas.functions.cublasGemmEx)(
+                    self.0.0, op_b, op_a, n, m, k,
+                    one, b, type_b, right.leading, a, type_a, left.leading,
+                    zero, out, type_out, n,
+                    compute, GEMM_DEFAULT,
+                )
+            } else {
+                (gpu.cublas.functions.cublasGemmStridedBatchedEx)(
+                    self.0.0, op_b, op_a, n, m, k,
+                    one, b, type_b, right.leading, stride_b, a, type_a, left.leading, stride_a,
+                    zero, out, type_out, n, stride_out,
+                    batch, compute, GEMM_DEFAULT,
+                )
+            }
+        };
+        checked(status)
+    }
+}
+
+fn pointer(address: u64) -> *mut c_void {
+    without_provenance_mut(address as usize)
+}
+
+/// The arguments of one call. Lists of three are for the left operand, the right one and the result.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Product {
+    sizes: [i32; 3],
+    operands: [Operand; 2],
+    addresses: [u64; 3],
+    types: [c_int; 3],
+    strides: [usize; 3],
+    batch: i32,
+    compute: c_int,
+}
+
+impl Product {
+    /// Puts it on the stream of `gpu`, which must be bound to this thread.
+    pub fn start(&self, gpu: &Gpu) -> Result<()> {
+        match &mut *lock(&gpu.blas) {
+            Some(blas) => blas.multiply(gpu, self),
+            slot => slot.insert(Blas::new(gpu, gpu.stream.0, None)?).multiply(gpu, self),
+        }
     }
 }
 
@@ -134,56 +199,16 @@ fn data_type(array: &Array) -> c_int {
 /// Runs `gemm`, the plan for the layouts of `a` and `b`.
 pub(super) fn multiply(out: &mut Array, a: &Array, b: &Array, gemm: &Gemm) -> Result<()> {
     let gpu = Gpu::at(out.place())?;
-    // cuBLAS allocates for its handle, and for each of its kernels at first use. `out` is only written.
-    gpu.with_room(|| make_calls(gpu, out, a, b, gemm))
-}
-
-fn make_calls(gpu: &Gpu, out: &mut Array, a: &Array, b: &Array, gemm: &Gemm) -> Result<()> {
     let compute = match a.dtype() {
         DType::F64 => COMPUTE_64F,
         DType::F32 if gpu.tf32.load(Ordering::Relaxed) => COMPUTE_32F_FAST_TF32,
         _ => COMPUTE_32F,
     };
-    let (one, zero): (*const c_void, *const c_void) = match a.dtype() {
-        DType::F64 => (from_ref(&1f64).cast(), from_ref(&0f64).cast()),
-        _ => (from_ref(&1f32).cast(), from_ref(&0f32).cast()),
-    };
-    let ([m, k, n], [left, right]) = (gemm.sizes, gemm.operands);
-    let [op_a, op_b] = [left, right].map(|of| if of.transposed { OP_T } else { OP_N });
-    let [stride_a, stride_b, stride_out] = gemm.strides.map(|stride| stride as i64);
-    let at = |array: &Array, offset: usize| {
-        without_provenance_mut::<c_void>(address(array) as usize + offset * array.dtype().size())
-    };
-
-    gpu.bind()?;
-    let mut slot = lock(&gpu.blas);
-    let blas = match &mut *slot {
-        Some(blas) => blas,
-        None => slot.insert(Blas::new(gpu)?),
-    };
-    gemm.calls().try_for_each(|call| {
-        // cuBLAS is column-major, so it sees each matrix transposed, and is asked for outᵀ = bᵀ aᵀ.
-        let [to, left_at, right_at] = [(&*out, 2), (a, 0), (b, 1)].map(|(array, of)| at(array, call.offsets[of]));
-        #[rustfmt::skip]
-        // SAFETY: the plan keeps each call within the three arrays, and the lock within one thread.
-        let status = unsafe {
-            // The plain entry point is the one that PyTorch's `mm` calls, so it chooses among the same kernels.
-            if call.batch == 1 {
-                (gpu.cublas.functions.cublasGemmEx)(
-                    blas.0.0, op_b, op_a, n, m, k,
-                    one, right_at, data_type(b), right.leading, left_at, data_type(a), left.leading,
-                    zero, to, data_type(out), n,
-                    compute, GEMM_DEFAULT,
-                )
-            } else {
-                (gpu.cublas.functions.cublasGemmStridedBatchedEx)(
-                    blas.0.0, op_b, op_a, n, m, k,
-                    one, right_at, data_type(b), right.leading, stride_b, left_at, data_type(a), left.leading, stride_a,
-                    zero, to, data_type(out), n, stride_out,
-                    call.batch, compute, GEMM_DEFAULT,
-                )
-            }
-        };
-        checked(status)
+    let (arrays, &Gemm { sizes, operands, strides, .. }) = ([a, b, &*out], gemm);
+    gemm.calls().try_for_each(|Call { offsets, batch }| {
+        let addresses =
+            [0, 1, 2].map(|of| address(arrays[of]) + (offsets[of] * arrays[of].dtype().size()) as u64);
+        let types = arrays.map(data_type);
+        gpu.submit(Command::Product(Product { sizes, operands, addresses, types, strides, batch, compute }))
     })
 }

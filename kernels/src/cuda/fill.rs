@@ -11,10 +11,11 @@ use crate::plan::cuda::{Grid, Transpose, Walk};
 use crate::{Array, Distribution, Instr, Program, Result, Scalar};
 
 pub(crate) fn fill(out: &mut Array, value: Scalar) -> Result<()> {
-    let bits = bits_of(value, out.dtype());
-    if bits == 0 || bits == u64::MAX {
+    let (bits, gpu) = (bits_of(value, out.dtype()), Gpu::at(out.place())?);
+    // Only kernels can join a graph.
+    if (bits == 0 || bits == u64::MAX) && !gpu.is_replaying() {
         // SAFETY: `out` is contiguous and holds this many bytes. A `bool` gets only zeros.
-        return Gpu::at(out.place())?.call("filling", |stream| unsafe {
+        return gpu.call("filling", |stream| unsafe {
             sys::cuMemsetD8Async(address(out), bits as u8, bytes_of(out), stream)
         });
     }
@@ -39,9 +40,10 @@ pub(crate) fn random(out: &mut Array, distribution: Distribution, key: u64, coun
 
 /// Copies `x` into `out`, which has the same sizes and any layout without overlap.
 pub(crate) fn copy(out: &mut Array, x: &Array) -> Result<()> {
-    if out.layout().is_contiguous() && x.layout().is_contiguous() {
+    let gpu = Gpu::at(out.place())?;
+    if out.layout().is_contiguous() && x.layout().is_contiguous() && !gpu.is_replaying() {
         // SAFETY: both hold this many bytes, in different buffers.
-        return Gpu::at(out.place())?.call("copying", |stream| unsafe {
+        return gpu.call("copying", |stream| unsafe {
             sys::cuMemcpyDtoDAsync_v2(address(out), address(x), bytes_of(x), stream)
         });
     }

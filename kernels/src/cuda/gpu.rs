@@ -13,6 +13,7 @@ use super::checks::Slots;
 use super::kernel::Kernel;
 use super::library::{self, OLDEST};
 use super::nvrtc::Nvrtc;
+use super::replay::Queue;
 use super::transfer::Upload;
 use crate::plan::cuda::Spare;
 use crate::{Error, Place, Result};
@@ -48,6 +49,7 @@ pub(super) struct Gpu {
     pub blas: Mutex<Option<Blas>>,
     pub uploads: Mutex<VecDeque<Upload>>,
     pub slots: Mutex<Slots>,
+    pub queue: Queue,
     pub spare: Mutex<Spare>,
     /// Off for a memory checker, which sees only the allocations that reach the driver.
     pub reuses_memory: bool,
@@ -195,6 +197,7 @@ impl Gpu {
             blas: Mutex::default(),
             uploads: Mutex::default(),
             slots: Mutex::default(),
+            queue: Queue::default(),
             spare: Mutex::default(),
             reuses_memory: std::env::var_os("SHAPEWISE_CUDA_NO_REUSE").is_none_or(|value| value.is_empty()),
             live_bytes: AtomicUsize::new(0),
@@ -208,8 +211,9 @@ impl Gpu {
         checked("selecting the device", unsafe { sys::cuCtxSetCurrent(self.context.0) })
     }
 
-    /// Makes one driver call, which is given the device's stream.
+    /// Makes one driver call, which is given the device's stream, after all earlier work.
     pub fn call(&self, doing: &str, call: impl FnOnce(sys::CUstream) -> CUresult) -> Result<()> {
+        self.start_held()?;
         self.bind()?;
         checked(doing, call(self.stream.0))
     }

@@ -1,20 +1,17 @@
 //! Loads kernels and launches them.
 
 use std::ffi::CString;
-use std::ptr::{from_mut, null_mut, without_provenance_mut};
+use std::ptr::null_mut;
 
 use cudarc::driver::sys;
 
 use super::cache::Entry;
+use super::command::{Command, Function, Launch};
 use super::gpu::{Gpu, Handle, lock};
 use super::kernel::{HEADERS, Kernel};
 use super::nvrtc;
 use crate::plan::cuda::{Argument, Grid};
 use crate::{Array, DType, Error, Place, Result, Scalar};
-
-/// The keys in the last argument of `cuLaunchKernel`, which cudarc has only for some versions of CUDA.
-const BUFFER_POINTER: usize = 1;
-const BUFFER_SIZE: usize = 2;
 
 /// The device address of an array's first element, for work that this thread is about to queue.
 pub(super) fn address(array: &Array) -> u64 {
@@ -85,37 +82,12 @@ impl Kernel {
     /// `place`, and nothing else may refer to those that it writes.
     pub(super) unsafe fn launch(&self, place: Place, grid: Grid, arguments: &[&dyn Argument]) -> Result<()> {
         let gpu = Gpu::at(place)?;
-        let Some([blocks, splits, threads]) = grid.sizes(gpu.block_limit) else { return Ok(()) };
-        let function = gpu.function(self)?;
+        let Some(sizes) = grid.sizes(gpu.block_limit) else { return Ok(()) };
+        let (function, shared_bytes) =
+            (Function(gpu.function(self)?), self.shared_bytes(gpu.architecture) as u32);
         let mut words = Vec::with_capacity(128);
         arguments.iter().for_each(|argument| argument.pack(&mut words));
-        // One buffer, rather than a pointer to each argument, tells the driver how many bytes there are.
-        let mut size = size_of_val(&words[..]);
-        let mut packed = [
-            without_provenance_mut(BUFFER_POINTER),
-            words.as_mut_ptr().cast(),
-            without_provenance_mut(BUFFER_SIZE),
-            from_mut(&mut size).cast(),
-            null_mut(),
-        ];
-        // SAFETY: the driver copies the buffer before it returns, and the caller vouches for its contents.
-        let mut launch = |stream| unsafe {
-            sys::cuLaunchKernel(
-                function,
-                blocks,
-                splits,
-                1,
-                threads,
-                1,
-                1,
-                self.shared_bytes(gpu.architecture) as u32,
-                stream,
-                null_mut(),
-                packed.as_mut_ptr(),
-            )
-        };
-        // A kernel that needs a larger stack than any before it makes the driver allocate one for every thread.
-        gpu.with_room(|| gpu.call("launching a kernel", &mut launch))
+        gpu.submit(Command::Kernel(Launch { function, sizes, shared_bytes, words }))
     }
 }
 

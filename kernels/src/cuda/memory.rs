@@ -88,8 +88,16 @@ impl Gpu {
         let spare = lock(&self.spare).take_all();
         self.free(spare)?;
         self.synchronize()?;
-        // SAFETY: trimming touches only memory that nothing uses.
-        self.call("trimming the pool", |_| unsafe { sys::cuMemPoolTrimTo(self.pool.0, 0) })
+        self.trim_pool()
+    }
+
+    /// Waits for the frees on the stream, and gives the pool's idle blocks back. The device must be bound.
+    pub(super) fn trim_pool(&self) -> Result<()> {
+        // SAFETY: the stream is never destroyed, and trimming touches only memory that nothing uses.
+        unsafe {
+            checked("queued work", sys::cuStreamSynchronize(self.stream.0))?;
+            checked("trimming the pool", sys::cuMemPoolTrimTo(self.pool.0, 0))
+        }
     }
 
     /// Runs something that may need device memory, and if it fails, runs it again with all the room there is.

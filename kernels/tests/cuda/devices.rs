@@ -38,7 +38,7 @@ fn transfers_keep_every_byte_on_both_sides_of_each_limit() {
 #[ignore = "needs the emulator's log"]
 fn waits_are_none_for_an_upload_and_one_for_a_read() {
     let gpu = gpu!();
-    for (len, expected) in [(500, &["launch of deposit"][..]), (501, &[]), (1 << 17, &[])] {
+    for (len, expected) in [(500, &["launch of deposit in blocks: 16"][..]), (501, &[]), (1 << 17, &[])] {
         let (uploaded, events) = events_of(|| Array::iota(len, Place::Cpu)?.to(gpu));
         assert_eq!(events, expected);
         assert_eq!(events_of(|| uploaded.unwrap().to_vec::<i64>().unwrap()).1, ["wait for a stream"]);

@@ -164,5 +164,8 @@ fn waits_are_shared_by_deferred_checks_and_the_read() {
     let twice = || deferred(gpu, || gather(&gather(&ids, 0, &ids, FLAT)?, 0, &ids, FLAT)).to_vec::<i64>();
     let (picked, events) = events_of(twice);
     assert_eq!(picked.unwrap(), [1, 0]);
-    assert_eq!(events, ["launch of gather", "launch of gather", "wait for a stream"]);
+    assert_eq!(
+        events,
+        ["launch of gather in blocks: 1", "launch of gather in blocks: 1", "wait for a stream"]
+    );
 }

@@ -19,6 +19,7 @@ mod index;
 mod large;
 mod linalg;
 mod programs;
+mod replay;
 mod rows;
 mod split;
 mod support;

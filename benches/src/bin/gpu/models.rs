@@ -17,11 +17,20 @@ pub fn add(cases: &mut Cases) {
     let large = [64, 256, 384, 6, 6, vocabulary];
     for (label, sizes) in [("default", default), ("large", large)] {
         cases.add::<f32, _>(Kind::Training, "train_gpt", sizes, training).labelled(label);
+        cases
+            .add::<f32, _>(Kind::Training, "train_gpt", sizes, |inputs, sizes| {
+                let (device, mut step) = (inputs.shared.device, training(inputs, sizes)?);
+                Ok(Box::new(move || device.replay(&mut step)))
+            })
+            .labelled(&format!("{label},replayed"));
     }
     // A cache grows at each power of two, and these tokens pass none.
     let (prompt, tokens) = (160, if cases.small { 2 } else { 32 });
     let sizes = [768, 12, 12, 50_257, prompt, tokens];
-    cases.add::<f32, _>(Kind::Decoding, "decode_gpt2", sizes, decoding).labelled("small").parts = tokens;
+    for (label, replayed) in [("small", false), ("small,replayed", true)] {
+        let prepare = move |inputs: &mut Inputs, sizes| decoding(inputs, sizes, replayed);
+        cases.add::<f32, _>(Kind::Decoding, "decode_gpt2", sizes, prepare).labelled(label).parts = tokens;
+    }
 }
 
 /// One step of the `train_gpt` example, whose text decides the vocabulary.
@@ -35,9 +44,9 @@ fn training(inputs: &mut Inputs, [batch, context, width, heads, layers, _]: [usi
 }
 
 /// Greedy decoding, with one read for each token. Every step starts from the same prompt, which is not timed.
-fn decoding(inputs: &mut Inputs, sizes: [usize; 6]) -> Result<Step> {
+fn decoding(inputs: &mut Inputs, sizes: [usize; 6], replayed: bool) -> Result<Step> {
     let [width, heads, layers, vocabulary, prompt, tokens] = sizes;
-    let shared = inputs.shared;
+    let (shared, device) = (inputs.shared, inputs.shared.device);
     let config = random_gpt2::Config { width, heads, layers, vocabulary };
     let model =
         shared.gpt2.get_or_init(|| config.load(shared.device).map(Into::into).map_err(|why| why.to_string()));
@@ -48,7 +57,8 @@ fn decoding(inputs: &mut Inputs, sizes: [usize; 6]) -> Result<Step> {
     Ok(Box::new(move || {
         let (mut cache, mut id) = (primed.clone(), first);
         for _ in 0..tokens {
-            id = model.forward(&tensor!([T; i64] = [id]), &mut cache).argmax(Vocab).item();
+            let mut next = || model.forward(&tensor!([T; i64] = [id]), &mut cache).argmax(Vocab).item();
+            id = if replayed { device.replay(next) } else { next() };
         }
         Ok(())
     }))

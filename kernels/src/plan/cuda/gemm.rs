@@ -13,7 +13,7 @@ const ELEMENTS_PER_CALL: usize = 1 << 20;
 const LARGEST_COPY: usize = 1 << 28;
 
 /// A matrix as cuBLAS can read it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Operand {
     /// Whether its columns, rather than its rows, are contiguous.
     pub transposed: bool,

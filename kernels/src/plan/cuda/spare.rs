@@ -3,7 +3,8 @@
 //! The driver has a pool too, but with it a small operation makes three calls instead of one. A block can be
 //! handed out again at once, because the one stream finishes its old work before it starts any new.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
 use std::mem;
 
 /// The kernel that fills a larger block takes longer than the calls that this would save.
@@ -16,14 +17,15 @@ const SMALLEST: usize = 16 << 10;
 /// The addresses of the blocks that are kept, by their size in bytes.
 #[derive(Debug, Default)]
 pub struct Spare {
-    addresses: HashMap<usize, Vec<u64>>,
+    addresses: HashMap<usize, BinaryHeap<Reverse<u64>>>,
     bytes: usize,
 }
 
 impl Spare {
-    /// A block of exactly this size, if one is kept.
+    /// A block of exactly this size, if one is kept. The lowest goes first, so that the steps of a loop soon use
+    /// the same addresses, and can be replayed.
     pub fn take(&mut self, bytes: usize) -> Option<u64> {
-        let address = self.addresses.get_mut(&bytes)?.pop()?;
+        let Reverse(address) = self.addresses.get_mut(&bytes)?.pop()?;
         self.bytes -= bytes.max(SMALLEST);
         Some(address)
     }
@@ -35,7 +37,7 @@ impl Spare {
         }
         // Only sizes that are no longer asked for can fill it. The others are soon back.
         let stale = if self.bytes + bytes.max(SMALLEST) > LIMIT { self.take_all() } else { Vec::new() };
-        self.addresses.entry(bytes).or_default().push(address);
+        self.addresses.entry(bytes).or_default().push(Reverse(address));
         self.bytes += bytes.max(SMALLEST);
         stale
     }
@@ -43,7 +45,7 @@ impl Spare {
     /// Gives up every block.
     pub fn take_all(&mut self) -> Vec<u64> {
         self.bytes = 0;
-        mem::take(&mut self.addresses).into_values().flatten().collect()
+        mem::take(&mut self.addresses).into_values().flatten().map(|address| address.0).collect()
     }
 }
 
