@@ -26,6 +26,7 @@ struct Segments {
 };
 
 // The ranks from `first` to `end`, but for those in the chunks from `first_chunk` to `end_chunk`.
+// Give all four: in an arm of `?:`, NVRTC 13.0 leaves the fields that an initialiser omits undefined.
 struct Stretch {
   i64 first, end, first_chunk, end_chunk;
 };
@@ -59,7 +60,7 @@ struct Run {
     const i64 second_mark = ((rank + MARK - 1) & -MARK) + MARK;
     const bool follows = holds(rank - 1), repeats = holds(rank + 1), is_long = holds(second_mark);
     if (follows || is_long) return {};
-    return {rank, (repeats ? last_towards(rank + 1, second_mark) : rank) + 1};
+    return {rank, (repeats ? last_towards(rank + 1, second_mark) : rank) + 1, 0, 0};
   }
 
   INLINE Stretch long_run(i64 rank) const {
@@ -67,12 +68,14 @@ struct Run {
     const int bits = segments.chunk_bits;
     const i64 first = last_towards(rank, rank - MARK), end = last_towards(rank + MARK, row_end) + 1;
     const i64 first_chunk = ((first - 1) >> bits) + 1, end_chunk = end >> bits;
-    return bits > 0 && first_chunk < end_chunk ? Stretch{first, end, first_chunk, end_chunk} : Stretch{first, end};
+    if (bits > 0 && first_chunk < end_chunk) return {first, end, first_chunk, end_chunk};
+    return {first, end, 0, 0};
   }
 
   INLINE Stretch whole_chunk(i64 rank) const {
     const i64 end = rank + (1ll << segments.chunk_bits);
-    return holds(end - 1) ? Stretch{rank, end} : Stretch{};
+    if (!holds(end - 1)) return {};
+    return {rank, end, 0, 0};
   }
 
   // Adds one lane's share of the values of a stretch, where `lanes` divide them.

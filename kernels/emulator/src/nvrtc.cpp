@@ -67,9 +67,9 @@ std::string exports(const std::string& source) {
   return lines;
 }
 
-// Dynamic shared memory and the instructions of tensor cores are emulated only from source.
+// The instructions of tensor cores are emulated only from source.
 bool runs_ptx(const Program& program) {
-  return !setting("EMULATOR_PTX").empty() && program.source.find("SHARED_BYTES") == std::string::npos;
+  return !setting("EMULATOR_PTX").empty() && program.source.find("attention.cuh") == std::string::npos;
 }
 
 std::string real_text(const Program& program, const std::string& what) {

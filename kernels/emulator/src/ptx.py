@@ -206,6 +206,9 @@ def declaration(text: str) -> str:
         names = re.sub(r"^\.reg *\.\w+", "", text).replace(" ", "").split(",")
         scopes[-1].update(names)
         return f"Register {', '.join('_' + name.lstrip('%') for name in names)};".replace("<", "[").replace(">", "]")
+    # PTX does not state the size of dynamic shared memory, so only a run from source checks its bounds.
+    if text.startswith(".extern .shared"):
+        text = text.removeprefix(".extern ").replace("[]", f"[{64 << 10}]")
     space = text.split()[0]
     [(name, size, alignment)] = parameters(text.removeprefix(space))
     if space in (".global", ".const"):

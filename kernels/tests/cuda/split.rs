@@ -177,7 +177,7 @@ fn launches(run: impl FnOnce() -> Result<Array>) -> Vec<(String, usize)> {
     let launches =
         events.iter().filter_map(|event| event.strip_prefix("launch of ")?.split_once(" in blocks: "));
     launches
-        .filter(|&(name, _)| name != "check_indices" && name != "map")
+        .filter(|&(name, _)| name != "check_indices")
         .map(|(name, blocks)| (name.into(), blocks.parse().unwrap()))
         .collect()
 }
