@@ -170,14 +170,14 @@ fn a_run_of_one_index_ends_with_its_row() {
     });
 }
 
-/// The kernels that `run` launches, apart from checks of indices, and the blocks of each.
+/// The kernels that `run` launches, apart from uploads and checks of indices, and the blocks of each.
 fn launches(run: impl FnOnce() -> Result<Array>) -> Vec<(String, usize)> {
     let (result, events) = events_of(run);
     result.unwrap();
     let launches =
         events.iter().filter_map(|event| event.strip_prefix("launch of ")?.split_once(" in blocks: "));
     launches
-        .filter(|&(name, _)| name != "check_indices")
+        .filter(|&(name, _)| name != "check_indices" && name != "deposit")
         .map(|(name, blocks)| (name.into(), blocks.parse().unwrap()))
         .collect()
 }

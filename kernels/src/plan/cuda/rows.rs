@@ -76,7 +76,7 @@ impl Rows {
             MULTIPROCESSORS / blocks
         } else if blocks < ENOUGH_BLOCKS {
             // Each part reads the summaries of all, which must cost less than its own elements do.
-            (BUSY_BLOCKS / blocks).min(len.isqrt() / 2)
+            BUSY_BLOCKS.div_ceil(blocks).min(len.isqrt() / 2)
         } else {
             1
         };
@@ -141,11 +141,14 @@ mod tests {
 
     #[test]
     fn a_few_long_rows_fill_the_gpu() {
-        for rows in
-            [matrix(1, 1 << 26, 1), matrix(3, 1 << 24, 1), matrix(1 << 24, 3, 0), matrix(1 << 20, 64, 0)]
-        {
+        for (rows, total) in [
+            (matrix(1, 1 << 26, 1), 1024),
+            (matrix(3, 1 << 24, 1), 3 * 342),
+            (matrix(1 << 24, 3, 0), 1024),
+            (matrix(1 << 20, 64, 0), 1024),
+        ] {
             let Grid { blocks, splits, .. } = rows.grid();
-            assert!((1000..=BUSY_BLOCKS).contains(&(blocks * splits)), "{rows:?}");
+            assert_eq!(blocks * splits, total, "{rows:?}");
             assert_eq!(rows.summaries(), Some(rows.starts.count() * splits));
         }
     }
