@@ -32,6 +32,8 @@ template <int N> struct Walk {
   i64 count, rank, width, innermost_len;
   // Whether every position and stride fits 31 bits. Multiplying such numbers takes a third of the instructions.
   u64 is_short;
+  // The length of the second axis if the first two are walked in patches, or else 0.
+  i64 patched_len;
   struct {
     Divisor len;
     Offsets<N> stride;
@@ -49,6 +51,22 @@ template <int N> struct Walk {
 #pragma unroll 1
     for (int axis = 1; axis < int(rank); axis++) advance(axis, split_off(axis, index), at);
     return smaller<I>(width, I(innermost_len) - first);
+  }
+
+  // As `locate`, for a walk that may be in patches. Then a stop may hold nothing.
+  INLINE int locate_in_any_order(i64 index, Offsets<N>& at) const {
+    if (patched_len == 0) return locate(index, at);
+    // A patch is 32 rows of 8 stops, and a warp takes 16 rows of 2. So it uses every 32-byte sector that it
+    // touches, whichever of the two axes an operand is contiguous along.
+    u32 patch = u32(index) / 256;
+    const u32 thread = u32(index) % 256;
+    const u32 first = u32(width) * (split_off(0, patch) * 8 + thread / 64 * 2 + thread % 2);
+    const u32 row = split_off(1, patch) * 32 + thread / 2 % 32;
+    advance(0, first, at);
+    advance(1, row, at);
+#pragma unroll 1
+    for (int axis = 2; axis < int(rank); axis++) advance(axis, split_off(axis, patch), at);
+    return row < u32(patched_len) && first < u32(innermost_len) ? smaller<u32>(width, u32(innermost_len) - first) : 0;
   }
 
   // Returns the position along `axis`, and leaves in `index` the part for the axes outside it.

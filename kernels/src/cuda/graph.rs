@@ -113,8 +113,8 @@ impl Graph {
             let mut node = null_mut();
             let (after, count) = nodes.last().map_or((std::ptr::null(), 0), |last| (from_ref(&last.0), 1));
             match command {
-                // SAFETY: the graph and its last node are alive, and the driver copies the arguments.
                 Command::Kernel(launch) => {
+                    // SAFETY: the graph and its last node are alive, and the driver copies the arguments.
                     as_node(launch, |it| unsafe { add_kernel(&mut node, graph, after, count, it) })?
                 }
                 Command::Product(product) => {

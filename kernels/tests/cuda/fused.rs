@@ -99,6 +99,21 @@ fn a_map_reads_every_pair_of_layouts() {
 }
 
 #[test]
+fn a_map_takes_operands_that_lie_along_different_long_axes() {
+    let gpu = gpu!();
+    for (dtype, dims) in
+        [(DType::F32, &[61, 59][..]), (DType::F32, &[32, 3, 2, 32]), (DType::F16, &[29, 2, 117])]
+    {
+        for first in [Storage::RowMajor, Storage::Padded, Storage::Broadcast] {
+            agree_exactly(gpu, (dtype, dims, first), |place| {
+                let inputs = [first, Storage::ColumnMajor].map(|layout| layout.sample(dims, dtype, place));
+                map(&of_two_inputs(Binary::Sub, dtype), &inputs, dims, place)
+            });
+        }
+    }
+}
+
+#[test]
 fn a_map_takes_scalars_empty_tensors_eight_axes_and_more_elements_than_threads() {
     let gpu = gpu!();
     for dims in [&[][..], &[0], &[3, 0, 2], &[1], &[2, 3, 2, 1, 2, 3, 2, 2], &[140_001]] {

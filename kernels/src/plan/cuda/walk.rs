@@ -19,12 +19,16 @@ impl Argument for Divisor {
     }
 }
 
+/// The rows, and the stops in each, that a block takes of a walk in patches: see `locate_in_any_order` in `walk.cuh`.
+const PATCH: [usize; 2] = [32, 8];
+
 /// Nested loops over several operands. A stop is up to `width` neighbours along the innermost axis.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Walk {
     dims: Dims,
     strides: Vec<Dims>,
     width: usize,
+    in_patches: bool,
 }
 
 impl Walk {
@@ -35,7 +39,7 @@ impl Walk {
             dims.push(1);
             strides.iter_mut().for_each(|of| of.push(0));
         }
-        Self { dims, strides, width: 1 }
+        Self { dims, strides, width: 1, in_patches: false }
     }
 
     /// Visits `dims` in the order that suits the memory of the first operands.
@@ -50,6 +54,18 @@ impl Walk {
         Self { width, ..self }
     }
 
+    /// If an operand is contiguous along an axis other than the innermost, visits the two together, in patches.
+    #[must_use]
+    pub fn patched(self) -> Self {
+        let last = self.innermost();
+        let across = |of: &Dims| (0..last).find(|&axis| of[axis] == 1 && of[last] > 1);
+        let Some(axis) = self.strides.iter().find_map(across) else { return self };
+        let mut patched = Self { in_patches: true, ..self.clone() };
+        patched.strides.iter_mut().chain([&mut patched.dims]).for_each(|of| of[axis..last].rotate_left(1));
+        // Short axes would leave most of a patch's threads idle.
+        if patched.is_short() && patched.count() <= 2 * self.count() { patched } else { self }
+    }
+
     /// Makes the last operand the first.
     #[must_use]
     pub fn last_operand_first(mut self) -> Self {
@@ -59,7 +75,8 @@ impl Walk {
 
     /// The number of stops.
     pub fn count(&self) -> usize {
-        (0..self.dims.len()).map(|axis| self.stops_along(axis)).product()
+        (0..self.dims.len()).map(|axis| self.stops_along(axis)).product::<usize>()
+            * if self.in_patches { PATCH[0] * PATCH[1] } else { 1 }
     }
 
     /// Each operand's stride along the innermost axis.
@@ -78,8 +95,14 @@ impl Walk {
         self.dims.len() - 1
     }
 
+    /// Or along the axes of a patch, the number of patches.
     fn stops_along(&self, axis: usize) -> usize {
-        if axis == self.innermost() { self.dims[axis].div_ceil(self.width) } else { self.dims[axis] }
+        let [rows, stops] = if self.in_patches { PATCH } else { [1, 1] };
+        match self.innermost() - axis {
+            0 => self.dims[axis].div_ceil(self.width * stops),
+            1 => self.dims[axis].div_ceil(rows),
+            _ => self.dims[axis],
+        }
     }
 }
 
@@ -88,6 +111,7 @@ impl Argument for Walk {
         let rank = self.dims.len();
         [self.count(), rank, self.width, self.dims[self.innermost()]].pack(words);
         self.is_short().pack(words);
+        (if self.in_patches { self.dims[rank - 2] } else { 0 }).pack(words);
         let start = words.len();
         for axis in (0..rank).rev() {
             Divisor(self.stops_along(axis)).pack(words);
@@ -147,12 +171,28 @@ mod tests {
     fn contiguous_operands_need_one_loop() {
         let walk = Walk::new([3, 5].into(), vec![[5, 1].into(); 2]).packed(4);
         assert_eq!(words(&walk)[..5], [4, 1, 4, 15, 1]);
-        assert_eq!(words(&walk).len(), 5 + MAX_RANK * (3 + 2));
+        assert_eq!(words(&walk).len(), 6 + MAX_RANK * (3 + 2));
     }
 
     #[test]
     fn a_broadcast_row_ends_in_a_short_stop() {
         assert_eq!(Walk::new([3, 5].into(), vec![[5, 1].into(), [0, 1].into()]).packed(4).count(), 6);
+    }
+
+    #[test]
+    fn only_operands_that_lie_across_long_axes_are_walked_in_patches() {
+        let walk = |dims: [usize; 3], other: [usize; 3]| {
+            Walk::new(dims.into(), vec![[dims[1] * dims[2], dims[2], 1].into(), other.into()])
+                .packed(4)
+                .patched()
+        };
+        let across = walk([40, 3, 70], [1, 2800, 40]);
+        assert_eq!((&*across.dims, across.count()), (&[3, 40, 70][..], 3 * 2 * 3 * 256));
+        for plain in
+            [walk([40, 3, 70], [70, 2800, 1]), walk([40, 3, 70], [1, 0, 0]), walk([4, 3, 70], [1, 280, 4])]
+        {
+            assert!(!plain.in_patches);
+        }
     }
 
     #[test]
@@ -166,6 +206,6 @@ mod tests {
     fn counts_and_strides_keep_more_than_32_bits() {
         let walk = Walk::new([3, 1 << 34].into(), vec![[1 << 35, 1].into()]).packed(4);
         let words = words(&walk);
-        assert_eq!([0, 3, 4, 5, 12].map(|at| words[at]), [3 << 32, 1 << 34, 0, 1 << 32, 1 << 35]);
+        assert_eq!([0, 3, 4, 6, 13].map(|at| words[at]), [3 << 32, 1 << 34, 0, 1 << 32, 1 << 35]);
     }
 }
