@@ -50,6 +50,11 @@ inline long setting(const char* name, long usual) { return setting(name).empty()
 // As in sm_90.
 inline int capability() { return setting("EMULATOR_CAPABILITY", 90); }
 
+inline void log_event(const std::string& event) {
+  static const std::string path = setting("EMULATOR_LOG");
+  if (!path.empty()) std::ofstream(path, std::ios::app) << event << '\n';
+}
+
 template <class Code>
 Code report(Code code, const std::string& message) {
   std::fprintf(stderr, "emulator: %s\n", message.c_str());

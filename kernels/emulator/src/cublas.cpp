@@ -43,6 +43,9 @@ struct Matrix {
     return data + (batch * batch_stride + column * leading + row) * size_of(type);
   }
 
+  // By the manual, every run must start on 16 bytes.
+  bool suits_fast_kernels() const { return (Address(data) | (leading | batch_stride) * size_of(type)) % 16 == 0; }
+
   const char* fault(long batches, bool write) const {
     if (Address(data) % size_of(type)) return "misaligned access";
     for (long batch = 0; batch < batches; batch++)
@@ -166,6 +169,8 @@ BlasStatus cublasGemmStridedBatchedEx(Handle* handle, int transpose_a, int trans
     if (batches > 1 && !matrix.batch_stride) return refuse(BLAS_INVALID_VALUE, "a batch stride of 0");
   }
   const Work work = [product]() mutable {
+    const bool is_fast = product.a.suits_fast_kernels() && product.b.suits_fast_kernels() && product.c.suits_fast_kernels();
+    log_event(is_fast ? "product of aligned matrices" : "product of unaligned matrices");
     product.run();
     return product.fault ? report(ILLEGAL_ADDRESS, std::string("cuBLAS: ") + product.fault) : SUCCESS;
   };

@@ -43,11 +43,6 @@ struct Function {
 inline std::mutex driver_lock;
 inline thread_local Context* current;
 
-inline void log_event(const std::string& event) {
-  static const std::string path = setting("EMULATOR_LOG");
-  if (!path.empty()) std::ofstream(path, std::ios::app) << event << '\n';
-}
-
 // Runs the body of a call that needs a current context.
 template <class Body>
 Status in_context(Body body) {

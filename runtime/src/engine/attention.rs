@@ -1,6 +1,6 @@
 //! Scaled dot-product attention, whose backward pass also never holds the whole score matrix.
 
-use shapewise_kernels::{Attention, AxisSet, Binary, Layout, Place, Result, Trace};
+use shapewise_kernels::{Attention, AxisSet, Binary, Layout, Place, Result, Scalar, Trace};
 
 use super::backward::Sink;
 use super::expr::wide;
@@ -13,6 +13,19 @@ const MIN_BLOCK_QUERIES: usize = 32;
 /// About how many scores a block has: few enough for a CPU's cache, or enough to fill a GPU.
 fn block_scores(place: Place) -> usize {
     if place == Place::Cpu { 1 << 20 } else { 1 << 25 }
+}
+
+/// The elements that the rows of a product's matrices should be a multiple of. cuBLAS has its fast kernels only for
+/// rows that start on 16 bytes, but for a few queries padding would take longer than it saves.
+fn row_multiple(queries: &Raw) -> usize {
+    let is_worthwhile = queries.place() != Place::Cpu && queries.dims()[queries.rank() - 2] >= 16;
+    if is_worthwhile { 16 / wide(queries.dtype()).size() } else { 1 }
+}
+
+/// `x` with zeros after the end of each of `axes`, up to a multiple.
+fn padded<const N: usize>(x: &Raw, axes: [usize; N], multiple: usize) -> Result<Raw> {
+    let margin = |axis: usize| (axis, 0, x.dims()[axis].next_multiple_of(multiple) - x.dims()[axis]);
+    x.pad(&axes.map(margin), Scalar::Int(0))
 }
 
 impl Expr {
@@ -69,9 +82,12 @@ impl Saved {
 
     fn backward(self, grad: &Raw, sink: &mut Sink<'_>) -> Result<()> {
         let (dtype, rows, columns) = (grad.dtype(), grad.rank() - 2, grad.rank() - 1);
+        let [queries, keys, _] = self.operands.each_ref().map(|operand| operand.dims()[rows]);
+        let multiple = row_multiple(&self.operands[0]);
         let [q, k, v] = self.operands.each_ref().map(|operand| operand.cast(wide(dtype)));
-        let (q, k, v, grad) = (q?, k?, v?, grad.cast(wide(dtype))?);
-        let (queries, keys) = (q.dims()[rows], k.dims()[rows]);
+        let [q, grad] = [q, grad.cast(wide(dtype))].map(|x| padded(&x?, [columns], multiple));
+        let [k, v] = [k, v].map(|x| padded(&x?, [rows, columns], multiple));
+        let (q, k, v, grad) = (q?, k?, v?, grad?);
         let scores_per_query = q.dims()[..rows].iter().product::<usize>().saturating_mul(keys);
         let block = (block_scores(q.place()) / scores_per_query.max(1)).max(MIN_BLOCK_QUERIES);
 
@@ -94,21 +110,28 @@ impl Saved {
             // Under a causal mask, the block's last query is level with the last key that the block can see.
             let seen = if self.causal { (keys + start + len).saturating_sub(queries) } else { keys };
             let (q_block, grad) = (q.slice(rows, start, len, 1), grad.slice(rows, start, len, 1));
-            let (k_seen, v_seen) = (k.slice(rows, 0, seen, 1), v.slice(rows, 0, seen, 1));
+            let room = seen.next_multiple_of(multiple);
+            let (k_seen, v_seen) = (k.slice(rows, 0, room, 1), v.slice(rows, 0, room, 1));
 
             let mut scores = Expr::leaf(&q_block.matmul(&k_seen.transposed())?) * self.scale;
             let hide = |scores: Expr, visible: Expr| {
                 let hidden = scores.number(f64::NEG_INFINITY);
                 visible.select(scores, hidden)
             };
-            if self.causal {
+            let position = |axis| Expr::position(&[len, room], axis, q.place());
+            let last_seen = match self.causal {
+                true => Some(position(0)? + (seen as f64 - len as f64)),
+                false if room > seen => Some(position(1)?.number(seen as f64 - 1.0)),
+                false => None,
+            };
+            if let Some(last_seen) = last_seen {
                 let visible =
-                    Expr::causal(&[len, seen], q.place())?.broadcast(scores.dims(), &[rows, columns]);
+                    position(1)?.binary(Binary::Le, last_seen).broadcast(scores.dims(), &[rows, columns]);
                 scores = hide(scores, visible);
             }
             if let Some(mask) = &self.mask {
-                scores =
-                    hide(scores, Expr::leaf(&mask.slice(rows, start, len, 1).slice(columns, 0, seen, 1)));
+                let mask = mask.slice(rows, start, len, 1).slice(columns, 0, seen, 1);
+                scores = hide(scores, Expr::leaf(&padded(&mask, [columns], multiple)?));
             }
             let weights = scores.eval()?.softmax(AxisSet::one(columns), false)?;
 
@@ -127,7 +150,9 @@ impl Saved {
             }
         }
         for (input, (total, operand)) in totals.into_iter().zip(&self.operands).enumerate() {
-            sink.add_with(input, || total.map_or_else(|| operand.zeros_like(), |total| total.cast(dtype)))?;
+            let [len, width] = [rows, columns].map(|axis| operand.dims()[axis]);
+            let trimmed = |total: Raw| total.slice(rows, 0, len, 1).slice(columns, 0, width, 1).cast(dtype);
+            sink.add_with(input, || total.map_or_else(|| operand.zeros_like(), trimmed))?;
         }
         Ok(())
     }

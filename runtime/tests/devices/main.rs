@@ -1,5 +1,6 @@
 //! Devices as a user meets them. `kernels/emulator/test` runs this with two GPUs.
 
+mod attention;
 mod deferred;
 
 use std::io::Write;
