@@ -13,12 +13,13 @@ use super::gpu::lock;
 use crate::ops::Explain;
 use crate::{Error, Result};
 
-/// A thread, and how many operations with a deferred check it had begun.
+/// A thread, and the last operation with a deferred check that it had begun.
 #[derive(Clone, Copy)]
 pub(super) struct Moment {
-    /// Zero until the first of them.
+    /// The number of its first such operation, or zero until then.
     thread: u64,
-    operations: u64,
+    /// All threads number these together, so a cause has a lower number than its effects.
+    operation: u64,
 }
 
 /// What is known of an operation whose check is deferred.
@@ -50,12 +51,12 @@ struct Local {
 }
 
 thread_local! {
-    static NOW: Cell<Moment> = const { Cell::new(Moment { thread: 0, operations: 0 }) };
+    static NOW: Cell<Moment> = const { Cell::new(Moment { thread: 0, operation: 0 }) };
     // Arrays may be used while this is being destroyed. Their checks then wait.
     static LOCAL: RefCell<Local> = RefCell::default();
 }
 
-/// The failures that no thread has heard of yet, oldest first, each with its index.
+/// The failures that no thread has heard of yet, each with its index.
 static FAILURES: Mutex<Vec<(Blame, i64)>> = Mutex::new(Vec::new());
 
 fn with_local<R>(f: impl FnOnce(&mut Local) -> R) -> Option<R> {
@@ -68,10 +69,9 @@ impl Moment {
     }
 
     fn advance() -> Self {
-        static THREADS: AtomicU64 = AtomicU64::new(1);
-        let Self { thread, operations } = Self::now();
-        let thread = if thread == 0 { THREADS.fetch_add(1, Ordering::Relaxed) } else { thread };
-        NOW.set(Self { thread, operations: operations + 1 });
+        static OPERATIONS: AtomicU64 = AtomicU64::new(1);
+        let (thread, operation) = (Self::now().thread, OPERATIONS.fetch_add(1, Ordering::Relaxed));
+        NOW.set(Self { thread: if thread == 0 { operation } else { thread }, operation });
         Self::now()
     }
 
@@ -81,7 +81,7 @@ impl Moment {
         if self.thread != 0 && self.thread != Self::now().thread {
             with_local(|local| {
                 let latest = local.received.entry((ordinal, self.thread)).or_default();
-                *latest = self.operations.max(*latest);
+                *latest = self.operation.max(*latest);
             });
         }
     }
@@ -114,9 +114,9 @@ pub(crate) fn defer_checks(explain: Option<Explain>) -> Option<Scope> {
 
 impl Blame {
     pub fn concerns_this_thread(&self) -> bool {
-        let Moment { thread, operations } = self.moment;
+        let Moment { thread, operation } = self.moment;
         let was_handed_on = |local: &mut Local| {
-            local.received.iter().any(|(&(_, from), &latest)| from == thread && latest >= operations)
+            local.received.iter().any(|(&(_, from), &latest)| from == thread && latest >= operation)
         };
         thread == Moment::now().thread
             || self.thread_alive.strong_count() == 0
@@ -133,8 +133,9 @@ impl Blame {
 /// followed it are dropped: on the CPU their operations would never have run.
 pub(super) fn report(ordinal: u32) -> Result<()> {
     let mut failures = lock(&FAILURES);
-    let Some((first, index)) = failures.iter().find(|(blame, _)| blame.concerns_this_thread()).cloned()
-    else {
+    let own = failures.iter().filter(|(blame, _)| blame.concerns_this_thread());
+    // Each GPU files its own in order, but one GPU may file an effect before another files its cause.
+    let Some((first, index)) = own.min_by_key(|(blame, _)| blame.moment.operation).cloned() else {
         with_local(|local| local.received.retain(|&(on, _), _| on != ordinal));
         return Ok(());
     };

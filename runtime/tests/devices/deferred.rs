@@ -74,6 +74,15 @@ fn a_failure_follows_a_result_to_another_gpu() {
 }
 
 #[test]
+fn a_cause_on_one_gpu_is_reported_and_not_its_effect_on_another() {
+    let Some([first, second]) = two_gpus() else { return };
+    let logits = rows(first, [0, 8, 0]).to(&second).ln();
+    let drawn: Tensor![B; i64] = logits.categorical(D, &mut seeded(0));
+    assert_names(&panic_of(|| drawn.to_vec()), &["`take`: index 8", "cuda:0"]);
+    [first, second].iter().for_each(|gpu| gpu.synchronize().unwrap());
+}
+
+#[test]
 fn a_failure_reaches_another_thread_only_with_a_result() {
     let Some(gpu) = gpu(0) else { return };
     let ((send, receive), (finish, finished)) = (channel(), channel::<()>());
