@@ -284,6 +284,14 @@ impl Array {
         self.0.storage.cuda_memory()
     }
 
+    /// Tells a GPU's memory that this thread is about to write it in place.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn note_write(&mut self) {
+        if let Some(memory) = self.0.storage.cuda_memory_mut() {
+            memory.note_write();
+        }
+    }
+
     /// Whether the buffer is page-locked host memory.
     pub fn is_page_locked(&self) -> bool {
         self.0.storage.is_page_locked()

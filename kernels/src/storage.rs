@@ -96,11 +96,15 @@ impl Storage {
 
     /// Gives back the `Vec` that this was made from, if nothing else refers to it. The buffer must not be read after.
     pub(crate) fn take_vec<E: Element>(&mut self) -> Option<Vec<E>> {
-        // SAFETY: a writable buffer has only this handle, which is borrowed mutably.
-        match self.is_writable().then(|| unsafe { &mut (*self.0.as_ptr()).owner })? {
+        match self.owner_mut()? {
             Owner::Vec(any) => any.downcast_mut().map(std::mem::take),
             _ => None,
         }
+    }
+
+    fn owner_mut(&mut self) -> Option<&mut Owner> {
+        // SAFETY: a writable buffer has only this handle, which is borrowed mutably.
+        self.is_writable().then(|| unsafe { &mut (*self.0.as_ptr()).owner })
     }
 
     #[inline]
@@ -134,6 +138,12 @@ impl Storage {
     #[cfg(feature = "cuda")]
     pub(crate) fn cuda_memory(&self) -> Option<&cuda::Memory> {
         if let Owner::Cuda { memory } = &self.header().owner { Some(memory) } else { None }
+    }
+
+    /// As [`cuda_memory`](Self::cuda_memory), if nothing else refers to it.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn cuda_memory_mut(&mut self) -> Option<&mut cuda::Memory> {
+        if let Owner::Cuda { memory } = self.owner_mut()? { Some(memory) } else { None }
     }
 
     pub(crate) fn is_page_locked(&self) -> bool {

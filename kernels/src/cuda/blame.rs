@@ -2,7 +2,7 @@
 //!
 //! All threads share a GPU's stream, so any of them may be the one that finds a failure. It is kept until a
 //! thread that it concerns reads: the one that caused it, one that has used memory which that thread allocated
-//! from then on, or, once that thread has ended, any.
+//! or wrote from then on, or, once that thread has ended, any.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -68,6 +68,11 @@ impl Moment {
         NOW.get()
     }
 
+    /// This moment, or `other` if this thread has deferred no check.
+    pub fn or(self, other: Self) -> Self {
+        if self.thread == 0 { other } else { self }
+    }
+
     fn advance() -> Self {
         static OPERATIONS: AtomicU64 = AtomicU64::new(1);
         let (thread, operation) = (Self::now().thread, OPERATIONS.fetch_add(1, Ordering::Relaxed));
@@ -75,7 +80,7 @@ impl Moment {
         Self::now()
     }
 
-    /// Notes that this thread uses memory that was allocated on a GPU at this moment.
+    /// Notes that this thread uses memory that was written on a GPU at this moment.
     #[inline]
     pub fn note_use(self, ordinal: u32) {
         if self.thread != 0 && self.thread != Self::now().thread {

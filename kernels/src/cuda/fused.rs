@@ -126,6 +126,7 @@ impl Argument for Bound<'_> {
 }
 
 pub(crate) fn map_into(dest: &mut Array, region: &Layout, program: &Program, inputs: &[Array]) -> Result<()> {
+    dest.note_write();
     let bound = Bound::new(program, inputs, dest.place())?;
     let mut region = dest.view(*region);
     if bound.status.is_none() {

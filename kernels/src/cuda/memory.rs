@@ -24,13 +24,20 @@ pub(crate) struct Memory {
     start: Handle<c_void>,
     bytes: usize,
     place: Place,
-    made: Moment,
+    /// When it was allocated, or last written in place.
+    written: Moment,
 }
 
 impl Memory {
     /// Lets this thread hear of the failed checks that may have affected the contents.
     pub(super) fn note_use(&self) {
-        self.made.note_use(self.gpu.ordinal);
+        self.written.note_use(self.gpu.ordinal);
+    }
+
+    /// Lets later users hear of this thread's failed checks, which may affect what it is about to write.
+    pub(crate) fn note_write(&mut self) {
+        self.note_use();
+        self.written = Moment::now().or(self.written);
     }
 
     fn into_storage(self) -> Storage {
@@ -127,7 +134,7 @@ impl Gpu {
         };
         self.live_bytes.fetch_add(bytes, Ordering::Relaxed);
         let start = Handle(without_provenance_mut(address as usize));
-        Ok(Memory { gpu: self, start, bytes, place: Place::Cuda(self.ordinal), made: Moment::now() }
+        Ok(Memory { gpu: self, start, bytes, place: Place::Cuda(self.ordinal), written: Moment::now() }
             .into_storage())
     }
 }
@@ -164,5 +171,5 @@ pub(crate) fn allocate_page_locked(bytes: usize, ordinal: u32) -> Result<Storage
         }
     }
     drop(spare);
-    Ok(Memory { gpu, start: Handle(start), bytes, place: Place::Cpu, made: Moment::now() }.into_storage())
+    Ok(Memory { gpu, start: Handle(start), bytes, place: Place::Cpu, written: Moment::now() }.into_storage())
 }

@@ -9,6 +9,7 @@ use crate::plan::cuda::{Grid, Scatter};
 use crate::{Array, Layout, Result};
 
 pub(crate) fn scatter_add(dest: &mut Array, ids: &Array, values: &Array, lookup: &Lookup) -> Result<()> {
+    dest.note_write();
     let status = check_indices(ids, lookup)?;
     let (dtype, place) = (dest.dtype(), dest.place());
     let plan = Scatter::new(lookup, strides_of(values), width(dtype));

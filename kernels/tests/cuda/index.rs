@@ -135,6 +135,15 @@ fn a_deferred_check_names_the_first_bad_index_at_the_next_read() {
 }
 
 #[test]
+fn the_failure_of_a_scatter_follows_its_destination_to_another_thread() {
+    let gpu = gpu!();
+    let (mut table, ids) = (list(&[5, 6, 7], gpu), list(&[3], gpu));
+    deferred(gpu, || scatter_add(&mut table, 0, &ids, &ids, FLAT));
+    let read = std::thread::spawn(move || table.to_vec::<i64>()).join().unwrap();
+    assert_eq!(read, Err(Error::Deferred("3".into())));
+}
+
+#[test]
 fn trusted_indices_are_never_reported_and_never_followed_outside() {
     let gpu = gpu!();
     let (mut table, ids) = (list(&[5, 6, 7], gpu), list(&[2, 1 << 40], gpu));

@@ -98,6 +98,23 @@ fn a_failure_reaches_another_thread_only_with_a_result() {
 }
 
 #[test]
+fn a_failure_reaches_another_thread_with_what_was_written_in_place() {
+    let Some(gpu) = gpu(0) else { return };
+    let (mut written, untouched) = (rows(gpu, [0; 3]), gpu.ones(D));
+    written.view_mut().assign(&rows(gpu, [0, 8, 0]));
+    assert_eq!(thread::spawn(move || untouched.to_vec()).join().unwrap(), [1.0; 3]);
+    assert_names(&thread::spawn(move || panic_of(|| written.to_vec())).join().unwrap(), &["index 8"]);
+
+    let mut layer = nn::Embedding::new(Vocab, D, &mut seeded(0));
+    layer.move_to(&gpu);
+    let grads = layer.forward(&tensor!([B; i64] = [0, 8]).to(&gpu)).sum_all().backward();
+    optim::AdamW::new(0.1).step(&mut layer, &grads);
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("spoilt.safetensors");
+    let saved = thread::spawn(move || layer.save(path)).join().unwrap();
+    assert_names(&saved.unwrap_err().to_string(), &["index 8"]);
+}
+
+#[test]
 fn a_failure_that_another_thread_found_waits_for_its_own() {
     let Some(gpu) = gpu(0) else { return };
     drop(rows(gpu, [0, 8, 0]));
