@@ -38,7 +38,11 @@ impl Origin {
     }
 
     pub fn io(&self, action: &str, cause: io::Error) -> Error {
-        let kind = if cause.kind() == io::ErrorKind::OutOfMemory { ErrorKind::Memory } else { ErrorKind::Io };
+        let kind = match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
+            Some(shapewise_kernels::Error::Deferred(_)) => ErrorKind::Value,
+            _ if cause.kind() == io::ErrorKind::OutOfMemory => ErrorKind::Memory,
+            _ => ErrorKind::Io,
+        };
         self.error(kind, format_args!("cannot {action}: {cause}")).with_source(cause)
     }
 

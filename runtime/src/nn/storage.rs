@@ -156,10 +156,10 @@ fn read(slot: &Slot<&mut Raw>, file: &Archive, options: &LoadOptions) -> Result<
 }
 
 fn failed(slot: &Slot<&mut Raw>, cause: &kernels::Error) -> Error {
-    let kind = if matches!(cause, kernels::Error::OutOfMemory { .. }) {
-        ErrorKind::Memory
-    } else {
-        ErrorKind::Device
+    let kind = match cause {
+        kernels::Error::OutOfMemory { .. } => ErrorKind::Memory,
+        kernels::Error::Deferred(_) => ErrorKind::Value,
+        _ => ErrorKind::Device,
     };
     Error::new(kind, format!("cannot load `{}`: {cause}", slot.name))
 }

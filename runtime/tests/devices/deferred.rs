@@ -66,6 +66,34 @@ fn every_way_to_wait_reports_the_first_failure_once() {
     }
 }
 
+/// A program that tries again after an error of the disk would otherwise save what a bad step has left.
+#[test]
+fn a_failure_is_a_bad_value_to_a_save_or_a_load() {
+    let Some(gpu) = gpu(0) else { return };
+    let path = |ending: &str| format!("{}/deferred-kind.{ending}", env!("CARGO_TARGET_TMPDIR"));
+    let mut layer = nn::Linear::new(Vocab, D, &mut seeded(0));
+    layer.move_to(&gpu);
+    let tied = || vec![layer.clone(), layer.clone()];
+    tied().save(path("safetensors")).unwrap();
+    let mut writer = shapewise::ArchiveWriter::new();
+    writer.add("x", &gpu.ones(D));
+    let ways: [&dyn Fn() -> shapewise::Result<()>; 6] = [
+        &|| shapewise::save_npy(path("npy"), &gpu.ones(D)),
+        &|| layer.save(path("safetensors")),
+        &|| layer.save(path("npz")),
+        &|| writer.save_compressed(path("npz")),
+        &|| writer.save_sharded(path("safetensors.index.json"), 4),
+        // This compares the tied tensors. It also shows that the failed save has left the file whole.
+        &|| tied().load(path("safetensors")),
+    ];
+    for wait in ways {
+        drop(rows(gpu, [0, 8, 0]));
+        let error = wait().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Value, "{error}");
+        assert_names(&error.to_string(), &["`take`: index 8"]);
+    }
+}
+
 #[test]
 fn a_failure_follows_a_result_to_another_gpu() {
     let Some([first, second]) = two_gpus() else { return };
