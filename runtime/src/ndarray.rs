@@ -6,6 +6,7 @@ use ndarray::{ArrayBase, ArrayD, ArrayViewD, Data, Dimension, IxDyn, ShapeBuilde
 use shapewise_kernels::{Array, Layout};
 
 use crate::files::{WantedAxis, axis_order};
+use crate::named::raise_deferred;
 use crate::{Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
 
 impl<S: Shape, E: Element> Tensor<S, E> {
@@ -89,7 +90,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
             Ok(elements) => ArrayD::from_shape_vec(layout.dims(), elements)
                 .expect("the sizes are the buffer's")
                 .permuted_axes(back),
-            Err(cause) => panic!("`into_ndarray`: {cause}"),
+            Err(cause) => {
+                raise_deferred(&cause);
+                panic!("`into_ndarray`: {cause}")
+            }
         }
     }
 }

@@ -29,7 +29,7 @@ mod tests;
 mod view;
 mod write;
 
-pub(crate) use backward::Grads;
+pub(crate) use backward::{BackwardError, Grads};
 pub(crate) use convolution::Sliding;
 pub(crate) use create::Stream;
 pub(crate) use expr::{Expr, wide};

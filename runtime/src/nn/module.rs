@@ -4,7 +4,7 @@ use super::Parameter;
 use super::storage::{self, LoadOptions, Skipped};
 use super::walk::{self, Shared, Slot, Unique};
 use crate::engine::Raw;
-use crate::named::fail;
+use crate::named::{fail, raise_deferred};
 use crate::{Archive, ArchiveWriter, Element, Placement, Rest, Result, Tensor, no_grad};
 use shapewise_kernels::Place;
 use std::collections::BTreeMap;
@@ -238,10 +238,11 @@ fn renew(slots: Vec<Slot<&mut Raw>>) {
 #[track_caller]
 fn move_slots(mut slots: Vec<Slot<&mut Raw>>, place: Place) {
     let moved = walk::replace(&mut slots, |slot| {
-        slot.raw.detach().to(place).map(Some).map_err(|cause| format!("{cause}, for {}", slot.label()))
+        slot.raw.detach().to(place).map(Some).map_err(|cause| (cause, slot.label()))
     });
-    if let Err(why) = moved {
-        fail("move_to", why);
+    if let Err((cause, label)) = moved {
+        raise_deferred(&cause);
+        fail("move_to", format_args!("{cause}, for {label}"));
     }
 }
 

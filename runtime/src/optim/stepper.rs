@@ -3,7 +3,7 @@
 use super::Schedule;
 use super::rule::{History, Rule};
 use crate::engine::{GradState, Grads, Raw, Watch};
-use crate::named::fail;
+use crate::named::{fail, raise_deferred};
 use crate::nn::setting::not_negative;
 use crate::nn::walk::{self, Slot, Spare};
 use crate::nn::{Module, Parameter};
@@ -94,6 +94,7 @@ impl Stepper {
         }
         for at in 0..slots.len() {
             if let Err(cause) = self.update(&mut slots, at, grads, rate) {
+                raise_deferred(&cause);
                 fail("step", format_args!("{cause}, for {}", walk::slots("", model)[at].label()));
             }
         }

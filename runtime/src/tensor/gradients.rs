@@ -1,6 +1,7 @@
 //! Asking for gradients.
 
-use crate::engine::{self, Grads};
+use crate::engine::{self, BackwardError, Grads};
+use crate::named::raise_deferred;
 use crate::rules::IsScalar;
 use crate::{Element, Error, ErrorKind, Float, Placement, Result, Shape, Tensor};
 use std::fmt;
@@ -63,7 +64,12 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     {
         match self.raw.backward() {
             Ok(grads) => Gradients(grads),
-            Err(why) => self.named("backward").fail(why),
+            Err(why) => {
+                if let BackwardError::Kernel(cause) = &why {
+                    raise_deferred(cause);
+                }
+                self.named("backward").fail(why)
+            }
         }
     }
 }

@@ -66,6 +66,33 @@ fn every_way_to_wait_reports_the_first_failure_once() {
     }
 }
 
+#[test]
+fn the_operation_that_finds_a_failure_adds_nothing_to_its_message() {
+    let Some(gpu) = gpu(0) else { return };
+    let layer = || {
+        let mut layer = nn::Linear::new(Vocab, D, &mut seeded(0));
+        layer.move_to(&gpu);
+        layer
+    };
+    let assert_bare = |wait: &mut dyn FnMut()| {
+        drop(rows(gpu, [0, 8, 0]));
+        let message = panic_of(wait);
+        assert!(message.starts_with("`take`: index 8") && message.ends_with("waited for"), "{message}");
+    };
+    assert_bare(&mut || layer().move_to(&Device::cpu()));
+    assert_bare(&mut || drop(ones(D).requires_grad().to(&gpu).sum_all().backward()));
+    #[cfg(feature = "ndarray")]
+    assert_bare(&mut || drop(gpu.ones(D).into_ndarray()));
+
+    // The optimiser's state follows the model to the CPU at the next step.
+    let (mut layer, mut optimizer) = (layer(), optim::Adam::new(0.1));
+    let grads = layer.forward(&gpu.ones(Vocab)).sum_all().backward();
+    optimizer.step(&mut layer, &grads);
+    layer.move_to(&Device::cpu());
+    let grads = layer.forward(&ones(Vocab)).sum_all().backward();
+    assert_bare(&mut || optimizer.step(&mut layer, &grads));
+}
+
 /// A program that tries again after an error of the disk would otherwise save what a bad step has left.
 #[test]
 fn a_failure_is_a_bad_value_to_a_save_or_a_load() {
