@@ -186,8 +186,11 @@ mod tests {
                 .packed(4)
                 .patched()
         };
-        let across = walk([40, 3, 70], [1, 2800, 40]);
-        assert_eq!((&*across.dims, across.count()), (&[3, 40, 70][..], 3 * 2 * 3 * 256));
+        // The last two axes merge here, and in the reversed layout none do.
+        let merged = walk([40, 3, 70], [1, 2800, 40]);
+        assert_eq!((&*merged.dims, merged.count()), (&[40, 210][..], 2 * 7 * 256));
+        let across = walk([60, 3, 70], [1, 60, 180]);
+        assert_eq!((&*across.dims, across.count()), (&[3, 60, 70][..], 3 * 2 * 3 * 256));
         for plain in
             [walk([40, 3, 70], [70, 2800, 1]), walk([40, 3, 70], [1, 0, 0]), walk([4, 3, 70], [1, 280, 4])]
         {
