@@ -79,8 +79,7 @@ def program(operation: str, sizes: list[int], dtype: torch.dtype, device: str) -
             if operation == "attn_padded":
                 lengths = keys - torch.arange(sequences, device=device) * keys // (2 * sequences)
                 tensors.append(torch.arange(keys, device=device) < lengths.view(-1, 1, 1, 1))
-            causal = operation == "attn_causal"
-            return lambda *operands: functional.scaled_dot_product_attention(*operands, is_causal=causal), tensors
+            return partial(functional.scaled_dot_product_attention, is_causal=operation == "attn_causal"), tensors
     raise ValueError(f"PyTorch's side has no operation {operation} of sizes {sizes}")
 
 
