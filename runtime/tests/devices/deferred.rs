@@ -8,6 +8,11 @@ use shapewise::prelude::*;
 
 use crate::{B, D, Vocab, assert_names, gpu, panic_of, two_gpus};
 
+/// These tests also run on machines that have no `target` folder.
+fn scratch(name: &str) -> std::path::PathBuf {
+    std::env::temp_dir().join(format!("shapewise-{}-{name}", std::process::id()))
+}
+
 fn rows(device: Device, ids: [i64; 3]) -> Tensor![B, D] {
     let ids = Tensor::from_slice(B::of(3), &ids).unwrap().to(&device);
     device.ones((Vocab, D)).take(Vocab, &ids)
@@ -45,7 +50,7 @@ fn the_next_read_gives_the_message_of_the_cpu_and_the_line_at_fault() {
 #[test]
 fn every_way_to_wait_reports_the_first_failure_once() {
     let Some(gpu) = gpu(0) else { return };
-    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("deferred.npy");
+    let path = scratch("deferred.npy");
     let ways: [&dyn Fn(Tensor![B, D]) -> String; 6] = [
         &|x| panic_of(|| x.to_vec()),
         &|x| panic_of(|| x.to(&Device::cpu())),
@@ -97,7 +102,7 @@ fn the_operation_that_finds_a_failure_adds_nothing_to_its_message() {
 #[test]
 fn a_failure_is_a_bad_value_to_a_save_or_a_load() {
     let Some(gpu) = gpu(0) else { return };
-    let path = |ending: &str| format!("{}/deferred-kind.{ending}", env!("CARGO_TARGET_TMPDIR"));
+    let path = |ending: &str| scratch(&format!("kind.{ending}"));
     let mut layer = nn::Linear::new(Vocab, D, &mut seeded(0));
     layer.move_to(&gpu);
     let tied = || vec![layer.clone(), layer.clone()];
@@ -164,7 +169,7 @@ fn a_failure_reaches_another_thread_with_what_was_written_in_place() {
     layer.move_to(&gpu);
     let grads = layer.forward(&tensor!([B; i64] = [0, 8]).to(&gpu)).sum_all().backward();
     optim::AdamW::new(0.1).step(&mut layer, &grads);
-    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("spoilt.safetensors");
+    let path = scratch("spoilt.safetensors");
     let saved = thread::spawn(move || layer.save(path)).join().unwrap();
     assert_names(&saved.unwrap_err().to_string(), &["index 8"]);
 }
