@@ -2,10 +2,11 @@
 
 extern "C" __global__ void map(Out* out, ARGUMENT Program program, ARGUMENT Walk<Program::OPERANDS> walk) {
   FOR_EACH_INDEX(index, walk.count) {
-    Offsets<Program::OPERANDS> at = {};
-    const int valid = walk.locate_in_any_order(index, at);
+    Stops<Program::OPERANDS, 1> stop = {};
+    const int valid = stop.valid.at[0] = walk.locate_in_any_order(index, stop.at[0]);
     if (valid == 0) continue;
-    const auto values = program.run(out, at, walk.step(), valid);
-    store(out + at.of[0], walk.step().of[0], valid, narrow_all<Out>(values));
+    program.run(out, stop, walk.step(), [&](int, const Values<Value<Out>, Program::WIDTH>& values) {
+      store(out + stop.at[0].of[0], walk.step().of[0], valid, narrow_all<Out>(values));
+    });
   }
 }

@@ -6,9 +6,7 @@ normalize(T* out, const T* in, ARGUMENT Rows rows, u64 centre, f64 eps, Weights 
   rows.for_each(in, [&](const Row& row) {
     const Tile tile(row, rows.team, 0);
     const Held held = tile.read(row.in, 0);
-    const V mean = centre ? rows.team.reduce(sum_of(tile, held), Sum()) / V(rows.len) : V(0);
-    const V squares = rows.team.reduce(squares_of(tile, held, mean), Sum());
-    const V scale = rsqrt(squares / V(rows.len) + V(eps));
-    write_scaled(tile, rows.output(out, row), CACHED, held, mean, scale, gain, bias);
+    const Scaling scaling = scaling_of(rows, tile, held, centre, eps);
+    write_scaled(tile, rows.output(out, row), CACHED, held, scaling.mean, scaling.scale, gain, bias);
   });
 }

@@ -1,4 +1,4 @@
-// The steps that the two kernels for layer norm and RMS norm share.
+// The steps that the kernels for layer norm and RMS norm share.
 #pragma once
 #include "rows.cuh"
 
@@ -20,23 +20,29 @@ INLINE V squares_of(const Tile& tile, const Held& held, V mean) {
   return squares;
 }
 
-// Pack `i` of some weights, or `neutral` if they are absent.
-INLINE Pack<T, W> pack_from(Weights weights, const Tile& tile, int i, V neutral) {
-  if (!weights.first) return pack_of(neutral);
-  const Weights line = weights.from(tile.origin);
-  if (line.is_aligned() && tile.has_all(i)) return load_whole(line.first + i * tile.stride, CACHED);
-  return tile.assemble(line, i, 0);
+// What is taken from a row's elements, and what they are then multiplied by.
+struct Scaling {
+  V mean, scale;
+};
+
+// For a row that is one tile. The whole block must call this.
+INLINE Scaling scaling_of(const Rows& rows, const Tile& tile, const Held& held, bool centre, f64 eps) {
+  const V mean = centre ? rows.team.reduce(sum_of(tile, held), Sum()) / V(rows.len) : V(0);
+  const V squares = rows.team.reduce(squares_of(tile, held, mean), Sum());
+  return {mean, rsqrt(squares / V(rows.len) + V(eps))};
+}
+
+// A tile of some weights, or of `neutral` if they are absent.
+INLINE Held held_of(Weights weights, const Tile& tile, V neutral) {
+  if (weights.first) return tile.read(weights, 0);
+  Held held;
+  FOR_EACH(i, HELD) held.packs[i] = pack_of(neutral);
+  return held;
 }
 
 INLINE void write_scaled(const Tile& tile, Line<T> out, Caching caching, const Held& held, V mean, V scale, Weights gain,
                          Weights bias) {
-  const Line<T> line = out.from(tile.origin);
-  FOR_EACH(i, HELD) {
-    if (!tile.has(i)) continue;
-    // Adding 0 would turn -0 into 0.
-    const Pack<T, W> factors = pack_from(gain, tile, i, 1), terms = pack_from(bias, tile, i, -0.0);
-    Values<V, W> values;
-    FOR_EACH(k, W) values.at[k] = fma((held.at(i, k) - mean) * scale, widen(factors[k]), widen(terms[k]));
-    tile.write_pack(line, i, values, caching);
-  }
+  // Adding 0 would turn -0 into 0.
+  const Held factors = held_of(gain, tile, 1), terms = held_of(bias, tile, -0.0);
+  tile.write(out, caching, [&](int i, int k) { return fma((held.at(i, k) - mean) * scale, factors.at(i, k), terms.at(i, k)); });
 }

@@ -2,6 +2,8 @@
 #pragma once
 #include "elements.cuh"
 
+#define FOR_EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); index++)
+
 // How many elements make a 16-byte access.
 template <class T> constexpr int WIDTH = 16 / sizeof(T);
 
@@ -35,19 +37,28 @@ template <class T, int W> INLINE bool is_packed(const T* first, i64 step, int va
   return step == 1 && valid == W && u64(first) % sizeof(Pack<T, W>) == 0;
 }
 
-// Past `valid`, the first element repeats: whatever is computed from it fails only if that one does.
-template <int W, class T> INLINE Pack<T, W> load(const T* first, i64 step, int valid) {
-  if (is_packed<T, W>(first, step, valid)) return *reinterpret_cast<const Pack<T, W>*>(first);
-  Pack<T, W> pack = {};
-  if (step == 0) {
-    const T only = *first;
-#pragma unroll
-    for (int k = 0; k < W; k++) pack.put(k, only);
+// Past `valid`, the first element repeats: whatever is computed from it fails only if that one does. The way to load
+// is chosen once for all B packs, so that every load starts before any is waited for.
+template <int W, int B, class T>
+INLINE Values<Pack<T, W>, B> load_all(const Values<const T*, B>& first, i64 step, const Values<int, B>& valid) {
+  bool are_packed = true;
+  FOR_EACH(b, B) are_packed &= is_packed<T, W>(first.at[b], step, valid.at[b]);
+  Values<Pack<T, W>, B> packs = {};
+  if (are_packed) {
+    FOR_EACH(b, B) packs.at[b] = *reinterpret_cast<const Pack<T, W>*>(first.at[b]);
+  } else if (step == 0) {
+    FOR_EACH(b, B) {
+      const T only = *first.at[b];
+      FOR_EACH(k, W) packs.at[b].put(k, only);
+    }
   } else {
-#pragma unroll
-    for (int k = 0; k < W; k++) pack.put(k, first[k < valid ? k * step : 0]);
+    FOR_EACH(b, B) FOR_EACH(k, W) packs.at[b].put(k, first.at[b][k < valid.at[b] ? k * step : 0]);
   }
-  return pack;
+  return packs;
+}
+
+template <int W, class T> INLINE Pack<T, W> load(const T* first, i64 step, int valid) {
+  return load_all<W, 1, T>({{first}}, step, {{valid}}).at[0];
 }
 
 template <class T, int W> INLINE void store(T* first, i64 step, int valid, const Pack<T, W>& pack) {

@@ -7,6 +7,8 @@
 
 using V = Value<Out>;
 constexpr int N = Program::OPERANDS, W = Program::WIDTH;
+// The stops that a lane loads together. Memory is kept busy only by about four loads in flight from each thread.
+constexpr int BATCH = N <= 2 ? 4 : N <= 5 ? 2 : 1;
 
 extern "C" __global__ void __launch_bounds__(MAX_THREADS)
 reduce(Out* out, V* partials, i64 outputs, f64 divisor, ARGUMENT Program program, ARGUMENT Walk<N> kept,
@@ -22,13 +24,19 @@ reduce(Out* out, V* partials, i64 outputs, f64 divisor, ARGUMENT Program program
     for (int k = 0; k < W; k++) totals.at[k] = Fold::identity<V>();
 
     const i64 stride = i64(gridDim.y) * team.lanes();
-    for (i64 index = i64(blockIdx.y) * team.lanes() + team.lane(); exists && index < folded.count; index += stride) {
-      Offsets<N> at = base;
-      const int valid = results * folded.locate(index, at);
-      const auto values = program.run(out, at, step, valid);
-#pragma unroll
-      for (int k = 0; k < W; k++)
-        if (k < valid) totals.at[k] = fold(totals.at[k], values.at[k]);
+#pragma unroll 1
+    for (i64 index = i64(blockIdx.y) * team.lanes() + team.lane(); exists && index < folded.count; index += BATCH * stride) {
+      // Past the end, the first stop is read again, and left out of the fold.
+      const auto is_real = [&](int b) { return b == 0 || index + b * stride < folded.count; };
+      Stops<N, BATCH> stops;
+      FOR_EACH(b, BATCH) {
+        stops.at[b] = base;
+        stops.valid.at[b] = results * folded.locate(is_real(b) ? index + b * stride : index, stops.at[b]);
+      }
+      program.run(out, stops, step, [&](int b, const Values<V, W>& values) {
+        const int valid = is_real(b) ? stops.valid.at[b] : 0;
+        FOR_EACH(k, W) if (k < valid) totals.at[k] = fold(totals.at[k], values.at[k]);
+      });
     }
 
 #pragma unroll

@@ -8,8 +8,6 @@ constexpr int W = WIDTH<T> < 8 ? WIDTH<T> : 8;
 // How many packs of a row each lane keeps in registers.
 constexpr int HELD = 4;
 
-#define FOR_EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); index++)
-
 // Elements that lie `step` apart.
 template <class E> struct Line {
   E* first;

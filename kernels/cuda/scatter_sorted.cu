@@ -1,8 +1,8 @@
 // Adds values at sorted indices. Each run of equal indices is summed in a fixed order and written once, so no atomics
 // are needed and every run of the program gives the same bits.
 //
-// A rank is a position in the sorted rows of indices, laid end to end. A team takes one pack of the columns, and each
-// of its lanes one rank. A short run is summed by its first lane, and a long one by a whole team. Where runs can be
+// A rank is a position in the sorted rows of indices, laid end to end. A team takes a few packs of the columns, one
+// after another, and each of its lanes one rank. A short run is summed by its first lane, and a long one by a whole team. Where runs can be
 // too long even for that, an earlier launch sums each aligned chunk of ranks that lies within one.
 #include "team.cuh"
 
@@ -23,6 +23,7 @@ struct Segments {
   Divisor row_len, column_groups;
   Team team;
   i64 chunk_bits;  // 0 if there are no chunks
+  i64 packs_each;
 };
 
 // The ranks from `first` to `end`, but for those in the chunks from `first_chunk` to `end_chunk`.
@@ -31,16 +32,14 @@ struct Stretch {
   i64 first, end, first_chunk, end_chunk;
 };
 
-// One pack of the columns of the run of equal indices that holds some rank.
+// The run of equal indices that holds some rank.
 struct Run {
   const Segments& segments;
   Indices ids;
-  Offsets<2> at;
-  int valid;
   i64 row, row_start, row_end, id;
 
-  INLINE Run(const Segments& segments, Indices ids, Offsets<2> column, int valid, i64 rank)
-      : segments(segments), ids(ids), at(column), valid(valid), row(segments.row_len.quotient(rank)),
+  INLINE Run(const Segments& segments, Indices ids, i64 rank)
+      : segments(segments), ids(ids), row(segments.row_len.quotient(rank)),
         row_start(row * segments.row_len.value), row_end(row_start + segments.row_len.value), id(ids[rank]) {}
 
   INLINE bool holds(i64 rank) const { return rank >= row_start && rank < row_end && ids[rank] == id; }
@@ -78,8 +77,8 @@ struct Run {
     return {rank, end, 0, 0};
   }
 
-  // Adds one lane's share of the values of a stretch, where `lanes` divide them.
-  INLINE void add(Sums& sums, const T* values, const i64* order, Stretch stretch, int lane, int lanes) const {
+  // Adds one lane's share of a stretch, where `lanes` divide it, for the pack of columns at `values`.
+  INLINE void add(Sums& sums, const T* values, int valid, const i64* order, Stretch stretch, int lane, int lanes) const {
     const i64 gap = stretch.first_chunk << segments.chunk_bits;
     const i64 gap_len = (stretch.end_chunk << segments.chunk_bits) - gap, end = stretch.end - gap_len;
 #pragma unroll 1
@@ -94,7 +93,7 @@ struct Run {
 #pragma unroll
       for (int i = 0; i < BATCH; i++) {
         if (rank + i * lanes >= end) continue;
-        Offsets<1> pick = {{at.of[VALUES]}};
+        Offsets<1> pick = {};
         segments.picks.locate(picks[i], pick);
         terms[i] = load<W>(values + pick.of[0], segments.columns.step().of[VALUES], valid);
       }
@@ -130,9 +129,8 @@ scatter_sorted(T* dest, Sums* chunks, const T* values, Indices ids, const i64* o
   const i64 groups = sums_chunks ? ranks >> bits : (ranks + lanes - 1) >> (team.high - team.low);
   for (i64 task = blockIdx.x; task < groups * segments.column_groups.value; task += gridDim.x) {
     const i64 group = segments.column_groups.quotient(task);
-    const i64 column = ((task - group * segments.column_groups.value) << team.low) + (threadIdx.x & ((1 << team.low) - 1));
-    Offsets<2> at = {};
-    const int valid = column < columns ? segments.columns.locate(column, at) : 0;
+    const i64 first_column =
+        ((task - group * segments.column_groups.value) * segments.packs_each << team.low) + (threadIdx.x & ((1 << team.low) - 1));
 
     // All kinds of stretch go through one loop, since a copy of its body for each would take seconds to compile.
     // Turn -1 is for the chunk or for the short runs, and each later turn is for one mark.
@@ -141,30 +139,37 @@ scatter_sorted(T* dest, Sums* chunks, const T* values, Indices ids, const i64* o
       const bool is_mark = turn >= 0, by_team = is_mark || sums_chunks;
       const i64 rank = sums_chunks ? group << bits : group * lanes + (is_mark ? turn * MARK : lane);
       if (is_mark ? rank + MARK >= ranks || ids[rank] != ids[rank + MARK] : rank >= ranks) continue;
-      Run run(segments, ids, at, valid, rank);
+      const Run run(segments, ids, rank);
       const Stretch stretch = is_mark ? run.long_run(rank) : sums_chunks ? run.whole_chunk(rank) : run.short_run(rank);
       if (stretch.first == stretch.end) continue;
 
-      segments.rows.locate(run.row, run.at);
-      const bool writes = valid > 0 && (!by_team || lane == 0);
-      const i64 target_step = segments.columns.step().of[DEST];
-      T* target = dest + run.at.of[DEST] + run.id * step;
-      // This load is early, so that it overlaps those of the values.
-      Pack<T, W> old = {};
-      if (writes && !sums_chunks) old = load<W>(target, target_step, valid);
-      Sums sums = {};
-      if (valid > 0) {
-        run.add(sums, values, order, stretch, by_team ? lane : 0, by_team ? lanes : 1);
+      Offsets<2> row = {};
+      segments.rows.locate(run.row, row);
 #pragma unroll 1
-        for (i64 chunk = stretch.first_chunk + lane; chunk < stretch.end_chunk; chunk += lanes)
-          sums = add_each(sums, chunks[chunk * columns + column]);
-      }
-      if (by_team) sums = team.reduce(sums, [](Sums a, Sums b) { return add_each(a, b); });
-      if (writes && sums_chunks) chunks[group * columns + column] = sums;
-      if (!writes || sums_chunks) continue;
+      for (int pack = 0; pack < int(segments.packs_each); pack++) {
+        const i64 column = first_column + (pack << team.low);
+        Offsets<2> at = row;
+        const int valid = column < columns ? segments.columns.locate(column, at) : 0;
+        const bool writes = valid > 0 && (!by_team || lane == 0);
+        const i64 target_step = segments.columns.step().of[DEST];
+        T* target = dest + at.of[DEST] + run.id * step;
+        // This load is early, so that it overlaps those of the values.
+        Pack<T, W> old = {};
+        if (writes && !sums_chunks) old = load<W>(target, target_step, valid);
+        Sums sums = {};
+        if (valid > 0) {
+          run.add(sums, values + at.of[VALUES], valid, order, stretch, by_team ? lane : 0, by_team ? lanes : 1);
+#pragma unroll 1
+          for (i64 chunk = stretch.first_chunk + lane; chunk < stretch.end_chunk; chunk += lanes)
+            sums = add_each(sums, chunks[chunk * columns + column]);
+        }
+        if (by_team) sums = team.reduce(sums, [](Sums a, Sums b) { return add_each(a, b); });
+        if (writes && sums_chunks) chunks[group * columns + column] = sums;
+        if (!writes || sums_chunks) continue;
 #pragma unroll
-      for (int k = 0; k < W; k++) sums.at[k] = op_add(widen(old[k]), sums.at[k]);
-      store(target, target_step, valid, narrow_all<T>(sums));
+        for (int k = 0; k < W; k++) sums.at[k] = op_add(widen(old[k]), sums.at[k]);
+        store(target, target_step, valid, narrow_all<T>(sums));
+      }
     }
   }
 }

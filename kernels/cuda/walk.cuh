@@ -27,6 +27,18 @@ template <int N> struct Offsets {
   i64 of[N];
 };
 
+// B stops of a walk: where each lies, and how many elements it holds.
+template <int N, int B> struct Stops {
+  Offsets<N> at[B];
+  Values<int, B> valid;
+
+  template <int W, class T> INLINE Values<Pack<T, W>, B> read(const T* data, int operand, const Offsets<N>& step) const {
+    Values<const T*, B> first;
+    FOR_EACH(b, B) first.at[b] = data + at[b].of[operand];
+    return load_all<W>(first, step.of[operand], valid);
+  }
+};
+
 // Nested loops over N operands, innermost first. The innermost advances `width` elements at a time.
 template <int N> struct Walk {
   i64 count, rank, width, innermost_len;
@@ -34,6 +46,8 @@ template <int N> struct Walk {
   u64 is_short;
   // The length of the second axis if the first two are walked in patches, or else 0.
   i64 patched_len;
+  // If rows are peeled, how far into a pack operand 0 starts, or else -1.
+  i64 phase;
   struct {
     Divisor len;
     Offsets<N> stride;
@@ -53,8 +67,9 @@ template <int N> struct Walk {
     return smaller<I>(width, I(innermost_len) - first);
   }
 
-  // As `locate`, for a walk that may be in patches. Then a stop may hold nothing.
+  // As `locate`, for a walk that may be peeled or in patches. Then a stop may hold nothing.
   INLINE int locate_in_any_order(i64 index, Offsets<N>& at) const {
+    if (phase >= 0) return locate_peeled(index, at);
     if (patched_len == 0) return locate(index, at);
     // A patch is 32 rows of 8 stops, and a warp takes 16 rows of 2. So it uses every 32-byte sector that it
     // touches, whichever of the two axes an operand is contiguous along.
@@ -67,6 +82,17 @@ template <int N> struct Walk {
 #pragma unroll 1
     for (int axis = 2; axis < int(rank); axis++) advance(axis, split_off(axis, patch), at);
     return row < u32(patched_len) && first < u32(innermost_len) ? smaller<u32>(width, u32(innermost_len) - first) : 0;
+  }
+
+  // The first stop of each row is cut short, so that the others are aligned in operand 0.
+  INLINE int locate_peeled(u32 index, Offsets<N>& at) const {
+    const int whole = width * split_off(0, index);
+#pragma unroll 1
+    for (int axis = 1; axis < int(rank); axis++) advance(axis, split_off(axis, index), at);
+    const int start = whole - int((phase + at.of[0]) & (width - 1));
+    const int first = start < 0 ? 0 : start, end = smaller<int>(start + width, innermost_len);
+    advance(0, u32(first), at);
+    return first < end ? end - first : 0;
   }
 
   // Returns the position along `axis`, and leaves in `index` the part for the axes outside it.

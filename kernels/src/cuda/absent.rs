@@ -2,7 +2,7 @@
 
 use crate::ops::Explain;
 use crate::storage::Storage;
-use crate::{Array, Attention, Error, Place, Result, Trace};
+use crate::{Array, Attention, Error, NormGradient, Place, Result, Trace};
 
 /// No value of this type exists.
 pub(crate) enum Memory {}
@@ -47,6 +47,7 @@ macro_rules! refuse {
 refuse! {
     trace_attention(&Attention<'_>, &[usize]) -> Option<Trace>;
     attention_gradients(&Attention<'_>, &Trace, &Array) -> [Array; 3];
+    normalize_gradient(&Array, &Array, usize, bool, f64, Option<&Array>) -> Option<NormGradient>;
     check(u32) -> ();
     synchronize(u32) -> ();
     allocate(usize, u32) -> Storage;

@@ -68,7 +68,10 @@ impl<'a> Bound<'a> {
     fn store(&self, out: &mut Array) -> Result<()> {
         let kernel = self.kernel(None, out.dtype());
         let strides = [&*out].into_iter().chain(self.inputs).map(strides_of).collect();
-        let walk = Walk::in_memory_order(out.dims().into(), strides).packed(kernel.width()).patched();
+        let walk = Walk::in_memory_order(out.dims().into(), strides)
+            .packed(kernel.width())
+            .patched()
+            .peeled(out.layout().offset());
         // SAFETY: the walk follows the layouts of `out` and the inputs, which all have its sizes.
         unsafe { kernel.launch(out.place(), Grid::flat(walk.count()), &[out, self, &walk]) }?;
         self.finish()

@@ -74,6 +74,7 @@ files! {
     MergePairs "merge_pairs",
     MergeRuns "merge_runs",
     Normalize "normalize",
+    NormalizeBackward "normalize_backward",
     NormalizeLong "normalize_long",
     PackMask "pack_mask",
     Random "random",
@@ -108,9 +109,12 @@ impl File {
             Self::CheckIndices | Self::Iota => element == DType::I64,
             Self::MergePairs | Self::MergeRuns => matches!(element, DType::I32 | DType::I64),
             Self::Cumsum | Self::Matmul | Self::ScatterAdd | Self::ScatterSorted => element != DType::Bool,
-            Self::Normalize | Self::NormalizeLong | Self::Random | Self::Softmax | Self::SoftmaxLong => {
-                element.is_float()
-            }
+            Self::Normalize
+            | Self::NormalizeBackward
+            | Self::NormalizeLong
+            | Self::Random
+            | Self::Softmax
+            | Self::SoftmaxLong => element.is_float(),
             Self::Cholesky | Self::Solve => element.is_float() && !is_half(element),
         }
     }

@@ -40,7 +40,7 @@ pub use kernel::Kernel;
 pub(crate) use linalg::{cholesky, matmul, solve};
 pub(crate) use memory::{Memory, allocate, allocate_page_locked};
 pub(crate) use replay::{replay, replayed_launches};
-pub(crate) use rows::{arg_reduce, cumsum, normalize, softmax};
+pub(crate) use rows::{arg_reduce, cumsum, normalize, normalize_gradient, softmax};
 pub(crate) use scatter::scatter_add;
 pub(crate) use sort::argsort;
 pub(crate) use transfer::transfer;

@@ -1,9 +1,9 @@
 //! Kernels that work along one axis.
 
-use super::fused::strides_of;
+use super::fused::{computed_as, strides_of};
 use super::kernel::{File, Kernel, width};
 use crate::plan::cuda::{Argument, Grid, Rows, Stage};
-use crate::{Array, DType, Dims, Place, Result};
+use crate::{Array, DType, Dims, NormGradient, Place, Result};
 
 /// The 8-byte words that hold any kernel's summary of a part of a row: `SUMMARY_WORDS` in `parts.cuh`.
 const SUMMARY_WORDS: usize = 3;
@@ -93,8 +93,32 @@ pub(crate) fn normalize(
     }
 }
 
+/// `x` and `upstream` are contiguous and not empty.
+pub(crate) fn normalize_gradient(
+    x: &Array,
+    upstream: &Array,
+    axis: usize,
+    centre: bool,
+    eps: f64,
+    gain: Option<&Array>,
+) -> Result<Option<NormGradient>> {
+    let (rows, place, mut others) = (rows_of(strides_of(x), x, axis), x.place(), Dims::from(x.dims()));
+    if !rows.fit_in_registers() {
+        return Ok(None);
+    }
+    others.remove(axis);
+    let share = Array::allocate(x.dims(), x.dtype(), place)?;
+    let per_row = || Array::allocate(&others, computed_as(x.dtype()), place);
+    let (mean, scale) = (per_row()?, per_row()?);
+    let arguments: &[&dyn Argument] =
+        &[&share, &mean, &scale, x, upstream, &rows, &centre, &eps, &Weights(gain)];
+    // SAFETY: the rows follow the one layout of the three arrays, in row-major order, and the gain is as long as a row.
+    unsafe { File::NormalizeBackward.of(x.dtype()).launch(place, rows.grid(), arguments) }?;
+    Ok(Some(NormGradient { share, mean, scale }))
+}
+
 pub(crate) fn arg_reduce(out: &mut Array, x: &Array, axis: usize, max: bool) -> Result<()> {
-    let rows = rows_of(out.layout().insert(axis, 1).strides().into(), x, axis);
+    let rows = rows_of(out.layout().insert(axis, 1).strides().into(), x, axis).thinned();
     let (kernel, finish) = (File::ArgReduce.of(x.dtype()), Grid { splits: 1, ..rows.grid() });
     // SAFETY: the rows follow the layout of `x`, and `out` has one element for each, which one block writes.
     unsafe { launch_in_parts(&kernel, x.place(), &rows, finish, &[out, x, &rows, &max]) }

@@ -53,8 +53,8 @@ impl Fused {
     fn expression(&self, at: usize) -> String {
         let (Step(instr), dtype) = self.steps[at];
         match instr {
-            Instr::Input(input) => format!("widen(x{input}[k])"),
-            Instr::Dest => "widen(old[k])".into(),
+            Instr::Input(input) => format!("widen(x{input}.at[b][k])"),
+            Instr::Dest => "widen(old.at[b][k])".into(),
             Instr::Const(_) => format!("from_bits<Value<{dtype}>>(constant{at})"),
             Instr::Unary(op, a) => format!("op_{}(r{a})", op.name()),
             Instr::Binary(op @ (Binary::Div | Binary::Rem), a, b) => {
@@ -81,23 +81,24 @@ impl Fused {
     fn write_body(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let reads = |instr| self.steps.iter().any(|step| step.0 == Step(instr));
         if reads(Instr::Dest) {
-            writeln!(f, "    const auto old = load<WIDTH>(out + at.of[0], step.of[0], valid);")?;
+            writeln!(f, "    const auto old = stops.template read<WIDTH>(out, 0, step);")?;
         }
         for input in (0..self.inputs.len() as u8).filter(|&input| reads(Instr::Input(input))) {
             let n = input + 1;
-            writeln!(
-                f,
-                "    const auto x{input} = load<WIDTH>(input{input} + at.of[{n}], step.of[{n}], valid);"
-            )?;
+            writeln!(f, "    const auto x{input} = stops.template read<WIDTH>(input{input}, {n}, step);")?;
         }
         writeln!(
             f,
-            "    Values<Value<Out>, WIDTH> result;\n#pragma unroll\n    for (int k = 0; k < WIDTH; k++) {{"
+            "    FOR_EACH(b, B) {{\n      Values<Value<Out>, WIDTH> result;\n      FOR_EACH(k, WIDTH) {{"
         )?;
         for (at, (_, dtype)) in self.steps.iter().enumerate() {
-            writeln!(f, "      const Value<{dtype}> r{at} = {};", self.expression(at))?;
+            writeln!(f, "        const Value<{dtype}> r{at} = {};", self.expression(at))?;
         }
-        writeln!(f, "      result.at[k] = r{};\n    }}\n    return result;", self.steps.len() - 1)
+        writeln!(
+            f,
+            "        result.at[k] = r{};\n      }}\n      use(b, result);\n    }}",
+            self.steps.len() - 1
+        )
     }
 }
 
@@ -115,10 +116,10 @@ impl fmt::Display for Fused {
             self.width()
         )?;
         self.write_fields(f)?;
-        writeln!(f, "  using At = const Offsets<OPERANDS>&;")?;
+        writeln!(f, "  template <int B, class Use>")?;
         writeln!(
             f,
-            "  INLINE Values<Value<Out>, WIDTH> run(const Out* out, At at, At step, int valid) const {{"
+            "  INLINE void run(const Out* out, const Stops<OPERANDS, B>& stops, const Offsets<OPERANDS>& step, Use use) const {{"
         )?;
         self.write_body(f)?;
         writeln!(f, "  }}\n}};")

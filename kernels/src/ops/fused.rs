@@ -1,9 +1,9 @@
 //! Element-wise programs, with or without a reduction at the end.
 
-use super::{check_dims, check_place};
-use crate::error::ensure;
+use super::{check_alike, check_axis, check_dims, check_place};
+use crate::error::{ensure, invalid};
 use crate::place::dispatch;
-use crate::{Array, AxisSet, Dims, Error, Layout, Place, Program, Reduce, Result, Scalar};
+use crate::{Array, AxisSet, Dims, Error, Instr, Layout, Place, Program, Reduce, Result, Scalar};
 
 #[inline]
 fn check_inputs(inputs: &[Array], dims: &[usize], place: Place) -> Result<()> {
@@ -36,6 +36,32 @@ pub fn map_into(dest: &mut Array, region: &Layout, program: &Program, inputs: &[
         return Ok(());
     }
     dispatch!(dest.place(), map_into(dest, region, program, inputs))
+}
+
+/// The parts end to end along `axis`. There must be at least one, and their other sizes must be equal.
+pub fn concat<'a>(parts: impl Iterator<Item = &'a Array> + Clone, axis: usize) -> Result<Array> {
+    let first = parts.clone().next().ok_or_else(|| invalid(format_args!("concat: there are no parts")))?;
+    check_axis("concat", first, axis)?;
+    let (mut dims, mut len) = (Dims::from(first.dims()), 0usize);
+    for part in parts.clone() {
+        check_alike("concat", first, part)?;
+        check_axis("concat", part, axis)?;
+        dims[axis] = part.dims()[axis];
+        check_dims("concat", part, &dims)?;
+        len = len.checked_add(dims[axis]).ok_or(Error::TooLarge)?;
+    }
+    dims[axis] = len;
+    let mut identity = Program::default();
+    identity.push(Instr::Input(0), first.dtype());
+    Array::allocate(&dims, first.dtype(), first.place())?.filled_by(|whole| {
+        let mut start = 0;
+        for part in parts {
+            let region = whole.layout().slice(axis, start, part.dims()[axis], 1);
+            map_into(whole, &region, &identity, std::slice::from_ref(part))?;
+            start += part.dims()[axis];
+        }
+        Ok(())
+    })
 }
 
 /// As [`map`], then folds the axes in `over` and removes them. Folding nothing gives

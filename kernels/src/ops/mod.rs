@@ -12,11 +12,11 @@ mod rows;
 pub use attention::{Attention, Trace, attention};
 pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};
-pub use fused::{map, map_into, map_reduce};
+pub use fused::{concat, map, map_into, map_reduce};
 pub use index::{Source, gather, require_indices, scatter_add};
 pub use linalg::{cholesky, matmul, plain_product, product_with_axes, solve};
 pub use random::{Distribution, random};
-pub use rows::{arg_reduce, argsort, cumsum, normalize, softmax};
+pub use rows::{NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient, softmax};
 
 use crate::dims::same;
 use crate::error::ensure;

@@ -3,7 +3,7 @@
 use super::{check_alike, check_axis, check_dims, check_dtype};
 use crate::error::ensure;
 use crate::place::dispatch;
-use crate::{Array, DType, Dims, Result};
+use crate::{Array, DType, Dims, Place, Result, cuda};
 
 /// The softmax along `axis`, or its logarithm. A row that is all -∞ gives 0, or -∞ for the logarithm.
 pub fn softmax(x: &Array, axis: usize, log: bool) -> Result<Array> {
@@ -22,14 +22,50 @@ pub fn normalize(
     gain: Option<&Array>,
     bias: Option<&Array>,
 ) -> Result<Array> {
-    check_axis("normalize", x, axis)?;
-    check_dtype("normalize", x.dtype(), x.dtype().is_float())?;
-    for weight in [gain, bias].into_iter().flatten() {
-        check_alike("normalize", x, weight)?;
-        check_dims("normalize", weight, &x.dims()[axis..=axis])?;
-    }
+    check_norm(x, axis, [gain, bias])?;
     Array::allocate(x.dims(), x.dtype(), x.place())?
         .filled_by(|out| dispatch!(x.place(), normalize(out, x, axis, centre, eps, gain, bias)))
+}
+
+fn check_norm(x: &Array, axis: usize, weights: [Option<&Array>; 2]) -> Result<()> {
+    check_axis("normalize", x, axis)?;
+    check_dtype("normalize", x.dtype(), x.dtype().is_float())?;
+    weights.into_iter().flatten().try_for_each(|weight| {
+        check_alike("normalize", x, weight)?;
+        check_dims("normalize", weight, &x.dims()[axis..=axis])
+    })
+}
+
+/// What one pass back over the rows of [`normalize`] gives.
+#[derive(Clone, Debug)]
+pub struct NormGradient {
+    /// The gradient of the input.
+    pub share: Array,
+    /// What was taken from each row's elements, in the type that they are computed in.
+    pub mean: Array,
+    /// What they were then multiplied by.
+    pub scale: Array,
+}
+
+/// The gradient of [`normalize`], given that of its result, if the back end has one kernel for this case.
+pub fn normalize_gradient(
+    x: &Array,
+    upstream: &Array,
+    axis: usize,
+    centre: bool,
+    eps: f64,
+    gain: Option<&Array>,
+) -> Result<Option<NormGradient>> {
+    if x.place() == Place::Cpu {
+        return Ok(None);
+    }
+    check_norm(x, axis, [gain, None])?;
+    check_alike("normalize", x, upstream)?;
+    check_dims("normalize", upstream, x.dims())?;
+    if x.layout().count() == 0 || !x.layout().is_contiguous() || !upstream.layout().is_contiguous() {
+        return Ok(None);
+    }
+    cuda::normalize_gradient(x, upstream, axis, centre, eps, gain)
 }
 
 /// The `i64` position along `axis` of the first NaN, or else of the first greatest (if `max`) or least element.

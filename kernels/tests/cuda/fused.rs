@@ -150,6 +150,28 @@ fn writing_a_region_leaves_the_rest() {
 }
 
 #[test]
+fn a_map_and_a_copy_write_long_rows_that_start_anywhere() {
+    let gpu = gpu!();
+    for dtype in [DType::U8, DType::F16, DType::F32, DType::I64] {
+        for (start, len) in [(0, 131), (0, 129), (1, 128), (3, 128)] {
+            agree_exactly(gpu, (dtype, start, len), |place| {
+                let mut dest = sample(&[2, 9, 131], dtype, place);
+                let region = dest.layout().slice(2, start, len, 1);
+                let terms = Storage::Broadcast.sample(region.dims(), dtype, place);
+                map_into(
+                    &mut dest,
+                    &region,
+                    &binary(Binary::Add, Instr::Dest, Instr::Input(0), dtype),
+                    &[terms],
+                )?;
+                Ok(dest)
+            });
+        }
+        agree_exactly(gpu, dtype, |place| Storage::Padded.sample(&[17, 131], dtype, place).copy());
+    }
+}
+
+#[test]
 fn integer_division_by_zero_is_an_error_that_changes_nothing() {
     let gpu = gpu!();
     let [mut dest, divisors] = [[6.0, 8.0, 9.0], [2.0, 0.0, 3.0]].map(|x| array(&[3], &x, DType::I32, gpu));
@@ -236,9 +258,13 @@ fn copies_read_every_layout() {
 
 #[test]
 fn a_transpose_of_more_tiles_than_blocks() {
-    agree_exactly(gpu!(), "transpose", |place| {
-        Storage::ColumnMajor.sample(&[16, 130, 17], DType::U8, place).copy()
+    let gpu = gpu!();
+    agree_exactly(gpu, "transpose", |place| {
+        Storage::ColumnMajor.sample(&[32, 130, 33], DType::U8, place).copy()
     });
+    for dtype in [DType::U8, DType::BF16, DType::F32, DType::I64] {
+        agree_exactly(gpu, dtype, |place| Storage::ColumnMajor.sample(&[131, 66], dtype, place).copy());
+    }
 }
 
 #[test]

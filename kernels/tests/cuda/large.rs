@@ -3,7 +3,7 @@
 use shapewise_kernels::{Array, AxisSet, Binary, DType, Reduce, Scalar, arg_reduce, map, map_reduce};
 
 use crate::programs::{identity, of_two_inputs};
-use crate::support::array;
+use crate::support::{agree_exactly, array, sample};
 
 #[test]
 #[ignore = "too slow to emulate"]
@@ -12,6 +12,22 @@ fn a_sum_of_2_to_the_25_ones_is_exact() {
     let ones = Array::full(&dims, Scalar::Int(1), DType::F32, gpu).unwrap();
     let sum = map_reduce(&identity(DType::F32), &[ones], &dims, gpu, Reduce::Sum, AxisSet::one(0)).unwrap();
     assert_eq!(sum.scalar(), Ok(Scalar::Float(33_554_432.0)));
+}
+
+#[test]
+#[ignore = "too slow to emulate"]
+fn plenty_of_rows_are_folded_by_thin_teams() {
+    let gpu = gpu!();
+    for (dims, dtype) in [([16_400, 1101], DType::F32), ([16_400, 1104], DType::BF16)] {
+        let on_cpu = sample(&dims, dtype, shapewise_kernels::Place::Cpu);
+        let over = AxisSet::one(1);
+        for reduce in [Reduce::Sum, Reduce::Max] {
+            agree_exactly(gpu, (dtype, reduce), |place| {
+                map_reduce(&identity(dtype), &[on_cpu.to(place)?], &dims, place, reduce, over)
+            });
+        }
+        agree_exactly(gpu, dtype, |place| arg_reduce(&on_cpu.to(place)?, 1, true));
+    }
 }
 
 #[test]

@@ -160,6 +160,22 @@ fn a_scatter_sums_runs_of_every_length() {
 }
 
 #[test]
+fn a_team_adds_several_packs_of_wide_rows() {
+    // A short run and a long one, in rows that leave the last team's last pack empty.
+    let ids: Vec<f64> = (0..36).map(|n| f64::from(n < 2)).collect();
+    let rows = |place| {
+        let (mut table, width) = (sample(&[2, 32_771], DType::F64, place), 32_771);
+        let (ids, values) = (
+            array(&[36], &ids, DType::I32, place),
+            Storage::Broadcast.sample(&[36, width], DType::F64, place),
+        );
+        let axes = [Source { left: None, right: Some(0) }, Source { left: Some(1), right: None }];
+        scatter_add(&mut table, 0, &ids, &values, &axes).map(|()| table)
+    };
+    agree_exactly(gpu!(), "wide rows", rows);
+}
+
+#[test]
 fn a_run_of_one_index_ends_with_its_row() {
     let (gpu, dims) = (gpu!(), [2, 9001]);
     agree_exactly(gpu, dims, |place| {

@@ -1,6 +1,6 @@
 //! Layer norm and RMS norm.
 
-use shapewise_kernels::{self as kernels, AxisSet, Reduce, Result, Unary};
+use shapewise_kernels::{self as kernels, AxisSet, NormGradient, Reduce, Result, Unary};
 
 use super::{Expr, Raw};
 
@@ -47,9 +47,22 @@ fn normalize_axis(
             sink.add_with(2, || Expr::leaf(&grad).sum(others))?;
         }
 
-        let centred = if centre { x.wide() - repeated(&mean(x.wide())?) } else { x.wide() };
-        let scale =
-            (Expr::leaf(&mean(centred.clone().unary(Unary::Square))?) + eps).unary(Unary::Rsqrt).eval()?;
+        let fused = kernels::normalize_gradient(
+            &x.array,
+            &grad.array,
+            axis,
+            centre,
+            eps,
+            gain.as_ref().map(Raw::array),
+        )?;
+        let centred = |mean: &Raw| x.wide() - repeated(mean);
+        let (share, centred, scale) = if let Some(NormGradient { share, mean, scale }) = fused {
+            (Some(share), if centre { centred(&mean.into()) } else { x.wide() }, scale.into())
+        } else {
+            let centred = if centre { centred(&mean(x.wide())?) } else { x.wide() };
+            let variance = mean(centred.clone().unary(Unary::Square))?;
+            (None, centred, (Expr::leaf(&variance) + eps).unary(Unary::Rsqrt).eval()?)
+        };
         let unit = centred * repeated(&scale);
         let mut upstream = grad.wide();
         if let Some(gain) = &gain {
@@ -57,6 +70,9 @@ fn normalize_axis(
             upstream = upstream * gain.wide().broadcast(x.dims(), &[axis]);
         }
         sink.add_with(0, || {
+            if let Some(share) = share {
+                return Ok(share.into());
+            }
             let mut share = upstream.clone() - unit.clone() * repeated(&mean(upstream.clone() * unit)?);
             if centre {
                 share = share - repeated(&mean(upstream)?);

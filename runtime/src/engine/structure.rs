@@ -7,20 +7,11 @@ use super::{Expr, Raw};
 impl Raw {
     /// The parts one after another along `axis`. There is at least one, and their other sizes are equal.
     pub fn concat(parts: &[Raw], axis: usize) -> Result<Raw> {
-        let len = |part: &Raw| part.dims()[axis];
-        let mut dims = parts[0].shape();
-        dims[axis] = parts.iter().map(len).try_fold(0, usize::checked_add).ok_or(Error::TooLarge)?;
-        let mut whole = Array::full(&dims, Scalar::Int(0), parts[0].dtype(), parts[0].place())?;
-        let mut start = 0;
-        for part in parts {
-            let region = whole.layout().slice(axis, start, len(part), 1);
-            Expr::leaf(part).store(&mut whole, &region, None)?;
-            start += len(part);
-        }
+        let whole = shapewise_kernels::concat(parts.iter().map(Raw::array), axis)?;
         if !parts.iter().any(Raw::is_tracked) {
             return Ok(whole.into());
         }
-        let lens: Vec<usize> = parts.iter().map(len).collect();
+        let lens: Vec<usize> = parts.iter().map(|part| part.dims()[axis]).collect();
         Ok(Raw::derived(whole, &parts.iter().collect::<Vec<_>>(), move |grad, sink| {
             let mut start = 0;
             lens.into_iter().enumerate().try_for_each(|(input, len)| {

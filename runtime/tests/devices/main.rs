@@ -2,6 +2,7 @@
 
 mod attention;
 mod deferred;
+mod norms;
 
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -8,6 +8,10 @@ const USUAL_THREADS: usize = 256;
 pub(super) const MAX_THREADS: usize = 512;
 /// A team grows until each lane has at most this many stops: `HELD` in `rows.cuh`.
 pub(super) const STOPS_PER_LANE: usize = 4;
+/// This many threads fill a large GPU twice over.
+const PLENTY_OF_THREADS: usize = 1 << 19;
+/// A team shrinks until each lane has at most this many stops, which keeps the last blocks of a launch short.
+const MOST_STOPS_PER_LANE: usize = 32;
 
 /// The shape of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +58,18 @@ impl Team {
         Self { lanes: stops.div_ceil(STOPS_PER_LANE).min(MAX_THREADS / spacing).next_power_of_two(), spacing }
     }
 
+    /// For a kernel that keeps nothing of a row. Where there are plenty of tasks, it gives each fewer lanes, down to
+    /// a warp, since combining the lanes' results takes as long as several stops do.
+    #[must_use]
+    pub fn thinned(self, tasks: usize, stops: usize) -> Self {
+        let fewest = [
+            WARP / self.spacing,
+            stops.div_ceil(MOST_STOPS_PER_LANE),
+            PLENTY_OF_THREADS.div_ceil(tasks.max(1)),
+        ];
+        Self { lanes: fewest.into_iter().fold(1, usize::max).min(self.lanes).next_power_of_two(), ..self }
+    }
+
     /// A team that is a whole block, for a task of `stops` stops.
     pub fn whole_block(stops: usize) -> Self {
         Self::new(1, stops.max(WARP * STOPS_PER_LANE), false)
@@ -87,6 +103,13 @@ mod tests {
         assert_eq!(Grid::flat((1 << 32) + 1).sizes(usize::MAX), Some([(1 << 24) + 1, 1, 256]));
         assert_eq!(Grid::flat(1 << 50).sizes(usize::MAX), Some([i32::MAX as u32, 1, 256]));
         assert_eq!(Grid::flat(1 << 50).sizes(1000), Some([1000, 1, 256]));
+    }
+
+    #[test]
+    fn only_plenty_of_tasks_thin_a_team() {
+        let lanes = |tasks, stops| Team::new(tasks, stops, false).thinned(tasks, stops).lanes;
+        assert_eq!([lanes(100, 1024), lanes(4096, 1024), lanes(1 << 20, 1024)], [256, 128, 32]);
+        assert_eq!([lanes(1 << 20, 8), lanes(1 << 20, 4096)], [2, 128]);
     }
 
     #[test]

@@ -45,7 +45,7 @@ impl Reduction {
         let across = shortest_step(&kept) < shortest_step(&folded);
         let (kept, folded) = if across { (kept.packed(width), folded) } else { (kept, folded.packed(width)) };
 
-        let team = Team::new(kept.count(), folded.count(), across);
+        let team = Team::new(kept.count(), folded.count(), across).thinned(kept.count(), folded.count());
         let mut grid = team.grid(kept.count());
         let chain = folded.count().div_ceil(team.lanes);
         let to_fill = (BUSY_BLOCKS / grid.blocks.max(1)).min(chain / SHORTEST_CHAIN);

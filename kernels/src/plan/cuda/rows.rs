@@ -1,6 +1,7 @@
 //! How rows are spread over lanes, blocks and launches.
 
 use super::grid::STOPS_PER_LANE;
+use super::walk::SHORTEST_PEELED;
 use super::{Argument, Grid, Team, Walk};
 use crate::Dims;
 
@@ -18,8 +19,6 @@ const MULTIPROCESSORS: usize = 128;
 const LONGEST_PART: usize = 1024;
 /// Even a short row gets up to this many lanes, so that one access covers whole sectors of memory.
 const FEWEST_LANES: usize = 4;
-/// A row with fewer packs has too few whole ones to gain from aligning them.
-const SHORTEST_PEELED: usize = 8;
 
 /// What one launch does with each part of a row: `Stage` in `parts.cuh`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,9 +41,9 @@ pub struct Rows {
     team: Team,
     /// Whether a row's first pack is cut short, so that the others are aligned.
     peeled: bool,
-    tile_len: usize,
-    tiles: usize,
-    parts: usize,
+    /// The most packs that a row spans, and the elements in each.
+    packs: usize,
+    width: usize,
 }
 
 impl Rows {
@@ -65,13 +64,29 @@ impl Rows {
         if !interleaved && packs > 1 {
             team.lanes = team.lanes.max(packs.div_ceil(2).next_power_of_two().clamp(2, FEWEST_LANES));
         }
-        let tile_len = team.lanes * STOPS_PER_LANE * width;
-        let tiles = (packs * width).div_ceil(tile_len).max(1);
-        let parts = Self::parts(team.grid(starts.count()).blocks.max(1), tiles, len);
-        Self { starts, len, steps, team, peeled, tile_len, tiles, parts }
+        Self { starts, len, steps, team, peeled, packs, width }
     }
 
-    fn parts(blocks: usize, tiles: usize, len: usize) -> usize {
+    /// For a kernel that keeps nothing of a row: see [`Team::thinned`].
+    #[must_use]
+    pub fn thinned(self) -> Self {
+        Self { team: self.team.thinned(self.starts.count(), self.packs), ..self }
+    }
+
+    fn tile_len(&self) -> usize {
+        self.team.lanes * STOPS_PER_LANE * self.width
+    }
+
+    fn tiles(&self) -> usize {
+        self.packs.div_ceil(self.team.lanes * STOPS_PER_LANE).max(1)
+    }
+
+    fn parts(&self) -> usize {
+        let (tiles, len) = (self.tiles(), self.len);
+        if tiles == 1 {
+            return 1;
+        }
+        let blocks = self.team.grid(self.starts.count()).blocks.max(1);
         let wanted = if tiles <= TILES_PER_LAUNCH {
             MULTIPROCESSORS / blocks
         } else if blocks < ENOUGH_BLOCKS {
@@ -86,22 +101,22 @@ impl Rows {
 
     /// Whether a row is one tile.
     pub fn fit_in_registers(&self) -> bool {
-        self.tiles == 1
+        self.tiles() == 1
     }
 
     /// The elements in each part.
     pub fn part_len(&self) -> usize {
-        self.tiles.div_ceil(self.parts) * self.tile_len
+        self.tiles().div_ceil(self.parts()) * self.tile_len()
     }
 
     /// How many summaries pass from a first launch to a second, if there are two.
     pub fn summaries(&self) -> Option<usize> {
-        (self.parts > 1 && self.tiles > TILES_PER_LAUNCH).then(|| self.starts.count() * self.parts)
+        (self.parts() > 1 && self.tiles() > TILES_PER_LAUNCH).then(|| self.starts.count() * self.parts())
     }
 
     /// The launch that covers them, with the parts along its y axis.
     pub fn grid(&self) -> Grid {
-        Grid { splits: self.parts, ..self.team.grid(self.starts.count()) }
+        Grid { splits: self.parts(), ..self.team.grid(self.starts.count()) }
     }
 }
 
@@ -184,8 +199,8 @@ mod tests {
         {
             for plan in [matrix(rows, len, 1), matrix(len, rows, 0)] {
                 let reach = len + if plan.peeled { 3 } else { 0 };
-                assert_eq!(reach.div_ceil(plan.part_len()), plan.parts, "{plan:?}");
-                assert!(plan.parts <= Grid::MAX_SPLITS);
+                assert_eq!(reach.div_ceil(plan.part_len()), plan.parts(), "{plan:?}");
+                assert!(plan.parts() <= Grid::MAX_SPLITS);
             }
         }
     }

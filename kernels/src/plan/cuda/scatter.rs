@@ -9,8 +9,12 @@ use crate::plan::Lookup;
 const MOST_UNSORTED: usize = 16;
 /// Up to this many values for one element are summed by one block, which needs no further launch.
 const MOST_FOR_A_BLOCK: usize = 8192;
-/// The packs of a row of values that one block takes: 128 bytes.
+/// The packs of a row of values that one block takes at a time: 128 bytes.
 const BLOCK_COLUMNS: usize = 8;
+/// Finding a run takes longer than adding to it. So a team takes up to this many packs in turn,
+const MOST_PACKS_EACH: usize = 8;
+/// while that leaves this many blocks in each launch.
+const BUSY_BLOCKS: usize = 1024;
 
 /// The axes of a scatter, by the part that they play.
 #[derive(Clone, Debug)]
@@ -110,8 +114,15 @@ pub struct Segments {
 }
 
 impl Segments {
+    fn packs_each(&self) -> usize {
+        let packs = self.columns.count().div_ceil(self.team.spacing);
+        let groups = self.ranks().div_ceil(self.chunk.unwrap_or(self.team.lanes));
+        let most = (groups * packs / BUSY_BLOCKS).clamp(1, MOST_PACKS_EACH);
+        packs.div_ceil(packs.div_ceil(most))
+    }
+
     fn column_groups(&self) -> usize {
-        self.columns.count().div_ceil(self.team.spacing)
+        self.columns.count().div_ceil(self.team.spacing * self.packs_each())
     }
 
     fn ranks(&self) -> usize {
@@ -140,6 +151,7 @@ impl Argument for Segments {
         [Divisor(self.picks.count()), Divisor(self.column_groups())].pack(words);
         self.team.pack(words);
         self.chunk.map_or(0, |len| len.ilog2() as usize).pack(words);
+        self.packs_each().pack(words);
     }
 }
 
@@ -177,7 +189,7 @@ mod tests {
         let plan = embedding(8192, 768);
         assert_eq!(
             (plan.unsorted(), plan.sorted().chunks(), plan.sorted().grid().blocks),
-            (None, None, 128 * 24)
+            (None, None, 128 * 8)
         );
     }
 

@@ -31,7 +31,7 @@ pub struct Transpose {
 
 impl Transpose {
     /// `TILE` in `transpose.cu`.
-    const SIDE: usize = 32;
+    const SIDE: usize = 64;
 
     /// Plans a copy, if its output and input are contiguous along different axes that are long enough to tile.
     pub fn of(mut dims: Dims, mut strides: [Dims; 2]) -> Option<Self> {
@@ -60,7 +60,7 @@ mod tests {
         let plan =
             |input: [usize; 3]| Transpose::of([3, 40, 70].into(), [[2800, 70, 1].into(), input.into()]);
         let tiled = plan([2800, 1, 40]).unwrap();
-        assert_eq!((tiled.grid.blocks, tiled.matrix), (3 * 2 * 3, [40, 70, 70, 40]));
+        assert_eq!((tiled.grid.blocks, tiled.matrix), (3 * 2, [40, 70, 70, 40]));
         assert_eq!((plan([70, 210, 1]), plan([1, 3, 120])), (None, None));
     }
 

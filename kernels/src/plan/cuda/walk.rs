@@ -22,6 +22,9 @@ impl Argument for Divisor {
 /// The rows, and the stops in each, that a block takes of a walk in patches: see `locate_in_any_order` in `walk.cuh`.
 const PATCH: [usize; 2] = [32, 8];
 
+/// A row with fewer stops has too few whole ones to gain from aligning them.
+pub(super) const SHORTEST_PEELED: usize = 8;
+
 /// Nested loops over several operands. A stop is up to `width` neighbours along the innermost axis.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Walk {
@@ -29,6 +32,8 @@ pub struct Walk {
     strides: Vec<Dims>,
     width: usize,
     in_patches: bool,
+    /// If rows are peeled, how far into a pack the first operand starts.
+    phase: Option<usize>,
 }
 
 impl Walk {
@@ -39,7 +44,7 @@ impl Walk {
             dims.push(1);
             strides.iter_mut().for_each(|of| of.push(0));
         }
-        Self { dims, strides, width: 1, in_patches: false }
+        Self { dims, strides, width: 1, in_patches: false, phase: None }
     }
 
     /// Visits `dims` in the order that suits the memory of the first operands.
@@ -64,6 +69,23 @@ impl Walk {
         patched.strides.iter_mut().chain([&mut patched.dims]).for_each(|of| of[axis..last].rotate_left(1));
         // Short axes would leave most of a patch's threads idle.
         if patched.is_short() && patched.count() <= 2 * self.count() { patched } else { self }
+    }
+
+    /// If rows of the first operand, which starts `offset` elements into its buffer, do not all start on a whole
+    /// pack, cuts their first stops short so that the others do.
+    #[must_use]
+    pub fn peeled(self, offset: usize) -> Self {
+        let (&step, outer) = self.strides[0].split_last().expect("a walk has an axis");
+        let is_aligned = outer.iter().chain([&offset]).all(|start| start.is_multiple_of(self.width));
+        if is_aligned
+            || step != 1
+            || self.in_patches
+            || self.dims[self.innermost()] < SHORTEST_PEELED * self.width
+        {
+            return self;
+        }
+        let peeled = Self { phase: Some(offset % self.width), ..self.clone() };
+        if peeled.is_short() { peeled } else { self }
     }
 
     /// Makes the last operand the first.
@@ -99,6 +121,7 @@ impl Walk {
     fn stops_along(&self, axis: usize) -> usize {
         let [rows, stops] = if self.in_patches { PATCH } else { [1, 1] };
         match self.innermost() - axis {
+            0 if self.phase.is_some() => (self.dims[axis] + self.width - 1).div_ceil(self.width),
             0 => self.dims[axis].div_ceil(self.width * stops),
             1 => self.dims[axis].div_ceil(rows),
             _ => self.dims[axis],
@@ -112,6 +135,7 @@ impl Argument for Walk {
         [self.count(), rank, self.width, self.dims[self.innermost()]].pack(words);
         self.is_short().pack(words);
         (if self.in_patches { self.dims[rank - 2] } else { 0 }).pack(words);
+        words.push(self.phase.map_or(u64::MAX, |phase| phase as u64));
         let start = words.len();
         for axis in (0..rank).rev() {
             Divisor(self.stops_along(axis)).pack(words);
@@ -171,7 +195,7 @@ mod tests {
     fn contiguous_operands_need_one_loop() {
         let walk = Walk::new([3, 5].into(), vec![[5, 1].into(); 2]).packed(4);
         assert_eq!(words(&walk)[..5], [4, 1, 4, 15, 1]);
-        assert_eq!(words(&walk).len(), 6 + MAX_RANK * (3 + 2));
+        assert_eq!(words(&walk).len(), 7 + MAX_RANK * (3 + 2));
     }
 
     #[test]
@@ -199,6 +223,18 @@ mod tests {
     }
 
     #[test]
+    fn only_long_rows_that_start_inside_a_pack_are_peeled() {
+        let stops = |len: usize, offset| {
+            Walk::new([3, len].into(), vec![[len, 1].into(), [1, 0].into()]).packed(4).peeled(offset).count()
+                / 3
+        };
+        assert_eq!(
+            [stops(40, 0), stops(40, 8), stops(40, 1), stops(42, 0), stops(30, 0)],
+            [10, 10, 11, 12, 8]
+        );
+    }
+
+    #[test]
     fn a_scalar_has_one_stop_and_an_empty_tensor_none() {
         assert_eq!(Walk::new(Dims::new(), vec![Dims::new()]).packed(4).count(), 1);
         let empty = Walk::new([3, 0].into(), vec![[1, 3].into()]).packed(4);
@@ -209,6 +245,6 @@ mod tests {
     fn counts_and_strides_keep_more_than_32_bits() {
         let walk = Walk::new([3, 1 << 34].into(), vec![[1 << 35, 1].into()]).packed(4);
         let words = words(&walk);
-        assert_eq!([0, 3, 4, 6, 13].map(|at| words[at]), [3 << 32, 1 << 34, 0, 1 << 32, 1 << 35]);
+        assert_eq!([0, 3, 4, 7, 14].map(|at| words[at]), [3 << 32, 1 << 34, 0, 1 << 32, 1 << 35]);
     }
 }
