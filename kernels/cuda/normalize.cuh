@@ -32,17 +32,37 @@ INLINE Scaling scaling_of(const Rows& rows, const Tile& tile, const Held& held, 
   return {mean, rsqrt(squares / V(rows.len) + V(eps))};
 }
 
-// A tile of some weights, or of `neutral` if they are absent.
-INLINE Held held_of(Weights weights, const Tile& tile, V neutral) {
-  if (weights.first) return tile.read(weights, 0);
-  Held held;
-  FOR_EACH(i, HELD) held.packs[i] = pack_of(neutral);
-  return held;
+// Adding 0 would turn -0 into 0, so that is what stands for an absent bias.
+constexpr f32 NO_GAIN = 1, NO_BIAS = -0.0f;
+
+// Pack `i` of some weights that start at the tile's origin, or `neutral` if they are absent.
+template <bool WHOLE> INLINE Pack<T, W> pack_from(Weights line, bool is_present, const Tile& tile, int i, V neutral) {
+  Pack<T, W> pack = pack_of(neutral);
+  if (is_present) pack = WHOLE ? load_whole(line.first + i * tile.stride, CACHED) : tile.assemble(line, i, 0);
+  return pack;
+}
+
+// If `WHOLE`, every pack is whole and aligned, in the output and in the weights.
+template <bool WHOLE>
+INLINE void write_scaled_as(const Tile& tile, Line<T> line, Caching caching, const Held& held, V mean, V scale, Weights gain,
+                            Weights bias) {
+  FOR_EACH(i, HELD) {
+    if (!tile.has(i)) continue;
+    const Pack<T, W> factors = pack_from<WHOLE>(gain.from(tile.origin), gain.first, tile, i, NO_GAIN);
+    const Pack<T, W> terms = pack_from<WHOLE>(bias.from(tile.origin), bias.first, tile, i, NO_BIAS);
+    Values<V, W> values;
+    FOR_EACH(k, W) values.at[k] = fma((held.at(i, k) - mean) * scale, widen(factors[k]), widen(terms[k]));
+    if (WHOLE) store_whole(line.first + i * tile.stride, narrow_all<T>(values), caching);
+    else tile.write_pack(line, i, values, caching);
+  }
 }
 
 INLINE void write_scaled(const Tile& tile, Line<T> out, Caching caching, const Held& held, V mean, V scale, Weights gain,
                          Weights bias) {
-  // Adding 0 would turn -0 into 0.
-  const Held factors = held_of(gain, tile, 1), terms = held_of(bias, tile, -0.0);
-  tile.write(out, caching, [&](int i, int k) { return fma((held.at(i, k) - mean) * scale, factors.at(i, k), terms.at(i, k)); });
+  const Line<T> line = out.from(tile.origin);
+  const auto suits = [&](Weights weights) { return !weights.first || weights.from(tile.origin).is_aligned(); };
+  if (line.is_aligned() && suits(gain) && suits(bias) && !tile.is_ragged())
+    write_scaled_as<true>(tile, line, caching, held, mean, scale, gain, bias);
+  else
+    write_scaled_as<false>(tile, line, caching, held, mean, scale, gain, bias);
 }

@@ -15,7 +15,9 @@ normalize_backward(T* out, V* means, V* scales, const T* in, const T* upstream, 
   rows.for_each(in, [&](const Row& row) {
     const Tile tile(row, rows.team, 0);
     const Held held = tile.read(row.in, 0), above = tile.read(rows.output(upstream, row), 0);
-    const Held factors = held_of(gain, tile, 1);
+    Held factors;
+    if (gain.first) factors = tile.read(gain, 0);
+    else FOR_EACH(i, HELD) factors.packs[i] = pack_of(NO_GAIN);
     const Scaling scaling = scaling_of(rows, tile, held, centre, eps);
     const auto unit = [&](int i, int k) { return (held.at(i, k) - scaling.mean) * scaling.scale; };
     const auto slope = [&](int i, int k) { return above.at(i, k) * factors.at(i, k); };

@@ -8,9 +8,11 @@
 using V = Value<Out>;
 constexpr int N = Program::OPERANDS, W = Program::WIDTH;
 // The stops that a lane loads together. Memory is kept busy only by about four loads in flight from each thread.
-constexpr int BATCH = N <= 2 ? 4 : N <= 5 ? 2 : 1;
+constexpr int BATCH = N <= 2 ? 4 : N <= 3 ? 2 : 1;
+// Two blocks on a multiprocessor leave a thread 64 registers, which is too few for many operands.
+constexpr int BLOCKS = N <= 5 ? 2 : 1;
 
-extern "C" __global__ void __launch_bounds__(MAX_THREADS)
+extern "C" __global__ void __launch_bounds__(MAX_THREADS, BLOCKS)
 reduce(Out* out, V* partials, i64 outputs, f64 divisor, ARGUMENT Program program, ARGUMENT Walk<N> kept,
        ARGUMENT Walk<N> folded, Team team) {
   const Fold fold = {};
@@ -28,11 +30,10 @@ reduce(Out* out, V* partials, i64 outputs, f64 divisor, ARGUMENT Program program
     for (i64 index = i64(blockIdx.y) * team.lanes() + team.lane(); exists && index < folded.count; index += BATCH * stride) {
       // Past the end, the first stop is read again, and left out of the fold.
       const auto is_real = [&](int b) { return b == 0 || index + b * stride < folded.count; };
-      Stops<N, BATCH> stops;
-      FOR_EACH(b, BATCH) {
-        stops.at[b] = base;
-        stops.valid.at[b] = results * folded.locate(is_real(b) ? index + b * stride : index, stops.at[b]);
-      }
+      Values<i64, BATCH> indices;
+      FOR_EACH(b, BATCH) indices.at[b] = is_real(b) ? index + b * stride : index;
+      Stops<N, BATCH> stops = folded.locate_all(indices, base);
+      FOR_EACH(b, BATCH) stops.valid.at[b] *= results;
       program.run(out, stops, step, [&](int b, const Values<V, W>& values) {
         const int valid = is_real(b) ? stops.valid.at[b] : 0;
         FOR_EACH(k, W) if (k < valid) totals.at[k] = fold(totals.at[k], values.at[k]);

@@ -59,6 +59,23 @@ template <int N> struct Walk {
     return is_short ? locate_as<u32>(index, at) : locate_as<i64>(index, at);
   }
 
+  // As `locate`, for B stops that all start from `base`.
+  template <int B> INLINE Stops<N, B> locate_all(const Values<i64, B>& index, const Offsets<N>& base) const {
+    Stops<N, B> stops;
+    FOR_EACH(b, B) stops.at[b] = base;
+    if (is_short && rank == 1) {
+      // Most walks are like this, and their stops need no branch.
+      FOR_EACH(b, B) {
+        const u32 first = u32(width) * u32(index.at[b]);
+        advance(0, first, stops.at[b]);
+        stops.valid.at[b] = smaller<u32>(width, u32(innermost_len) - first);
+      }
+    } else {
+      FOR_EACH(b, B) stops.valid.at[b] = locate(index.at[b], stops.at[b]);
+    }
+    return stops;
+  }
+
   template <class I> INLINE int locate_as(I index, Offsets<N>& at) const {
     const I first = I(width) * split_off(0, index);
     advance(0, first, at);
