@@ -148,7 +148,7 @@ fn train(run: &mut Run, options: &Options, checkpoint: &Path) -> Result<()> {
     let (end, bar) =
         (run.settings.steps.min(options.stop_at), progress::bar(run.steps(), run.settings.steps));
     while run.steps() < end {
-        run.step()?;
+        options.device.replay(|| run.step())?;
         let (step, loss) = (run.steps(), run.recent_loss());
         bar.set_message(format!("loss {loss:.3}"));
         bar.inc(1);

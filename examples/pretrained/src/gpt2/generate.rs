@@ -83,7 +83,10 @@ impl Iterator for Generation<'_> {
     fn next(&mut self) -> Option<i64> {
         self.remaining = self.remaining.checked_sub(1)?;
         if let Some(id) = self.unread {
-            self.logits = self.model.forward(&tensor!([T; i64] = [id]), &mut self.cache);
+            self.logits = self
+                .logits
+                .device()
+                .replay(|| self.model.forward(&tensor!([T; i64] = [id]), &mut self.cache));
         }
         let (logits, temperature) = (&self.logits, self.temperature);
         let chosen = if temperature == 0.0 {
