@@ -177,6 +177,11 @@ pub(super) struct Product {
 }
 
 impl Product {
+    /// Keeps of each address only what cuBLAS chooses a kernel by.
+    pub fn with_only_alignments(&self) -> Self {
+        Self { addresses: self.addresses.map(|address| address % 256), ..self.clone() }
+    }
+
     /// Puts it on the stream of `gpu`, which must be bound to this thread.
     pub fn start(&self, gpu: &Gpu) -> Result<()> {
         match &mut *lock(&gpu.blas) {

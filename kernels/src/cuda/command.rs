@@ -53,7 +53,21 @@ pub(super) enum Command {
     Product(Product),
 }
 
+/// What decides the code that a command runs, and so what the driver or cuBLAS must prepare for it.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Kernel(Function),
+    Product(Product),
+}
+
 impl Command {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Kernel(launch) => Kind::Kernel(launch.function),
+            Self::Product(product) => Kind::Product(product.with_only_alignments()),
+        }
+    }
+
     /// Puts it on the stream of `gpu`, which must be bound to this thread.
     pub fn start(&self, gpu: &Gpu) -> Result<()> {
         let launch = match self {

@@ -5,12 +5,12 @@
 //! are changed. Any other use of the stream, by any thread, first starts what is held, so the order never changes.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::command::Command;
+use super::command::{Command, Kind};
 use super::gpu::{Gpu, lock};
 use super::graph::{Graph, Recorder};
 use crate::Result;
@@ -19,7 +19,7 @@ use crate::Result;
 const LONGEST: usize = 32;
 /// Fewer commands than this are started sooner one by one.
 const SHORTEST: usize = 4;
-/// When this many batches are known, all are forgotten. Those that still recur are soon back.
+/// When this many batches or kinds of command are known, all are forgotten. Those that still recur are soon back.
 const MAX_KNOWN: usize = 2048;
 
 thread_local! {
@@ -41,6 +41,9 @@ struct Batches {
     /// How many batches this step has had. Like batches at different places in it get graphs of their own.
     number: usize,
     known: HashMap<u64, Known>,
+    /// Only these kinds, which have been started before, are held. The first of a kind may need memory or be refused,
+    /// and a held command that cannot start blocks the device: even the frees that would make room for it.
+    proven: HashSet<Kind>,
     recorder: Option<Recorder>,
     replayed: usize,
 }
@@ -114,15 +117,27 @@ impl Gpu {
         Ok(())
     }
 
+    fn start_now(&self, command: &Command) -> Result<()> {
+        // The first use of a kernel, ours or cuBLAS's, may allocate. A command that fails has written nothing.
+        self.with_room(|| self.start_held().and_then(|()| self.bind()).and_then(|()| command.start(self)))
+    }
+
     /// Has the device run `command` after all earlier work.
     pub(super) fn submit(&self, command: Command) -> Result<()> {
         if !self.is_replaying() {
-            // The first use of a kernel, ours or cuBLAS's, may allocate. A command that fails has written nothing.
-            return self.with_room(|| {
-                self.start_held().and_then(|()| self.bind()).and_then(|()| command.start(self))
-            });
+            return self.start_now(&command);
         }
-        let mut batches = lock(&self.queue.batches);
+        let (kind, mut batches) = (command.kind(), lock(&self.queue.batches));
+        if !batches.proven.contains(&kind) {
+            drop(batches);
+            self.start_now(&command)?;
+            let proven = &mut lock(&self.queue.batches).proven;
+            if proven.len() >= MAX_KNOWN {
+                proven.clear();
+            }
+            proven.insert(kind);
+            return Ok(());
+        }
         if batches.held.len() >= LONGEST {
             batches.start(self)?;
         }

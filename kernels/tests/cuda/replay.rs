@@ -108,3 +108,16 @@ fn alone_most_launches_of_a_loop_go_as_graphs() {
         assert!(replayed >= 4 * 50, "{replayed} in {dtype}");
     }
 }
+
+#[test]
+#[ignore = "needs a GPU of 1 MiB that has not started cuBLAS, with reuse on"]
+fn tiny_gpu_goes_on_after_a_step_finds_no_room_for_cublas() {
+    let gpu = gpu!();
+    let x = array(&[1, 1], &[3.0], DType::F32, gpu);
+    let ballast = Array::full(&[1000 << 10], Scalar::Int(0), DType::U8, gpu).unwrap();
+    assert!(gpu.replay(|| matmul(&x, &x)).is_err());
+    assert_eq!(x.scalar(), Ok(Scalar::Float(3.0)));
+    // The freed block is kept as a spare, which the step must give up.
+    drop(ballast);
+    assert_eq!(gpu.replay(|| matmul(&x, &x)).unwrap().scalar(), Ok(Scalar::Float(9.0)));
+}
