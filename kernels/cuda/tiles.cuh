@@ -113,6 +113,9 @@ INLINE void multiply_parts(f32 (&large)[4], f32 (&small)[4], const Split<4>& a, 
   warp_multiply<f32>(small, a.high, b.low[0], b.low[1]);
 }
 
+// The low part of an infinity is NaN, which only the small terms hold.
+INLINE f32 joined(f32 large, f32 small) { return fabs(large) == greatest<f32>() ? large : large + small; }
+
 // Starts on `sums` = a bᵀ, for this warp's rows of `a`.
 template <class E = T> INLINE void start_product(Sums<STEP>& sums, Tile<ROWS> a, Tile<STEP> b, int warp) {
   if constexpr (BY_WARPGROUP && is_half<E>) {
@@ -140,7 +143,8 @@ template <class E = T> INLINE void start_product(Sums<STEP>& sums, Tile<ROWS> a,
         }
       }
     }
-    if constexpr (!is_half<E> && !ROUNDS_TO_TF32) UNROLLED(i, STEP / 2) sums.at[i / 4][i % 4] += small.at[i / 4][i % 4];
+    if constexpr (!is_half<E> && !ROUNDS_TO_TF32)
+      UNROLLED(n, STEP / 8) UNROLLED(i, 4) sums.at[n][i] = joined(sums.at[n][i], small.at[n][i]);
   }
 }
 
@@ -177,7 +181,7 @@ template <class E = T> INLINE void start_adding_product(Sums<DEPTH>& sums, const
       };
       f32 large[4] = {}, small[4] = {};
       UNROLLED(k, STEP / 8) multiply_parts(large, small, left[k], right(k, 0), right(k, 1));
-      UNROLLED(i, 4) sums.at[n][i] += ROUNDS_TO_TF32 ? large[i] : large[i] + small[i];
+      UNROLLED(i, 4) sums.at[n][i] += ROUNDS_TO_TF32 ? large[i] : joined(large[i], small[i]);
     }
   }
 }

@@ -205,6 +205,24 @@ fn a_nan_in_a_visible_key_reaches_the_result_and_a_hidden_one_does_not() {
 }
 
 #[test]
+fn an_infinite_key_or_value_gives_no_nan() {
+    let (gpu, infinity) = (gpu!(), f64::INFINITY);
+    for dtype in FLOATS {
+        // A tensor core takes all of 1 at once, and 1.001 in two parts.
+        for (q, k, v, expected) in [
+            ([1.0, 1.001], [-infinity, 2.0], [3.0, 4.0], 4.0),
+            ([-1.0, -1.001], [2.0, infinity], [3.0, 4.0], 3.0),
+            ([0.0, 1.001], [1.0, 2.0], [infinity, 4.0], infinity),
+            ([0.0, 1.001], [1.0, 2.0], [3.0, -infinity], -infinity),
+        ] {
+            let [q, k, v] = [q, k, v].map(|values| array(&[2, 1], &values, dtype, gpu));
+            let mixed = Attention { q: &q, k: &k, v: &v, mask: None, causal: false, scale: 1.0 }.run();
+            assert_eq!(values_of(&mixed.unwrap()), [expected; 2], "{dtype}");
+        }
+    }
+}
+
+#[test]
 fn every_type_and_empty_axis_agrees_with_the_cpu() {
     let gpu = gpu!();
     let by_type = FLOATS.map(|dtype| (dtype, [5, 7, 8, 3]));
