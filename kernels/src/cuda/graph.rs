@@ -67,13 +67,22 @@ pub(super) struct Recorder {
 impl Recorder {
     /// Its stream, handle and workspace are never freed. Graphs can share the workspace, since they run in turn.
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        let (mut stream, mut workspace): (CUstream, u64) = (null_mut(), 0);
+        let mut workspace = 0;
+        // SAFETY: the driver writes one local. The memory is allocated on the stream that will use it.
+        checked("allocating", unsafe {
+            sys::cuMemAllocAsync(&mut workspace, WORKSPACE_BYTES, gpu.stream.0)
+        })?;
+        Self::with_workspace(gpu, workspace).inspect_err(|_| {
+            // SAFETY: nothing has been given the memory to work in.
+            unsafe { sys::cuMemFreeAsync(workspace, gpu.stream.0) };
+        })
+    }
+
+    fn with_workspace(gpu: &Gpu, workspace: u64) -> Result<Self> {
+        let mut stream: CUstream = null_mut();
         let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        // SAFETY: each call writes one local. The memory is allocated on the stream that will use it.
-        unsafe {
-            checked("allocating", sys::cuMemAllocAsync(&mut workspace, WORKSPACE_BYTES, gpu.stream.0))?;
-            checked("creating a stream", sys::cuStreamCreate(&mut stream, flags))?;
-        }
+        // SAFETY: the driver writes one local.
+        checked("creating a stream", unsafe { sys::cuStreamCreate(&mut stream, flags) })?;
         // Without a workspace, cuBLAS would record allocations, which a graph within another may not hold.
         let blas = Blas::new(gpu, stream, Some((workspace, WORKSPACE_BYTES)))?;
         Ok(Self { stream: Handle(stream), blas })

@@ -121,3 +121,20 @@ fn tiny_gpu_goes_on_after_a_step_finds_no_room_for_cublas() {
     drop(ballast);
     assert_eq!(gpu.replay(|| matmul(&x, &x)).unwrap().scalar(), Ok(Scalar::Float(9.0)));
 }
+
+#[test]
+#[ignore = "needs a GPU of 33 MiB, with reuse on"]
+fn small_gpu_keeps_no_workspace_when_products_cannot_be_recorded() {
+    let gpu = gpu!();
+    let x = array(&[1, 1], &[1.0], DType::F32, gpu);
+    let zeros = |kib: usize| Array::full(&[kib << 10], Scalar::Int(0), DType::U8, gpu);
+    let step = || (0..8).try_fold(x.clone(), |power, _| matmul(&power, &x));
+    step().unwrap();
+    // This leaves room for the workspace, but then none for a second handle of cuBLAS.
+    let ballast = zeros(1000).unwrap();
+    for _ in 0..5 {
+        assert_eq!(gpu.replay(step).unwrap().scalar(), Ok(Scalar::Float(1.0)));
+    }
+    drop(ballast);
+    assert_eq!(zeros(32 << 10).err(), None);
+}
