@@ -92,7 +92,7 @@ impl Gradients {
     }
 
     /// As [`clip_norm`](Self::clip_norm), but the norm from before stays with the gradients, as a tensor. So a GPU
-    /// is not waited for.
+    /// is not waited for. To discard the norm, write `let _ =` before the call.
     ///
     /// ```
     /// # use shapewise::prelude::*;
