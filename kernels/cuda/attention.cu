@@ -35,31 +35,31 @@ attention(Matrix out, f32* logs, f32* parts, Matrix queries, Matrix keys, Matrix
       start_product(scores, own, stage.first, warp);
       finish_products(scores);
       // Only a positive factor keeps the order, and so can wait for the subtraction.
-      if (!(factor > 0)) UNROLLED(i, STEP / 2) scores.at[i / 4][i % 4] *= factor;
+      if (!(factor > 0)) FOR_EACH(i, STEP / 2) scores.at[i / 4][i % 4] *= factor;
       view.hide(scores, least<f32>());
 
       f32 peak[2], unapplied = factor > 0 ? factor : 1;
-      UNROLLED(half, 2) {
+      FOR_EACH(half, 2) {
         // This passes over a NaN, which spreads through the sums instead.
         f32 most[2] = {scores.at[0][2 * half], scores.at[0][2 * half + 1]};
-        UNROLLED(n, STEP / 8 - 1) UNROLLED(i, 2) most[i] = fmax(most[i], scores.at[n + 1][2 * half + i]);
+        FOR_EACH(n, STEP / 8 - 1) FOR_EACH(i, 2) most[i] = fmax(most[i], scores.at[n + 1][2 * half + i]);
         peak[half] = along_row(fmax(most[0], most[1]), [](f32 a, f32 b) { return fmax(a, b); }) * unapplied;
       }
-      if (peak[0] - top[0] > SLACK || peak[1] - top[1] > SLACK) UNROLLED(half, 2) {
+      if (peak[0] - top[0] > SLACK || peak[1] - top[1] > SLACK) FOR_EACH(half, 2) {
         const f32 decay = peak[half] > top[half] ? quick_exp2(top[half] - peak[half]) : 1;
         top[half] = fmax(top[half], peak[half]);
         total[half] *= decay;
-        UNROLLED(n, DEPTH / 8) UNROLLED(i, 2) mixed.at[n][2 * half + i] *= decay;
+        FOR_EACH(n, DEPTH / 8) FOR_EACH(i, 2) mixed.at[n][2 * half + i] *= decay;
       }
       // A row that has seen nothing would give inf - inf.
       const f32 shift[2] = {top[0] == least<f32>() ? 0 : top[0], top[1] == least<f32>() ? 0 : top[1]};
       if (fmax(fabs(shift[0]), fabs(shift[1])) > LARGE) {
-        UNROLLED(i, STEP / 2) scores.at[i / 4][i % 4] *= unapplied;
+        FOR_EACH(i, STEP / 2) scores.at[i / 4][i % 4] *= unapplied;
         unapplied = 1;
       }
-      UNROLLED(half, 2) {
+      FOR_EACH(half, 2) {
         f32 sum[2] = {total[half]};
-        UNROLLED(n, STEP / 8) UNROLLED(i, 2) {
+        FOR_EACH(n, STEP / 8) FOR_EACH(i, 2) {
           f32& score = scores.at[n][2 * half + i];
           score = quick_exp2(fma(score, unapplied, -shift[half]));
           sum[i] = n == 0 && i == 1 ? score : sum[i] + score;
@@ -71,7 +71,7 @@ attention(Matrix out, f32* logs, f32* parts, Matrix queries, Matrix keys, Matrix
     });
 
     f32 share[2];
-    UNROLLED(half, 2) {
+    FOR_EACH(half, 2) {
       const f32 sum = along_row(total[half], Sum());
       share[half] = sum == 0 ? 0 : 1 / sum;
       const int row = first_row + own_row(half);
@@ -79,7 +79,7 @@ attention(Matrix out, f32* logs, f32* parts, Matrix queries, Matrix keys, Matrix
       const i64 place = (blockIdx.y * schedule.batch.count + matrix) * out.len + row;
       if (logs && own_column() == 0) logs[place] = top[half] + log2(sum);
       if (!parts) continue;
-      UNROLLED(n, DEPTH / 8) UNROLLED(i, 2) {
+      FOR_EACH(n, DEPTH / 8) FOR_EACH(i, 2) {
         const int column = 8 * n + own_column() + i;
         if (column < int(out.width)) parts[place * out.width + column] = mixed.at[n][2 * half + i] * share[half];
       }

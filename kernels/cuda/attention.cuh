@@ -53,7 +53,7 @@ struct View {
     is_whole = !sight.mask && column >= sight.begin(bottom) && column + STEP <= sight.end(top);
     if (is_empty || is_whole) return;
     const auto below = [](int count) { return count <= 0 ? 0 : count >= 32 ? ~0u : (1u << count) - 1; };
-    UNROLLED(half, 2) UNROLLED(word, STEP / 32) {
+    FOR_EACH(half, 2) FOR_EACH(word, STEP / 32) {
       const int row = first_row + own_row(half), first = column + 32 * word;
       u32 seen = row < int(sight.rows) ? below(sight.end(row) - first) & ~below(sight.begin(row) - first) : 0;
       if (sight.mask && seen) seen &= sight.mask[mask_offset + row * sight.row_step + first / 32 * sight.word_step];
@@ -63,7 +63,7 @@ struct View {
 
   INLINE void hide(Sums<STEP>& sums, f32 stand_in) const {
     if (is_whole) return;
-    UNROLLED(n, STEP / 8) UNROLLED(i, 4)
+    FOR_EACH(n, STEP / 8) FOR_EACH(i, 4)
       if (!(bits[i / 2][n / 4] >> (n % 4 * 8 + i % 2) & 1)) sums.at[n][i] = stand_in;
   }
 };

@@ -22,12 +22,12 @@ INLINE Note note_on(int row, const Matrix& mixed, const Matrix& upstream, const 
   using Chunk = Pack<T, WIDTH<T>>;
   const bool exists = row < int(mixed.len);
   f32 sum = 0;
-  UNROLLED(i, CHUNKS / 4) {
+  FOR_EACH(i, CHUNKS / 4) {
     const int column = (4 * i + lane() % 4) * WIDTH<T>;
     if (!exists || column >= int(mixed.width)) continue;
     const Chunk a = *reinterpret_cast<const Chunk*>(mixed.first + row * mixed.step + column);
     const Chunk b = *reinterpret_cast<const Chunk*>(upstream.first + row * upstream.step + column);
-    UNROLLED(k, WIDTH<T>) sum = fma(widen(a[k]), widen(b[k]), sum);
+    FOR_EACH(k, WIDTH<T>) sum = fma(widen(a[k]), widen(b[k]), sum);
   }
   const f32 log = exists ? logs[row] : 0;
   // A row that sees nothing would give inf - inf.
@@ -49,7 +49,7 @@ attention_backward(Matrix by_rows, Matrix by_values, Notes* notes, i64 noted, co
     partner.start_load(OWNS_KEYS ? v : g, first_row);
     Notes* const all_notes = notes + matrix * noted / 2;
     Note mine[2] = {};
-    if constexpr (!OWNS_KEYS) UNROLLED(half, 2) {
+    if constexpr (!OWNS_KEYS) FOR_EACH(half, 2) {
       const int row = first_row + own_row(half);
       mine[half] = note_on(row, mixed.nth(matrix), g, logs + matrix * mixed.len);
       if (own_column() > 0) continue;
@@ -74,16 +74,16 @@ attention_backward(Matrix by_rows, Matrix by_values, Notes* notes, i64 noted, co
       const auto notes_on = [&](int n) -> const Notes& { return shared_at<Notes>(stage.note + 16 * (4 * n + lane() % 4)); };
       finish_products<1>(weights);
       // The product is rounded first, as a huge one is in the forward pass.
-      UNROLLED(n, STEP / 8) {
+      FOR_EACH(n, STEP / 8) {
         const Pack<f32, 2> log = OWNS_KEYS ? notes_on(n).logs : Pack<f32, 2>{{mine[0].log, mine[1].log}};
-        UNROLLED(i, 4) weights.at[n][i] = quick_exp2(weights.at[n][i] * factor - log[OWNS_KEYS ? i % 2 : i / 2]);
+        FOR_EACH(i, 4) weights.at[n][i] = quick_exp2(weights.at[n][i] * factor - log[OWNS_KEYS ? i % 2 : i / 2]);
       }
       view.hide(weights, 0);
       if constexpr (OWNS_KEYS) start_adding_product(value_sums, weights, stage.second);
       finish_products<OWNS_KEYS>(slopes);
-      UNROLLED(n, STEP / 8) {
+      FOR_EACH(n, STEP / 8) {
         const Pack<f32, 2> mean = OWNS_KEYS ? notes_on(n).means : Pack<f32, 2>{{mine[0].mean, mine[1].mean}};
-        UNROLLED(i, 4) slopes.at[n][i] = weights.at[n][i] * (slopes.at[n][i] - mean[OWNS_KEYS ? i % 2 : i / 2]);
+        FOR_EACH(i, 4) slopes.at[n][i] = weights.at[n][i] * (slopes.at[n][i] - mean[OWNS_KEYS ? i % 2 : i / 2]);
       }
       view.hide(slopes, 0);
       start_adding_product(row_sums, slopes, stage.first);

@@ -2,8 +2,9 @@
 // are needed and every run of the program gives the same bits.
 //
 // A rank is a position in the sorted rows of indices, laid end to end. A team takes a few packs of the columns, one
-// after another, and each of its lanes one rank. A short run is summed by its first lane, and a long one by a whole team. Where runs can be
-// too long even for that, an earlier launch sums each aligned chunk of ranks that lies within one.
+// after another, and each of its lanes one rank. A short run is summed by its first lane, and a long one by a whole
+// team. Where runs can be too long even for that, an earlier launch sums each aligned chunk of ranks that lies within
+// one.
 #include "team.cuh"
 
 using V = Value<T>;

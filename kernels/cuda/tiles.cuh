@@ -6,8 +6,6 @@
 #include "pack.cuh"
 #include "tensor_cores.cuh"
 
-#define UNROLLED(index, count) _Pragma("unroll") for (int index = 0; index < (count); index++)
-
 constexpr int THREADS = 2 * ROWS;
 // A row is moved in chunks of 16 bytes.
 constexpr int CHUNKS = DEPTH / WIDTH<T>;
@@ -31,7 +29,7 @@ template <int N> struct Sums {
   f32 at[N / 8][4];
 
   INLINE void pin_all() {
-    if constexpr (BY_WARPGROUP) UNROLLED(i, N / 2) pin(at[i / 4][i % 4]);
+    if constexpr (BY_WARPGROUP) FOR_EACH(i, N / 2) pin(at[i / 4][i % 4]);
   }
 };
 
@@ -60,7 +58,7 @@ template <int N> struct Tile {
     const int chunk = threadIdx.x % CHUNKS, row = threadIdx.x / CHUNKS;
     const int left = chunk * WIDTH<T> < int(matrix.width) ? int(matrix.len) - first_row - row : 0;
     T* there = matrix.first + (first_row + row) * matrix.step + chunk * WIDTH<T>;
-    UNROLLED(i, N / ROWS_AT_ONCE) {
+    FOR_EACH(i, N / ROWS_AT_ONCE) {
       // Eight rows on, the permutation is the same.
       constexpr int PERIOD = ROWS_AT_ONCE < 8 ? 8 : ROWS_AT_ONCE;
       const int down = i * ROWS_AT_ONCE;
@@ -77,7 +75,7 @@ template <int N> struct Tile {
   // Rounds each row's sums times its factor, and writes them by way of this tile. The whole block must call this.
   INLINE void store(const Matrix& matrix, int first_row, const Sums<DEPTH>& sums, const f32 (&factor)[2]) const {
     __syncthreads();  // the tile is no longer read
-    UNROLLED(n, DEPTH / 8) UNROLLED(half, 2) {
+    FOR_EACH(n, DEPTH / 8) FOR_EACH(half, 2) {
       const int byte = (8 * n + own_column()) * sizeof(T);
       const Values<f32, 2> pair = {{sums.at[n][2 * half] * factor[half], sums.at[n][2 * half + 1] * factor[half]}};
       shared_at<Pack<T, 2>>(at(own_row(half), byte / 16) + byte % 16) = narrow_all<T>(pair);
@@ -120,7 +118,7 @@ INLINE f32 joined(f32 large, f32 small) { return fabs(large) == greatest<f32>() 
 template <class E = T> INLINE void start_product(Sums<STEP>& sums, Tile<ROWS> a, Tile<STEP> b, int warp) {
   if constexpr (BY_WARPGROUP && is_half<E>) {
     open_batch();
-    UNROLLED(k, CHUNKS / 2) {
+    FOR_EACH(k, CHUNKS / 2) {
       const u32 left = a.unswizzled(warp / 4 * 64, 2 * k), right = b.unswizzled(0, 2 * k);
       if (k == 0) group_multiply_transposed<E, STEP, false>(sums.at, left, right);
       else group_multiply_transposed<E, STEP, true>(sums.at, left, right);
@@ -129,14 +127,14 @@ template <class E = T> INLINE void start_product(Sums<STEP>& sums, Tile<ROWS> a,
   } else {
     Sums<STEP> small = {};
     sums = {};
-    UNROLLED(k, CHUNKS / 2) {
+    FOR_EACH(k, CHUNKS / 2) {
       u32 left[4], right[4];
       Split<4> parts;
       load_matrices<false>(left, a.at(16 * warp + lane() % 16, 2 * k + lane() / 16));
-      if constexpr (!is_half<E>) UNROLLED(i, 4) parts.set(i, left[i]);
-      UNROLLED(pair, STEP / 16) {
+      if constexpr (!is_half<E>) FOR_EACH(i, 4) parts.set(i, left[i]);
+      FOR_EACH(pair, STEP / 16) {
         load_matrices<false>(right, b.at(lane() / 16 * 8 + lane() % 8, 2 * k + lane() / 8 % 2) + 16 * pair * 128);
-        UNROLLED(i, 2) {
+        FOR_EACH(i, 2) {
           const int n = 2 * pair + i;
           if constexpr (is_half<E>) warp_multiply<E>(sums.at[n], left, right[2 * i], right[2 * i + 1]);
           else multiply_parts(sums.at[n], small.at[n], parts, right[2 * i], right[2 * i + 1]);
@@ -144,7 +142,7 @@ template <class E = T> INLINE void start_product(Sums<STEP>& sums, Tile<ROWS> a,
       }
     }
     if constexpr (!is_half<E> && !ROUNDS_TO_TF32)
-      UNROLLED(n, STEP / 8) UNROLLED(i, 4) sums.at[n][i] = joined(sums.at[n][i], small.at[n][i]);
+      FOR_EACH(n, STEP / 8) FOR_EACH(i, 4) sums.at[n][i] = joined(sums.at[n][i], small.at[n][i]);
   }
 }
 
@@ -152,7 +150,7 @@ template <class E = T> INLINE void start_product(Sums<STEP>& sums, Tile<ROWS> a,
 template <class E = T> INLINE void start_adding_product(Sums<DEPTH>& sums, const Sums<STEP>& a, Tile<STEP> b) {
   if constexpr (is_half<E>) {
     u32 left[STEP / 16][4];
-    UNROLLED(k, STEP / 16) UNROLLED(i, 4) {
+    FOR_EACH(k, STEP / 16) FOR_EACH(i, 4) {
       const f32* pair = a.at[2 * k + i / 2] + i % 2 * 2;
       left[k][i] = narrow_pair<E>(pair[0], pair[1]);
       if constexpr (BY_WARPGROUP) pin(left[k][i]);
@@ -160,28 +158,28 @@ template <class E = T> INLINE void start_adding_product(Sums<DEPTH>& sums, const
     if constexpr (BY_WARPGROUP) {
       sums.pin_all();
       open_batch();
-      UNROLLED(k, STEP / 16) UNROLLED(n, DEPTH / 64)
+      FOR_EACH(k, STEP / 16) FOR_EACH(n, DEPTH / 64)
         group_multiply<E>(sums.at + 8 * n, left[k], b.unswizzled(16 * k, 8 * n));
       close_batch();
     } else {
-      UNROLLED(k, STEP / 16) UNROLLED(pair, DEPTH / 16) {
+      FOR_EACH(k, STEP / 16) FOR_EACH(pair, DEPTH / 16) {
         u32 right[4];
         load_matrices<true>(right, b.at(lane() % 16, 2 * pair + lane() / 16) + 16 * k * 128);
-        UNROLLED(i, 2) warp_multiply<E>(sums.at[2 * pair + i], left[k], right[2 * i], right[2 * i + 1]);
+        FOR_EACH(i, 2) warp_multiply<E>(sums.at[2 * pair + i], left[k], right[2 * i], right[2 * i + 1]);
       }
     }
   } else {
     // A lane holds columns c and c + 1, where a tensor core expects c / 2 and c / 2 + 4. The order of a sum's terms
     // is free, so `b` is read to match.
     Split<4> left[STEP / 8];
-    UNROLLED(k, STEP / 8) UNROLLED(i, 4) left[k].set(i, __float_as_uint(a.at[k][i % 2 * 2 + i / 2]));
-    UNROLLED(n, DEPTH / 8) {
+    FOR_EACH(k, STEP / 8) FOR_EACH(i, 4) left[k].set(i, __float_as_uint(a.at[k][i % 2 * 2 + i / 2]));
+    FOR_EACH(n, DEPTH / 8) {
       const auto right = [&](int k, int row) {
         return shared_at<u32>(b.at(own_column() + row, 2 * n + lane() / 16) + lane() / 4 % 4 * 4 + 8 * k * 128);
       };
       f32 large[4] = {}, small[4] = {};
-      UNROLLED(k, STEP / 8) multiply_parts(large, small, left[k], right(k, 0), right(k, 1));
-      UNROLLED(i, 4) sums.at[n][i] += ROUNDS_TO_TF32 ? large[i] : joined(large[i], small[i]);
+      FOR_EACH(k, STEP / 8) multiply_parts(large, small, left[k], right(k, 0), right(k, 1));
+      FOR_EACH(i, 4) sums.at[n][i] += ROUNDS_TO_TF32 ? large[i] : joined(large[i], small[i]);
     }
   }
 }
