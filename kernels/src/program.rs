@@ -210,6 +210,13 @@ pub struct Program {
 }
 
 impl Program {
+    /// The program whose result is its one input.
+    pub(crate) fn identity(dtype: DType) -> Self {
+        let mut program = Self::default();
+        program.push(Instr::Input(0), dtype);
+        program
+    }
+
     /// Appends a step. Panics past [`MAX_STEPS`].
     #[inline]
     pub fn push(&mut self, instr: Instr, dtype: DType) -> Reg {

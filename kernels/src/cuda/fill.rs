@@ -53,10 +53,7 @@ pub(crate) fn copy(out: &mut Array, x: &Array) -> Result<()> {
         return unsafe { File::Transpose.of(element).launch(out.place(), grid, &[out, x, &tiles, &matrix]) };
     }
     let kernel = File::Copy.of(element);
-    let walk = Walk::in_memory_order(x.dims().into(), strides.into())
-        .packed(kernel.width())
-        .patched()
-        .peeled(out.layout().offset());
+    let walk = Walk::element_wise(x.dims().into(), strides.into(), kernel.width(), out.layout().offset());
     // SAFETY: the walk follows the layouts of both arrays.
     unsafe { kernel.launch(out.place(), Grid::flat(walk.count()), &[out, x, &walk]) }
 }

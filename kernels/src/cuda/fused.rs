@@ -68,10 +68,7 @@ impl<'a> Bound<'a> {
     fn store(&self, out: &mut Array) -> Result<()> {
         let kernel = self.kernel(None, out.dtype());
         let strides = [&*out].into_iter().chain(self.inputs).map(strides_of).collect();
-        let walk = Walk::in_memory_order(out.dims().into(), strides)
-            .packed(kernel.width())
-            .patched()
-            .peeled(out.layout().offset());
+        let walk = Walk::element_wise(out.dims().into(), strides, kernel.width(), out.layout().offset());
         // SAFETY: the walk follows the layouts of `out` and the inputs, which all have its sizes.
         unsafe { kernel.launch(out.place(), Grid::flat(walk.count()), &[out, self, &walk]) }?;
         self.finish()
@@ -104,9 +101,7 @@ impl<'a> Bound<'a> {
         self.finish()?;
 
         let Some(partials) = partials else { return Ok(()) };
-        let mut identity = Program::default();
-        identity.push(Instr::Input(0), dtype);
-        Bound::new(&identity, &[partials], place)?.fold(
+        Bound::new(&Program::identity(dtype), &[partials], place)?.fold(
             out,
             &[grid.splits, outputs],
             reduce,

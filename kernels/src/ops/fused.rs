@@ -3,7 +3,7 @@
 use super::{check_alike, check_axis, check_dims, check_place};
 use crate::error::{ensure, invalid};
 use crate::place::dispatch;
-use crate::{Array, AxisSet, Dims, Error, Instr, Layout, Place, Program, Reduce, Result, Scalar};
+use crate::{Array, AxisSet, Dims, Error, Layout, Place, Program, Reduce, Result, Scalar};
 
 #[inline]
 fn check_inputs(inputs: &[Array], dims: &[usize], place: Place) -> Result<()> {
@@ -51,8 +51,7 @@ pub fn concat<'a>(parts: impl Iterator<Item = &'a Array> + Clone, axis: usize) -
         len = len.checked_add(dims[axis]).ok_or(Error::TooLarge)?;
     }
     dims[axis] = len;
-    let mut identity = Program::default();
-    identity.push(Instr::Input(0), first.dtype());
+    let identity = Program::identity(first.dtype());
     Array::allocate(&dims, first.dtype(), first.place())?.filled_by(|whole| {
         let mut start = 0;
         for part in parts {

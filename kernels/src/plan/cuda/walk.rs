@@ -53,6 +53,12 @@ impl Walk {
         Self::new(dims, strides)
     }
 
+    /// The walk of an element-wise kernel. It writes the first operand, which starts `offset` elements into its
+    /// buffer, in packs of `width`.
+    pub fn element_wise(dims: Dims, strides: Vec<Dims>, width: usize, offset: usize) -> Self {
+        Self::in_memory_order(dims, strides).packed(width).patched().peeled(offset)
+    }
+
     /// Takes `width` elements at each stop.
     #[must_use]
     pub fn packed(self, width: usize) -> Self {
@@ -60,8 +66,7 @@ impl Walk {
     }
 
     /// If an operand is contiguous along an axis other than the innermost, visits the two together, in patches.
-    #[must_use]
-    pub fn patched(self) -> Self {
+    fn patched(self) -> Self {
         let last = self.innermost();
         let across = |of: &Dims| (0..last).find(|&axis| of[axis] == 1 && of[last] > 1);
         let Some(axis) = self.strides.iter().find_map(across) else { return self };
@@ -73,8 +78,7 @@ impl Walk {
 
     /// If rows of the first operand, which starts `offset` elements into its buffer, do not all start on a whole
     /// pack, cuts their first stops short so that the others do.
-    #[must_use]
-    pub fn peeled(self, offset: usize) -> Self {
+    fn peeled(self, offset: usize) -> Self {
         let (&step, outer) = self.strides[0].split_last().expect("a walk has an axis");
         let is_aligned = outer.iter().chain([&offset]).all(|start| start.is_multiple_of(self.width));
         if is_aligned
