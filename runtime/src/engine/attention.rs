@@ -32,8 +32,13 @@ impl Expr {
     /// Over the last two axes of `dims`, queries then keys: whether the query may see the key. The last query is
     /// level with the last key, which is right when earlier keys come from a cache.
     pub fn causal(dims: &[usize], place: Place) -> Result<Expr> {
+        Self::causal_among(dims[dims.len() - 1], dims, place)
+    }
+
+    /// As [`causal`](Self::causal), where only the first `real` keys count and the rest are padding.
+    fn causal_among(real: usize, dims: &[usize], place: Place) -> Result<Expr> {
         let (queries, keys) = (dims.len() - 2, dims.len() - 1);
-        let newest = Expr::position(dims, queries, place)? + (dims[keys] as f64 - dims[queries] as f64);
+        let newest = Expr::position(dims, queries, place)? + (real as f64 - dims[queries] as f64);
         Ok(Expr::position(dims, keys, place)?.binary(Binary::Le, newest))
     }
 }
@@ -118,16 +123,13 @@ impl Saved {
                 let hidden = scores.number(f64::NEG_INFINITY);
                 visible.select(scores, hidden)
             };
-            let position = |axis| Expr::position(&[len, room], axis, q.place());
-            let last_seen = match self.causal {
-                true => Some(position(0)? + (seen as f64 - len as f64)),
-                false if room > seen => Some(position(1)?.number(seen as f64 - 1.0)),
-                false => None,
-            };
-            if let Some(last_seen) = last_seen {
-                let visible =
-                    position(1)?.binary(Binary::Le, last_seen).broadcast(scores.dims(), &[rows, columns]);
+            if self.causal {
+                let visible = Expr::causal_among(seen, scores.dims(), q.place())?;
                 scores = hide(scores, visible);
+            } else if room > seen {
+                let key = Expr::position(scores.dims(), columns, q.place())?;
+                let first_padding = key.number(seen as f64);
+                scores = hide(scores, key.binary(Binary::Lt, first_padding));
             }
             if let Some(mask) = &self.mask {
                 let mask = mask.slice(rows, start, len, 1).slice(columns, 0, seen, 1);
