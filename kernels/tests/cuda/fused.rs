@@ -172,6 +172,25 @@ fn a_map_and_a_copy_write_long_rows_that_start_anywhere() {
 }
 
 #[test]
+fn concat_fills_its_result_from_parts_of_any_width_and_layout() {
+    let gpu = gpu!();
+    for dtype in [DType::U8, DType::BF16, DType::F32, DType::F64] {
+        // The first is what `stack` does along a new last axis.
+        for widths in [[1, 1, 1, 1, 1], [3, 0, 517, 1, 1030]] {
+            for axis in [0, 1] {
+                agree_exactly(gpu, (dtype, widths, axis), |place| {
+                    let part = |(storage, width): (Storage, usize)| {
+                        storage.sample(&if axis == 0 { [width, 5] } else { [5, width] }, dtype, place)
+                    };
+                    let parts: Vec<_> = Storage::ALL.into_iter().zip(widths).map(part).collect();
+                    shapewise_kernels::concat(parts.iter(), axis)
+                });
+            }
+        }
+    }
+}
+
+#[test]
 fn integer_division_by_zero_is_an_error_that_changes_nothing() {
     let gpu = gpu!();
     let [mut dest, divisors] = [[6.0, 8.0, 9.0], [2.0, 0.0, 3.0]].map(|x| array(&[3], &x, DType::I32, gpu));

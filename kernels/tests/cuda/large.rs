@@ -26,7 +26,9 @@ fn plenty_of_rows_are_folded_by_thin_teams() {
                 map_reduce(&identity(dtype), &[on_cpu.to(place)?], &dims, place, reduce, over)
             });
         }
-        agree_exactly(gpu, dtype, |place| arg_reduce(&on_cpu.to(place)?, 1, true));
+        for max in [true, false] {
+            agree_exactly(gpu, (dtype, max), |place| arg_reduce(&on_cpu.to(place)?, 1, max));
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use crate::gpu;
 
 axes! { Outer, Along, Inner }
 
-/// The gradients of the input, the gain and the bias, for layer norm and then RMS norm.
+/// The gradients of the input, the gain and the bias, for layer norm, RMS norm and a norm with no weights.
 fn gradients<E: Float>(device: Device, [outer, along, inner]: [usize; 3]) -> Vec<Vec<f64>> {
     let (shape, rng) = ((Outer::of(outer), Along::of(along), Inner::of(inner)), &mut seeded(1));
     // Every type holds these values exactly.
@@ -16,7 +16,8 @@ fn gradients<E: Float>(device: Device, [outer, along, inner]: [usize; 3]) -> Vec
     let x = x.requires_grad();
     let centred = tensor!((x.layer_norm(Along, gain, bias, 1e-3) * upstream).sum_all()).backward();
     let plain = tensor!((x.rms_norm(Along, gain, 1e-3) * upstream).sum_all()).backward();
-    let of_x = [&centred, &plain].map(|grads| grads.of(&x).cast::<f64>().to_vec());
+    let bare = tensor!((x.standardize(Along, 1e-3) * upstream).sum_all()).backward();
+    let of_x = [&centred, &plain, &bare].map(|grads| grads.of(&x).cast::<f64>().to_vec());
     let of_weights =
         [centred.of(&gain), centred.of(&bias), plain.of(&gain)].map(|grad| grad.cast::<f64>().to_vec());
     of_x.into_iter().chain(of_weights).collect()
