@@ -5,8 +5,9 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 2)
 normalize(T* out, const T* in, ARGUMENT Rows rows, u64 centre, f64 eps, Weights gain, Weights bias) {
   rows.for_each(in, [&](const Row& row) {
     const Tile tile(row, rows.team, 0);
-    const Held held = tile.read(row.in, 0);
-    const Scaling scaling = scaling_of(rows, tile, held, centre, eps);
-    write_scaled(tile, rows.output(out, row), CACHED, held, scaling.mean, scaling.scale, gain, bias);
+    const V origin = origin_of(row, centre);
+    const Held held = tile.read(row.in, origin);
+    const Scaling scaling = scaling_of(rows, row, tile, held, origin, centre, eps);
+    write_scaled(tile, rows.output(out, row), CACHED, held, scaling, gain, bias);
   });
 }

@@ -40,6 +40,18 @@ template <class V> INLINE bool op_is_finite(V x) {
 BINARY(minimum) { return a < b || a != a ? a : b; }
 BINARY(maximum) { return a > b || a != a ? a : b; }
 BINARY(atan2) { return atan2(a, b); }
+BINARY(mul_unless_zero) { return a == V(0) ? V(0) : a * b; }
+BINARY(div_unless_zero) { return a == V(0) ? V(0) : a / b; }
+
+// Negates the exponent, which is first kept to those whose powers are normal both ways.
+INLINE f32 op_unit_scale(f32 x) {
+  const u32 exponent = __float_as_uint(x) >> 23 & 0xff;
+  return __uint_as_float((254 - (exponent < 1 ? 1 : smaller(exponent, 253u))) << 23);
+}
+INLINE f64 op_unit_scale(f64 x) {
+  const i64 exponent = __double_as_longlong(x) >> 52 & 0x7ff;
+  return __longlong_as_double((2046 - (exponent < 1 ? 1 : smaller<i64>(exponent, 2045))) << 52);
+}
 
 UNARY(neg) { if constexpr (is_float<V>) return -x; else return op_sub(V(0), x); }
 UNARY(not) { if constexpr (same<V, bool>) return !x; else return V(~x); }
@@ -49,10 +61,11 @@ UNARY(square) { return op_mul(x, x); }
 UNARY(recip) { return V(1) / x; }
 UNARY(relu) { return op_maximum(x, V(0)); }
 UNARY(sigmoid) { return V(1) / (V(1) + exp(-x)); }
-UNARY(silu) { return x / (V(1) + exp(-x)); }
+// The gates of -inf are 0, and so are its activations.
+UNARY(silu) { return op_mul_unless_zero(op_sigmoid(x), x); }
 UNARY(softplus) { return op_relu(x) + log1p(exp(-fabs(x))); }
 // erfc and the sigmoid keep their precision in the left tail, where 1 + erf and 1 + tanh cancel.
-UNARY(gelu) { return V(0.5) * x * erfc(x * V(-0.70710678118654752440)); }
+UNARY(gelu) { return op_mul_unless_zero(V(0.5) * erfc(x * V(-0.70710678118654752440)), x); }
 // The CPU's recipe, with `TAIL` from src/cpu/math.rs. With erfc, arithmetic would bound a chain, not memory.
 INLINE f32 op_gelu(f32 x) {
   const f32 a = fabs(x);
@@ -60,9 +73,9 @@ INLINE f32 op_gelu(f32 x) {
   power = fma(fma(fma(power, a, -7.619242e-5f), a, -3.9767986e-4f), a, 0.0073890965f);
   power = fma(fma(fma(fma(power, a, -0.05270388f), a, -0.4591486f), a, -1.1511106f), a, -1.0f);
   const f32 tail = a < 6 ? quick_exp2(power) : 0;
-  return x * (x < 0 ? tail : 1 - tail);
+  return op_mul_unless_zero(x < 0 ? tail : 1 - tail, x);
 }
-UNARY(gelu_tanh) { return x * op_sigmoid(V(1.59576912160573071176) * (x + V(0.044715) * x * x * x)); }
+UNARY(gelu_tanh) { return op_mul_unless_zero(op_sigmoid(V(1.59576912160573071176) * (x + V(0.044715) * x * x * x)), x); }
 
 BINARY(pow) {
   if constexpr (is_float<V>) {
@@ -99,4 +112,5 @@ template <class V> INLINE V op_rem(V a, V b, u64* status) {
     template <class V> static INLINE V identity() { return start; }               \
     template <class V> INLINE V operator()(V a, V b) const { return op_##name(a, b); } \
   };
-FOLD(Sum, add, V(0)) FOLD(Prod, mul, V(1)) FOLD(Max, maximum, least<V>()) FOLD(Min, minimum, greatest<V>())
+FOLD(Sum, add, V(0)) FOLD(Mean, add, V(0))
+FOLD(Prod, mul, V(1)) FOLD(Max, maximum, least<V>()) FOLD(Min, minimum, greatest<V>())

@@ -5,7 +5,7 @@
 
 // Either one launch does everything, or a first writes the summary of each part for a second.
 enum Stage : u64 { ALONE, SUMMARISE, FINISH };
-constexpr int SUMMARY_WORDS = 3;
+constexpr int SUMMARY_WORDS = 4;
 
 struct Parts {
   i64 count, len;

@@ -3,6 +3,9 @@
 // A team takes one stop of `kept`, and its lanes share the stops of `folded`. Packs lie along
 // whichever of the two is innermost in memory. A long fold is split over the grid's y axis into
 // `partials`, which a second launch folds. No atomics are used, so every run gives the same bits.
+//
+// A sum can overflow though its mean fits. So a mean also sums its terms times `scale`, a power of two that is small
+// enough to rule that out, and its partial sums are stored so scaled.
 #include "team.cuh"
 
 using V = Value<Out>;
@@ -11,17 +14,18 @@ constexpr int N = Program::OPERANDS, W = Program::WIDTH;
 constexpr int BATCH = N <= 2 ? 4 : N <= 3 ? 2 : 1;
 // Two blocks on a multiprocessor leave a thread 64 registers, which is too few for many operands.
 constexpr int BLOCKS = N <= 5 ? 2 : 1;
+constexpr bool IS_MEAN = same<Fold, Mean>;
 
 extern "C" __global__ void __launch_bounds__(MAX_THREADS, BLOCKS)
-reduce(Out* out, V* partials, i64 outputs, f64 divisor, ARGUMENT Program program, ARGUMENT Walk<N> kept,
-       ARGUMENT Walk<N> folded, Team team) {
+reduce(Out* out, V* partials, i64 outputs, f64 divisor, f64 scale, ARGUMENT Program program,
+       ARGUMENT Walk<N> kept, ARGUMENT Walk<N> folded, Team team) {
   const Fold fold = {};
   const bool packs_kept = kept.width > 1;
   const Offsets<N> step = packs_kept ? kept.step() : folded.step();
   team.for_each(kept.count, [&](i64 task, bool exists) {
     Offsets<N> base = {};
     const int results = exists ? kept.locate(task, base) : 0;
-    Values<V, W> totals;
+    Values<V, W> totals, scaled = {};
 #pragma unroll
     for (int k = 0; k < W; k++) totals.at[k] = Fold::identity<V>();
 
@@ -36,7 +40,10 @@ reduce(Out* out, V* partials, i64 outputs, f64 divisor, ARGUMENT Program program
       FOR_EACH(b, BATCH) stops.valid.at[b] *= results;
       program.run(out, stops, step, [&](int b, const Values<V, W>& values) {
         const int valid = is_real(b) ? stops.valid.at[b] : 0;
-        FOR_EACH(k, W) if (k < valid) totals.at[k] = fold(totals.at[k], values.at[k]);
+        FOR_EACH(k, W) if (k < valid) {
+          totals.at[k] = fold(totals.at[k], values.at[k]);
+          if constexpr (IS_MEAN) scaled.at[k] = fma(values.at[k], V(scale), scaled.at[k]);
+        }
       });
     }
 
@@ -44,12 +51,17 @@ reduce(Out* out, V* partials, i64 outputs, f64 divisor, ARGUMENT Program program
     for (int k = W - 1; k >= 0; k--) {
       if (k > 0 && !packs_kept) {
         totals.at[0] = fold(totals.at[0], totals.at[k]);
+        if constexpr (IS_MEAN) scaled.at[0] += scaled.at[k];
         continue;
       }
-      V total = team.reduce(totals.at[k], fold);
+      V total = team.reduce(totals.at[k], fold), by = V(divisor);
+      if constexpr (IS_MEAN) {
+        const V small = team.reduce(scaled.at[k], fold);
+        if (!op_is_finite(total)) total = small, by *= V(scale);
+      }
       if (k >= results || team.lane() != 0) continue;
       const i64 at = base.of[0] + k * step.of[0];
-      if constexpr (is_float<V>) total /= V(divisor);
+      if constexpr (is_float<V>) total /= by;
       if (partials) partials[blockIdx.y * outputs + at] = total;
       else out[at] = narrow<Out>(total);
     }

@@ -9,7 +9,7 @@ softmax(Out* out, const T* in, ARGUMENT Rows rows, u64 logarithm) {
     V top = least<V>(), sum = 0, terms[HELD][W];
     tile.for_each(held, [&](V x) { top = Greater()(top, x); });
     const V shift = shift_for(rows.team.reduce(top, Greater()));
-    FOR_EACH(i, HELD) FOR_EACH(k, W) terms[i][k] = held.at(i, k) - shift;
+    FOR_EACH(i, HELD) FOR_EACH(k, W) terms[i][k] = shifted(held.at(i, k), shift);
     FOR_EACH(i, HELD) if (tile.has(i)) FOR_EACH(k, W) {
       const V power = decay(terms[i][k]);
       sum += power;

@@ -15,4 +15,6 @@ struct Greater {
 
 // A row that is all -inf would give inf - inf and 0 / 0.
 INLINE V shift_for(V top) { return top == least<V>() ? V(0) : top; }
+// An element of +inf is level with a shift of +inf.
+INLINE V shifted(V x, V shift) { return x == shift ? V(0) : x - shift; }
 INLINE V scale_for(V sum, bool is_log) { return sum == 0 ? V(0) : is_log ? log(sum) : V(1) / sum; }

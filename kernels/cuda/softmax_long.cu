@@ -6,7 +6,7 @@
 struct Mass {
   V top, sum;
 
-  INLINE V sum_at(V shift) const { return sum * decay(top - shift); }
+  INLINE V sum_at(V shift) const { return sum * decay(shifted(top, shift)); }
 };
 
 INLINE Mass exchange(Mass mine, int distance) { return {exchange(mine.top, distance), exchange(mine.sum, distance)}; }
@@ -24,7 +24,7 @@ softmax_long(Out* out, const T* in, ARGUMENT Rows rows, u64 logarithm, ARGUMENT 
       V top = earlier.top, sum = 0;
       tile.for_each(held, [&](V x) { top = Greater()(top, x); });
       const V shift = shift_for(top);
-      tile.for_each(held, [&](V x) { sum += decay(x - shift); });
+      tile.for_each(held, [&](V x) { sum += decay(shifted(x, shift)); });
       return Mass{top, earlier.sum_at(shift) + sum};
     };
     Mass mass = {least<V>(), 0};
@@ -33,7 +33,7 @@ softmax_long(Out* out, const T* in, ARGUMENT Rows rows, u64 logarithm, ARGUMENT 
     const V shift = shift_for(mass.top), scale = scale_for(mass.sum, logarithm);
     reads.again([&](const Tile& tile, const Held& held) {
       tile.write(rows.output(out, row), STREAMED, [&](int i, int k) {
-        const V x = held.at(i, k) - shift;
+        const V x = shifted(held.at(i, k), shift);
         return logarithm ? x - scale : decay(x) * scale;
       });
     });

@@ -63,6 +63,9 @@ struct Team {
     return (1 << high) <= WARP ? value : across_warps(value, fold, [](V part, int) { return part; });
   }
 
+  // Whether any thread that must keep in step with this one has `flag`. The whole block must call this.
+  INLINE bool anywhere(bool flag) const { return (1 << high) <= WARP ? __any_sync(~0u, flag) : __syncthreads_or(flag); }
+
   // Sums one value from each lane, starting from the last if `backwards`. The whole block must call this.
   template <class V> INLINE Prefix<V> scan(V value, bool backwards) const {
     V before = 0;

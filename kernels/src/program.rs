@@ -107,6 +107,9 @@ operations! {
         Softplus "softplus" Floats,
         IsNan "is_nan" Any,
         IsFinite "is_finite" Any,
+        /// The power of two that brings the magnitude into `1..2`, or the nearest one that is normal. Scaling by it
+        /// is exact, and keeps squares within range.
+        UnitScale "unit_scale" Floats,
     }
 }
 
@@ -117,6 +120,10 @@ operations! {
         Sub "sub" Numbers,
         Mul "mul" Numbers,
         Div "div" Numbers,
+        /// A product that is 0 if the left operand is, even if the right one is infinite or NaN.
+        MulUnlessZero "mul_unless_zero" Floats,
+        /// A quotient that is 0 if the left operand is, even if the right one is 0 or NaN.
+        DivUnlessZero "div_unless_zero" Floats,
         Rem "rem" Numbers,
         /// An integer to a negative power truncates: it is 0 unless the base is 1 or -1.
         Pow "pow" Numbers,
@@ -166,6 +173,11 @@ impl Binary {
 }
 
 impl Reduce {
+    /// A power of two so small that `count` finite terms, each multiplied by it, have a finite sum.
+    pub(crate) fn mean_scale(count: f64) -> f64 {
+        0.5 / (count as u64).next_power_of_two() as f64
+    }
+
     /// What a fold starts from. A mean starts as a sum does.
     pub fn identity(self, dtype: DType) -> Scalar {
         let (least, greatest) = match dtype {

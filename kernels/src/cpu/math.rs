@@ -170,7 +170,13 @@ pub(crate) fn sigmoid<V: Floats>(x: V) -> V {
 /// Within 4 ULP for `x ≥ -87`, and 0 below.
 #[inline(always)]
 pub(crate) fn silu<V: Floats>(x: V) -> V {
-    x * sigmoid(x)
+    above_infinity(x) * sigmoid(x)
+}
+
+/// The least finite number in place of -∞, whose product with a gate of 0 would be NaN.
+#[inline(always)]
+fn above_infinity<V: Floats>(x: V) -> V {
+    x.splat(f32::MIN).max(x)
 }
 
 /// Within 4 ULP.
@@ -199,9 +205,9 @@ pub(crate) fn erf<V: Floats>(x: V) -> V {
 /// `x Φ(x)`, within 4 ULP or 2·10⁻⁷, whichever is more.
 #[inline(always)]
 pub(crate) fn gelu<V: Floats>(x: V) -> V {
-    // max(x, 0) - |x| Φ(-|x|). Far out, the power overflows and the second term vanishes; the cap keeps +∞ from
-    // giving ∞ / ∞.
-    let size = x.splat(100.0).min(x).abs();
+    // max(x, 0) - |x| Φ(-|x|). Far out, the power overflows and the second term vanishes; the cap keeps an
+    // infinity from giving ∞ / ∞.
+    let size = x.splat(100.0).min(x.abs());
     let root = (size * polynomial(size, ROOT)).abreast();
     let square = root.mul_add(root + x.splat(2.0), x.splat(1.0)).abreast();
     let fourth = (square * square).abreast();
@@ -214,5 +220,5 @@ pub(crate) const GELU_TANH: [f64; 2] = [1.595_769_121_605_730_7, 1.595_769_121_6
 /// Within 4 ULP or 2·10⁻⁷, whichever is more.
 #[inline(always)]
 pub(crate) fn gelu_tanh<V: Floats>(x: V) -> V {
-    x * sigmoid(x * polynomial(x * x, [GELU_TANH[0] as f32, GELU_TANH[1] as f32]))
+    above_infinity(x) * sigmoid(x * polynomial(x * x, [GELU_TANH[0] as f32, GELU_TANH[1] as f32]))
 }

@@ -19,6 +19,7 @@ mod parallel;
 mod prefetch;
 mod product;
 mod random;
+mod range;
 mod rows;
 mod simd;
 #[cfg(target_arch = "x86_64")]

@@ -4,9 +4,10 @@ use super::copy::widen;
 use super::math::Exponential;
 use super::number::Real;
 use super::prefetch;
+use super::range::unit_scale;
 use super::rows::{Lanes, Rows, for_rows};
 use super::simd::{Four, MAX_LANES, Vector, each_group, vectorize};
-use crate::{Array, DType, Result};
+use crate::{Array, DType, LEAST_MEAN_SQUARE, Result};
 
 /// Sums `$term`, a vector that is 0 past `$n` lanes, over `0..$len`. Blocks keep a long sum accurate. As in
 /// [`each_group!`], the term is computed on `$zero`'s type and on [`Four`] of it.
@@ -68,7 +69,7 @@ pub(super) unsafe fn softmax_rows<T: Real>(Rows { to, from, count }: Rows, len: 
 unsafe fn softmax_row<T: Real, V: Vector<T> + Exponential>(
     zero: V,
     to: *mut T,
-    from: *const T,
+    mut from: *const T,
     len: usize,
     log: bool,
 ) {
@@ -87,7 +88,10 @@ unsafe fn softmax_row<T: Real, V: Vector<T> + Exponential>(
             at += zero.lanes();
         }
         let peak = peak.across(V::max).head();
-        let shift = if peak == lowest { T::ZERO } else { peak };
+        let shift = if peak.minus(peak) == T::ZERO { peak } else { T::ZERO };
+        if peak == T::of(f64::INFINITY) {
+            from = below_infinity(to, from, len);
+        }
         let sum = sum_over!(T, zero, len, |at, n| {
             prefetch::run(from.wrapping_add(at + lead), zero.lanes());
             prefetch::run(to.wrapping_add(at + lead), zero.lanes());
@@ -110,6 +114,17 @@ unsafe fn softmax_row<T: Real, V: Vector<T> + Exponential>(
     }
 }
 
+/// Writes how far each element is below +∞, which is 0 for +∞ itself, and returns `to`.
+#[cold]
+unsafe fn below_infinity<T: Real>(to: *mut T, from: *const T, len: usize) -> *const T {
+    let peak = T::of(f64::INFINITY);
+    for at in 0..len {
+        // SAFETY: the caller vouches for `len` elements of both.
+        unsafe { *to.add(at) = if *from.add(at) == peak { T::ZERO } else { (*from.add(at)).minus(peak) } };
+    }
+    to
+}
+
 /// As [`softmax_rows`], for rows whose columns are slices.
 unsafe fn softmax_columns<T: Real>(Rows { to, from, count }: Rows, len: usize, log: bool) {
     let (to, from) = (to.transposed(), from.transposed());
@@ -126,7 +141,8 @@ unsafe fn softmax_columns<T: Real>(Rows { to, from, count }: Rows, len: usize, l
             for i in 0..len {
                 prefetch::far(input(i).wrapping_add(2 * MAX_LANES));
                 prefetch::far(output(i).wrapping_add(2 * MAX_LANES));
-                let shifted = zero.load(input(i), n) - shift;
+                let x = zero.load(input(i), n);
+                let shifted = x.if_equal(shift, zero, x - shift);
                 let weight = shifted.decay();
                 if log { shifted } else { weight }.store(output(i), n);
                 sum = sum + weight;
@@ -167,23 +183,16 @@ fn normalize_as<T: Real>(
     let weights = [as_slice(weights[0]).transpose()?, as_slice(weights[1]).transpose()?];
     let [gain, bias] = weights.each_ref().map(|weight| weight.as_ref().and_then(Array::as_slice::<T>));
     let len = x.dims()[axis];
-    let (count, eps) = (T::of(len as f64), T::of(eps));
     // SAFETY: `for_rows` gives rows of `len` values of `T`, and the weights are as long.
     for_rows(out, x, [T::HELD; 2], axis, 3, Lanes::Along, &|rows| unsafe {
         vectorize!(T, |zero| for row in 0..rows.count {
             let (to, from) = (rows.to.row_start::<T>(row), rows.from.row_start::<T>(row));
-            let sum =
-                if centre { sum_over!(T, zero, len, |at, n| zero.load(from.add(at), n)) } else { T::ZERO };
-            let mean = sum.over(count);
-            let squares = sum_over!(T, zero, len, |at, n| {
-                prefetch::run(from.wrapping_add(at + lead(len)), zero.lanes());
-                let deviation = (zero.load(from.add(at), n) - zero.splat(mean)).first(n, zero);
-                deviation * deviation
-            });
-            let scale = T::ONE.over(T::of(squares.over(count).plus(eps).to_f64().sqrt()));
+            let Scaling { shrink, origin, mean, scale } = scaling_of::<T, _>(zero, from, len, centre, eps);
+            let (back, offset) = (T::ZERO.minus(origin), T::ZERO.minus(mean.times(scale)));
             each_group!(zero, zero.group(), len, |at, n| {
                 prefetch::run(to.wrapping_add(at + lead(len)), zero.lanes());
-                let mut value = (zero.load(from.add(at), n) - zero.splat(mean)) * zero.splat(scale);
+                let gap = zero.load(from.add(at), n).mul_add(zero.splat(shrink), zero.splat(back));
+                let mut value = gap.mul_add(zero.splat(scale), zero.splat(offset));
                 if let Some(gain) = gain {
                     value = value * zero.load(gain.as_ptr().add(at), n);
                 }
@@ -194,4 +203,60 @@ fn normalize_as<T: Real>(
             });
         })
     })
+}
+
+/// A row's normalised elements are `(x * shrink - origin - mean) * scale`.
+struct Scaling<T> {
+    /// A power of two, which is 1 unless the squares would overflow or underflow.
+    shrink: T,
+    /// The first element, shrunk. Counting from it is exact for elements that are close, however large they are.
+    origin: T,
+    mean: T,
+    scale: T,
+}
+
+/// # Safety
+///
+/// There must be `len` elements, and at least one.
+#[inline(always)]
+unsafe fn scaling_of<T: Real, V: Vector<T>>(
+    zero: V,
+    from: *const T,
+    len: usize,
+    centre: bool,
+    eps: f64,
+) -> Scaling<T> {
+    // SAFETY: every access is to the first `len` elements.
+    unsafe {
+        let (first, count) = (if centre { *from } else { T::ZERO }, T::of(len as f64));
+        let (mut shrink, mut is_shrunk) = (T::ONE, false);
+        loop {
+            let origin = first.times(shrink);
+            let back = T::ZERO.minus(origin);
+            macro_rules! gap {
+                ($zero:ident, $at:ident, $n:ident) => {
+                    $zero.splat(first).load(from.add($at), $n).mul_add($zero.splat(shrink), $zero.splat(back))
+                };
+            }
+            let mean =
+                if centre { sum_over!(T, zero, len, |at, n| gap!(zero, at, n)).over(count) } else { T::ZERO };
+            let squares = sum_over!(T, zero, len, |at, n| {
+                prefetch::run(from.wrapping_add(at + lead(len)), zero.lanes());
+                let deviation = (gap!(zero, at, n) - zero.splat(mean)).first(n, zero);
+                deviation * deviation
+            });
+            let variance = squares.over(count).to_f64() + eps * shrink.to_f64() * shrink.to_f64();
+            if is_shrunk || (LEAST_MEAN_SQUARE..f64::INFINITY).contains(&variance) {
+                // Only equal elements have no squares once they are shrunk, and then `eps` may have vanished too.
+                let variance = if squares == T::ZERO && shrink < T::ONE { eps } else { variance };
+                return Scaling { shrink, origin, mean, scale: T::of(variance.sqrt().recip()) };
+            }
+            (shrink, is_shrunk) = (shrink_for(std::slice::from_raw_parts(from, len), eps), true);
+        }
+    }
+}
+
+#[cold]
+fn shrink_for<T: Real>(row: &[T], eps: f64) -> T {
+    unit_scale(T::of(row.iter().fold(eps.sqrt(), |peak, x| peak.max(x.to_f64().abs()))))
 }

@@ -48,6 +48,7 @@ refuse! {
     trace_attention(&Attention<'_>, &[usize]) -> Option<Trace>;
     attention_gradients(&Attention<'_>, &Trace, &Array) -> [Array; 3];
     normalize_gradient(&Array, &Array, usize, bool, f64, Option<&Array>) -> Option<NormGradient>;
+    mend_product(&mut Array, [&Array; 2], usize) -> ();
     check(u32) -> ();
     synchronize(u32) -> ();
     allocate(usize, u32) -> Storage;

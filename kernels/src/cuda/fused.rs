@@ -89,13 +89,14 @@ impl<'a> Bound<'a> {
         let dtype = computed_as(out.dtype());
         let partials =
             (grid.splits > 1).then(|| Array::allocate(&[grid.splits, outputs], dtype, place)).transpose()?;
-        let now = if partials.is_some() { 1.0 } else { divisor };
+        let scale = if reduce == Reduce::Mean { Reduce::mean_scale(divisor) } else { 1.0 };
+        let now = if partials.is_some() { scale.recip() } else { divisor };
         // SAFETY: the walks follow the layouts of `out` and the inputs, and `partials` has a row for each split.
         unsafe {
             kernel.launch(
                 place,
                 grid,
-                &[out, &partials.as_ref(), &outputs, &now, self, &kept, &folded, &team],
+                &[out, &partials.as_ref(), &outputs, &now, &scale, self, &kept, &folded, &team],
             )
         }?;
         self.finish()?;
@@ -104,9 +105,9 @@ impl<'a> Bound<'a> {
         Bound::new(&Program::identity(dtype), &[partials], place)?.fold(
             out,
             &[grid.splits, outputs],
-            reduce,
+            if reduce == Reduce::Mean { Reduce::Sum } else { reduce },
             AxisSet::one(0),
-            divisor,
+            divisor * scale,
         )
     }
 }

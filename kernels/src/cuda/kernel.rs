@@ -71,6 +71,7 @@ files! {
     Iota "iota",
     Map "map",
     Matmul "matmul",
+    MendProduct "mend_product",
     MergePairs "merge_pairs",
     MergeRuns "merge_runs",
     Normalize "normalize",
@@ -109,7 +110,8 @@ impl File {
             Self::CheckIndices | Self::Iota => element == DType::I64,
             Self::MergePairs | Self::MergeRuns => matches!(element, DType::I32 | DType::I64),
             Self::Cumsum | Self::Matmul | Self::ScatterAdd | Self::ScatterSorted => element != DType::Bool,
-            Self::Normalize
+            Self::MendProduct
+            | Self::Normalize
             | Self::NormalizeBackward
             | Self::NormalizeLong
             | Self::Random

@@ -2,9 +2,10 @@
 
 use super::blas;
 use super::fill::{copy, copy_matrices, fill};
+use super::fused::strides_of;
 use super::kernel::File;
 use super::launch::Status;
-use crate::plan::cuda::{Argument, Grid, Route, Team, result_strides, tiles};
+use crate::plan::cuda::{Argument, Grid, Route, Team, Walk, result_strides, tiles};
 use crate::plan::{Matrix, Product};
 use crate::{Array, Error, Result, Scalar};
 
@@ -37,6 +38,24 @@ fn multiply_in_tiles(out: &mut Array, a: &Array, b: &Array) -> Result<()> {
     let kernel = File::Matmul.converting(a.dtype(), out.dtype());
     // SAFETY: the walk and the matrices follow the three layouts.
     unsafe { kernel.launch(out.place(), grid, &[out, &(a, product.a), &(b, product.b), &tiles, &m, &k, &n]) }
+}
+
+/// `out` is the row-major product of `operands`, of which the one at `gradient` is a gradient.
+pub(crate) fn mend_product(out: &mut Array, operands: [&Array; 2], gradient: usize) -> Result<()> {
+    let (rank, sides) = (out.dims().len(), [gradient, 1 - gradient]);
+    // The summed axis of each operand stands where the result has the other operand's own axis.
+    let mut strides = sides.map(|side| strides_of(operands[side]));
+    let steps = [0, 1].map(|at| std::mem::take(&mut strides[at][rank - 1 - sides[at]]));
+    let (kernel, starts) = (File::MendProduct.of(out.dtype()), Walk::new(out.dims().into(), strides.into()));
+    let (grid, len) = (Grid::flat(starts.count().div_ceil(kernel.width())), operands[0].dims()[rank - 1]);
+    // SAFETY: the walk and the steps follow the operands' layouts, and `out` has an element for each stop.
+    unsafe {
+        kernel.launch(
+            out.place(),
+            grid,
+            &[out, operands[sides[0]], operands[sides[1]], &starts, &len, &steps],
+        )
+    }
 }
 
 /// The number of matrices in `array`, their rows and columns, and a launch with a block for each.

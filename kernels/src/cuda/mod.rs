@@ -37,7 +37,7 @@ pub(crate) use fused::{map_into, map_reduce};
 pub(crate) use gpu::{check, count, is_present, live_bytes, set_tf32, synchronize};
 pub(crate) use index::{gather, require_indices};
 pub use kernel::Kernel;
-pub(crate) use linalg::{cholesky, matmul, solve};
+pub(crate) use linalg::{cholesky, matmul, mend_product, solve};
 pub(crate) use memory::{Memory, allocate, allocate_page_locked};
 pub(crate) use replay::{replay, replayed_launches};
 pub(crate) use rows::{arg_reduce, cumsum, normalize, normalize_gradient, softmax};

@@ -6,7 +6,7 @@ use crate::plan::cuda::{Argument, Grid, Rows, Stage};
 use crate::{Array, DType, Dims, NormGradient, Place, Result};
 
 /// The 8-byte words that hold any kernel's summary of a part of a row: `SUMMARY_WORDS` in `parts.cuh`.
-const SUMMARY_WORDS: usize = 3;
+const SUMMARY_WORDS: usize = 4;
 
 fn rows_of(out_strides: Dims, x: &Array, axis: usize) -> Rows {
     // `W` in `rows.cuh`.
@@ -102,19 +102,17 @@ pub(crate) fn normalize_gradient(
     eps: f64,
     gain: Option<&Array>,
 ) -> Result<Option<NormGradient>> {
-    let (rows, place, mut others) = (rows_of(strides_of(x), x, axis), x.place(), Dims::from(x.dims()));
+    let (rows, place) = (rows_of(strides_of(x), x, axis), x.place());
     if !rows.fit_in_registers() {
         return Ok(None);
     }
-    others.remove(axis);
     let share = Array::allocate(x.dims(), x.dtype(), place)?;
-    let per_row = || Array::allocate(&others, computed_as(x.dtype()), place);
-    let (mean, scale) = (per_row()?, per_row()?);
+    let gain_terms = gain.map(|_| Array::allocate(x.dims(), computed_as(x.dtype()), place)).transpose()?;
     let arguments: &[&dyn Argument] =
-        &[&share, &mean, &scale, x, upstream, &rows, &centre, &eps, &Weights(gain)];
-    // SAFETY: the rows follow the one layout of the three arrays, in row-major order, and the gain is as long as a row.
+        &[&share, &gain_terms.as_ref(), x, upstream, &rows, &centre, &eps, &Weights(gain)];
+    // SAFETY: the rows follow the one layout of the four arrays, and the gain is as long as a row.
     unsafe { File::NormalizeBackward.of(x.dtype()).launch(place, rows.grid(), arguments) }?;
-    Ok(Some(NormGradient { share, mean, scale }))
+    Ok(Some(NormGradient { share, gain_terms }))
 }
 
 pub(crate) fn arg_reduce(out: &mut Array, x: &Array, axis: usize, max: bool) -> Result<()> {

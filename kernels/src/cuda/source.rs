@@ -40,7 +40,7 @@ impl Fused {
         Self {
             steps: program.steps().iter().map(|&(instr, dtype)| (Step(erased(instr)), dtype)).collect(),
             inputs,
-            reduce: reduce.map(|reduce| if reduce == Reduce::Mean { Reduce::Sum } else { reduce }),
+            reduce,
         }
     }
 

@@ -5,7 +5,7 @@ use crate::dims::same;
 use crate::error::{ensure, invalid};
 use crate::place::dispatch;
 use crate::plan::Product;
-use crate::{Array, DType, Dims, Layout, Place, Result, Scalar};
+use crate::{Array, DType, Dims, Layout, Place, Result, Scalar, cuda};
 
 /// The batch sizes, rows and columns.
 #[inline]
@@ -43,6 +43,13 @@ pub fn matmul(a: &Array, b: &Array) -> Result<Array> {
         return Array::full(&dims, Scalar::Int(0), a.dtype(), a.place());
     }
     Array::allocate(&dims, a.dtype(), a.place())?.filled_by(|out| dispatch!(a.place(), matmul(out, a, b)))
+}
+
+/// As [`matmul`] on a GPU, but it leaves out the terms in which the operand at `gradient`, 0 or 1, is zero. So an
+/// infinity or a NaN that meets only zeros does no harm. It gives `None` on the CPU, where the caller can look first.
+pub fn gradient_product(operands: [&Array; 2], gradient: usize) -> Option<Result<Array>> {
+    let mended = |out: Array| out.filled_by(|out| cuda::mend_product(out, operands, gradient));
+    (operands[0].place() != Place::Cpu).then(|| matmul(operands[0], operands[1]).and_then(mended))
 }
 
 /// The product of two vectors or matrices over one axis of each, with the other axis of `a` first.

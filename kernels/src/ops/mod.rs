@@ -14,9 +14,11 @@ pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};
 pub use fused::{concat, map, map_into, map_reduce};
 pub use index::{Source, gather, require_indices, scatter_add};
-pub use linalg::{cholesky, matmul, plain_product, product_with_axes, solve};
+pub use linalg::{cholesky, gradient_product, matmul, plain_product, product_with_axes, solve};
 pub use random::{Distribution, random};
-pub use rows::{NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient, softmax};
+pub use rows::{
+    LEAST_MEAN_SQUARE, NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient, softmax,
+};
 
 use crate::dims::same;
 use crate::error::ensure;

@@ -6,12 +6,17 @@ use crate::place::dispatch;
 use crate::{Array, DType, Dims, Place, Result, cuda};
 
 /// The softmax along `axis`, or its logarithm. A row that is all -∞ gives 0, or -∞ for the logarithm.
+/// Elements of +∞ share all of a row's weight evenly.
 pub fn softmax(x: &Array, axis: usize, log: bool) -> Result<Array> {
     check_axis("softmax", x, axis)?;
     check_dtype("softmax", x.dtype(), x.dtype().is_float())?;
     Array::allocate(x.dims(), x.dtype(), x.place())?
         .filled_by(|out| dispatch!(x.place(), softmax(out, x, axis, log)))
 }
+
+/// A mean of squares that is finite, and at least this large, has lost nothing to overflow or underflow in `f32` or
+/// `f64`. Any other is computed again, from elements that are [scaled](crate::Unary::UnitScale).
+pub const LEAST_MEAN_SQUARE: f64 = 1e-30;
 
 /// Layer norm along `axis` if `centre`, and RMS norm if not. `gain` and `bias` have that one axis.
 pub fn normalize(
@@ -41,10 +46,8 @@ fn check_norm(x: &Array, axis: usize, weights: [Option<&Array>; 2]) -> Result<()
 pub struct NormGradient {
     /// The gradient of the input.
     pub share: Array,
-    /// What was taken from each row's elements, in the type that they are computed in.
-    pub mean: Array,
-    /// What they were then multiplied by.
-    pub scale: Array,
+    /// If there is a gain, each element's term of its gradient, in the type that they are computed in.
+    pub gain_terms: Option<Array>,
 }
 
 /// The gradient of [`normalize`], given that of its result, if the back end has one kernel for this case.

@@ -28,7 +28,7 @@ fn fused_sample() -> Vec<Kernel> {
         {
             kernels.push(Kernel::fused(&program, inputs, None, dtype));
         }
-        for &reduce in Reduce::ALL.iter().filter(|&&reduce| reduce.accepts(dtype) && reduce != Reduce::Mean) {
+        for &reduce in Reduce::ALL.iter().filter(|&&reduce| reduce.accepts(dtype)) {
             kernels.push(Kernel::fused(&programs::identity(dtype), vec![dtype], Some(reduce), dtype));
         }
     }

@@ -42,6 +42,7 @@ pub fn real(op: Unary, x: f64) -> f64 {
                 x
             }
         }
+        Unary::Gelu | Unary::GeluTanh | Unary::Silu if x == f64::NEG_INFINITY => 0.0,
         Unary::Gelu => 0.5 * x * (1.0 + libm::erf(x / SQRT_2)),
         Unary::GeluTanh => 0.5 * x * (1.0 + ((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))).tanh()),
         Unary::Silu => x / (1.0 + (-x).exp()),
@@ -52,12 +53,20 @@ pub fn real(op: Unary, x: f64) -> f64 {
                 x.exp().ln_1p()
             }
         }
-        Unary::Not | Unary::IsNan | Unary::IsFinite => unreachable!(),
+        Unary::Not | Unary::IsNan | Unary::IsFinite | Unary::UnitScale => unreachable!(),
     }
 }
 
-fn unary(op: Unary, x: Scalar) -> Scalar {
+/// Searches the powers of two that are normal both ways, from the least up.
+fn unit_scale(x: f64, dtype: DType) -> f64 {
+    let most = if dtype == DType::F64 { 1022 } else { 126 };
+    let mut scales = (-most..=most).map(|power| libm::exp2(power.into()));
+    scales.find(|scale| x.is_nan() || x.abs() * scale >= 1.0).unwrap_or(libm::exp2(most.into()))
+}
+
+fn unary(op: Unary, x: Scalar, dtype: DType) -> Scalar {
     match (op, x) {
+        (Unary::UnitScale, Float(x)) => Float(unit_scale(x, dtype)),
         (Unary::IsNan, _) => Bool(matches!(x, Float(x) if x.is_nan())),
         (Unary::IsFinite, _) => Bool(!matches!(x, Float(x) if !x.is_finite())),
         (_, Float(x)) => Float(real(op, x)),
@@ -95,8 +104,9 @@ pub fn binary(op: Binary, a: Scalar, b: Scalar) -> Option<Scalar> {
         (Binary::Max, ..) => order.map_or(Float(f64::NAN), |order| if order.is_gt() { a } else { b }),
         (Binary::Add, Float(a), Float(b)) => Float(a + b),
         (Binary::Sub, Float(a), Float(b)) => Float(a - b),
-        (Binary::Mul, Float(a), Float(b)) => Float(a * b),
-        (Binary::Div, Float(a), Float(b)) => Float(a / b),
+        (Binary::MulUnlessZero | Binary::DivUnlessZero, Float(0.0), _) => Float(0.0),
+        (Binary::Mul | Binary::MulUnlessZero, Float(a), Float(b)) => Float(a * b),
+        (Binary::Div | Binary::DivUnlessZero, Float(a), Float(b)) => Float(a / b),
         (Binary::Rem, Float(a), Float(b)) => Float(a % b),
         (Binary::Pow, Float(a), Float(b)) => Float(a.powf(b)),
         (Binary::Atan2, Float(a), Float(b)) => Float(a.atan2(b)),
@@ -151,7 +161,7 @@ pub fn run(program: &Program, inputs: &[Vec<Scalar>], dest: &[Scalar], count: us
                 Instr::Input(input) => inputs[usize::from(input)][at],
                 Instr::Dest => dest[at],
                 Instr::Const(value) => value,
-                Instr::Unary(op, a) => unary(op, of(a)),
+                Instr::Unary(op, a) => unary(op, of(a), dtype),
                 Instr::Binary(op, a, b) => binary(op, of(a), of(b))?,
                 Instr::Select(mask, a, b) => of(if of(mask) == Bool(true) { a } else { b }),
                 Instr::Cast(a) => cast(of(a), dtype),

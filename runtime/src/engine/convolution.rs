@@ -1,6 +1,6 @@
 //! Convolution and pooling: windows, then a contraction or a reduction.
 
-use shapewise_kernels::{AxisSet, Dims, Reduce, Result, Scalar};
+use shapewise_kernels::{AxisSet, Binary, Dims, Reduce, Result, Scalar};
 
 use super::index::Sources;
 use super::{Expr, Raw};
@@ -21,6 +21,18 @@ impl Sliding {
         let span = self.size.checked_sub(1)?.checked_mul(self.dilation)?.checked_add(1)?;
         let room = len.checked_add(self.padding.checked_mul(2)?)?.checked_sub(span)?;
         Some(room.checked_div(self.stride)? + 1)
+    }
+
+    /// Moves positions within windows, which `axis` counts, from the leading padding on to the first element. Padding
+    /// is the first maximum of a window that is all `-inf`.
+    fn past_padding(&self, within: Raw, axis: usize) -> Result<Raw> {
+        if self.padding == 0 {
+            return Ok(within);
+        }
+        let window = Expr::position(&within.dims()[axis..=axis], 0, within.place())?;
+        let overhang = window.number((self.padding + self.dilation - 1) as f64) - window * self.stride as f64;
+        let first = (overhang / self.dilation as f64).with(Binary::Min, (self.size - 1) as f64);
+        Expr::leaf(&within).binary(Binary::Max, first.broadcast(within.dims(), &[axis])).eval()
     }
 }
 
@@ -73,10 +85,15 @@ impl Raw {
                 return Expr::leaf(windows).reduce(Reduce::Max, within);
             }
             // Rows first, then the best row, finds the first maximum in row-major order.
-            along.iter().try_fold(windows.clone(), |x, _| {
+            let counting = windows.rank() - 2 * along.len();
+            along.iter().enumerate().rev().try_fold(windows.clone(), |x, (at, sliding)| {
                 let last = x.rank() - 1;
                 let out = Sources::new((0..last).map(|axis| (Some(axis), Some(axis))));
-                x.take_trusted(last, &x.arg_reduce(&[last], true)?, &out)
+                x.take_trusted(
+                    last,
+                    &sliding.past_padding(x.arg_reduce(&[last], true)?, counting + at)?,
+                    &out,
+                )
             })
         })
     }

@@ -1,7 +1,8 @@
 //! Symbolic differentiation of a program: one rule for each element-wise operation.
 //!
 //! A derivative recomputes the forward steps that it needs, so a chain saves no intermediate values.
-//! At ties, zeros and kinks the rules give what PyTorch gives.
+//! At ties, zeros and kinks the rules give what PyTorch gives. A gradient of 0 stays 0 through every rule, whatever
+//! the slope, so that a branch which is not chosen adds nothing.
 
 use std::cell::RefCell;
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
@@ -27,7 +28,7 @@ pub(super) fn size_bound(instr: &Instr) -> usize {
         Instr::Input(_) | Instr::Dest | Instr::Const(_) => 1,
         Instr::Binary(op, ..) if op.result(DType::F32) == DType::Bool => 1,
         Instr::Cast(_) | Instr::Binary(Binary::Add | Binary::Sub, ..) => 4,
-        Instr::Select(..) | Instr::Binary(Binary::Mul, ..) => 6,
+        Instr::Select(..) | Instr::Binary(Binary::Mul | Binary::MulUnlessZero, ..) => 6,
         Instr::Unary(Unary::Gelu | Unary::GeluTanh, _) => LARGEST_RULE,
         Instr::Unary(..) | Instr::Binary(Binary::Div, ..) => 10,
         Instr::Binary(..) => 22,
@@ -60,8 +61,7 @@ impl Derivatives {
         let tape = Tape(RefCell::new(forward.to_vec()));
         let mut seed = tape.push(Instr::Input(GRADIENT), dtype);
         if let Some(divisor) = divisor {
-            // In half precision the count itself could overflow.
-            seed = (seed.cast(wide(dtype)) / divisor).cast(dtype);
+            seed = seed / divisor;
         }
 
         let mut adjoints: Vec<Option<Value<'_>>> = vec![None; forward.len()];
@@ -142,44 +142,45 @@ fn unary<'a>(op: Unary, x: Value<'a>, y: Value<'a>, g: Value<'a>) -> Value<'a> {
     const CUBIC: f64 = 0.044715;
     match op {
         Neg => -g,
-        Abs => g * x.then(Sign),
-        Sign | Floor | Ceil | Round => g.number(0.0),
-        Square => g * (x + x),
-        Recip => -(g * y.then(Square)),
-        Sqrt => g / (y + y),
-        Rsqrt => g * (y.then(Square) * y * -0.5),
-        Exp => g * y,
-        Expm1 => g * (y + 1.0),
-        Ln => g / x,
-        Ln1p => g / (x + 1.0),
-        Sin => g * x.then(Cos),
-        Cos => -(g * x.then(Sin)),
-        Tan => g * (y.then(Square) + 1.0),
-        Asin => g * x.then(Square).complement().then(Rsqrt),
-        Acos => -(g * x.then(Square).complement().then(Rsqrt)),
-        Atan => g / (x.then(Square) + 1.0),
-        Sinh => g * x.then(Cosh),
-        Cosh => g * x.then(Sinh),
-        Tanh => g * y.then(Square).complement(),
-        Erf => g * ((-x.then(Square)).then(Exp) * FRAC_2_SQRT_PI),
-        Sigmoid => g * (y * y.complement()),
+        Abs => g.times(x.then(Sign)),
+        Sign | Floor | Ceil | Round | UnitScale => g.number(0.0),
+        Square => g.times(x + x),
+        Recip => -g.times(y).times(y),
+        Sqrt => g.over(y + y),
+        Rsqrt => g.times(y * -0.5).times(y).times(y),
+        Exp => g.times(y),
+        Expm1 => g.times(y + 1.0),
+        Ln => g.over(x),
+        Ln1p => g.over(x + 1.0),
+        Sin => g.times(x.then(Cos)),
+        Cos => -g.times(x.then(Sin)),
+        Tan => g.times(y.then(Square) + 1.0),
+        Asin => g.times(x.then(Square).complement().then(Rsqrt)),
+        Acos => -g.times(x.then(Square).complement().then(Rsqrt)),
+        Atan => g.over(x.then(Square) + 1.0),
+        Sinh => g.times(x.then(Cosh)),
+        Cosh => g.times(x.then(Sinh)),
+        Tanh => g.times(y.then(Square).complement()),
+        Erf => g.times((-x.then(Square)).then(Exp) * FRAC_2_SQRT_PI),
+        Sigmoid => g.times(y * y.complement()),
         Relu => g.zero_where(y.is(Binary::Le, 0.0)),
+        // In these three, a bell curve that has fallen to 0 outweighs an `x` that has grown to infinity.
         Gelu => {
             let below = (x * FRAC_1_SQRT_2).then(Erf) * 0.5 + 0.5;
             let density = (x.then(Square) * -0.5).then(Exp) * (0.5 * SQRT_2_OVER_PI);
-            g * (below + x * density)
+            g.times(below + density.times(x))
         }
         GeluTanh => {
             // gelu(x) = x * sigmoid(u), where u is twice the argument of the tanh.
             let (square, scale) = (x.then(Square), 2.0 * SQRT_2_OVER_PI);
             let gate = (x * (square * (scale * CUBIC) + scale)).then(Sigmoid);
-            g * (gate + gate * gate.complement() * x * (square * (3.0 * scale * CUBIC) + scale))
+            g.times(gate + (gate * gate.complement()).times(x * (square * (3.0 * scale * CUBIC) + scale)))
         }
         Silu => {
             let gate = x.then(Sigmoid);
-            g * (gate * (x * gate.complement() + 1.0))
+            g.times(gate + (gate * gate.complement()).times(x))
         }
-        Softplus => g * x.then(Sigmoid),
+        Softplus => g.times(x.then(Sigmoid)),
         Not | IsNan | IsFinite => unreachable!("a gradient reaches only floating-point steps"),
     }
 }
@@ -190,25 +191,27 @@ fn binary<'a>(op: Binary, a: Value<'a>, b: Value<'a>, y: Value<'a>, g: Value<'a>
     match op {
         Add => (g, g),
         Sub => (g, -g),
-        Mul => (g * b, g * a),
-        Div => (g / b, -(g / b * y)),
+        Mul | MulUnlessZero => (g.times(b), g.times(a)),
+        Div | DivUnlessZero => (g.over(b), -g.over(b).times(y)),
         // The quotient, from the remainder so that the two agree. By zero it is infinite, though the remainder is NaN.
-        Rem => (g, -(g * ((a - y.zero_where(b.is(Eq, 0.0))) / b).then(Unary::Round))),
+        Rem => (g, -g.times(((a - y.zero_where(b.is(Eq, 0.0))) / b).then(Unary::Round))),
         Pow => {
             let by_base = match b.constant() {
                 Some(0.0) => g.number(0.0),
                 Some(1.0) => g,
-                Some(2.0) => g * (a + a),
-                Some(power) => g * (a.with(Pow, a.number(power - 1.0)) * b),
-                None => (g * (a.with(Pow, b - 1.0) * b)).zero_where(b.is(Eq, 0.0)),
+                Some(2.0) => g.times(a + a),
+                Some(power) => g.times(a.with(Pow, a.number(power - 1.0)) * b),
+                None => g.times(b.times(a.with(Pow, b - 1.0))),
             };
             let flat = a.is(Eq, 0.0).with(And, b.is(Ge, 0.0));
-            (by_base, g * (y * a.then(Unary::Ln)).zero_where(flat))
+            (by_base, g.times(y.times(a.then(Unary::Ln)).zero_where(flat)))
         }
         Atan2 => {
-            let radius = a.then(Unary::Square) + b.then(Unary::Square);
-            let scale = (g / radius).zero_where(radius.is(Eq, 0.0));
-            (scale * b, -(scale * a))
+            // b / (a² + b²) and -a / (a² + b²), in forms with no square to overflow. They are 0 at the origin.
+            let slope = |own: Value<'a>, other: Value<'a>| {
+                (other + own.over(other).times(own)).then(Unary::Recip).zero_where(other.is(Eq, 0.0))
+            };
+            (g.times(slope(a, b)), -g.times(slope(b, a)))
         }
         Min | Max => {
             let loses = if op == Max { Lt } else { Gt };
@@ -275,6 +278,20 @@ impl Value<'_> {
 
     fn is(self, op: Binary, value: f64) -> Self {
         self.with(op, self.number(value))
+    }
+
+    /// A product that is 0 where `self` is.
+    fn times(self, slope: Self) -> Self {
+        // A plain product can share a loop with its neighbours.
+        if slope.constant().is_some_and(|slope| (slope as f32).is_finite()) {
+            return self * slope;
+        }
+        self.with(Binary::MulUnlessZero, slope)
+    }
+
+    /// A quotient that is 0 where `self` is.
+    fn over(self, divisor: Self) -> Self {
+        self.with(Binary::DivUnlessZero, divisor)
     }
 
     /// `1 - self`.

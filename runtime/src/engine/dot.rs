@@ -1,7 +1,10 @@
 //! Contraction of two tensors, as one batched matrix product.
 
-use shapewise_kernels::{self as kernels, Array, AxisSet, Dims, MAX_RANK, Result, Source};
+use shapewise_kernels::{
+    self as kernels, Array, AxisSet, Binary, Dims, MAX_RANK, Place, Result, Source, Unary,
+};
 
+use super::index::Sources;
 use super::view::inverse;
 use super::{Expr, Raw};
 
@@ -20,6 +23,8 @@ struct Roles {
 struct Plan {
     sides: [Roles; 2],
     batch_in_result: Dims,
+    /// Which operand is a gradient, if one is. On a GPU, its zeros leave out their terms.
+    gradient: Option<usize>,
 }
 
 fn join(parts: [&Dims; 3]) -> Dims {
@@ -62,7 +67,23 @@ impl Plan {
         };
         let other =
             Roles { batch: other.batch, own: other.summed, own_in_result: this.summed, summed: other.own };
-        Plan { sides: [grad, other], batch_in_result: this.batch }
+        Plan { sides: [grad, other], batch_in_result: this.batch, gradient: Some(0) }
+    }
+
+    /// Runs an [adjoint](Self::adjoint) without the terms in which the gradient is 0, so that an infinity or a NaN
+    /// which the loss leaves out does not reach it.
+    fn pull(self, grad: &Raw, other: &Raw) -> Result<Raw> {
+        let share = self.run([grad, other])?;
+        // Such a number shows in both of these, and the smaller is the quicker to look through.
+        let smaller = if share.count() < other.count() { &share } else { other };
+        if share.place() != Place::Cpu || has_finite_sum(smaller)? {
+            return Ok(share);
+        }
+        let is_wild = || Expr::leaf(other).unary(Unary::IsFinite).unary(Unary::Not);
+        let tamed = self.run([grad, &Expr::leaf(other).fill_where(is_wild(), 0.0).eval()?])?;
+        let ones = |mask: Expr| mask.cast(grad.dtype()).eval();
+        let wild_terms = self.run([&ones(Expr::leaf(grad).with(Binary::Ne, 0.0))?, &ones(is_wild())?])?;
+        Expr::leaf(&wild_terms).with(Binary::Eq, 0.0).select(Expr::leaf(&tamed), Expr::leaf(&share)).eval()
     }
 
     fn run(mut self, mut operands: [&Raw; 2]) -> Result<Raw> {
@@ -72,6 +93,7 @@ impl Plan {
         {
             self.sides.swap(0, 1);
             operands.swap(0, 1);
+            self.gradient = self.gradient.map(|side| 1 - side);
         }
         self.order_summed(operands);
         let ([a, b], [left, right]) = (operands, &self.sides);
@@ -82,15 +104,18 @@ impl Plan {
         );
         let (rows, columns) = (batch + left.own.len(), batch + right.summed.len());
         let product = if left.own.is_empty() && right.own.is_empty() {
-            (Expr::leaf(&a) * Expr::leaf(&b)).sum((batch..a.rank()).collect::<AxisSet>())?
+            let op = if self.gradient.is_some() { Binary::MulUnlessZero } else { Binary::Mul };
+            Expr::leaf(&a).binary(op, Expr::leaf(&b)).sum((batch..a.rank()).collect::<AxisSet>())?
         } else {
             let dims: Dims = a.dims()[..rows].iter().chain(&b.dims()[columns..]).copied().collect();
             let a = as_matrices(&a, batch, rows)?;
-            match with_scattered(&a, &b, batch, columns) {
-                Some(product) => Raw::from(product?),
-                None => a.matmul(&as_matrices(&b, batch, columns)?)?,
-            }
-            .reshape(&dims)?
+            let product = with_scattered(&a, &b, batch, columns).unwrap_or_else(|| {
+                let b = as_matrices(&b, batch, columns)?;
+                let mended =
+                    self.gradient.and_then(|side| kernels::gradient_product([a.array(), b.array()], side));
+                mended.unwrap_or_else(|| kernels::matmul(a.array(), b.array()))
+            });
+            Raw::from(product?).reshape(&dims)?
         };
         Ok(product.permute(&inverse(&join([
             &self.batch_in_result,
@@ -116,6 +141,13 @@ impl Plan {
             side.summed = order.iter().map(|&at| side.summed[at]).collect();
         }
     }
+}
+
+/// A quick way to know that every element of a value on the CPU is finite. A sum that overflows only costs time.
+fn has_finite_sum(x: &Raw) -> Result<bool> {
+    let sum = x.wide().sum(AxisSet::all(x.rank()))?.array;
+    Ok(matches!(sum.as_slice::<f32>(), Some([sum]) if sum.is_finite())
+        || matches!(sum.as_slice::<f64>(), Some([sum]) if sum.is_finite()))
 }
 
 /// A product of vectors and matrices with no batch axis, which needs no plan.
@@ -177,10 +209,18 @@ impl Raw {
         let saved = [self.is_tracked().then_some(b), other.is_tracked().then_some(a)];
         Ok(Raw::derived(product.array, &[self, other], move |grad, sink| {
             saved.into_iter().enumerate().try_for_each(|(side, other)| match other {
-                Some(other) => sink.add(side, plan.adjoint(side).run([&grad, &other])?),
+                Some(other) => sink.add(side, plan.adjoint(side).pull(&grad, &other)?),
                 None => Ok(()),
             })
         }))
+    }
+
+    /// As [`Raw::matmul`], for a gradient on the left: the terms in which it is 0 are left out.
+    pub(super) fn gradient_matmul(&self, other: &Raw) -> Result<Raw> {
+        let (rows, columns) = (self.rank() - 2, self.rank() - 1);
+        let batch = (0..rows).map(|axis| (Some(axis), Some(axis)));
+        let out = Sources::new(batch.chain([(Some(rows), None), (None, Some(columns))]));
+        Plan { gradient: Some(0), ..Plan::new(&[(columns, rows)], &out) }.pull(self, other)
     }
 
     /// The product of `[.., m, k]` and `[.., k, n]`, with equal leading sizes. It records no gradient.

@@ -236,6 +236,12 @@ impl Expr {
         self.binary(op, value)
     }
 
+    /// A step of the chain rule: this gradient times a slope. A gradient of 0 stays 0, so that what the loss leaves
+    /// out cannot reach it by being infinite or NaN.
+    pub fn times_slope(self, slope: Expr) -> Expr {
+        self.binary(Binary::MulUnlessZero, slope)
+    }
+
     /// `value` where `mask` is true, and this chain elsewhere.
     pub fn fill_where(self, mask: Expr, value: f64) -> Expr {
         mask.select(self.number(value), self)

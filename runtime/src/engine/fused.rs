@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use shapewise_kernels::{
-    self as kernels, Array, AxisSet, Binary, Dims, Error, Instr, Layout, Place, Program, Reduce, Result,
+    self as kernels, Array, AxisSet, Binary, DType, Dims, Error, Instr, Layout, Place, Program, Reduce,
+    Result,
 };
 
 use super::chain::{Chain, spread};
@@ -40,6 +41,11 @@ impl Expr {
         if self.is_tracked() && !matches!(op, Reduce::Sum | Reduce::Mean) {
             // These gradients need the reduced values themselves.
             return self.eval()?.reduce_stored(op, over);
+        }
+        let dtype = self.dtype();
+        if op == Reduce::Prod && dtype.is_float() && dtype != DType::F64 {
+            // Partial products can be far out of range where the whole is not.
+            return self.cast(DType::F64).reduce(op, over)?.cast(dtype);
         }
         let chain = self.ready()?;
         let array = kernels::map_reduce(&chain.program, &chain.arrays, &chain.dims, chain.place, op, over)?;

@@ -1,6 +1,6 @@
 //! Linear systems and factorisations over the last two axes.
 
-use shapewise_kernels::{self as kernels, Binary, Result, Unary};
+use shapewise_kernels::{self as kernels, AxisSet, Binary, Reduce, Result, Unary};
 
 use super::expr::wide;
 use super::{Expr, Raw};
@@ -15,9 +15,9 @@ impl Raw {
         let x = Raw::from(kernels::solve(&self.array, &b.array)?);
         let (a, saved) = (self.detach(), self.is_tracked().then(|| x.clone()));
         Ok(Raw::derived(x.array, &[self, b], move |grad, sink| {
-            let by_b = a.transposed().solve(&grad)?;
+            let by_b = a.transposed().solve(&grad)?.where_reached(&grad, AxisSet::one(a.rank() - 2))?;
             if let Some(x) = saved {
-                sink.add(0, Expr::leaf(&by_b.matmul(&x.transposed())?).unary(Unary::Neg).eval()?)?;
+                sink.add(0, Expr::leaf(&by_b.gradient_matmul(&x.transposed())?).unary(Unary::Neg).eval()?)?;
             }
             sink.add(1, by_b)
         }))
@@ -37,7 +37,14 @@ impl Raw {
             let product = upper.matmul(&grad)?;
             let mirrored =
                 (is_lower.select(Expr::leaf(&product), Expr::leaf(&product.transposed())) * 0.5).eval()?;
-            sink.add(0, upper.solve(&upper.solve(&mirrored)?.transposed())?)
+            let share = upper.solve(&upper.solve(&mirrored)?.transposed())?;
+            sink.add(0, share.where_reached(&grad, (l.rank() - 2..l.rank()).collect())?)
         }))
+    }
+
+    /// This share of a gradient, with zeros wherever `grad`, which has its sizes, is 0 all along the axes `over`.
+    fn where_reached(&self, grad: &Raw, over: AxisSet) -> Result<Raw> {
+        let unreached = Expr::leaf(grad).with(Binary::Eq, 0.0).reduce(Reduce::Min, over)?;
+        Expr::leaf(self).fill_where(Expr::repeated(&unreached, self.dims(), over), 0.0).eval()
     }
 }

@@ -23,6 +23,7 @@ mod parameter;
 mod random_programs;
 mod raw;
 mod reduce;
+mod spread;
 mod structure;
 #[cfg(test)]
 mod tests;

@@ -1,7 +1,8 @@
 //! Layer norm and RMS norm.
 
-use shapewise_kernels::{self as kernels, AxisSet, NormGradient, Reduce, Result, Unary};
+use shapewise_kernels::{self as kernels, AxisSet, NormGradient, Reduce, Result};
 
+use super::spread::Spread;
 use super::{Expr, Raw};
 
 impl Raw {
@@ -39,45 +40,44 @@ fn normalize_axis(
     let (x, gain, has_bias) = (x.detach(), gain.map(Raw::detach), bias.is_some());
     Ok(Raw::derived(y, &inputs, move |grad, sink| {
         let (row, others) = (AxisSet::one(axis), (0..x.rank()).filter(|&at| at != axis).collect::<AxisSet>());
-        // Empty rows have nothing to average, and there may be more of them than memory has room for.
-        let averaged = if x.dims()[axis] == 0 { AxisSet::all(x.rank()) } else { row };
-        let mean = |values: Expr| values.reduce(Reduce::Mean, averaged);
-        let repeated = |per_row: &Raw| Expr::repeated(per_row, x.dims(), averaged);
         if has_bias {
             sink.add_with(2, || Expr::leaf(&grad).sum(others))?;
         }
-
-        let fused = kernels::normalize_gradient(
-            &x.array,
-            &grad.array,
-            axis,
-            centre,
-            eps,
-            gain.as_ref().map(Raw::array),
-        )?;
-        let centred = |mean: &Raw| x.wide() - repeated(mean);
-        let (share, centred, scale) = if let Some(NormGradient { share, mean, scale }) = fused {
-            (Some(share), if centre { centred(&mean.into()) } else { x.wide() }, scale.into())
-        } else {
-            let centred = if centre { centred(&mean(x.wide())?) } else { x.wide() };
-            let variance = mean(centred.clone().unary(Unary::Square))?;
-            (None, centred, (Expr::leaf(&variance) + eps).unary(Unary::Rsqrt).eval()?)
+        let mut add_gain = |terms: &dyn Fn() -> Expr| match gain {
+            Some(_) => sink.add_with(1, || terms().sum(others)?.cast(x.dtype())),
+            None => Ok(()),
         };
-        let unit = centred * repeated(&scale);
-        let mut upstream = grad.wide();
-        if let Some(gain) = &gain {
-            sink.add_with(1, || (grad.wide() * unit.clone()).sum(others)?.cast(x.dtype()))?;
-            upstream = upstream * gain.wide().broadcast(x.dims(), &[axis]);
+        // Empty rows have no statistics, and there may be more of them than memory has room for.
+        if x.count() == 0 {
+            add_gain(&|| x.wide())?;
+            return sink.add(0, grad);
         }
+
+        let weights = gain.as_ref().map(Raw::array);
+        if let Some(fused) = kernels::normalize_gradient(&x.array, &grad.array, axis, centre, eps, weights)? {
+            let NormGradient { share, gain_terms } = fused;
+            if let Some(terms) = gain_terms.map(Raw::from) {
+                add_gain(&|| Expr::leaf(&terms))?;
+            }
+            return sink.add(0, share.into());
+        }
+
+        let unit = Raw::from(kernels::normalize(&x.wide().eval()?.array, axis, centre, eps, None, None)?);
+        add_gain(&|| grad.wide().times_slope(Expr::leaf(&unit)))?;
         sink.add_with(0, || {
-            if let Some(share) = share {
-                return Ok(share.into());
-            }
-            let mut share = upstream.clone() - unit.clone() * repeated(&mean(upstream.clone() * unit)?);
+            let repeated = |per_row: &Raw| Expr::repeated(per_row, x.dims(), row);
+            let mean = |values: Expr| values.reduce(Reduce::Mean, row).map(|mean| repeated(&mean));
+            let upstream = match &gain {
+                Some(gain) => grad.wide().times_slope(gain.wide().broadcast(x.dims(), &[axis])),
+                None => grad.wide(),
+            };
+            let along = mean(upstream.clone().times_slope(Expr::leaf(&unit)))?;
+            let mut share = upstream.clone() - along.times_slope(Expr::leaf(&unit));
             if centre {
-                share = share - repeated(&mean(upstream)?);
+                share = share - mean(upstream)?;
             }
-            (share * repeated(&scale)).cast(x.dtype()).eval()
+            let (spread, squares) = Spread::of(&x, row, centre, eps)?;
+            share.times_slope(repeated(&spread.inverse_root(&squares, eps)?)).cast(x.dtype()).eval()
         })
     }))
 }

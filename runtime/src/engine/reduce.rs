@@ -1,6 +1,6 @@
 //! Reductions and scans beyond a chain's own sum and mean.
 
-use shapewise_kernels::{self as kernels, AxisSet, Binary, DType, Dims, Reduce, Result, Unary};
+use shapewise_kernels::{self as kernels, AxisSet, Binary, DType, Dims, Reduce, Result, Scalar, Unary};
 
 use super::expr::wide;
 use super::{Expr, Raw};
@@ -8,8 +8,18 @@ use super::{Expr, Raw};
 impl Expr {
     /// A reduced value, repeated along the axes `over` that it lost from `dims`.
     pub fn repeated(reduced: &Raw, dims: &[usize], over: AxisSet) -> Expr {
-        let kept: Dims = (0..dims.len()).filter(|&axis| !over.contains(axis)).collect();
-        Expr::leaf(reduced).broadcast(dims, &kept)
+        Expr::leaf(reduced).repeated_over(dims, over)
+    }
+
+    /// As [`Expr::repeated`], for a chain.
+    pub(super) fn repeated_over(self, dims: &[usize], over: AxisSet) -> Expr {
+        self.broadcast(dims, &(0..dims.len()).filter(|&axis| !over.contains(axis)).collect::<Dims>())
+    }
+
+    /// Whether this mask is true everywhere. It is for the CPU, since a GPU would have to be waited for.
+    pub(super) fn holds(self) -> Result<bool> {
+        let every = AxisSet::all(self.dims().len());
+        Ok(self.reduce(Reduce::Min, every)?.array.as_slice() == Some(&[true]))
     }
 }
 
@@ -29,46 +39,36 @@ impl Raw {
         let y = Expr::leaf(&x).reduce(op, over)?;
         Ok(Raw::derived(y.array.clone(), &[self], move |grad, sink| {
             let repeated = |reduced: &Raw| Expr::repeated(reduced, x.dims(), over).widened();
-            let share = if op == Reduce::Prod {
-                // The slope is the product of the others, which division alone cannot give at a zero.
-                let is_zero = || x.wide().with(Binary::Eq, 0.0);
-                let nonzero = || x.wide().fill_where(is_zero(), 1.0);
-                let counted = || is_zero().cast(wide(x.dtype()));
-                let other_zeros = (repeated(&counted().sum(over)?) - counted()).with(Binary::Gt, 0.0);
-                let others = repeated(&nonzero().reduce(Reduce::Prod, over)?) / nonzero();
-                repeated(&grad) * others.fill_where(other_zeros, 0.0)
+            let share = if x.count() == 0 {
+                Expr::leaf(&x)
+            } else if op == Reduce::Prod {
+                let others = x.cast(DType::F64)?.along(&over.iter().collect::<Dims>(), product_of_others)?;
+                repeated(&grad).cast(DType::F64).times_slope(Expr::leaf(&others))
             } else {
-                // Equal extremes share the gradient evenly.
-                let wins = || x.wide().binary(Binary::Eq, repeated(&y)).cast(wide(x.dtype()));
-                repeated(&grad) / repeated(&wins().sum(over)?) * wins()
+                // Equal extremes share the gradient evenly, and a NaN is an extreme.
+                let is_nan = || x.wide().binary(Binary::Ne, x.wide());
+                let wins = || x.wide().binary(Binary::Eq, repeated(&y)).binary(Binary::Or, is_nan());
+                let each = repeated(&grad) / repeated(&wins().cast(wide(x.dtype())).sum(over)?);
+                let none = each.number(0.0);
+                wins().select(each, none)
             };
             sink.add(0, share.cast(x.dtype()).eval()?)
         }))
     }
 
-    /// The squared deviations from the mean, summed and divided by the count less `correction`; its root if `root`.
-    pub fn variance(&self, over: AxisSet, correction: usize, root: bool) -> Result<Raw> {
-        let count: usize = over.iter().map(|axis| self.dims()[axis]).product();
-        // The deviations sum to zero, so no gradient passes through the mean.
-        let mean = self.detach().wide().reduce(Reduce::Mean, over)?;
-        let squares =
-            (self.wide() - Expr::repeated(&mean, self.dims(), over)).unary(Unary::Square).sum(over)?;
-        let variance = Expr::leaf(&squares) / count.saturating_sub(correction) as f64;
-        if root { flat_root(variance) } else { variance }.cast(self.dtype()).eval()
-    }
-
-    /// The Euclidean length.
-    pub fn norm(&self, over: AxisSet) -> Result<Raw> {
-        flat_root(Expr::leaf(&self.wide().unary(Unary::Square).sum(over)?)).cast(self.dtype()).eval()
-    }
-
-    /// `ln(sum(exp(x)))`, shifted by the maximum so that it cannot overflow.
+    /// `ln(sum(exp(x)))`, shifted by the maximum so that it cannot overflow. Its slope is the softmax.
     pub fn logsumexp(&self, over: AxisSet) -> Result<Raw> {
-        let peak = self.detach().wide().reduce(Reduce::Max, over)?;
+        let x = self.detach();
+        let peak = x.wide().reduce(Reduce::Max, over)?;
         let infinite = Expr::leaf(&peak).unary(Unary::IsFinite).unary(Unary::Not);
         let shift = Expr::leaf(&peak).fill_where(infinite, 0.0).eval()?;
-        let total = (self.wide() - Expr::repeated(&shift, self.dims(), over)).unary(Unary::Exp).sum(over)?;
-        (Expr::leaf(&total).unary(Unary::Ln) + Expr::leaf(&shift)).cast(self.dtype()).eval()
+        let total = (x.wide() - Expr::repeated(&shift, x.dims(), over)).unary(Unary::Exp).sum(over)?;
+        let y = (Expr::leaf(&total).unary(Unary::Ln) + Expr::leaf(&shift)).cast(x.dtype()).eval()?;
+        Ok(Raw::derived(y.array, &[self], move |grad, sink| {
+            let weights = x.wide().eval()?.softmax(over, false)?;
+            let share = Expr::repeated(&grad, x.dims(), over).widened().times_slope(Expr::leaf(&weights));
+            sink.add(0, share.cast(x.dtype()).eval()?)
+        }))
     }
 
     pub fn softmax(&self, over: AxisSet, log: bool) -> Result<Raw> {
@@ -80,8 +80,8 @@ impl Raw {
             Ok(Raw::derived(y.array.clone(), &[x], move |grad, sink| {
                 let share = if log {
                     let total = grad.wide().sum(AxisSet::one(axis))?;
-                    grad.wide()
-                        - y.wide().unary(Unary::Exp) * Expr::repeated(&total, y.dims(), AxisSet::one(axis))
+                    let total = Expr::repeated(&total, y.dims(), AxisSet::one(axis));
+                    grad.wide() - total.times_slope(y.wide().unary(Unary::Exp))
                 } else {
                     softmax_gradient(&y, &grad, axis)?
                 };
@@ -104,12 +104,20 @@ impl Raw {
 
 /// The gradient of a softmax's input, from its result `y`.
 pub(super) fn softmax_gradient(y: &Raw, grad: &Raw, axis: usize) -> Result<Expr> {
-    let expected = (y.wide() * grad.wide()).sum(AxisSet::one(axis))?;
-    Ok(y.wide() * (grad.wide() - Expr::repeated(&expected, y.dims(), AxisSet::one(axis))))
+    let expected = grad.wide().times_slope(y.wide()).sum(AxisSet::one(axis))?;
+    Ok((grad.wide() - Expr::repeated(&expected, y.dims(), AxisSet::one(axis))).times_slope(y.wide()))
 }
 
-/// A square root whose slope at zero is zero, as PyTorch has it for `norm` and `std`.
-fn flat_root(x: Expr) -> Expr {
-    let is_zero = x.clone().with(Binary::Eq, 0.0);
-    x.fill_where(is_zero, 0.0).unary(Unary::Sqrt)
+/// For each element, the product of the others along `axis`, which is not empty. It pairs the two halves of the axis
+/// and recurses, since to divide the whole product would fail at a zero, at an infinity and after an overflow.
+fn product_of_others(x: &Raw, axis: usize) -> Result<Raw> {
+    let len = x.dims()[axis];
+    if len == 1 {
+        return Expr::leaf(x).number(1.0).eval();
+    }
+    let (half, even) = (len.div_ceil(2), x.pad(&[(axis, 0, len % 2)], Scalar::Int(1))?);
+    let [low, high] = [0, half].map(|start| even.slice(axis, start, half, 1));
+    let times = |a: &Raw, b: &Raw| (Expr::leaf(a) * Expr::leaf(b)).eval();
+    let other_pairs = product_of_others(&times(&low, &high)?, axis)?;
+    Ok(Raw::concat(&[times(&other_pairs, &high)?, times(&other_pairs, &low)?], axis)?.slice(axis, 0, len, 1))
 }

@@ -234,11 +234,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     }
 }
 
-/// Two terms that are never negative, so that a confident right answer does not cancel to zero.
+/// Two terms that are never negative, so that a confident right answer does not cancel to zero. A term of no weight
+/// is 0 even at an infinite logit.
 fn binary_cross_entropy(logit: Expr, target: Expr) -> Expr {
     let (if_no, if_yes) =
         (logit.clone().unary(Unary::Softplus), logit.unary(Unary::Neg).unary(Unary::Softplus));
-    (target.number(1.0) - target.clone()) * if_no + target * if_yes
+    (target.number(1.0) - target.clone()).binary(Binary::MulUnlessZero, if_no)
+        + target.binary(Binary::MulUnlessZero, if_yes)
 }
 
 impl Named<'_> {
@@ -256,9 +258,7 @@ impl Named<'_> {
         }
         self.compare(target, |x, y| {
             let gap = (x - y).unary(Unary::Abs);
-            // The square's slope at a huge gap is infinite, and would make the gradient NaN though it is not chosen.
-            let small = gap.clone().fill_where(gap.clone().with(Binary::Ge, delta), 0.0);
-            let (near, far) = (small.unary(Unary::Square) * 0.5, (gap.clone() - 0.5 * delta) * delta);
+            let (near, far) = (gap.clone().unary(Unary::Square) * 0.5, (gap.clone() - 0.5 * delta) * delta);
             gap.with(Binary::Lt, delta).select(near, far)
         })
     }

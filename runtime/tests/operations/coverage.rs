@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-/// The public functions in `src/tensor` that compute no tensor from tensors or sizes.
+/// The public functions in `src/tensor` that compute no tensor from tensors or sizes, and on the last line, the
+/// kernels' functions that only the library uses.
 const NOT_OPERATIONS: &str = "
     from_vec from_slice item to_vec into_vec as_slice iter from_ndarray as_ndarray into_ndarray assert_close
     len axis stride axis_names sizes strides offset rank element_count is_empty element_type device is_contiguous
@@ -16,6 +17,7 @@ const NOT_OPERATIONS: &str = "
     view_mut try_view_mut stand_in write
     no_grad requires_grad backward of try_of
     seeded state from_state next_u64 fork
+    mul_unless_zero div_unless_zero unit_scale
 ";
 
 fn read(path: impl AsRef<Path>) -> String {

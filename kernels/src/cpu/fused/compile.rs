@@ -10,6 +10,9 @@ use crate::cpu::simd::MAX_LANES;
 use crate::cpu::walk::Walk;
 use crate::{Binary, DType, Instr, MAX_STEPS, Reg, Scalar, Unary};
 
+/// The most steps that are run: those of a program, and the two that scale a mean's terms.
+pub(super) const ROOM: usize = MAX_STEPS + 2;
+
 /// What computes a step's value.
 #[derive(Clone, Copy)]
 pub(super) enum Action {
@@ -61,6 +64,12 @@ impl Outcome {
     /// A pairing is left only if the result is to be `summed`.
     pub(super) fn of(steps: &[(Instr, DType)], summed: bool) -> Self {
         let last = (steps.len() - 1) as Reg;
+        if let (true, (Instr::Binary(Binary::MulUnlessZero, a, b), dtype)) =
+            (summed, steps[usize::from(last)])
+            && widened(dtype) == DType::F32
+        {
+            return Self { steps: [a, b], pairing: Some(Pairing::ProductUnlessZero) };
+        }
         let Some([a, b]) = factors(steps, last).filter(|_| summed) else {
             return Self { steps: [last; 2], pairing: None };
         };
@@ -75,7 +84,7 @@ impl Outcome {
 
 /// A program, ready to run on tiles of a given size. There is one [`Op`] per step.
 pub(super) struct Code {
-    pub(super) ops: ArrayVec<Op, MAX_STEPS>,
+    pub(super) ops: ArrayVec<Op, ROOM>,
     pub(super) result: Outcome,
     /// The working memory needed. Its first buffer is spare, for casts that take two stages.
     pub(super) bytes: usize,
@@ -204,7 +213,7 @@ impl Code {
     /// Gives each computed value a buffer that no live value has. Loads and constants keep theirs throughout,
     /// so that they can outlast a tile.
     fn assign_buffers(&mut self) {
-        let mut free = ArrayVec::<(u32, usize), MAX_STEPS>::new();
+        let mut free = ArrayVec::<(u32, usize), ROOM>::new();
         for at in 0..self.ops.len() {
             let Op { action, dtype, .. } = self.ops[at];
             let size = widened(dtype).size();

@@ -28,12 +28,18 @@ const PRODUCT: u8 = 2;
 const MAX: u8 = 3;
 const MIN: u8 = 4;
 const SUM_OF_SQUARED_GAPS: u8 = 5;
+const SUM_OF_PRODUCTS_UNLESS_ZERO: u8 = 6;
+
+/// A column is folded this many rows at a time, since a long run of equal terms rounds the same way at every step.
+const RUN: usize = 16;
 
 /// How a sum makes each term from two operands.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pairing {
     /// `a * b`.
     Product,
+    /// `a * b`, or 0 if `a` is, of `f32`: the term of a broadcast operand's gradient.
+    ProductUnlessZero,
     /// `(a - b)²`, of `f32`: the term of a distance, a variance or a squared error.
     SquaredGap,
 }
@@ -50,6 +56,9 @@ pub(super) fn choose<T: Number>(reduce: Reduce, pairing: Option<Pairing>, along_
         Reduce::Prod => of::<T, PRODUCT>(along_rows),
         _ if const { matches!(T::HELD, DType::F32) } && pairing == Some(Pairing::SquaredGap) => {
             of::<T, SUM_OF_SQUARED_GAPS>(along_rows)
+        }
+        _ if const { matches!(T::HELD, DType::F32) } && pairing == Some(Pairing::ProductUnlessZero) => {
+            of::<T, SUM_OF_PRODUCTS_UNLESS_ZERO>(along_rows)
         }
         _ if pairing.is_some() => of::<T, SUM_OF_PRODUCTS>(along_rows),
         Reduce::Sum | Reduce::Mean => of::<T, SUM>(along_rows),
@@ -71,6 +80,7 @@ fn combine<T: Number, V: Vector<T>, const OP: u8>(a: V, b: V) -> V {
 fn include<T: Number, V: Vector<T>, const OP: u8>(total: V, a: V, b: V) -> V {
     match OP {
         SUM_OF_PRODUCTS => a.mul_add(b, total),
+        SUM_OF_PRODUCTS_UNLESS_ZERO => a.mul_add(a.unless_zero(b), total),
         SUM_OF_SQUARED_GAPS => (a - b).mul_add(a - b, total),
         _ => combine::<T, V, OP>(total, a),
     }
@@ -207,8 +217,12 @@ unsafe fn fold_columns<T: Number, const OP: u8>(totals: *mut T, terms: &Terms<T>
             let mut terms = *terms;
             each_group!(zero, zero.group(), columns, |at, n| {
                 let mut total = zero.splat(terms.identity);
-                for row in 0..rows {
-                    total = step::<T, _, OP>(total, &mut terms, [row, at, n]);
+                for first in (0..rows).step_by(RUN) {
+                    let mut run = zero.splat(terms.identity);
+                    for row in first..rows.min(first + RUN) {
+                        run = step::<T, _, OP>(run, &mut terms, [row, at, n]);
+                    }
+                    total = combine::<T, _, OP>(total, run);
                 }
                 combine::<T, _, OP>(zero.load(totals.add(at), n), total).store(totals.add(at), n)
             })

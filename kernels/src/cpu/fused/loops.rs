@@ -6,6 +6,7 @@ use super::activation::{self, Frame};
 use crate::cpu::math::{self, GELU_TANH};
 use crate::cpu::number::{Number, with_number};
 use crate::cpu::prefetch::Streams;
+use crate::cpu::range::unit_scale;
 use crate::cpu::simd::{Floats, MAX_LANES, Vector, each_group, vectorize};
 use crate::{Binary, DType, Unary};
 
@@ -158,6 +159,10 @@ fn unary_f64(op: Unary) -> (Loop, usize) {
     fn sigmoid(x: f64) -> f64 {
         1.0 / (1.0 + (-x).exp())
     }
+    /// The least finite number stands in for -∞, whose product with its gate of 0 would be NaN.
+    fn gated(x: f64, gate: f64) -> f64 {
+        x.max(f64::MIN) * gate
+    }
     match op {
         Unary::Neg => vectors!(f64, 2, |x| x * x.splat(-1.0)),
         Unary::Abs => through_f64!(f64, |x| x.abs()),
@@ -174,9 +179,11 @@ fn unary_f64(op: Unary) -> (Loop, usize) {
         Unary::Tanh => through_f64!(f64, |x| x.tanh()),
         Unary::Erf => through_f64!(f64, |x| libm::erf(x)),
         Unary::Sigmoid => through_f64!(f64, |x| sigmoid(x)),
-        Unary::Gelu => through_f64!(f64, |x| 0.5 * x * libm::erfc(-x * FRAC_1_SQRT_2)),
-        Unary::GeluTanh => through_f64!(f64, |x| x * sigmoid(x * (GELU_TANH[0] + GELU_TANH[1] * x * x))),
-        Unary::Silu => through_f64!(f64, |x| x * sigmoid(x)),
+        Unary::Gelu => through_f64!(f64, |x| gated(x, 0.5 * libm::erfc(-x * FRAC_1_SQRT_2))),
+        Unary::GeluTanh => {
+            through_f64!(f64, |x| gated(x, sigmoid(x * (GELU_TANH[0] + GELU_TANH[1] * x * x))))
+        }
+        Unary::Silu => through_f64!(f64, |x| gated(x, sigmoid(x))),
         Unary::Softplus => through_f64!(f64, |x| x.max(0.0) + (-x.abs()).exp().ln_1p()),
         Unary::Sin => through_f64!(f64, |x| x.sin()),
         Unary::Cos => through_f64!(f64, |x| x.cos()),
@@ -208,6 +215,7 @@ fn unary_any<T: Number>(op: Unary) -> (Loop, usize) {
         Unary::IsNan => elements!(4, |x: T| -> bool { x.is_nan() }),
         Unary::IsFinite => elements!(4, |x: T| -> bool { x.minus(x) == T::ZERO }),
         _ if const { !T::HELD.is_float() } => unreachable!("`{}` needs floats", op.name()),
+        Unary::UnitScale => elements!(8, |x: T| -> T { unit_scale(x) }),
         Unary::Tan => through_f64!(T, |x| x.tan()),
         Unary::Asin => through_f64!(T, |x| x.asin()),
         Unary::Acos => through_f64!(T, |x| x.acos()),
@@ -224,6 +232,10 @@ pub(super) fn binary(op: Binary, dtype: DType) -> (Loop, usize) {
         (Binary::Div, DType::F32) => vectors!(f32, 2, |x, y| x / y),
         (Binary::Div, DType::F64) => vectors!(f64, 8, |x, y| x / y),
         (Binary::Div, _) => (|call| divide(call, i64::wrapping_div), 50),
+        (Binary::MulUnlessZero, DType::F32) => vectors!(f32, 1, |x, y| x.unless_zero(x * y)),
+        (Binary::MulUnlessZero, _) => vectors!(f64, 2, |x, y| x.unless_zero(x * y)),
+        (Binary::DivUnlessZero, DType::F32) => vectors!(f32, 2, |x, y| x.unless_zero(x / y)),
+        (Binary::DivUnlessZero, _) => vectors!(f64, 8, |x, y| x.unless_zero(x / y)),
         (Binary::Rem, DType::F32) => elements!(50, |x: f32, y: f32| -> f32 { x % y }),
         (Binary::Rem, DType::F64) => through_f64!(f64, |x, y| x % y),
         (Binary::Rem, _) => (|call| divide(call, i64::wrapping_rem), 50),

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::compile::{Action, Code};
+use super::compile::{Action, Code, ROOM};
 use super::loops::{Call, Value};
 use crate::cpu::bypass::Bypass;
 use crate::cpu::grid::{Grid, transfer};
@@ -12,7 +12,7 @@ use crate::cpu::simd::MAX_LANES;
 use crate::cpu::walk::{Tile, Walk, origin};
 use crate::dtype::with_element;
 use crate::pool::Scratch;
-use crate::{Array, DType, Element, Error, MAX_INPUTS, MAX_STEPS, Reg, Result, Scalar};
+use crate::{Array, DType, Element, Error, MAX_INPUTS, Reg, Result, Scalar};
 
 /// Operands of fewer tiles than this are likely to be in cache already.
 const STREAMING_TILES: usize = 128;
@@ -36,7 +36,7 @@ pub(super) struct Machine<'a> {
     streamed: ArrayVec<(usize, usize), { Streams::MOST }>,
     /// Their next tiles. Each loop fetches a share in proportion to its cost, so that memory is never idle.
     next: Streams,
-    slots: ArrayVec<Slot, MAX_STEPS>,
+    slots: ArrayVec<Slot, ROOM>,
 }
 
 impl<'a> Machine<'a> {

@@ -4,6 +4,9 @@
 //! are then reduced in their turn. That bounds the rounding error of a long sum, and makes work to share out
 //! whose order does not depend on the number of threads.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::BLOCK;
 use super::compile::{Code, Outcome};
 use super::fold::{self, Terms};
@@ -15,7 +18,7 @@ use crate::cpu::prefetch::Streams;
 use crate::cpu::walk::{Tile, Walk, origin};
 use crate::plan::{merge_axes, sort_axes};
 use crate::pool::Scratch;
-use crate::{Array, AxisSet, DType, Dims, Instr, Place, Program, Reduce, Result};
+use crate::{Array, AxisSet, Binary, DType, Dims, Instr, Place, Program, Reduce, Result, Scalar, Unary};
 
 /// A reduction of this many elements has chunks enough to share even if its tiles are [`LONG`].
 const LARGE: usize = 1 << 20;
@@ -40,8 +43,29 @@ pub(crate) fn map_reduce(
 ) -> Result<()> {
     let mut strides = Dims::from(out.layout().strides());
     over.iter().for_each(|axis| strides.insert(axis, 0));
-    let divisor = (reduce == Reduce::Mean).then(|| over.iter().map(|axis| dims[axis]).product());
-    run(out, program.steps(), inputs, Walk::new(dims, &strides, inputs), reduce, divisor)
+    let walk = || Walk::new(dims, &strides, inputs);
+    let count = (reduce == Reduce::Mean).then(|| over.iter().map(|axis| dims[axis] as f64).product::<f64>());
+    let are_finite = run(out, program.steps(), inputs, walk(), reduce, count)?;
+    let Some(count) = count.filter(|_| !are_finite) else { return Ok(()) };
+
+    // A sum can overflow though its mean fits. That of terms which are scaled down by their count cannot.
+    let (scale, dtype, mut steps) = (Reduce::mean_scale(count), out.dtype(), program.steps().to_vec());
+    let term = steps.len() as u8 - 1;
+    steps.extend([
+        (Instr::Const(Scalar::Float(scale)), dtype),
+        (Instr::Binary(Binary::Mul, term, term + 1), dtype),
+    ]);
+    let mut means = Array::allocate(out.dims(), dtype, Place::Cpu)?;
+    run(&mut means, &steps, inputs, walk(), reduce, Some(count * scale))?;
+    replace_non_finite(out, means)
+}
+
+fn replace_non_finite(out: &mut Array, others: Array) -> Result<()> {
+    let (mut program, dtype, region) = (Program::default(), out.dtype(), *out.layout());
+    let (own, other) = (program.push(Instr::Dest, dtype), program.push(Instr::Input(0), dtype));
+    let is_finite = program.push(Instr::Unary(Unary::IsFinite, own), DType::Bool);
+    program.push(Instr::Select(is_finite, own, other), dtype);
+    super::map_into(out, &region, &program, &[others])
 }
 
 /// Cuts the walk into tiles, with the axes that the output keeps first, and returns how many of those there are.
@@ -93,14 +117,15 @@ fn arrange(walk: &mut Walk, bare: bool, straight: bool, dtype: DType) -> (usize,
     (kept, in_place)
 }
 
+/// Returns `false` if it divided a total that was not finite.
 fn run(
     out: &mut Array,
     steps: &[(Instr, DType)],
     inputs: &[Array],
     mut walk: Walk,
     reduce: Reduce,
-    divisor: Option<usize>,
-) -> Result<()> {
+    divisor: Option<f64>,
+) -> Result<bool> {
     let bare = matches!(steps, &[(Instr::Input(0), dtype)] if dtype == widened(dtype));
     let result = Outcome::of(steps, matches!(reduce, Reduce::Sum | Reduce::Mean));
     let straight =
@@ -120,6 +145,7 @@ fn run(
         reduce,
         keeps,
         divisor: divisor.filter(|_| chunks == 1),
+        are_finite: true.into(),
     };
     let fold_chunk =
         with_number!(wide, T => fold_chunk::<T> as unsafe fn(&_, &mut Machine<'_>, Tile<'_>, _, _, &_) -> _);
@@ -134,7 +160,7 @@ fn run(
             unsafe { fold_chunk(&folder, &mut machine, first, tiles, to.skip(chunk * count), &totals) }
         })
     })?;
-    let Some(partial) = partial else { return Ok(()) };
+    let Some(partial) = partial else { return Ok(folder.are_finite.into_inner()) };
     let partial = [partial];
     let walk = Walk::new(&[chunks, count], &[0, 1], &partial);
     run(out, &[(Instr::Input(0), wide)], &partial, walk, reduce, divisor)
@@ -147,7 +173,9 @@ struct Folder<'a> {
     reduce: Reduce,
     /// Whether the output keeps a tile's rows, and its columns.
     keeps: [bool; 2],
-    divisor: Option<usize>,
+    divisor: Option<f64>,
+    /// Whether all the totals that have been divided are finite.
+    are_finite: AtomicBool,
 }
 
 /// Folds `tiles` tiles that share one tile of the output, whose first element is `to`.
@@ -187,7 +215,10 @@ unsafe fn fold_chunk<T: Number>(
             tile.advance();
         }
         if let Some(divisor) = folder.divisor {
-            totals.iter_mut().for_each(|total| *total = total.over(T::of(divisor as f64)));
+            totals.iter_mut().for_each(|total| *total = total.over(T::of(divisor)));
+            if totals.iter().fold(false, |found, &total| found | total.minus(total).is_nan()) {
+                folder.are_finite.store(false, Relaxed);
+            }
         }
         transfer(to, Grid::dense(totals.as_mut_ptr(), kept[1]), kept);
     }

@@ -251,6 +251,14 @@ pub(crate) trait Vector<T: Copy>:
         self.if_less(other, self, other)
     }
 
+    /// 0 where `self` is, and `other` elsewhere.
+    #[inline(always)]
+    fn unless_zero(self, other: Self) -> Self {
+        // SAFETY: this vector proves that its instructions exist.
+        let zero = unsafe { Self::zero() };
+        self.if_equal(zero, zero, other)
+    }
+
     /// The greater value; NaN if either is.
     #[inline(always)]
     fn maximum(self, other: Self) -> Self {

@@ -1,0 +1,124 @@
+//! Sums of squared deviations, and the statistics that rest on them: `var`, `std` and `norm`.
+//!
+//! They are right wherever the result fits the element type. Deviations count from the first element, which is exact
+//! for elements that are close, however large they are. Elements are scaled by a power of two, which is exact too,
+//! so that their squares neither overflow nor underflow.
+
+use shapewise_kernels::{AxisSet, Binary, DType, Dims, LEAST_MEAN_SQUARE, Place, Reduce, Result, Unary};
+
+use super::{Expr, Raw};
+
+/// How far some elements lie from their mean, or from 0. Half precision is widened.
+pub(super) struct Spread {
+    x: Raw,
+    over: AxisSet,
+    /// The first of the elements, if deviations are from the mean.
+    origin: Option<Raw>,
+    /// The magnitude that is scaled to about 1, if there is any scaling.
+    peak: Option<Raw>,
+    /// The mean of the scaled distances from the origin.
+    mean: Option<Raw>,
+}
+
+impl Spread {
+    /// The spread over some axes, and its sum of squares in scaled units. `eps` is what the caller will add to the
+    /// mean square: the scaling keeps that in range too.
+    pub fn of(x: &Raw, over: AxisSet, centre: bool, eps: f64) -> Result<(Spread, Raw)> {
+        let (x, axes) = (x.detach(), over.iter().collect::<Dims>());
+        let first = || axes.iter().rfold(x.clone(), |x, &axis| x.select(axis, 0));
+        let origin = (centre && x.count() > 0).then(first);
+        let mut spread = Spread { x, over, origin, peak: None, mean: None };
+
+        // The square of any `f16` fits `f32`. The CPU can look whether others did, where a GPU would have to wait.
+        let fits = spread.x.dtype() == DType::F16 || spread.x.count() == 0;
+        if fits || spread.x.place() == Place::Cpu {
+            let squares = spread.sum_squares()?;
+            let mean_square = Expr::leaf(&squares) / spread.count() + eps;
+            let is_normal = mean_square.clone().with(Binary::Ge, LEAST_MEAN_SQUARE);
+            if fits || is_normal.binary(Binary::And, mean_square.with(Binary::Lt, f64::INFINITY)).holds()? {
+                return Ok((spread, squares));
+            }
+        }
+        let sizes = spread.x.wide().unary(Unary::Abs).with(Binary::Max, eps.sqrt());
+        spread.peak = Some(sizes.reduce(Reduce::Max, over)?);
+        let squares = spread.sum_squares()?;
+        Ok((spread, squares))
+    }
+
+    fn count(&self) -> f64 {
+        self.over.iter().map(|axis| self.x.dims()[axis] as f64).product()
+    }
+
+    fn sum_squares(&mut self) -> Result<Raw> {
+        self.mean = None;
+        if self.origin.is_some() {
+            self.mean = Some(self.deviations().reduce(Reduce::Mean, self.over)?);
+        }
+        self.deviations().unary(Unary::Square).sum(self.over)
+    }
+
+    /// The power of two by which each group of elements is scaled.
+    fn scale(&self) -> Option<Expr> {
+        self.peak.as_ref().map(|peak| Expr::leaf(peak).unary(Unary::UnitScale))
+    }
+
+    fn repeated(&self, each: Expr) -> Expr {
+        each.repeated_over(self.x.dims(), self.over)
+    }
+
+    /// In scaled units.
+    fn deviations(&self) -> Expr {
+        let scaled = |x: Expr| self.scale().into_iter().fold(x, |x, scale| x * self.repeated(scale));
+        let origin = self.origin.iter().map(|origin| scaled(self.repeated(origin.wide())));
+        let mean = self.mean.iter().map(|mean| self.repeated(Expr::leaf(mean)));
+        origin.chain(mean).fold(scaled(self.x.wide()), |x, less| x - less)
+    }
+
+    /// A length for each group, from scaled units to the elements' own.
+    fn unscaled(&self, length: Expr) -> Expr {
+        self.scale().into_iter().fold(length, |length, scale| length / scale)
+    }
+
+    /// `1 / sqrt(mean square + eps)` in the elements' own units, given the sum of squares.
+    pub fn inverse_root(&self, squares: &Raw, eps: f64) -> Result<Raw> {
+        let mean_square = Expr::leaf(squares) / self.count();
+        let Some(scale) = self.scale() else { return (mean_square + eps).unary(Unary::Rsqrt).eval() };
+        let root = (mean_square + scale.clone() * eps * scale.clone()).unary(Unary::Rsqrt) * scale;
+        // Beside large elements `eps` vanishes, though it is all that there is if they are equal.
+        root.fill_where(Expr::leaf(squares).with(Binary::Eq, 0.0), eps.sqrt().recip()).eval()
+    }
+}
+
+impl Raw {
+    /// The squared deviations from the mean, summed and divided by the count less `correction`; its root if `root`.
+    pub fn variance(&self, over: AxisSet, correction: usize, root: bool) -> Result<Raw> {
+        let count: usize = over.iter().map(|axis| self.dims()[axis]).product();
+        self.mean_square(over, true, count.saturating_sub(correction) as f64, root)
+    }
+
+    /// The Euclidean length.
+    pub fn norm(&self, over: AxisSet) -> Result<Raw> {
+        self.mean_square(over, false, 1.0, true)
+    }
+
+    fn mean_square(&self, over: AxisSet, centre: bool, divisor: f64, root: bool) -> Result<Raw> {
+        let (spread, squares) = Spread::of(self, over, centre, 0.0)?;
+        let scaled = move |squares: &Raw| Expr::leaf(squares) / divisor;
+        let once = if root { scaled(&squares).unary(Unary::Sqrt) } else { spread.unscaled(scaled(&squares)) };
+        let y = spread.unscaled(once).cast(self.dtype()).eval()?;
+        Ok(Raw::derived(y.array, &[self], move |grad, sink| {
+            // The deviations sum to zero, so no gradient passes through the mean.
+            let share = |factor: Expr| spread.repeated(factor).times_slope(spread.deviations());
+            let share = if root {
+                // The slope of a root at zero is taken to be zero, as in PyTorch.
+                let length = scaled(&squares).unary(Unary::Sqrt) * divisor;
+                let is_zero = length.clone().with(Binary::Eq, 0.0);
+                share(grad.wide().binary(Binary::DivUnlessZero, length).fill_where(is_zero, 0.0))
+            } else {
+                let scaled = share(grad.wide().times_slope(grad.wide().number(2.0 / divisor)));
+                spread.scale().into_iter().fold(scaled, |share, scale| share / spread.repeated(scale))
+            };
+            sink.add(0, share.cast(grad.dtype()).eval()?)
+        }))
+    }
+}
