@@ -192,7 +192,7 @@ fn binary<'a>(op: Binary, a: Value<'a>, b: Value<'a>, y: Value<'a>, g: Value<'a>
         Add => (g, g),
         Sub => (g, -g),
         Mul | MulUnlessZero => (g.times(b), g.times(a)),
-        Div | DivUnlessZero => (g.over(b), -g.over(b).times(y)),
+        Div | DivUnlessZero => (g.over(b), -g.times(y / b)),
         // The quotient, from the remainder so that the two agree. By zero it is infinite, though the remainder is NaN.
         Rem => (g, -g.times(((a - y.zero_where(b.is(Eq, 0.0))) / b).then(Unary::Round))),
         Pow => {

@@ -108,16 +108,16 @@ impl Raw {
         let y = spread.unscaled(once).cast(self.dtype()).eval()?;
         Ok(Raw::derived(y.array, &[self], move |grad, sink| {
             // The deviations sum to zero, so no gradient passes through the mean.
-            let share = |factor: Expr| spread.repeated(factor).times_slope(spread.deviations());
-            let share = if root {
+            let slope = if root {
                 // The slope of a root at zero is taken to be zero, as in PyTorch.
                 let length = scaled(&squares).unary(Unary::Sqrt) * divisor;
                 let is_zero = length.clone().with(Binary::Eq, 0.0);
-                share(grad.wide().binary(Binary::DivUnlessZero, length).fill_where(is_zero, 0.0))
+                spread.deviations() * spread.repeated(length.unary(Unary::Recip).fill_where(is_zero, 0.0))
             } else {
-                let scaled = share(grad.wide().times_slope(grad.wide().number(2.0 / divisor)));
-                spread.scale().into_iter().fold(scaled, |share, scale| share / spread.repeated(scale))
+                let slope = spread.deviations() * (2.0 / divisor);
+                spread.scale().into_iter().fold(slope, |slope, scale| slope / spread.repeated(scale))
             };
+            let share = spread.repeated(grad.wide()).times_slope(slope);
             sink.add(0, share.cast(grad.dtype()).eval()?)
         }))
     }

@@ -237,10 +237,12 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
 /// Two terms that are never negative, so that a confident right answer does not cancel to zero. A term of no weight
 /// is 0 even at an infinite logit.
 fn binary_cross_entropy(logit: Expr, target: Expr) -> Expr {
-    let (if_no, if_yes) =
-        (logit.clone().unary(Unary::Softplus), logit.unary(Unary::Neg).unary(Unary::Softplus));
-    (target.number(1.0) - target.clone()).binary(Binary::MulUnlessZero, if_no)
-        + target.binary(Binary::MulUnlessZero, if_yes)
+    // `abs` would have no slope at 0.
+    let is_yes = logit.clone().with(Binary::Ge, 0.0);
+    let confidence = is_yes.clone().select(logit.clone(), logit.unary(Unary::Neg));
+    let wrong = is_yes.select(target.number(1.0) - target.clone(), target);
+    confidence.clone().unary(Unary::Neg).unary(Unary::Softplus)
+        + wrong.binary(Binary::MulUnlessZero, confidence)
 }
 
 impl Named<'_> {
@@ -259,7 +261,7 @@ impl Named<'_> {
         self.compare(target, |x, y| {
             let gap = (x - y).unary(Unary::Abs);
             let (near, far) = (gap.clone().unary(Unary::Square) * 0.5, (gap.clone() - 0.5 * delta) * delta);
-            gap.with(Binary::Lt, delta).select(near, far)
+            gap.with(Binary::Ge, delta).select(far, near)
         })
     }
 

@@ -154,6 +154,8 @@ pub struct Call<'a> {
     layout: Layout,
     tracked: bool,
     leaves: Vec<GradientOf>,
+    /// Which elements of the result count towards the loss; by default, all.
+    kept: &'a [bool],
 }
 
 pub struct Outcome {
@@ -163,7 +165,11 @@ pub struct Outcome {
 
 impl<'a> Call<'a> {
     pub fn new(inputs: &'a [Data], layout: Layout, tracked: bool) -> Self {
-        Self { inputs: inputs.iter(), layout, tracked, leaves: Vec::new() }
+        Self { inputs: inputs.iter(), layout, tracked, leaves: Vec::new(), kept: &[] }
+    }
+
+    pub fn keeping(self, kept: &'a [bool]) -> Self {
+        Self { kept, ..self }
     }
 
     /// The next input.
@@ -183,7 +189,9 @@ impl<'a> Call<'a> {
         if result.is_tracked() {
             let repeats = matches!(self.layout, Layout::Repeated | Layout::RepeatedLast);
             let layout = if repeats { Layout::Contiguous } else { self.layout };
-            let gradients = E::pull(result, S::load(&weights(result.sizes()), layout));
+            let mut weights = weights(result.sizes());
+            weights.values.iter_mut().zip(self.kept).for_each(|(weight, &kept)| *weight *= f64::from(kept));
+            let gradients = E::pull(result, S::load(&weights, layout));
             outcome.gradients = self.leaves.iter().map(|of| of(&gradients)).collect();
         }
         outcome

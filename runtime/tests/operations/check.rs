@@ -14,7 +14,7 @@ fn layouts(case: &Case) -> &'static [Layout] {
 }
 
 /// The error allowed, as a share of the largest finite element expected, or of 1 if that is more.
-fn tolerance(dtype: DType) -> f64 {
+pub fn tolerance(dtype: DType) -> f64 {
     match dtype {
         DType::F64 => 1e-9,
         DType::F32 => 4e-6,
@@ -53,12 +53,12 @@ fn compare_all(got: &[Data], want: &[Data], tolerance: f64) -> Result<(), String
 }
 
 /// Runs `check` on every record that takes `dtype`, with each of its cases, and reports all failures at once.
-fn for_each_case(dtype: DType, check: impl Fn(Run, &Case) -> Result<(), String>) {
+pub fn for_each_case(all: &[Case], dtype: DType, check: impl Fn(Run, &Case) -> Result<(), String>) {
     let mut failures = Vec::new();
     for record in RECORDS {
         let Some(&(_, kind, run)) = record.runs.iter().find(|(own, ..)| *own == dtype) else { continue };
         let cases: Vec<_> =
-            CASES.iter().filter(|case| (case.record, case.kind) == (record.name, kind)).collect();
+            all.iter().filter(|case| (case.record, case.kind) == (record.name, kind)).collect();
         assert!(!cases.is_empty(), "`{}` has no {kind} fixture", record.name);
         for case in cases {
             let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(run, case)));
@@ -87,8 +87,8 @@ fn overflowed(mut data: Data, dtype: DType) -> Data {
 }
 
 fn matches_pytorch(dtype: DType) {
-    for_each_case(dtype, |run, case| {
-        let want = overflowed(case.result.clone(), dtype);
+    for_each_case(&CASES, dtype, |run, case| {
+        let want = overflowed(case.result.clone().unwrap(), dtype);
         // An integer type can give an `f32` result, as `one_hot` does.
         let tolerance = tolerance(if !dtype.is_float() { DType::F32 } else { dtype });
         layouts(case).iter().try_for_each(|&layout| {
@@ -143,7 +143,7 @@ fn differences(run: Run, inputs: &[Data]) -> Vec<Data> {
 
 #[test]
 fn gradients_match_finite_differences() {
-    for_each_case(DType::F64, |run, case| {
+    for_each_case(&CASES, DType::F64, |run, case| {
         // The other cases sit on kinks, where only a convention gives the slope.
         if !matches!(case.name, "plain" | "repeated") || case.gradients.is_empty() {
             return Ok(());

@@ -1,4 +1,4 @@
-//! Reads `fixtures.txt`, whose format `make_fixtures.py` describes.
+//! Reads `fixtures.txt` and `extremes.txt`, whose format `make_fixtures.py` describes.
 
 use std::sync::LazyLock;
 
@@ -11,19 +11,26 @@ pub struct Data {
     pub values: Vec<f64>,
 }
 
+/// Stands for an element that no rule settles.
+pub const ANY: f64 = f64::MAX;
+
 pub struct Case {
     pub record: &'static str,
     /// The kind of the element types that this case is for.
     pub kind: &'static str,
     pub name: &'static str,
     pub inputs: Vec<Data>,
-    pub result: Data,
+    /// Absent if the inputs must be refused.
+    pub result: Option<Data>,
     pub gradients: Vec<Data>,
 }
 
-pub static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
-    include_str!("fixtures.txt").lines().filter(|line| !line.starts_with('#')).map(case).collect()
-});
+pub static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| cases(include_str!("fixtures.txt")));
+pub static EXTREMES: LazyLock<Vec<Case>> = LazyLock::new(|| cases(include_str!("extremes.txt")));
+
+fn cases(text: &'static str) -> Vec<Case> {
+    text.lines().filter(|line| !line.starts_with('#')).map(case).collect()
+}
 
 fn case(line: &'static str) -> Case {
     let (head, arrays) = line.split_once(" | ").unwrap();
@@ -31,14 +38,18 @@ fn case(line: &'static str) -> Case {
     let all = |role| {
         arrays.split(" | ").filter_map(move |array| array.strip_prefix(role)).map(data).collect::<Vec<_>>()
     };
-    Case { record, kind, name, inputs: all("in "), result: all("out ").remove(0), gradients: all("grad ") }
+    Case { record, kind, name, inputs: all("in "), result: all("out ").pop(), gradients: all("grad ") }
 }
 
 fn data(text: &'static str) -> Data {
     let mut words = text.split(' ');
     let (kind, sizes) = (words.next().unwrap(), words.next().unwrap());
     let sizes = sizes.split('x').filter(|&size| size != "-").map(|size| size.parse().unwrap()).collect();
-    Data { kind, sizes, values: words.map(|value| value.parse().unwrap()).collect() }
+    Data {
+        kind,
+        sizes,
+        values: words.map(|value| if value == "?" { ANY } else { value.parse().unwrap() }).collect(),
+    }
 }
 
 /// The weights of a result's elements in the loss whose gradients the fixtures hold.

@@ -9,9 +9,12 @@ mod call;
 mod check;
 mod coverage;
 mod edges;
+mod extremes;
 mod fixtures;
+mod left_out;
 mod refusals;
 mod sampling;
+mod statistics;
 mod table;
 
 use shapewise::Device;

@@ -73,6 +73,11 @@ def divide(x: Tensor, y: Tensor) -> Tensor:
     return torch.div(x, y, rounding_mode=None if x.is_floating_point() else "trunc")
 
 
+def gated(f: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+    """An activation that tends to `relu`, and reaches it at the infinities. PyTorch gives NaN there."""
+    return lambda x: x.relu().where(x.isinf(), f(x.masked_fill(x.isinf(), 0)))
+
+
 def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Tensor:
     return F.scaled_dot_product_attention(q, k, v, attn_mask=mask)
 
@@ -166,9 +171,9 @@ RECORDS = [
     unary("tanh", torch.tanh),
     unary("erf", torch.erf),
     unary("sigmoid", torch.sigmoid),
-    unary("gelu", F.gelu),
-    unary("gelu_tanh", lambda x: F.gelu(x, approximate="tanh")),
-    unary("silu", F.silu),
+    unary("gelu", gated(F.gelu)),
+    unary("gelu_tanh", gated(lambda x: F.gelu(x, approximate="tanh"))),
+    unary("silu", gated(F.silu)),
     unary("softplus", F.softplus),
     unary("is_nan", torch.isnan, ANY),
     unary("is_finite", torch.isfinite, ANY),
@@ -198,7 +203,7 @@ RECORDS = [
     binary("xor", torch.logical_xor, BOOL),
     Record("pow", FLOAT, "ab:positive b", torch.pow),
     Record("if_else", ANY, "ab:mask ab b", torch.where),
-    Record("mul/chain", FLOAT, "ab b a", lambda x, g, r: (F.gelu(x * g + r[:, None]) * x).mean(1)),
+    Record("mul/chain", FLOAT, "ab b a", lambda x, g, r: (gated(F.gelu)(x * g + r[:, None]) * x).mean(1)),
     Record("sum", NUMBER, "abc", lambda x: x.sum(1)),
     Record("sum/two", NUMBER, "abc", lambda x: x.sum((0, 2))),
     Record("sum_all", NUMBER, "ab", torch.sum),
@@ -361,9 +366,9 @@ def weights(like: Tensor) -> Tensor:
     return ((torch.arange(like.numel(), dtype=torch.float64) * 3 % 7 - 2.5) / 2).reshape(like.shape)
 
 
-def show(role: str, x: Tensor) -> str:
+def show(role: str, x: Tensor, digits: int = 11) -> str:
     sizes = "x".join(map(str, x.shape)) or "-"
-    return " ".join([role, KINDS[x.dtype], sizes, *(f"{value:.11g}" for value in x.flatten().tolist())])
+    return " ".join([role, KINDS[x.dtype], sizes, *(f"{value:.{digits}g}" for value in x.flatten().tolist())])
 
 
 def lines(record: Record) -> Iterator[str]:
