@@ -1,5 +1,6 @@
 //! Attention and its fused gradients, against plain loops in `f64`.
 
+use gpu_test::test;
 use shapewise_kernels::{Array, Attention, DType, Layout, Place, random_bits};
 
 use crate::support::{FLOATS, Storage, agree, announce, array, sample, values_of};

@@ -5,10 +5,11 @@
 use std::path::PathBuf;
 use std::{env, fs, thread};
 
+use gpu_test::test;
 use shapewise_kernels::{Array, Binary, DType, Error, Instr, Place, Scalar, map, map_into, matmul};
 
 use crate::programs::{binary, of_two_inputs};
-use crate::support::{Storage, agree_exactly, announce, array, events_of, sample};
+use crate::support::{Storage, agree_exactly, array, events_of, gpu, sample};
 
 #[test]
 fn transfers_keep_every_type_and_layout() {
@@ -63,11 +64,9 @@ fn an_upload_in_flight_survives_a_write_to_its_source_and_its_drop() {
 }
 
 #[test]
+#[ignore = "needs two GPUs"]
 fn two_gpus_exchange_arrays_and_never_mix_them() {
-    let (first, second) = (gpu!(), Place::Cuda(1));
-    if Place::cuda_count() < 2 {
-        return announce("the test of two GPUs did not run: there is only one");
-    }
+    let [first, second] = [0, 1].map(gpu);
     let x = sample(&[6, 6], DType::F32, Place::Cpu);
     let here = x.staged_for(first).unwrap().to(first).unwrap();
     let there = here.to(second).unwrap();

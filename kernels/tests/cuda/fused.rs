@@ -1,5 +1,6 @@
 //! Element-wise programs, reductions, fills and copies.
 
+use gpu_test::test;
 use shapewise_kernels::{
     Array, AxisSet, Binary, DType, Distribution, Error, Instr, Place, Reduce, Result, Scalar, map, map_into,
     map_reduce, random,

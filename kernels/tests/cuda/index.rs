@@ -1,5 +1,6 @@
 //! Gather and scatter.
 
+use gpu_test::test;
 use shapewise_kernels::{
     Array, DType, Error, Place, Result, Scalar, Source, deferring_checks, gather, require_indices,
     scatter_add, trusting_indices,

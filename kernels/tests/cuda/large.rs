@@ -1,5 +1,6 @@
 //! Sizes that only a real GPU can take. `kernels/gpu/run` runs these.
 
+use gpu_test::test;
 use shapewise_kernels::{Array, AxisSet, Binary, DType, Reduce, Scalar, arg_reduce, map, map_reduce};
 
 use crate::programs::{identity, of_two_inputs};

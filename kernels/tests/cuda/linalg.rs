@@ -1,5 +1,6 @@
 //! Products and factorisations.
 
+use gpu_test::test;
 use shapewise_kernels::{Array, DType, Error, Place, cholesky, matmul, solve};
 
 use crate::support::{Storage, agree, array, numbers, sample};

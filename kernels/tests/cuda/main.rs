@@ -1,12 +1,11 @@
 //! Every CUDA kernel against the CPU's, on a GPU or under `kernels/emulator/test`.
+//!
+//! A file whose tests need a GPU imports `gpu_test::test`, so that they are ignored unless the run asks for one.
 
-/// The first GPU. Where there is none, the test says so and returns.
+/// The first GPU. The test fails if there is none.
 macro_rules! gpu {
     () => {
-        match crate::support::first_gpu() {
-            Some(place) => place,
-            None => return,
-        }
+        crate::support::gpu(0)
     };
 }
 

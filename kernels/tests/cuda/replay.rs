@@ -3,6 +3,7 @@
 use std::panic::catch_unwind;
 use std::thread;
 
+use gpu_test::test;
 use shapewise_kernels::{
     Array, Binary, DType, Distribution, Instr, Place, Result, Scalar, map, matmul, random, softmax,
 };

@@ -1,5 +1,6 @@
 //! Kernels that work along one axis.
 
+use gpu_test::test;
 use shapewise_kernels::{Array, DType, Place, arg_reduce, argsort, cumsum, normalize, softmax};
 
 use crate::support::{FLOATS, Storage, agree, array, numbers};

@@ -1,5 +1,6 @@
 //! Rows that are longer than a block's registers, and scatters in which many values meet.
 
+use gpu_test::test;
 use shapewise_kernels::{
     Array, DType, Place, Result, Source, arg_reduce, argsort, cumsum, normalize, scatter_add, softmax,
 };

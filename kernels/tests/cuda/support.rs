@@ -2,7 +2,6 @@
 
 use std::fmt::Debug;
 use std::io::Write;
-use std::sync::LazyLock;
 
 use shapewise_kernels::{Array, DType, Instr, Layout, Place, Program, Result, map, random_bits};
 
@@ -17,18 +16,14 @@ pub fn announce(message: &str) {
     std::io::stderr().write_all(format!("note: {message}\n").as_bytes()).unwrap();
 }
 
-/// A run that asks for a GPU must not pass without one.
-pub fn gpu_is_required() -> bool {
-    std::env::var("SHAPEWISE_TEST_DEVICE").is_ok_and(|name| name.starts_with("cuda"))
-}
-
-pub fn first_gpu() -> Option<Place> {
-    static GPU: LazyLock<Result<Place>> = LazyLock::new(|| {
-        let found = Place::Cuda(0).check().map(|()| Place::Cuda(0));
-        found.inspect_err(|why| announce(&format!("the GPU tests did not run. {why}")))
-    });
-    assert!(GPU.is_ok() || !gpu_is_required(), "SHAPEWISE_TEST_DEVICE asks for a GPU: {:?}", *GPU);
-    GPU.clone().ok()
+/// The GPU with this ordinal. `kernels/gpu/run` knows a machine with only one by the words of the failure.
+#[track_caller]
+pub fn gpu(ordinal: u32) -> Place {
+    let place = Place::Cuda(ordinal);
+    if let Err(why) = place.check() {
+        panic!("this test needs {place}, so it must be a `gpu_test::test` or be ignored: {why}");
+    }
+    place
 }
 
 /// The result of `run`, and the lines that the emulated driver logged meanwhile.

@@ -1,6 +1,7 @@
 //! Random operands, and a way to read them that uses no kernel.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::io::Write;
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 pub use fastrand::Rng;
 use half::{bf16, f16};
@@ -30,11 +31,27 @@ pub fn exclusive() -> MutexGuard<'static, ()> {
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The instruction sets that this processor can run. Those of its architecture that it cannot are reported, once.
+pub fn instruction_sets() -> Vec<Isa> {
+    static REPORT: Once = Once::new();
+    let available: Vec<_> = Isa::available().collect();
+    REPORT.call_once(|| {
+        for isa in [Isa::Avx2, Isa::Avx512] {
+            if cfg!(target_arch = "x86_64") && !available.contains(&isa) {
+                // The test harness would swallow `eprintln!`.
+                let line = format!("skipped: every test's cases for {isa:?}, which this processor lacks\n");
+                std::io::stderr().write_all(line.as_bytes()).unwrap();
+            }
+        }
+    });
+    available
+}
+
 /// Runs `cases` seeds on each instruction set, each set with seeds of its own. `SHAPEWISE_CASES` multiplies them.
 pub fn for_cases(cases: u64, case: impl Fn(&mut Rng)) {
     let _turn = exclusive();
     let cases = cases * std::env::var("SHAPEWISE_CASES").map_or(1, |factor| factor.parse().unwrap());
-    for isa in Isa::available() {
+    for isa in instruction_sets() {
         assert_eq!(isa.limit(), isa);
         for seed in (0..cases).map(|case| case * 4 + isa as u64) {
             let run = std::panic::AssertUnwindSafe(|| case(&mut Rng::with_seed(seed)));

@@ -30,9 +30,9 @@ fn outcomes<E: Float>(device: Device) -> Vec<Vec<f64>> {
     results.iter().flat_map(with_gradients).collect()
 }
 
-#[test]
+#[gpu_test::test]
 fn padding_changes_no_result_and_no_gradient() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let expected = outcomes::<f64>(Device::cpu()).concat();
     for (found, tolerance) in
         [(outcomes::<f64>(gpu), 1e-12), (outcomes::<f32>(gpu), 1e-4), (outcomes::<f16>(gpu), 2e-2)]
@@ -46,7 +46,7 @@ fn padding_changes_no_result_and_no_gradient() {
 #[test]
 #[ignore = "needs the emulator's log"]
 fn cublas_gets_only_rows_that_start_on_16_bytes() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let _ = (outcomes::<f64>(gpu), outcomes::<f32>(gpu), outcomes::<f16>(gpu));
     let log = std::fs::read_to_string(std::env::var("EMULATOR_LOG").unwrap()).unwrap();
     // In each type and with each mask, there are two products forward and five backward.

@@ -28,9 +28,9 @@ fn assert_deferred<R>(gpu: Device, fails: impl Fn(Device) -> R) {
     assert_eq!(gpu.ones(()).item(), 1.0);
 }
 
-#[test]
+#[gpu_test::test]
 fn the_next_read_gives_the_message_of_the_cpu_and_the_line_at_fault() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let ids = |on: Device| tensor!([B; i64] = [1, 7, -2]).to(&on);
     let logits = |on: Device| on.ones((B::of(3), Vocab));
     let layer = |on: Device| {
@@ -47,9 +47,9 @@ fn the_next_read_gives_the_message_of_the_cpu_and_the_line_at_fault() {
     assert_deferred(gpu, |on| (logits(on) * f32::NAN).categorical(Vocab, &mut seeded(0)));
 }
 
-#[test]
+#[gpu_test::test]
 fn every_way_to_wait_reports_the_first_failure_once() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let path = scratch("deferred.npy");
     let ways: [&dyn Fn(Tensor![B, D]) -> String; 6] = [
         &|x| panic_of(|| x.to_vec()),
@@ -71,9 +71,9 @@ fn every_way_to_wait_reports_the_first_failure_once() {
     }
 }
 
-#[test]
+#[gpu_test::test]
 fn the_operation_that_finds_a_failure_adds_nothing_to_its_message() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let layer = || {
         let mut layer = nn::Linear::new(Vocab, D, &mut seeded(0));
         layer.move_to(&gpu);
@@ -99,9 +99,9 @@ fn the_operation_that_finds_a_failure_adds_nothing_to_its_message() {
 }
 
 /// A program that tries again after an error of the disk would otherwise save what a bad step has left.
-#[test]
+#[gpu_test::test]
 fn a_failure_is_a_bad_value_to_a_save_or_a_load() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let path = |ending: &str| scratch(&format!("kind.{ending}"));
     let mut layer = nn::Linear::new(Vocab, D, &mut seeded(0));
     layer.move_to(&gpu);
@@ -127,24 +127,26 @@ fn a_failure_is_a_bad_value_to_a_save_or_a_load() {
 }
 
 #[test]
-fn a_failure_follows_a_result_to_another_gpu() {
-    let Some([first, second]) = two_gpus() else { return };
+#[ignore = "needs two GPUs"]
+fn two_gpus_pass_a_failure_on_with_its_result() {
+    let [first, second] = two_gpus();
     let moved = rows(first, [0, 8, 0]).to(&second);
     assert_names(&panic_of(|| moved.to_vec()), &["index 8", "cuda:0"]);
 }
 
 #[test]
-fn a_cause_on_one_gpu_is_reported_and_not_its_effect_on_another() {
-    let Some([first, second]) = two_gpus() else { return };
+#[ignore = "needs two GPUs"]
+fn two_gpus_report_a_cause_on_one_and_not_its_effect_on_the_other() {
+    let [first, second] = two_gpus();
     let logits = rows(first, [0, 8, 0]).to(&second).ln();
     let drawn: Tensor![B; i64] = logits.categorical(D, &mut seeded(0));
     assert_names(&panic_of(|| drawn.to_vec()), &["`take`: index 8", "cuda:0"]);
     [first, second].iter().for_each(|gpu| gpu.synchronize().unwrap());
 }
 
-#[test]
+#[gpu_test::test]
 fn a_failure_reaches_another_thread_only_with_a_result() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let ((send, receive), (finish, finished)) = (channel(), channel::<()>());
     let worker = thread::spawn(move || {
         send.send([rows(gpu, [0, 1, 2]), rows(gpu, [0, 8, 0])]).unwrap();
@@ -157,9 +159,9 @@ fn a_failure_reaches_another_thread_only_with_a_result() {
     worker.join().unwrap();
 }
 
-#[test]
+#[gpu_test::test]
 fn a_failure_reaches_another_thread_with_what_was_written_in_place() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let (mut written, untouched) = (rows(gpu, [0; 3]), gpu.ones(D));
     written.view_mut().assign(&rows(gpu, [0, 8, 0]));
     assert_eq!(thread::spawn(move || untouched.to_vec()).join().unwrap(), [1.0; 3]);
@@ -174,9 +176,9 @@ fn a_failure_reaches_another_thread_with_what_was_written_in_place() {
     assert_names(&saved.unwrap_err().to_string(), &["index 8"]);
 }
 
-#[test]
+#[gpu_test::test]
 fn a_failure_that_another_thread_found_waits_for_its_own() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     drop(rows(gpu, [0, 8, 0]));
     assert_eq!(thread::spawn(move || rows(gpu, [0, 1, 2]).sum_all().item()).join().unwrap(), 9.0);
     assert_names(&gpu.synchronize().unwrap_err().to_string(), &["index 8"]);
@@ -185,7 +187,7 @@ fn a_failure_that_another_thread_found_waits_for_its_own() {
 #[test]
 #[ignore = "needs a GPU to itself"]
 fn alone_the_failure_of_a_thread_that_has_ended_goes_to_any() {
-    let gpu = gpu(0).unwrap();
+    let gpu = gpu(0);
     thread::spawn(move || drop(rows(gpu, [0, 8, 0]))).join().unwrap();
     assert_names(&gpu.synchronize().unwrap_err().to_string(), &["index 8"]);
     gpu.synchronize().unwrap();
@@ -207,29 +209,37 @@ fn gradients(
     })
 }
 
-#[test]
-fn clipping_on_the_device_agrees_with_clipping_on_the_host() {
-    for device in [Device::cpu()].into_iter().chain(gpu(0)) {
-        for (size, max) in [(1.0, 2.0), (1.0, 100.0), (0.0, 1.0), (1.0, 0.0), (2f32.powi(100), 1.0)] {
-            let ((mut ours, read_ours), (mut theirs, read_theirs)) =
-                (gradients(device, size), gradients(Device::cpu(), size));
-            let (norm, expected) = (ours.clip_norm_on_device(max), theirs.clip_norm(max));
-            assert_eq!(norm.device(), device);
-            assert!((norm.item() - expected).abs() <= 1e-6 * expected, "{norm}, not {expected}");
-            for (found, expected) in read_ours(&ours).into_iter().zip(read_theirs(&theirs)) {
-                assert!((found - expected).abs() <= 1e-6 * expected, "{found}, not {expected}");
-            }
+fn assert_clips_as_the_host_does(device: Device) {
+    for (size, max) in [(1.0, 2.0), (1.0, 100.0), (0.0, 1.0), (1.0, 0.0), (2f32.powi(100), 1.0)] {
+        let ((mut ours, read_ours), (mut theirs, read_theirs)) =
+            (gradients(device, size), gradients(Device::cpu(), size));
+        let (norm, expected) = (ours.clip_norm_on_device(max), theirs.clip_norm(max));
+        assert_eq!(norm.device(), device);
+        assert!((norm.item() - expected).abs() <= 1e-6 * expected, "{norm}, not {expected}");
+        for (found, expected) in read_ours(&ours).into_iter().zip(read_theirs(&theirs)) {
+            assert!((found - expected).abs() <= 1e-6 * expected, "{found}, not {expected}");
         }
     }
 }
 
+const BAD_NORM: &str = "`clip_norm_on_device`: the gradients' norm is";
+
 #[test]
+fn clipping_on_the_cpu_agrees_with_the_host_and_refuses_a_norm_that_is_not_finite() {
+    assert_clips_as_the_host_does(Device::cpu());
+    assert_names(&panic_of(|| gradients(Device::cpu(), f32::NAN).0.clip_norm_on_device(1.0)), &[BAD_NORM]);
+}
+
+#[gpu_test::test]
+fn clipping_on_the_device_agrees_with_clipping_on_the_host() {
+    assert_clips_as_the_host_does(gpu(0));
+}
+
+#[gpu_test::test]
 fn clipping_on_the_device_refuses_a_norm_that_is_not_finite() {
-    let words = ["`clip_norm_on_device`: the gradients' norm is"];
-    assert_names(&panic_of(|| gradients(Device::cpu(), f32::NAN).0.clip_norm_on_device(1.0)), &words);
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let (mut grads, read) = gradients(gpu, f32::NAN);
     let _norm = grads.clip_norm_on_device(1.0);
-    assert_names(&panic_of(|| read(&grads)), &[words[0], file!()]);
+    assert_names(&panic_of(|| read(&grads)), &[BAD_NORM, file!()]);
     assert_eq!(read(&grads), [0.0; 45]);
 }

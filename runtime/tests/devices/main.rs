@@ -4,31 +4,27 @@ mod attention;
 mod deferred;
 mod norms;
 
-use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Once;
 
 use shapewise::ErrorKind;
 use shapewise::prelude::*;
 
 axes! { B, Vocab = 5, D = 3 }
 
-/// The GPU with this ordinal. Without it, the run says what it skips, or fails if it asked for a GPU.
-fn gpu(ordinal: u32) -> Option<Device> {
-    static NOTE: Once = Once::new();
-    let required = ordinal == 0 && std::env::var("SHAPEWISE_TEST_DEVICE").is_ok_and(|name| name != "cpu");
-    let skip = |why: &shapewise::Error| {
-        assert!(!required, "{why}");
-        let tests = if ordinal == 0 { "the GPU tests" } else { "the tests of two GPUs" };
-        // The test harness would swallow `eprintln!`.
-        let note = format!("note: {tests} did not run: {why}\n");
-        NOTE.call_once(|| std::io::stderr().write_all(note.as_bytes()).unwrap());
-    };
-    Device::cuda(ordinal).inspect_err(skip).ok()
+/// The GPU with this ordinal. `kernels/gpu/run` knows a machine with only one by the words of the failure.
+#[track_caller]
+fn gpu(ordinal: u32) -> Device {
+    match Device::cuda(ordinal) {
+        Ok(gpu) => gpu,
+        Err(why) => {
+            panic!("this test needs cuda:{ordinal}, so it must be a `gpu_test::test` or be ignored: {why}")
+        }
+    }
 }
 
-fn two_gpus() -> Option<[Device; 2]> {
-    Some([gpu(0)?, gpu(1)?])
+/// For ignored tests whose names start with `two_gpus_`.
+fn two_gpus() -> [Device; 2] {
+    [0, 1].map(gpu)
 }
 
 fn panic_of<R>(f: impl FnOnce() -> R) -> String {
@@ -64,7 +60,7 @@ fn a_device_that_is_not_there_is_an_error() {
 
 #[test]
 fn the_best_device_is_a_gpu_if_there_is_one() {
-    assert_eq!(Device::best(), gpu(0).unwrap_or(Device::cpu()));
+    assert_eq!(Device::best(), Device::cuda(0).unwrap_or(Device::cpu()));
 }
 
 /// `kernels/emulator/test` also looks at what this prints.
@@ -75,8 +71,9 @@ fn without_a_usable_gpu_the_best_device_is_the_cpu() {
 }
 
 #[test]
-fn names_round_trip() {
-    let Some([first, second]) = two_gpus() else { return };
+#[ignore = "needs two GPUs"]
+fn two_gpus_have_names_that_round_trip() {
+    let [first, second] = two_gpus();
     assert_eq!(
         ["cuda", "cuda:0", "cuda:1"].map(|name| name.parse::<Device>().unwrap()),
         [first, first, second]
@@ -84,9 +81,9 @@ fn names_round_trip() {
     assert_eq!((second.to_string(), Cuda::try_from(second).unwrap().ordinal()), ("cuda:1".into(), 1));
 }
 
-#[test]
+#[gpu_test::test]
 fn tensors_pinned_to_a_gpu_compute_and_print() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let cuda = Cuda::try_from(gpu).unwrap();
     let x: Tensor![B, D; f32, Cuda] = arange((B::of(2), D)).to(&cuda);
     let total: Tensor![D; f32, Cuda] = tensor!((x * x + 1.0).sum(B));
@@ -108,49 +105,51 @@ fn assert_never_meet(here: Device, there: Device) {
     }
 }
 
-#[test]
+#[gpu_test::test]
 fn the_cpu_and_a_gpu_never_meet() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     assert_never_meet(gpu, Device::cpu());
     assert_never_meet(Device::cpu(), gpu);
 }
 
 #[test]
+#[ignore = "needs two GPUs"]
 fn two_gpus_never_meet() {
-    let Some([first, second]) = two_gpus() else { return };
+    let [first, second] = two_gpus();
     assert_never_meet(first, second);
 }
 
 #[test]
-fn a_gradient_comes_back_through_every_transfer() {
-    let Some([first, second]) = two_gpus() else { return };
+#[ignore = "needs two GPUs"]
+fn two_gpus_pass_a_gradient_back_through_every_transfer() {
+    let [first, second] = two_gpus();
     let w = arange(D).requires_grad();
     let far = w.pin_memory(&first).to(&first).square().to(&second);
     let gradient = tensor!((far * 3.0).sum(D)).backward().of(&w);
     assert_eq!((gradient.device(), gradient.to_vec()), (Device::cpu(), vec![0.0, 6.0, 12.0]));
 }
 
-#[test]
+#[gpu_test::test]
 fn a_write_after_an_upload_does_not_reach_it() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let mut staged = arange(D).pin_memory(&gpu);
     let uploaded = staged.to(&gpu);
     staged.fill(9.0);
     assert_eq!((uploaded.to_vec(), staged.to_vec()), (vec![0.0, 1.0, 2.0], vec![9.0; 3]));
 }
 
-#[test]
+#[gpu_test::test]
 fn a_write_on_a_gpu_shows_in_no_other_tensor() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let before = zeros((B::of(2), D)).to(&gpu);
     let mut after = before.clone();
     after.view_mut().select(D, 1).fill(4.0);
     assert_eq!((before.to_vec(), after.to_vec()), (vec![0.0; 6], vec![0.0, 4.0, 0.0, 0.0, 4.0, 0.0]));
 }
 
-#[test]
+#[gpu_test::test]
 fn the_audit_shows_transfers() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let x = ones(D);
     let (_, report) = audit(|| x.to(&gpu).to(&gpu).to(&Device::cpu()));
     let steps: Vec<_> =
@@ -159,9 +158,9 @@ fn the_audit_shows_transfers() {
     assert_names(&report.to_string(), &["cuda:0"]);
 }
 
-#[test]
+#[gpu_test::test]
 fn bad_data_and_a_full_device_panic_by_name_and_the_gpu_goes_on() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     let (table, ids) = (ones((Vocab, D)).to(&gpu), index(B::of(7)).to(&gpu));
     assert_names(&panic_of(|| tensor!(table.take(Vocab, ids)).to_vec()), &["5", "Vocab"]);
     assert_names(&panic_of(|| tensor!(ids / ids)), &["division by zero"]);

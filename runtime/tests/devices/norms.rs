@@ -23,9 +23,9 @@ fn gradients<E: Float>(device: Device, [outer, along, inner]: [usize; 3]) -> Vec
     of_x.into_iter().chain(of_weights).collect()
 }
 
-#[test]
+#[gpu_test::test]
 fn rows_of_any_length_along_any_axis() {
-    let Some(gpu) = gpu(0) else { return };
+    let gpu = gpu(0);
     // The last rows are too long for registers.
     for sizes in [[70, 1, 1], [9, 5, 1], [5, 131, 1], [3, 768, 1], [2, 21, 35], [2, 4096, 1], [1, 16_390, 1]]
     {

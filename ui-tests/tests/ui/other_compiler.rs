@@ -58,9 +58,7 @@ pub fn check(cases: &[PathBuf], pinned_with: &str) {
 #[test]
 #[ignore = "a step of each_mistake_gives_its_one_short_error"]
 fn record_errors_of_copies() {
-    if env::var_os("TRYBUILD").is_none() {
-        return;
-    }
+    assert!(env::var_os("TRYBUILD").is_some(), "only `check` can run this step");
     let copies = cases::all().into_iter().map(|case| {
         let copy = copy_of(&case);
         fs::create_dir_all(&copy).unwrap();
