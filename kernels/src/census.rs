@@ -1,16 +1,19 @@
 //! Counts the host bytes that live arrays hold. Each thread keeps its own count, since a shared one would cost
 //! every small operation two locked instructions. Counts wrap: a buffer may be freed on another thread.
 
-use std::sync::atomic::AtomicUsize;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// The count of threads that have ended.
-static ENDED: AtomicUsize = AtomicUsize::new(0);
+use crate::sync::{AtomicUsize, Mutex, MutexGuard, global, lock};
+
+global! {
+    /// The count of threads that have ended.
+    static ENDED: AtomicUsize = AtomicUsize::new(0);
+}
 
 fn running() -> MutexGuard<'static, Vec<Arc<AtomicUsize>>> {
-    static RUNNING: Mutex<Vec<Arc<AtomicUsize>>> = Mutex::new(Vec::new());
-    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
+    global! { static RUNNING: Mutex<Vec<Arc<AtomicUsize>>> = Mutex::new(Vec::new()); }
+    lock(&RUNNING)
 }
 
 struct Count(Arc<AtomicUsize>);

@@ -30,6 +30,7 @@ pub mod plan;
 mod pool;
 mod program;
 mod storage;
+mod sync;
 
 pub use array::Array;
 pub use cpu::{Isa, random_bits, set_threads, threads};

@@ -10,9 +10,10 @@ use std::alloc;
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ptr::NonNull;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::LazyLock;
 
 use crate::storage::{Header, Owner};
+use crate::sync::{Mutex, MutexGuard, global, lock};
 use crate::{Error, Place, Result};
 
 /// Buffers start on a cache line, so that no full-width vector load straddles two.
@@ -90,8 +91,8 @@ thread_local! {
 }
 
 fn large() -> MutexGuard<'static, Large> {
-    static LARGE: Mutex<Large> = Mutex::new(Large { queue: VecDeque::new(), bytes: 0 });
-    LARGE.lock().unwrap_or_else(PoisonError::into_inner)
+    global! { static LARGE: Mutex<Large> = Mutex::new(Large { queue: VecDeque::new(), bytes: 0 }); }
+    lock(&LARGE)
 }
 
 /// A buffer of `bytes` arbitrary bytes, with its header. `bytes` is at most `isize::MAX`.

@@ -5,8 +5,9 @@ use std::any::Any;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering, fence};
+use std::sync::atomic::Ordering;
 
+use crate::sync::{AtomicUsize, fence};
 use crate::{Element, Error, Place, Result, census, cuda, pool};
 
 /// What keeps a buffer's memory alive.

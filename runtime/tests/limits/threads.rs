@@ -1,8 +1,10 @@
-//! Many threads share tensors, a marked weight and the buffer pool.
+//! Many threads share tensors, a marked weight and the buffer pool, and rayon's tasks share its workers.
 
+use std::cell::Cell;
 use std::sync::{Barrier, Mutex};
 use std::thread;
 
+use rayon_core::ThreadPoolBuilder;
 use shapewise::prelude::*;
 
 use crate::refusal;
@@ -76,4 +78,54 @@ fn a_failure_in_a_parallel_kernel_reaches_only_its_caller() {
             }
         }
     });
+}
+
+const TASKS: usize = 150;
+/// Long enough that a helper is often still at work when its caller has run out of pieces, even on one core.
+const LONG: usize = 1 << 21;
+
+/// Runs the tasks in the global pool, and at the same time in pools of one, two and six threads. They come from
+/// outside, since a worker would sooner help with a kernel than start such a task, and so some are always waiting.
+fn in_every_pool(task: impl Fn(usize) + Sync) {
+    let task = &task;
+    thread::scope(|scope| {
+        for threads in [1, 2, 6] {
+            let pool = ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            scope.spawn(move || {
+                pool.in_place_scope(|tasks| (0..TASKS).for_each(|id| tasks.spawn(move |_| task(id))))
+            });
+        }
+        rayon_core::in_place_scope(|tasks| (0..TASKS).for_each(|id| tasks.spawn(move |_| task(id))));
+    });
+}
+
+#[test]
+fn no_grad_and_the_audit_keep_to_their_own_task() {
+    let x = full(N::of(LONG), 0.5);
+    in_every_pool(|id| {
+        let weight = tensor!([] = 2.0).requires_grad();
+        let loss = || tensor!((x * weight).sum(N));
+        match id % 3 {
+            0 => assert!(!no_grad(loss).is_tracked()),
+            1 => assert_eq!(audit(loss).1.steps().len(), 1),
+            _ => assert_eq!(loss().backward().of(&weight).item(), (LONG / 2) as f32),
+        }
+    });
+}
+
+#[test]
+fn a_task_may_hold_a_lock_around_a_kernel() {
+    thread_local! {
+        /// It turns a deadlock into a failure.
+        static IN_TASK: Cell<bool> = const { Cell::new(false) };
+    }
+    let (x, total) = (full(N::of(LONG), 0.5), Mutex::new(zeros(N::of(LONG))));
+    in_every_pool(|_| {
+        assert!(!IN_TASK.replace(true), "one task runs inside another");
+        let share = tensor!(x * 2.0);
+        *total.lock().unwrap() += &share;
+        IN_TASK.set(false);
+    });
+    let total = total.into_inner().unwrap();
+    assert_eq!([total.min(N).item(), total.max(N).item()], [(4 * TASKS) as f32; 2]);
 }
