@@ -186,17 +186,8 @@ unsafe fn query_block<T: Real>(shape: Shape, head: &Head, first: usize, memory: 
             let keys = KEYS.min(end - key);
             let mut ahead = Lines::of(head.v.at(key, 0), [keys, width]);
             let k = widened(head.k.at(key, 0), [keys, depth]);
-            Block {
-                out: scores,
-                a: k,
-                b: q,
-                m: keys,
-                k: depth,
-                n: columns,
-                packed: false,
-                accumulate: false,
-            }
-            .run::<T>(&mut ahead);
+            Block { out: scores, a: k, b: q, m: keys, k: depth, n: columns, packed: None, accumulate: false }
+                .run::<T>(&mut ahead);
             if let Some(mask) = head.mask {
                 apply_mask::<T>(scores.transposed(), mask.at(first, key), [count, keys]);
             }
@@ -214,7 +205,7 @@ unsafe fn query_block<T: Real>(shape: Shape, head: &Head, first: usize, memory: 
                 m: width,
                 k: keys,
                 n: columns,
-                packed: false,
+                packed: None,
                 accumulate: true,
             }
             .run::<T>(&mut ahead);

@@ -1,4 +1,7 @@
-//! Results are the same, bit for bit, however the work is shared out.
+//! Results are the same, bit for bit, however the work is shared out, and right while the limits change.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use shapewise_kernels::*;
 
@@ -6,7 +9,7 @@ use crate::fused::program;
 use crate::support::*;
 
 /// One result per parallel kernel, each large enough to be shared.
-fn results() -> Vec<Vec<u8>> {
+fn arrays() -> Vec<Array> {
     let sample = |dims: &[usize]| {
         random(Distribution::Normal, 1, dims[0] as u64, dims, DType::F32, Place::Cpu).unwrap()
     };
@@ -16,6 +19,11 @@ fn results() -> Vec<Vec<u8>> {
         [Instr::Input(0), Instr::Input(1), Instr::Unary(Unary::Tanh, 0), Instr::Binary(Binary::Mul, 1, 2)];
     let (chain, inputs) = (program(&steps.map(|instr| (instr, DType::F32))), [x.clone(), turned.clone()]);
     let sum = |over| map_reduce(&chain, &inputs, x.dims(), Place::Cpu, Reduce::Sum, over);
+    let cast = |x: &Array, dtype| {
+        let steps = program(&[(Instr::Input(0), DType::F32), (Instr::Cast(0), dtype)]);
+        map(&steps, std::slice::from_ref(x), x.dims(), Place::Cpu).unwrap()
+    };
+    let (thick, query) = (sample(&[70, 530]), sample(&[3, 1, 24]));
     let results = [
         map(&chain, &inputs, x.dims(), Place::Cpu),
         sum(AxisSet::one(0)),
@@ -29,8 +37,54 @@ fn results() -> Vec<Vec<u8>> {
         matmul(&row, &turned),
         product_with_axes(&x, &x.view(x.layout().windows(1, 3, 9, 1)), 1).unwrap(),
         attention(&heads, &heads, &heads, None, true, 0.2),
+        attention(&query, &heads, &heads, None, false, 0.2),
+        matmul(&thick, &x),
+        matmul(&cast(&thick, DType::F64), &axes_last(&cast(&thick, DType::F64), &[0])),
+        matmul(&sample(&[4000, 32]), &sample(&[32, 32])),
+        softmax(&x, 1, true),
+        normalize(&x, 0, false, 1e-5, None, None),
+        arg_reduce(&x, 1, true),
+        cumsum(&x, 1, false),
+        argsort(&thick, 1, false),
+        random(Distribution::Uniform, 1, 0, x.dims(), DType::F32, Place::Cpu),
+        Ok(cast(&turned, DType::BF16)),
     ];
-    results.map(|result| result.unwrap().as_bytes().unwrap().to_vec()).into()
+    results.map(Result::unwrap).into()
+}
+
+fn results() -> Vec<Vec<u8>> {
+    arrays().iter().map(|array| array.as_bytes().unwrap().to_vec()).collect()
+}
+
+/// Each instruction set rounds in its own way, and the other tests compare each with plain loops.
+#[test]
+fn the_limits_may_change_while_kernels_run() {
+    let (_turn, sets, done) = (exclusive(), instruction_sets(), AtomicBool::new(false));
+    let expected: Vec<_> = arrays().iter().map(read).collect();
+    let rounds = || {
+        for _ in 0..3 {
+            arrays().iter().zip(&expected).for_each(|(found, expected)| assert_close(found, expected, 500.0));
+        }
+    };
+    let pool = rayon_core::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let mut rng = Rng::with_seed(0);
+            while !done.load(Relaxed) {
+                pick(&mut rng, &sets).limit();
+                if rng.u8(..8) == 0 {
+                    set_threads(rng.usize(..5));
+                }
+                // A thread that wakes gets a core at once, even from a kernel.
+                std::thread::sleep(Duration::from_micros(20));
+            }
+            Isa::Avx512.limit();
+            set_threads(0);
+        });
+        let outcome = scope.spawn(|| (rounds(), pool.install(rounds))).join();
+        done.store(true, Relaxed);
+        assert!(outcome.is_ok());
+    });
 }
 
 #[test]

@@ -5,7 +5,7 @@
 
 use super::Operands;
 use super::scattered::Scattered;
-use super::tile::{Block, ROWS, widths};
+use super::tile::{Block, Panels, ROWS};
 use crate::Result;
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::number::Number;
@@ -58,14 +58,15 @@ pub(super) unsafe fn multiply<T: Number>(
                 let (out, a, m) = (out.at(row, 0), a.at(row, 0), HEIGHT.min(m - row));
                 // SAFETY: the strip lies inside the matrices, and the rows of `b` are whole vectors.
                 unsafe {
-                    Block { out, a, b, packed: false, m, k, n, accumulate: false }
+                    Block { out, a, b, packed: None, m, k, n, accumulate: false }
                         .run::<T>(&mut { Lines::NONE })
                 };
             }
             Ok(())
         });
     }
-    let (lanes, panel) = widths::<T>();
+    let packing = Panels::current::<T>();
+    let panel = packing.width;
     let depth = part(k, k.div_ceil(DEPTH), 1);
     // Columns are shared out first, since each part of the rows has to copy the right operand for itself.
     let parts = threads_for(work).div_ceil(count);
@@ -91,7 +92,7 @@ pub(super) unsafe fn multiply<T: Number>(
                         out: out.at(row, column),
                         a: a.at(row, step),
                         b: b.at(step, column),
-                        packed: false,
+                        packed: None,
                         m: height.min(m - row),
                         k: depth.min(k - step),
                         n,
@@ -107,11 +108,11 @@ pub(super) unsafe fn multiply<T: Number>(
             unsafe {
                 match scattered {
                     Some(matrix) if const { size_of::<T>() == 4 } => {
-                        matrix.pack::<T>(memory.start(), corner, [block.k, block.n]);
+                        matrix.pack::<T>(memory.start(), packing, corner, [block.k, block.n]);
                     }
-                    _ => pack::<T>(&block, memory.start(), lanes, panel),
+                    _ => pack::<T>(&block, memory.start(), packing),
                 }
-                through_panels::<T>(&block, next, memory.start(), panel);
+                through_panels::<T>(&block, next, memory.start(), packing);
             }
         }
         Ok(())
@@ -123,11 +124,12 @@ pub(super) unsafe fn multiply<T: Number>(
 /// # Safety
 ///
 /// The block must be valid, and `memory` must hold `k` rows of whole panels.
-unsafe fn pack<T: Number>(&Block { b, k, n, .. }: &Block, memory: *mut T, lanes: usize, panel: usize) {
+unsafe fn pack<T: Number>(&Block { b, k, n, .. }: &Block, memory: *mut T, packing: Panels) {
+    let Panels { isa, lanes, width: panel } = packing;
     // SAFETY: the caller vouches for the block and the memory.
     unsafe {
         if b.has_slices::<T>(n) {
-            return vectorize!(T, |zero| pack_rows(zero, memory, b, k, n));
+            return vectorize!(in isa, T, |zero| pack_rows(zero, memory, b, k, n));
         }
         let packed = |column: usize| Grid::dense(memory.add(column * k), panel);
         if !n.is_multiple_of(lanes) {
@@ -145,8 +147,8 @@ unsafe fn pack<T: Number>(&Block { b, k, n, .. }: &Block, memory: *mut T, lanes:
 /// # Safety
 ///
 /// The block must be valid, and `memory` must have room for one group after the panels.
-unsafe fn through_panels<T: Number>(block: &Block, mut next: Lines, memory: *mut T, panel: usize) {
-    let Block { out, a, m, k, n, .. } = *block;
+unsafe fn through_panels<T: Number>(block: &Block, mut next: Lines, memory: *mut T, packing: Panels) {
+    let (Block { out, a, m, k, n, .. }, panel) = (*block, packing.width);
     let group = Grid::dense(memory.wrapping_add(n.next_multiple_of(panel) * k), k);
     // Rows a multiple of the page size apart would all compete for the same few places in the cache.
     let crowded = (a.row * size_of::<T>()).is_multiple_of(4096) && n >= 8 * panel;
@@ -161,7 +163,7 @@ unsafe fn through_panels<T: Number>(block: &Block, mut next: Lines, memory: *mut
                 transfer(group, a, [m, k]);
             }
             let (a, b) = (if copies { group } else { a }, Grid::dense(memory, panel));
-            Block { out, a, b, packed: true, m, ..*block }.run::<T>(ahead);
+            Block { out, a, b, packed: Some(packing), m, ..*block }.run::<T>(ahead);
         }
     }
 }

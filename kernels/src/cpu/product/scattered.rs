@@ -1,6 +1,7 @@
 //! A right operand that no two strides describe, such as the windows of a convolution. Its panels are gathered
 //! straight from where it lies, so it is never copied as a whole.
 
+use super::tile::Panels;
 use crate::cpu::number::Number;
 use crate::cpu::simd::{MAX_LANES, Vector, vectorize};
 use crate::plan::{merge_axes, offset_at};
@@ -39,11 +40,17 @@ impl<'a> Scattered<'a> {
     /// # Safety
     ///
     /// The array must hold `T`, the part must lie inside the matrix, and `to` must hold `k` rows of whole panels.
-    pub(super) unsafe fn pack<T: Number>(&self, to: *mut T, [row, column]: [usize; 2], [k, n]: [usize; 2]) {
+    pub(super) unsafe fn pack<T: Number>(
+        &self,
+        to: *mut T,
+        packing: Panels,
+        [row, column]: [usize; 2],
+        [k, n]: [usize; 2],
+    ) {
         // SAFETY: the caller vouches for the part and the memory.
         unsafe {
             let rows = std::slice::from_raw_parts(self.rows.start::<usize>().add(row), k);
-            vectorize!(T, |zero| for at in (0..n).step_by(zero.lanes()) {
+            vectorize!(in packing.isa, T, |zero| for at in (0..n).step_by(zero.lanes()) {
                 let mut offsets = [0; MAX_LANES];
                 let offsets = &mut offsets[..zero.lanes()];
                 for (lane, offset) in offsets.iter_mut().enumerate() {

@@ -3,22 +3,37 @@
 use crate::cpu::grid::Grid;
 use crate::cpu::number::Number;
 use crate::cpu::prefetch::{self, LINE, Lines};
-use crate::cpu::simd::{Vector, vectorize};
+use crate::cpu::simd::{Detected, Vector, vectorize};
 
 /// Rows per tile.
 pub(crate) const ROWS: usize = 6;
 /// Terms summed between one round of fetching ahead and the next.
 const STEPS: usize = 32;
 
-/// The lanes per vector, and the columns per tile.
-#[inline]
-pub(crate) fn widths<T: Number>() -> (usize, usize) {
-    #[inline(always)]
-    fn of<T: Number, V: Vector<T>>(_: V) -> (usize, usize) {
-        (V::LANES, V::LANES * V::TILE)
+/// How a right operand is packed: in panels as wide as a tile, each a matrix of its own, one after another.
+///
+/// The widths belong to one instruction set, with which the panels must be both written and read.
+#[derive(Clone, Copy)]
+pub(crate) struct Panels {
+    pub(super) isa: Detected,
+    /// The lanes per vector.
+    pub(super) lanes: usize,
+    /// The columns per panel.
+    pub(super) width: usize,
+}
+
+impl Panels {
+    /// Those of the instruction set in use.
+    #[inline]
+    pub(super) fn current<T: Number>() -> Self {
+        #[inline(always)]
+        fn of<T: Number, V: Vector<T>>(_: V, isa: Detected) -> Panels {
+            Panels { isa, lanes: V::LANES, width: V::LANES * V::TILE }
+        }
+        let isa = Detected::current();
+        // SAFETY: no memory is touched.
+        unsafe { vectorize!(in isa, T, |zero| of::<T, _>(zero, isa)) }
     }
-    // SAFETY: no memory is touched.
-    unsafe { vectorize!(T, |zero| of::<T, _>(zero)) }
 }
 
 /// `out = a b`, or `out += a b`, on matrices of `T`.
@@ -28,10 +43,10 @@ pub(crate) struct Block {
     pub(crate) out: Grid,
     /// May have any strides: it is read an element at a time.
     pub(crate) a: Grid,
-    /// Has rows of adjacent elements, which can be read up to a multiple of [`widths`]' lanes.
+    /// Has rows of adjacent elements, which can be read up to a multiple of any vector's lanes, or of its panels'.
     pub(crate) b: Grid,
-    /// Whether `b` is cut into panels as wide as a tile, each a matrix of its own, one after another.
-    pub(crate) packed: bool,
+    /// The panels that `b` is cut into, if it is.
+    pub(crate) packed: Option<Panels>,
     pub(crate) m: usize,
     pub(crate) k: usize,
     pub(crate) n: usize,
@@ -47,8 +62,9 @@ impl Block {
     /// The matrices must be as the fields describe, and nothing else may be using `out`.
     #[inline(never)]
     pub(crate) unsafe fn run<T: Number>(&self, ahead: &mut Lines) {
+        let isa = self.packed.map_or_else(Detected::current, |panels| panels.isa);
         // SAFETY: the caller vouches for the block.
-        unsafe { vectorize!(T, |zero| self.strips::<T, _>(zero, ahead)) }
+        unsafe { vectorize!(in isa, T, |zero| self.strips::<T, _>(zero, ahead)) }
     }
 
     #[inline(always)]
@@ -106,7 +122,7 @@ impl Block {
             rows[r] = r.min(m - 1 - row) * a.row;
         }
         let mut left = a.row_start::<T>(row).cast_const();
-        let mut right = b.row_start::<T>(0).wrapping_add(if packed { column * k } else { column });
+        let mut right = b.row_start::<T>(0).wrapping_add(if packed.is_some() { column * k } else { column });
         // The strip below comes next, and each tile of this one fetches two of its rows.
         let below = (TALL + column / (V::LANES * V::TILE) * 2 % ROWS) * a.row;
         // SAFETY: rows stay below `m`, steps below `k`, and stores below `n`; `b` may be read to a whole vector.

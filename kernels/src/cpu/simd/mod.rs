@@ -46,11 +46,21 @@ impl Isa {
             3 => Self::Avx512,
             2 => Self::Avx2,
             1 => Self::Baseline,
-            _ => Self::Avx512.limit(),
+            _ => Self::choose(),
         }
     }
 
+    /// Chooses the widest set, unless another thread has just set a limit.
+    #[cold]
+    fn choose() -> Self {
+        let widest = Self::available().last().unwrap_or(Self::Baseline);
+        let _ = CHOSEN.compare_exchange(0, widest as u8, Ordering::Relaxed, Ordering::Relaxed);
+        Self::current()
+    }
+
     /// Makes the whole process use the widest available set up to this one, and returns it. Meant for tests.
+    ///
+    /// A kernel that is running may go on with either set, which changes only its rounding.
     #[cold]
     pub fn limit(self) -> Self {
         let chosen = Self::available().filter(|&isa| isa <= self).last().unwrap_or(Self::Baseline);
@@ -59,20 +69,45 @@ impl Isa {
     }
 }
 
+/// One reading of [`Isa::current`], and so a set that the processor has.
+///
+/// Another thread may change the limit at any moment. Loops that share memory laid out for one width of vector
+/// must therefore share one of these.
+#[derive(Clone, Copy)]
+pub(crate) struct Detected(Isa);
+
+impl Detected {
+    #[inline]
+    pub(crate) fn current() -> Self {
+        Self(Isa::current())
+    }
+
+    #[inline]
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    pub(crate) fn isa(self) -> Isa {
+        self.0
+    }
+}
+
 /// Evaluates `$body` with `$zero` bound to a vector of `$T` zeros, as wide as the processor allows. Whatever the
 /// body calls on vectors must be `#[inline(always)]`, or it is compiled without the wider instructions.
 ///
+/// Two uses may get vectors of different widths, unless both start with `in` and the same [`Detected`].
+///
 /// Must stand in an `unsafe` block, though it adds no condition of its own.
 macro_rules! vectorize {
-    ($T:ty, |$zero:ident| $body:expr) => {
+    (in $detected:expr, $T:ty, |$zero:ident| $body:expr) => {
         'done: {
             use $crate::cpu::number::Number;
             use $crate::cpu::simd::Vector;
+            #[cfg(not(target_arch = "x86_64"))]
+            let _ = || $detected;
             #[cfg(target_arch = "x86_64")]
-            {
-                use $crate::cpu::simd::{Isa, x86};
+            if const { <$T>::WIDEST as u8 >= $crate::cpu::simd::Isa::Avx2 as u8 } {
+                use $crate::cpu::simd::{Detected, Isa, x86};
+                let isa = Detected::isa($detected);
                 if const { <$T>::WIDEST as u8 >= Isa::Avx512 as u8 } {
-                    if Isa::current() == Isa::Avx512 {
+                    if isa == Isa::Avx512 {
                         break 'done x86::with_avx512(
                             #[inline(always)]
                             move || {
@@ -82,16 +117,14 @@ macro_rules! vectorize {
                         );
                     }
                 }
-                if const { <$T>::WIDEST as u8 >= Isa::Avx2 as u8 } {
-                    if Isa::current() >= Isa::Avx2 {
-                        break 'done x86::with_avx2(
-                            #[inline(always)]
-                            move || {
-                                let $zero = <$T as Number>::Avx2::zero();
-                                $body
-                            },
-                        );
-                    }
+                if isa >= Isa::Avx2 {
+                    break 'done x86::with_avx2(
+                        #[inline(always)]
+                        move || {
+                            let $zero = <$T as Number>::Avx2::zero();
+                            $body
+                        },
+                    );
                 }
             }
             break 'done $crate::cpu::simd::with_baseline(
@@ -102,6 +135,9 @@ macro_rules! vectorize {
                 },
             );
         }
+    };
+    ($T:ty, |$zero:ident| $body:expr) => {
+        $crate::cpu::simd::vectorize!(in $crate::cpu::simd::Detected::current(), $T, |$zero| $body)
     };
 }
 pub(crate) use vectorize;
