@@ -201,7 +201,7 @@ fn binary<'a>(op: Binary, a: Value<'a>, b: Value<'a>, y: Value<'a>, g: Value<'a>
                 Some(1.0) => g,
                 Some(2.0) => g.times(a + a),
                 Some(power) => g.times(a.with(Pow, a.number(power - 1.0)) * b),
-                None => g.times(b.times(a.with(Pow, b - 1.0))),
+                None => g.times(a.with(Pow, b - 1.0).times(b)).zero_where(b.is(Eq, 0.0)),
             };
             let flat = a.is(Eq, 0.0).with(And, b.is(Ge, 0.0));
             (by_base, g.times(y.times(a.then(Unary::Ln)).zero_where(flat)))

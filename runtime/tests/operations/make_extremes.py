@@ -123,6 +123,9 @@ def lines(record: Record) -> Iterator[str]:
             parts += [show("out", out), *(show("grad", gradient) for gradient in gradients)]
         except torch.linalg.LinAlgError:
             pass
+        # A chain meets 0 * inf between its steps, each of which has a record of its own.
+        if record.name == "mul/chain" and "inf" in case:
+            continue
         # A score of attention that does not fit `f32` leaves open all that it reaches.
         if "attention" in record.name and case == "huge/all":
             continue
