@@ -69,12 +69,28 @@ template <class V> INLINE V least() {
   else return V(0);
 }
 
+// Clears the low `count` bits, and sets the next one if any of them was set.
+INLINE u64 to_odd(u64 bits, int count) {
+  const u64 low = (1ull << count) - 1;
+  return (bits | ((bits & low) + low)) & ~low;
+}
+
+// An f32 that rounds to either half type as `x` does. src/rounding.rs says why.
+template <class V> INLINE f32 before_half(V x) {
+  if constexpr (same<V, f64>) return f32(__longlong_as_double(i64(to_odd(__double_as_longlong(x), 40))));
+  else if constexpr (same<V, i64>) return before_half(f64(x > -(1ll << 53) && x < 1ll << 53 ? x : i64(to_odd(x, 11))));
+  else if constexpr (same<V, i32>) return before_half(f64(x));
+  else return f32(x);
+}
+
 // As Rust's `as`. Saturation is spelled out, since C++ leaves it undefined.
 template <class T, class V> INLINE Value<T> cast(V x) {
   if constexpr (is_float<V> && !is_float<Value<T>> && !same<T, bool>)
     return x != x ? T(0) : x <= V(least<T>()) ? least<T>() : x >= V(greatest<T>()) ? greatest<T>() : T(x);
+  else if constexpr (is_half<T>)
+    return widen(narrow<T>(before_half(x)));
   else
-    return widen(narrow<T>(Value<T>(x)));
+    return T(x);
 }
 
 template <class V> INLINE V smaller(V a, V b) { return a < b ? a : b; }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use half::{bf16, f16};
 
+use crate::rounding::BeforeHalf;
+
 /// An element type, as a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "each variant is the Rust type of the same name")]
@@ -121,8 +123,8 @@ macro_rules! elements {
 elements! {
     f32: F32, Float, |x| x as f32;
     f64: F64, Float, |x| x as f64;
-    f16: F16, Float, |x| f16::from_f32(x as f32);
-    bf16: BF16, Float, |x| bf16::from_f32(x as f32);
+    f16: F16, Float, |x| f16::from_f32(x.before_half());
+    bf16: BF16, Float, |x| bf16::from_f32(x.before_half());
     i32: I32, Int, |x| x as i32;
     i64: I64, Int, |x| x as i64;
     u8: U8, Int, |x| x as u8;

@@ -7,6 +7,7 @@
 //!
 //! - `f16` and `bf16` compute and accumulate in `f32`, and round on store and at an [`Instr::Cast`].
 //! - Integers wrap. Division truncates, and a remainder takes the dividend's sign. A zero divisor is an error.
+//! - A cast to a float rounds once, to nearest.
 //! - A cast from a float saturates (NaN gives 0), one between integers wraps, and one to `bool` is `!= 0`.
 //! - NaN propagates through minimum, maximum and ReLU.
 //! - Results never depend on the number of threads.
@@ -29,6 +30,7 @@ mod place;
 pub mod plan;
 mod pool;
 mod program;
+mod rounding;
 mod storage;
 
 pub use array::Array;

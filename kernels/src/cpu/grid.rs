@@ -103,6 +103,8 @@ pub(crate) unsafe fn transfer(mut to: Grid, mut from: Grid, mut size: [usize; 2]
         (DType::BF16, _) => convert::<half::bf16, f32>,
         (DType::I32, _) => convert::<i32, i64>,
         (DType::U8, _) => convert::<u8, i64>,
+        (DType::F32, DType::F16) => round_to_f16,
+        (DType::F32, DType::BF16) => round_to_bf16,
         (DType::F32, target) => with_element!(target, E => convert::<f32, E>),
         (DType::F64, target) => with_element!(target, E => convert::<f64, E>),
         (DType::I64, target) => with_element!(target, E => convert::<i64, E>),
@@ -136,6 +138,18 @@ unsafe fn each<A: Copy, B>(
 unsafe fn convert<A: Element, B: Element>(to: Grid, from: Grid, size: [usize; 2]) {
     // SAFETY: as for `transfer`.
     unsafe { each(to, from, size, |element: A| B::from_scalar(element.to_scalar())) }
+}
+
+/// From `f32`, which needs none of the care that [`Element::from_scalar`] takes to round once.
+unsafe fn round_to_f16(to: Grid, from: Grid, size: [usize; 2]) {
+    // SAFETY: as for `transfer`.
+    unsafe { each(to, from, size, f16::from_f32) }
+}
+
+/// As [`round_to_f16`].
+unsafe fn round_to_bf16(to: Grid, from: Grid, size: [usize; 2]) {
+    // SAFETY: as for `transfer`.
+    unsafe { each(to, from, size, half::bf16::from_f32) }
 }
 
 unsafe fn copy_halves(to: Grid, from: Grid, size: [usize; 2]) {

@@ -63,6 +63,9 @@ pub(crate) fn random(out: &mut Array, distribution: Distribution, key: u64, coun
                     Distribution::Uniform => vectorize!(f32, |_zero| for (counter, sample) in samples {
                         *sample = fraction(philox(key, counter)[0], digits);
                     }),
+                    // A seed's samples in half precision are defined as its `f32` ones, rounded.
+                    Distribution::Normal if digits < f32::MANTISSA_DIGITS => samples
+                        .for_each(|(counter, sample)| *sample = (normal(philox(key, counter)) as f32).into()),
                     Distribution::Normal => {
                         samples.for_each(|(counter, sample)| *sample = normal(philox(key, counter)))
                     }

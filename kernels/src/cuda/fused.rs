@@ -17,7 +17,7 @@ pub(super) fn computed_as(dtype: DType) -> DType {
 /// The bits of `value` once it is cast to the type in which `dtype` is computed.
 pub(super) fn bits_of(value: Scalar, dtype: DType) -> u64 {
     match dtype {
-        DType::F32 | DType::F16 | DType::BF16 => f32::from_scalar(value).to_bits().into(),
+        DType::F32 | DType::F16 | DType::BF16 => crate::rounding::constant(value, dtype).to_bits().into(),
         DType::F64 => f64::from_scalar(value).to_bits(),
         DType::I32 => i32::from_scalar(value) as u64,
         DType::I64 => i64::from_scalar(value) as u64,

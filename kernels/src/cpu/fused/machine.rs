@@ -107,6 +107,8 @@ impl<'a> Machine<'a> {
             if let Action::Const(mut value) = op.action {
                 if !op.dtype.is_float() {
                     value = with_element!(op.dtype, E => E::from_scalar(value).to_scalar());
+                } else if op.dtype != widened(op.dtype) {
+                    value = crate::rounding::constant(value, op.dtype).to_scalar();
                 }
                 // SAFETY: a constant's buffer holds this many numbers.
                 with_number!(op.dtype, T => unsafe { repeat::<T>(start, value) });
