@@ -84,6 +84,12 @@ macro_rules! ensure {
 }
 pub(crate) use ensure;
 
+/// Writes a warning to standard error.
+#[cold]
+pub fn warn(message: &str) {
+    eprintln!("shapewise: warning: {message}");
+}
+
 #[cold]
 pub(crate) fn invalid(message: fmt::Arguments<'_>) -> Error {
     Error::Invalid(message.to_string())

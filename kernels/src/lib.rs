@@ -31,13 +31,14 @@ pub mod plan;
 mod pool;
 mod program;
 mod rounding;
+mod runs;
 mod storage;
 
 pub use array::Array;
 pub use cpu::{Isa, random_bits, set_threads, threads};
 pub use dims::{AxisSet, Dims, MAX_RANK};
 pub use dtype::{DType, Element, Scalar};
-pub use error::{Error, Result};
+pub use error::{Error, Result, warn};
 pub use layout::Layout;
 pub use ops::*;
 pub use place::Place;

@@ -20,6 +20,7 @@ mod prefetch;
 mod product;
 mod random;
 mod rows;
+mod screen;
 mod simd;
 #[cfg(target_arch = "x86_64")]
 mod transpose;
@@ -36,4 +37,5 @@ pub use parallel::{set_threads, threads};
 pub(crate) use product::{matmul, multiply, multiply_scattered};
 pub(crate) use random::random;
 pub use random::random_bits;
+pub(crate) use screen::screen;
 pub use simd::Isa;

@@ -7,6 +7,9 @@ use crate::{Array, Attention, Error, NormGradient, Place, Result, Trace};
 /// No value of this type exists.
 pub(crate) enum Memory {}
 
+/// No value of this type exists.
+pub(crate) enum Check {}
+
 #[cold]
 pub(crate) fn absent<T>() -> Result<T> {
     Err(Error::Cuda("this program was built without the `cuda` feature of shapewise".into()))
@@ -48,6 +51,8 @@ refuse! {
     trace_attention(&Attention<'_>, &[usize]) -> Option<Trace>;
     attention_gradients(&Attention<'_>, &Trace, &Array) -> [Array; 3];
     normalize_gradient(&Array, &Array, usize, bool, f64, Option<&Array>) -> Option<NormGradient>;
+    listened_check(Place, crate::Listener) -> Check;
+    screen(&mut Array, &Check, &crate::runs::Batch<'_>) -> ();
     check(u32) -> ();
     synchronize(u32) -> ();
     allocate(usize, u32) -> Storage;

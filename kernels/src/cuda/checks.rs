@@ -11,7 +11,7 @@ use super::blame::{self, Blame, Policy};
 use super::gpu::{Gpu, lock};
 use super::transfer::landing;
 use crate::plan::cuda::Argument;
-use crate::{Array, DType, Error, Place, Result};
+use crate::{Array, DType, Error, Listener, Place, Result, warn};
 
 /// After this many checks with no read between them, the next one waits.
 const SLOTS: usize = 4096;
@@ -36,7 +36,7 @@ pub(super) struct Slots {
     /// The lowest goes first, so that a read copies few, and a loop meets the same ones at every step.
     free: BTreeSet<usize>,
     /// The checks whose kernels are all queued, oldest first.
-    queued: VecDeque<(usize, Option<Blame>)>,
+    queued: VecDeque<(usize, Option<Blame>, Option<Listener>)>,
     /// How many have left that queue.
     settled: usize,
 }
@@ -57,11 +57,19 @@ impl Slots {
 
 /// The use of one slot. As an argument it is the slot's address, whose first word is all ones unless an index was
 /// bad. It must be kept until every kernel that takes it has been launched.
-pub(super) struct Check {
+pub(crate) struct Check {
     gpu: &'static Gpu,
     slot: usize,
     address: u64,
     policy: Policy,
+    listener: Option<Listener>,
+}
+
+/// A check whose failure `listener` hears of, at the next wait of any thread.
+pub(crate) fn listened_check(place: Place, listener: Listener) -> Result<Check> {
+    let mut check = Check::new(place)?;
+    check.listener = Some(listener);
+    Ok(check)
 }
 
 impl Argument for Check {
@@ -79,7 +87,8 @@ impl Check {
                 slots.start = gpu.allocate_slots()?;
             }
             if let Some(slot) = slots.take() {
-                return Ok(Self { gpu, slot, address: slots.address(slot), policy: Policy::current() });
+                let address = slots.address(slot);
+                return Ok(Self { gpu, slot, address, policy: Policy::current(), listener: None });
             }
             drop(slots);
             gpu.settle_after(|| Ok(()))?;
@@ -103,7 +112,7 @@ impl Drop for Check {
             Policy::Defer(blame) => Some(blame),
             Policy::Wait | Policy::Ignore => None,
         };
-        lock(&self.gpu.slots).queued.push_back((self.slot, blame));
+        lock(&self.gpu.slots).queued.push_back((self.slot, blame, self.listener.take()));
     }
 }
 
@@ -148,17 +157,22 @@ impl Gpu {
         let Some(words) = words else { return Ok(()) };
         // Another thread may have settled some of them meanwhile, and their slots may be in use again.
         let mut slots = lock(&self.slots);
+        let mut warnings = Vec::new();
         while slots.settled < end {
-            let (slot, blame) = slots.queued.pop_front().expect("it is not yet settled");
+            let (slot, blame, listener) = slots.queued.pop_front().expect("it is not yet settled");
             slots.settled += 1;
             if let Some(index) = bad_index(&words_of(&words)[slot * WORDS..]) {
                 if let Some(blame) = blame {
                     blame.fail(index);
                 }
+                warnings.extend(listener.and_then(|hear| hear(index as usize)));
                 self.clear_slots(slots.address(slot), 1)?;
             }
             slots.free.insert(slot);
         }
+        // A thread that prints a tensor takes the two locks in the other order.
+        drop(slots);
+        warnings.iter().for_each(|warning| warn(warning));
         Ok(())
     }
 

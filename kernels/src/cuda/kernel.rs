@@ -81,6 +81,7 @@ files! {
     Reduce "reduce",
     ScatterAdd "scatter_add",
     ScatterSorted "scatter_sorted",
+    Screen "screen",
     Softmax "softmax",
     SoftmaxLong "softmax_long",
     Solve "solve",
@@ -102,7 +103,7 @@ impl File {
         match self {
             Self::Attention | Self::AttentionBackward | Self::Map | Self::Reduce => false,
             Self::AttentionMerge => element.is_float() && element != DType::F64,
-            Self::Deposit => element == DType::U8,
+            Self::Deposit | Self::Screen => element == DType::U8,
             Self::PackMask => element == DType::Bool,
             Self::ArgReduce | Self::SortRuns => true,
             Self::Copy | Self::Gather | Self::Transpose => element == same_size(element),

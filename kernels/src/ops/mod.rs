@@ -8,6 +8,7 @@ mod index;
 mod linalg;
 mod random;
 mod rows;
+mod screen;
 
 pub use attention::{Attention, Trace, attention};
 pub(crate) use deferral::Explain;
@@ -17,6 +18,7 @@ pub use index::{Source, gather, require_indices, scatter_add};
 pub use linalg::{cholesky, matmul, plain_product, product_with_axes, solve};
 pub use random::{Distribution, random};
 pub use rows::{NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient, softmax};
+pub use screen::{Listener, Screened, screen, screen_on_gpu};
 
 use crate::dims::same;
 use crate::error::ensure;

@@ -14,6 +14,7 @@ mod attention;
 #[cfg(feature = "cuda")]
 mod cubins;
 mod devices;
+mod edges;
 mod fused;
 mod index;
 mod large;

@@ -2,6 +2,7 @@
 //! instruction set that the host can run.
 
 mod accuracy;
+mod edges;
 mod fused;
 mod index;
 mod large;
@@ -9,7 +10,9 @@ mod linalg;
 mod memory;
 mod random;
 mod reference;
+mod rounding;
 mod rows;
+mod screening;
 mod shortcuts;
 mod support;
 mod threads;
