@@ -75,6 +75,8 @@ pub struct Grads {
     sums: BTreeMap<u64, Raw>,
     /// The parameters that one pass met both with and without an update.
     mixed: BTreeSet<u64>,
+    /// The norms by which a GPU has clipped. One that is not finite has left zeros, which must not pass as gradients.
+    pub clipped_norms: Vec<Raw>,
 }
 
 impl Grads {
@@ -101,7 +103,7 @@ impl Grads {
     }
 
     /// Every gradient, in the order in which the values were marked.
-    pub fn values(&self) -> impl Iterator<Item = &Raw> {
+    pub fn values(&self) -> impl Iterator<Item = &Raw> + Clone {
         self.sums.values()
     }
 
@@ -109,10 +111,16 @@ impl Grads {
         self.sums.values_mut()
     }
 
-    /// Adds another pass's gradients to these.
+    /// Adds another pass's gradients to these. A sum of half precision is `f32` from then on, or it would stall.
     pub fn accumulate(&mut self, other: Grads) -> Result<()> {
         self.mixed.extend(other.mixed);
-        other.sums.into_iter().try_for_each(|(id, grad)| self.add(id, grad))
+        self.clipped_norms.extend(other.clipped_norms);
+        other.sums.into_iter().try_for_each(|(id, grad)| {
+            if let Some(total) = self.sums.get_mut(&id) {
+                *total = total.cast(wide(total.dtype()))?;
+            }
+            self.add(id, grad)
+        })
     }
 
     fn add(&mut self, id: u64, grad: Raw) -> Result<()> {

@@ -15,13 +15,16 @@ pub(crate) fn refusing<T>(
     run: impl FnOnce() -> kernels::Result<T>,
 ) -> kernels::Result<T> {
     let line = Location::caller();
-    let explain = move |index| {
-        format!("`{op}`: {}\n  at {line}, and found when {place} was next waited for", why(index))
-    };
+    let explain = move |index| deferred_message(op, &why(index), line, place);
     match kernels::deferring_checks(place, explain, run) {
         Err(Error::IndexOutOfRange { index, .. }) => fail(op, why(index)),
         result => result,
     }
+}
+
+/// The words for a failure of the operation at `line`, which a later read has found.
+pub(crate) fn deferred_message(op: &str, why: &str, line: &Location<'_>, place: Place) -> String {
+    format!("`{op}`: {why}\n  at {line}, and found when {place} was next waited for")
 }
 
 /// Panics if this error is the failure of an earlier operation, which must not pass as one of the read that found it.

@@ -13,7 +13,7 @@ mod views;
 
 pub(crate) use attention::Visible;
 pub use chain::Chain;
-pub(crate) use deferral::{raise_deferred, refusing};
+pub(crate) use deferral::{deferred_message, raise_deferred, refusing};
 pub(crate) use views::Span;
 
 use crate::audit;

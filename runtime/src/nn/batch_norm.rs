@@ -5,9 +5,10 @@ use super::walk::{Shared, Unique};
 use super::weight::{Feeds, Weight, size};
 use super::{Layer, Mode, Module};
 use crate::element::SameElement;
-use crate::engine::{Expr, Raw};
-use crate::{Axis, Float, Placement, Shape, SizedAxis, Tensor};
-use shapewise_kernels::{self as kernels, AxisSet, Reduce, Unary};
+use crate::engine::{Expr, Raw, wide};
+use crate::named::check;
+use crate::{Axis, DType, Float, Placement, Shape, SizedAxis, Tensor};
+use shapewise_kernels::{self as kernels, AxisSet, Dims, Reduce, Unary};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Gives each position on `C` mean 0 and variance 1 over all other axes, then scales and shifts it.
@@ -24,6 +25,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// ```
 ///
 /// Its parameters are `weight` and `bias`, and its buffers `running_mean`, `running_var` and `num_batches_tracked`.
+///
+/// In half precision the running statistics are kept and saved in `f32`, where a small step is not rounded away. They
+/// load from either type. A channel whose batch holds a NaN or an infinity keeps the statistics that it had.
 #[derive(Clone, Debug, Module)]
 #[module(crate = crate)]
 pub struct BatchNorm<C: Axis, E = f32> {
@@ -40,9 +44,43 @@ pub struct BatchNorm<C: Axis, E = f32> {
 #[derive(Clone, Debug, Module)]
 #[module(crate = crate)]
 struct Running<C: Axis, E> {
-    running_mean: Weight<(C,), E>,
-    running_var: Weight<(C,), E>,
+    running_mean: Statistic<C, E>,
+    running_var: Statistic<C, E>,
     num_batches_tracked: Weight<(), i64>,
+}
+
+/// A buffer that users see as `E`, but whose elements have the type that `E` computes in.
+#[derive(Clone, Debug)]
+struct Statistic<C: Axis, E> {
+    kept: Weight<(C,), E>,
+    /// `E`, which [`Module`] has no bound on.
+    shown: DType,
+}
+
+impl<C: Axis, E> Module for Statistic<C, E> {
+    fn __visit(&self, walk: &mut Shared) {
+        walk.tensor_shown_as(self.shown, self.kept.raw.clone(), <(C,)>::AXES);
+    }
+
+    fn __visit_mut<'a>(&'a mut self, walk: &mut Unique<'a>) {
+        walk.tensor_shown_as(self.shown, &mut self.kept.raw, <(C,)>::AXES);
+    }
+}
+
+impl<C: Axis, E: Float> Statistic<C, E> {
+    fn new(kept: Weight<(C,), E>) -> Self {
+        Self { kept, shown: E::DTYPE }
+    }
+
+    #[track_caller]
+    fn cast<F: Float>(&self) -> Statistic<C, F> {
+        Statistic::new(Weight::new(check("cast", self.kept.sizes(), self.kept.raw.cast(wide(F::DTYPE)))))
+    }
+
+    #[track_caller]
+    fn rounded(&self, op: &str) -> Tensor<(C,), E> {
+        Tensor::from_raw(check(op, self.kept.sizes(), self.kept.raw.cast(E::DTYPE)))
+    }
 }
 
 /// Lets `forward` take `&self`, like every other layer's. A clone gets a value of its own.
@@ -78,8 +116,8 @@ impl<C: Axis> BatchNorm<C> {
     pub fn new(channels: impl SizedAxis<C>) -> Self {
         let dims = [size(channels)];
         let running = Running {
-            running_mean: Weight::constant(&dims, 0),
-            running_var: Weight::constant(&dims, 1),
+            running_mean: Statistic::new(Weight::constant(&dims, 0)),
+            running_var: Statistic::new(Weight::constant(&dims, 1)),
             num_batches_tracked: Weight::constant(&[], 0),
         };
         let (weight, bias) = (Weight::filled(&dims, 1), Weight::filled(&dims, 0));
@@ -135,14 +173,16 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
         self.bias.tensor()
     }
 
-    /// The mean that evaluation takes away.
+    /// The mean that evaluation takes away, rounded to `E`.
+    #[track_caller]
     pub fn running_mean(&self) -> Tensor<(C,), E> {
-        self.running.lock().running_mean.tensor()
+        self.running.lock().running_mean.rounded("running_mean")
     }
 
-    /// The variance that evaluation divides out.
+    /// The variance that evaluation divides out, rounded to `E`. In `f16` that may be infinite where the layer's own is not.
+    #[track_caller]
     pub fn running_var(&self) -> Tensor<(C,), E> {
-        self.running.lock().running_var.tensor()
+        self.running.lock().running_var.rounded("running_var")
     }
 
     /// Normalises each position on `C`. The result has `x`'s axes.
@@ -164,11 +204,13 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
         let at = x.input::<C>(self.weight.len(0), &self.weight.raw);
         let others: AxisSet = (0..S::RANK).filter(|&axis| axis != at).collect();
         let count: usize = others.iter().map(|axis| x.raw.dims()[axis]).product();
-        let (mean, variance) = if !mode.is_training() {
-            let running = self.running.lock();
-            (running.running_mean.raw.clone(), running.running_var.raw.clone())
+        let spread = |per_channel: &Raw| per_channel.wide().broadcast(x.raw.dims(), &[at]);
+        let scaled = if !mode.is_training() {
+            let Running { running_mean, running_var, .. } = self.running.lock().clone();
+            let scale = self.weight.raw.wide() * (running_var.kept.raw.wide() + self.eps).unary(Unary::Rsqrt);
+            (x.raw.wide() - spread(&running_mean.kept.raw)) * spread(&x.check(scale.eval()))
         } else if count > 1 {
-            x.check(self.observe(x.raw, others, count as f64))
+            Expr::leaf(&x.check(self.standardize(x.raw, others))) * spread(&self.weight.raw)
         } else {
             x.fail(format_args!(
                 "training needs at least two values for each `{}`, but the tensor is {}; use `Mode::eval()`, or \
@@ -177,29 +219,26 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
                 x.sizes()
             ))
         };
-        let scale =
-            x.check((self.weight.raw.wide() * (variance.wide() + self.eps).unary(Unary::Rsqrt)).eval());
-        let spread = |per_channel: &Raw| per_channel.wide().broadcast(x.raw.dims(), &[at]);
-        x.computes(
-            ((x.raw.wide() - spread(&mean)) * spread(&scale) + spread(&self.bias.raw)).cast(E::DTYPE).eval(),
-        )
+        x.computes((scaled + spread(&self.bias.raw)).cast(E::DTYPE).eval())
     }
 
-    /// The batch's mean and variance, which also go into the running ones.
-    fn observe(&self, x: &Raw, over: AxisSet, count: f64) -> kernels::Result<(Raw, Raw)> {
-        let mean = x.wide().reduce(Reduce::Mean, over)?;
-        // The deviations sum to zero, so no gradient passes through their mean.
-        let deviations = x.wide() - Expr::repeated(&mean.detach(), x.dims(), over);
-        let variance = deviations.unary(Unary::Square).reduce(Reduce::Mean, over)?;
+    /// The batch with mean 0 and variance 1, in the type that `E` computes in. Its statistics go into the running ones.
+    fn standardize(&self, x: &Raw, over: AxisSet) -> kernels::Result<Raw> {
+        let x = x.wide().eval()?;
+        let unit = x.normalize(&over.iter().collect::<Dims>(), true, self.eps, None, None)?;
+        let mean = Expr::leaf(&x.detach()).reduce(Reduce::Mean, over)?;
+        let variance = x.detach().variance(over, 1, false)?;
 
-        let Running { running_mean, running_var, num_batches_tracked } = &mut *self.running.lock();
-        let blend = |old: &Raw, new: Expr| {
-            (old.wide() * (1.0 - self.momentum) + new * self.momentum).cast(E::DTYPE).eval()
+        // An optimiser skips a batch that is not finite, and evaluation has to outlive it too.
+        let blend = |old: &Raw, new: &Raw| {
+            let blended = Expr::leaf(old) * (1.0 - self.momentum) + Expr::leaf(new) * self.momentum;
+            Expr::leaf(&mean).unary(Unary::IsFinite).select(blended, Expr::leaf(old)).eval()
         };
-        running_mean.raw = blend(&running_mean.raw, mean.detach().wide())?;
-        running_var.raw = blend(&running_var.raw, variance.detach().wide() * (count / (count - 1.0)))?;
+        let Running { running_mean, running_var, num_batches_tracked } = &mut *self.running.lock();
+        running_mean.kept.raw = blend(&running_mean.kept.raw, &mean)?;
+        running_var.kept.raw = blend(&running_var.kept.raw, &variance)?;
         num_batches_tracked.raw = (Expr::leaf(&num_batches_tracked.raw) + 1.0).eval()?;
-        Ok((mean, variance))
+        Ok(unit)
     }
 }
 

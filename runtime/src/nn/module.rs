@@ -4,7 +4,7 @@ use super::Parameter;
 use super::storage::{self, LoadOptions, Skipped};
 use super::walk::{self, Shared, Slot, Unique};
 use crate::engine::Raw;
-use crate::named::{fail, raise_deferred};
+use crate::named::{check, fail, raise_deferred};
 use crate::{Archive, ArchiveWriter, Element, Placement, Rest, Result, Tensor, no_grad};
 use shapewise_kernels::Place;
 use std::collections::BTreeMap;
@@ -220,7 +220,14 @@ fn listed(slots: Vec<Slot<Raw>>, buffers: bool) -> Vec<Parameter> {
     let leaders = walk::leaders(&slots);
     let wanted =
         slots.into_iter().enumerate().filter(|(at, slot)| leaders[*at] == *at && slot.buffer == buffers);
-    wanted.map(|(_, slot)| Parameter(slot)).collect()
+    wanted.map(|(_, slot)| as_shown(slot)).collect()
+}
+
+fn as_shown(mut slot: Slot<Raw>) -> Parameter {
+    if slot.raw.dtype() != slot.shown {
+        slot.raw = check("buffers", slot.sizes(), slot.raw.cast(slot.shown));
+    }
+    Parameter(slot)
 }
 
 /// Gives each parameter a new identity.

@@ -4,7 +4,7 @@ use super::setting::not_negative;
 use super::weight::{Feeds, Weight, cast_optional, raw_of, size};
 use super::{Layer, Mode, Module};
 use crate::element::SameElement;
-use crate::{Axis, Float, Placement, Shape, SizedAxis, Tensor};
+use crate::{Axis, DType, Float, Placement, Shape, SizedAxis, Tensor};
 
 /// Gives each vector along `A` mean 0 and variance 1, then scales and shifts it.
 ///
@@ -37,7 +37,18 @@ pub struct LayerNorm<A: Axis, E = f32> {
 /// Its tensor is `weight` `[A]`.
 #[derive(Clone, Debug, Module)]
 #[module(crate = crate)]
-pub struct RmsNorm<A: Axis, E = f32>(LayerNorm<A, E>);
+pub struct RmsNorm<A: Axis, E = f32> {
+    #[module(flatten)]
+    norm: LayerNorm<A, E>,
+    /// If not, it follows the element type.
+    #[module(skip)]
+    eps_is_set: bool,
+}
+
+/// The machine epsilon of the type that `E` computes in, which is PyTorch's default.
+fn default_eps<E: Float>() -> f64 {
+    if E::DTYPE == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() }
+}
 
 impl<A: Axis> LayerNorm<A> {
     /// A layer with weight 1, bias 0, and 1e-5 for [`eps`](Self::eps).
@@ -50,11 +61,12 @@ impl<A: Axis> LayerNorm<A> {
 }
 
 impl<A: Axis> RmsNorm<A> {
-    /// A layer with weight 1, and `f32::EPSILON` for [`eps`](Self::eps).
+    /// A layer with weight 1. Until [`eps`](Self::eps) is set, it is `f32::EPSILON`, or `f64::EPSILON` after a
+    /// [`cast`](Self::cast) to `f64`.
     #[must_use]
     #[track_caller]
     pub fn new(axis: impl SizedAxis<A>) -> Self {
-        Self(LayerNorm::new(axis).without_bias().eps(f32::EPSILON.into()))
+        Self { norm: LayerNorm::new(axis).without_bias().eps(default_eps::<f32>()), eps_is_set: false }
     }
 }
 
@@ -126,19 +138,20 @@ impl<A: Axis, E: Float> RmsNorm<A, E> {
     #[must_use]
     #[track_caller]
     pub fn eps(self, eps: f64) -> Self {
-        Self(self.0.eps(eps))
+        Self { norm: self.norm.eps(eps), eps_is_set: true }
     }
 
     /// A layer of another element type, with a parameter of its own.
     #[must_use]
     #[track_caller]
     pub fn cast<F: Float>(&self) -> RmsNorm<A, F> {
-        RmsNorm(self.0.cast())
+        let eps = if self.eps_is_set { self.norm.eps } else { default_eps::<F>() };
+        RmsNorm { norm: self.norm.cast().eps(eps), eps_is_set: self.eps_is_set }
     }
 
     /// The scale.
     pub fn weight(&self) -> Tensor<(A,), E> {
-        self.0.weight()
+        self.norm.weight()
     }
 
     /// Normalises along `A`, and passes all other axes through.
@@ -148,7 +161,7 @@ impl<A: Axis, E: Float> RmsNorm<A, E> {
         S: Feeds<A, A, Y, I>,
         F: SameElement<E>,
     {
-        self.0.normalize("RmsNorm", x, false)
+        self.norm.normalize("RmsNorm", x, false)
     }
 }
 

@@ -111,7 +111,9 @@ impl Parameter {
 
     fn flattened<E: Element>(&self, raw: &Raw) -> Result<Tensor<(Rest,), E>> {
         self.require(E::DTYPE)?;
-        let flat = raw.reshape(&[raw.count()]);
+        // An accumulated gradient may be wider than its parameter.
+        let flat = if raw.dtype() == E::DTYPE { Ok(raw.clone()) } else { raw.cast(E::DTYPE) };
+        let flat = flat.and_then(|raw| raw.reshape(&[raw.count()]));
         flat.map(Tensor::from_raw)
             .map_err(|cause| Error::new(ErrorKind::Memory, format!("{cause}, for {self}")))
     }

@@ -146,9 +146,11 @@ fn read(slot: &Slot<&mut Raw>, file: &Archive, options: &LoadOptions) -> Result<
     let wanted: Vec<_> =
         names.zip(slot.raw.dims()).map(|(name, &len)| WantedAxis { name, size: Some(len) }).collect();
     let value = Raw::from(stored.into_array(&wanted, found)?);
-    if found != dtype && !options.cast {
-        let message =
-            format!("`{}` has {found} elements, not {dtype}; `LoadOptions::cast` converts them", slot.name);
+    if found != dtype && found != slot.shown && !options.cast {
+        let message = format!(
+            "`{}` has {found} elements, not {}; `LoadOptions::cast` converts them",
+            slot.name, slot.shown
+        );
         return Err(Error::new(ErrorKind::ElementType, message));
     }
     let ready = value.cast(dtype).and_then(|value| value.contiguous()?.to(slot.raw.place()));

@@ -4,6 +4,7 @@ use super::Module;
 use crate::axis::AxisInfo;
 use crate::engine::Raw;
 use crate::named::Sizes;
+use shapewise_kernels::DType;
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
@@ -14,6 +15,8 @@ pub(crate) struct Slot<T> {
     /// In a square layer, an axis stands here twice.
     pub axes: &'static [AxisInfo],
     pub buffer: bool,
+    /// The element type that users see. A running statistic is kept in a wider one.
+    pub shown: DType,
     pub raw: T,
 }
 
@@ -91,8 +94,13 @@ impl<T> Walk<T> {
     where
         T: Borrow<Raw>,
     {
-        let buffer = self.buffer || !raw.borrow().dtype().is_float();
-        self.slots.push(Slot { name: self.path.clone().unwrap_or_default(), axes, buffer, raw });
+        let shown = raw.borrow().dtype();
+        self.tensor_shown_as(shown, raw, axes);
+    }
+
+    pub(super) fn tensor_shown_as(&mut self, shown: DType, raw: T, axes: &'static [AxisInfo]) {
+        let buffer = self.buffer || !shown.is_float();
+        self.slots.push(Slot { name: self.path.clone().unwrap_or_default(), axes, buffer, shown, raw });
     }
 }
 
@@ -129,7 +137,13 @@ impl Spare {
 
 impl Slot<Raw> {
     pub fn borrowed(&mut self) -> Slot<&mut Raw> {
-        Slot { name: self.name.clone(), axes: self.axes, buffer: self.buffer, raw: &mut self.raw }
+        Slot {
+            name: self.name.clone(),
+            axes: self.axes,
+            buffer: self.buffer,
+            shown: self.shown,
+            raw: &mut self.raw,
+        }
     }
 }
 
@@ -158,7 +172,13 @@ impl<T: Borrow<Raw>> Slot<T> {
     }
 
     pub fn cloned(&self) -> Slot<Raw> {
-        Slot { name: self.name.clone(), axes: self.axes, buffer: self.buffer, raw: self.raw.borrow().clone() }
+        Slot {
+            name: self.name.clone(),
+            axes: self.axes,
+            buffer: self.buffer,
+            shown: self.shown,
+            raw: self.raw.borrow().clone(),
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Saving and resuming a whole run. The training reference page describes the format.
 
 use super::Optimizer;
+use super::gate::Count;
 use super::rule::History;
 use super::stepper::{Progress, Stepper, Tracked};
 use crate::engine::{Expr, Raw, wide};
@@ -40,7 +41,8 @@ const VERSION: &str = "1";
 ///
 /// # Errors
 ///
-/// If an optimiser has updated a parameter that still exists, but is not in `model`: its state would be lost.
+/// If an optimiser has updated a parameter that still exists, but is not in `model`: its state would be lost. A GPU
+/// is waited for, so a failure that it has yet to report is an error too.
 pub fn checkpoint<const N: usize>(
     model: &dyn Module,
     optimizers: [&dyn Optimizer; N],
@@ -66,6 +68,9 @@ pub fn resume<const N: usize>(
 }
 
 fn internal(cause: kernels::Error) -> Error {
+    if let kernels::Error::Deferred(message) = cause {
+        return Error::new(ErrorKind::Value, message);
+    }
     Error::new(ErrorKind::Memory, format!("cannot hold a checkpoint's tensors: {cause}"))
 }
 
@@ -76,9 +81,14 @@ fn history_slots(
     parameter: &Parameter,
     history: History,
 ) -> Result<Vec<Slot<Raw>>> {
-    let slot = |part, axes, raw| Slot { name: history_key(at, parameter, part), axes, buffer: true, raw };
-    let steps = Array::from_slice(&[], &[history.steps.cast_signed()]).map_err(internal)?;
-    let mut slots = vec![slot("step", &[], steps.into())];
+    let slot = |part, axes, raw: Raw| Slot {
+        name: history_key(at, parameter, part),
+        axes,
+        buffer: true,
+        shown: raw.dtype(),
+        raw,
+    };
+    let mut slots = vec![slot("step", &[], history.steps.to_raw().map_err(internal)?)];
     let Slot { axes, raw, .. } = &parameter.0;
     for (name, buffer) in stepper.rule.buffer_names(raw.dtype()).into_iter().zip(history.buffers) {
         let Some(name) = name else { continue };
@@ -101,8 +111,11 @@ fn history_key(at: usize, parameter: &Parameter, part: &str) -> String {
 fn collect(model: &dyn Module, steppers: &[&Stepper], rng: &Rng) -> Result<ArchiveWriter> {
     let (mut slots, parameters) = (walk::slots("model", model), model.parameters());
     for (at, stepper) in steppers.iter().enumerate() {
-        let updated =
-            stepper.progress.tracked.iter().filter(|(_, it)| it.history.steps > 0 && it.parameter.is_alive());
+        let updated = stepper
+            .progress
+            .tracked
+            .iter()
+            .filter(|(_, it)| !it.history.steps.is(&Count::Known(0)) && it.parameter.is_alive());
         let mut left: BTreeSet<u64> = updated.map(|(&id, _)| id).collect();
         for parameter in &parameters {
             if let Some(id) = parameter.0.raw.identity().filter(|id| left.remove(id)) {
@@ -131,6 +144,9 @@ fn collect(model: &dyn Module, steppers: &[&Stepper], rng: &Rng) -> Result<Archi
     writer.set_metadata("checkpoint.optimizers", kinds(steppers.iter().copied()));
     for (at, Stepper { progress, .. }) in steppers.iter().enumerate() {
         writer.set_metadata(format!("checkpoint.optimizer.{at}.steps"), progress.steps.to_string());
+        if let skipped @ 1.. = progress.steps - progress.taken.read().map_err(internal)? {
+            writer.set_metadata(format!("checkpoint.optimizer.{at}.skipped_steps"), skipped.to_string());
+        }
         if let Some(rate) = progress.rate {
             writer.set_metadata(format!("checkpoint.optimizer.{at}.learning_rate"), rate.to_string());
         }
@@ -186,8 +202,13 @@ impl<'a> Reader<'a> {
     fn progress(self, at: usize) -> Result<Progress> {
         let (steps, rate) = (format!("optimizer.{at}.steps"), format!("optimizer.{at}.learning_rate"));
         let valid = |text: &str| text.parse().ok().filter(|rate: &f64| rate.is_finite() && *rate >= 0.0);
+        let steps = self.parse(&steps, |text| u64::try_from(text.parse::<i64>().ok()?).ok())?;
+        let skipped = format!("optimizer.{at}.skipped_steps");
+        let taken =
+            self.text(&skipped).map(|_| self.parse(&skipped, |text| steps.checked_sub(text.parse().ok()?)));
         Ok(Progress {
-            steps: self.parse(&steps, |text| u64::try_from(text.parse::<i64>().ok()?).ok())?,
+            steps,
+            taken: Count::Known(taken.unwrap_or(Ok(steps))?),
             rate: self.text(&rate).map(|_| self.parse(&rate, valid)).transpose()?,
             ..Progress::default()
         })
@@ -227,9 +248,9 @@ fn restore(
         let mut loaded = slots.into_iter().skip(1).map(|slot| slot.raw);
         let buffers =
             steppers[at].rule.buffer_names(raw.dtype()).map(|name| name.and_then(|_| loaded.next()));
-        progress[at]
-            .tracked
-            .extend(raw.identity().map(|id| (id, Tracked::new(raw, History { steps, buffers }))));
+        progress[at].tracked.extend(
+            raw.identity().map(|id| (id, Tracked::new(raw, History { steps: Count::Known(steps), buffers }))),
+        );
     }
     walk::commit(&mut walk::slots_mut("", model), weights.into_iter().map(|slot| Some(slot.raw)).collect());
     steppers.iter_mut().zip(progress).for_each(|(stepper, progress)| stepper.progress = progress);

@@ -1,10 +1,15 @@
 //! Working on all gradients at once, between `backward` and a step.
 
+use super::screen::{self, Verdict, Warnings};
 use crate::engine::{Expr, Raw, wide};
 use crate::named::{fail, raise_deferred, refusing};
 use crate::nn::setting::not_negative;
 use crate::{Gradients, Tensor};
-use shapewise_kernels::{Array, AxisSet, Binary, DType, Place, Reduce, Result, Scalar, Unary};
+use shapewise_kernels::{
+    self as kernels, Array, AxisSet, Binary, DType, Place, Reduce, Result, Scalar, Screened, Unary,
+};
+use std::panic::Location;
+use std::sync::LazyLock;
 
 /// The same guard against a norm of zero as PyTorch's, so that runs agree.
 const GUARD: f64 = 1e-6;
@@ -12,8 +17,9 @@ const ADVICE: &str = "to skip such a batch, look at `norm` first";
 /// How many gradients of one layout a launch sums the squares of.
 const SUMMED_TOGETHER: usize = 8;
 
+/// Unwraps a kernel's result, or panics at the user's line.
 #[track_caller]
-fn done<T>(op: &str, result: Result<T>) -> T {
+pub(super) fn done<T>(op: &str, result: Result<T>) -> T {
     match result {
         Ok(value) => value,
         Err(cause) => {
@@ -34,12 +40,18 @@ impl Gradients {
     #[must_use]
     #[track_caller]
     pub fn norm(&self) -> f64 {
-        let mut total = done("norm", self.sum_of_squares(Raw::wide));
-        // The square of a large gradient overflows `f32`, just when clipping matters most.
-        if total.is_infinite() {
-            total = done("norm", self.sum_of_squares(|grad| Expr::leaf(grad).cast(DType::F64)));
+        let total = done("norm", self.sum_of_squares(Raw::wide));
+        // The square of a large gradient overflows, just when clipping matters most, and that of a tiny one vanishes.
+        if !(total.is_infinite() || total < 1e-24) {
+            return total.sqrt();
         }
-        total.sqrt()
+        let scaled = |scale: f64| self.sum_of_squares(|grad| Expr::leaf(grad).cast(DType::F64) * scale);
+        let scale = match done("norm", scaled(1.0)) {
+            f64::INFINITY => 2f64.powi(-600),
+            ..1e-290 if self.0.values().any(|grad| grad.dtype() == DType::F64) => 2f64.powi(600),
+            total => return total.sqrt(),
+        };
+        done("norm", scaled(scale)).sqrt() / scale
     }
 
     fn sum_of_squares(&self, read: impl Fn(&Raw) -> Expr) -> Result<f64> {
@@ -107,8 +119,8 @@ impl Gradients {
     /// # Panics
     ///
     /// If `max` is negative or not finite, or a gradient is NaN or infinite. A GPU reports such a gradient at the
-    /// [next read](crate::Placement::synchronize), and sets all gradients to zero, so that a step meanwhile does not
-    /// ruin the model.
+    /// [next read](crate::Placement::synchronize), and sets all gradients to zero. A step with them meanwhile is
+    /// [skipped](super::Optimizer::skipped_steps).
     #[track_caller]
     pub fn clip_norm_on_device(&mut self, max: f64) -> Tensor<(), f64> {
         let (op, max) = ("clip_norm_on_device", not_negative("the largest norm", max));
@@ -120,6 +132,7 @@ impl Gradients {
         let why = |_| format!("the gradients' norm is not finite; {ADVICE}");
         done(op, refusing(op, place, why, || Expr::leaf(&norm).require_finite()));
         done(op, self.shrink(&norm, max));
+        self.0.clipped_norms.push(norm.clone());
         Tensor::from_raw(norm)
     }
 
@@ -166,6 +179,9 @@ impl Gradients {
 
     /// Limits each element of each gradient to `-max..=max`.
     ///
+    /// An infinity is clipped too, and a NaN stays, so that a step is skipped. Either gives a warning on standard error,
+    /// the 1st, 2nd, 4th, 8th time and so on. On a GPU the warning comes with the next read.
+    ///
     /// ```
     /// # use shapewise::prelude::*;
     /// let w = tensor!([] = -3.0).requires_grad();
@@ -181,10 +197,32 @@ impl Gradients {
     #[track_caller]
     pub fn clip_value(&mut self, max: f64) {
         let max = not_negative("the largest value", max);
+        done("clip_value", self.warn_of_non_finite());
         self.map("clip_value", |grad| grad.with(Binary::Max, -max).with(Binary::Min, max));
     }
 
-    /// Adds the gradients of another pass, as for a batch too large to run at once.
+    #[track_caller]
+    fn warn_of_non_finite(&self) -> Result<()> {
+        static WARNINGS: LazyLock<Warnings> = LazyLock::new(Warnings::default);
+        let line = Location::caller();
+        let warn = || {
+            WARNINGS.listener(move |_| {
+                format!("`clip_value` at {line} met a gradient that is not finite: it clips an infinity, and leaves a NaN")
+            })
+        };
+        let gradients =
+            self.0.values().map(|grad| Screened { position: 0, array: grad.array(), limit: f64::MAX });
+        let mut listener = None;
+        let verdict = screen::screen(gradients, |place, gradients| {
+            kernels::screen_on_gpu(gradients, place, listener.get_or_insert_with(warn).clone())
+        })?;
+        if let Verdict::Faulty(position) = verdict {
+            screen::tell(&warn(), position);
+        }
+        Ok(())
+    }
+
+    /// Adds the gradients of another pass, as for a batch too large to run at once. Half precision adds up in `f32`.
     ///
     /// ```
     /// # use shapewise::prelude::*;

@@ -85,7 +85,8 @@ macro_rules! adaptive {
                 self
             }
 
-            /// Sets what is added to the denominator: 1e-8 at first.
+            /// Sets what is added to the denominator: 1e-8 at first. So that the denominator is never zero, less than
+            /// 1.1e-19 counts as that, or less than 1.5e-154 in `f64`.
             ///
             /// # Panics
             ///
@@ -135,6 +136,13 @@ macro_rules! optimizers {
             /// Lets a step pass over parameters that the loss does not depend on, as in a model with branches.
             pub fn allow_unused(mut self) -> Self {
                 self.0.allow_unused = true;
+                self
+            }
+
+            /// Makes a step panic where it would be [skipped](Optimizer::skipped_steps) with a warning. No parameter
+            /// changes. A GPU reports it at the [next read](crate::Placement::synchronize).
+            pub fn panic_on_non_finite(mut self) -> Self {
+                self.0.panic_on_non_finite = true;
                 self
             }
         }

@@ -20,10 +20,12 @@
 
 mod checkpoint;
 mod clip;
+mod gate;
 mod methods;
 mod optimizer;
 mod rule;
 mod schedule;
+mod screen;
 mod stepper;
 
 pub use checkpoint::{checkpoint, resume};

@@ -1,5 +1,6 @@
 //! The arithmetic of one parameter's update. Each buffer takes one fused pass, in place.
 
+use super::gate::{Condition, Count, Gate};
 use crate::engine::{Expr, Raw, wide};
 use shapewise_kernels::{Array, DType, Result, Scalar, Unary};
 
@@ -13,7 +14,7 @@ pub(super) enum Rule {
 #[derive(Clone, Default)]
 pub(super) struct History {
     /// How often this parameter was updated.
-    pub steps: u64,
+    pub steps: Count,
     /// As [`Rule::buffer_names`] lists them; never in half precision.
     pub buffers: [Option<Raw>; 3],
 }
@@ -40,6 +41,18 @@ impl Rule {
         }
     }
 
+    /// The largest gradient from which this rule's state and its change to a parameter of this type stay finite.
+    pub fn largest_gradient(self, dtype: DType, rate: f64) -> f64 {
+        let state = largest(wide(dtype));
+        match self {
+            // The margin is for the rounding of the square, and for weight decay.
+            Self::Adam { .. } => 0.99 * state.sqrt(),
+            Self::Sgd { momentum, .. } => {
+                (state * (1.0 - momentum) / rate.max(1.0)).min(largest(dtype) / rate.abs())
+            }
+        }
+    }
+
     /// Makes the buffers that are missing, and brings the others to the parameter's device.
     fn prepare(self, parameter: &Raw, history: &mut History) -> Result<()> {
         let (dtype, place) = (parameter.dtype(), parameter.place());
@@ -61,9 +74,10 @@ impl Rule {
         history: &mut History,
         rate: f64,
         decay: f64,
+        gate: &mut Gate,
     ) -> Result<()> {
         self.prepare(parameter, history)?;
-        history.steps += 1;
+        let condition = gate.advance(&mut history.steps, parameter.place())?;
         let (penalty, shrink) = match self {
             Self::Adam { decoupled: true, .. } => (0.0, 1.0 - rate * decay),
             _ => (decay, 1.0),
@@ -74,22 +88,25 @@ impl Rule {
         let current = || parameter.detach().wide();
         match (self, &mut history.buffers) {
             (Self::Adam { betas: [a, b], eps, .. }, [Some(mean), Some(square), residual]) => {
-                mean.update(|old| old * a + slope(&current) * (1.0 - a))?;
-                square.update(|old| old * b + slope(&current).unary(Unary::Square) * (1.0 - b))?;
-                let [warm_a, warm_b] = [a, b].map(|beta| 1.0 - beta.powf(history.steps as f64));
-                let spread = Expr::leaf(square).unary(Unary::Sqrt) * warm_b.sqrt().recip() + eps;
-                descend(parameter, residual, |old| old * shrink - Expr::leaf(mean) / spread * (rate / warm_a))
+                condition.update(mean, |old| old * a + slope(&current) * (1.0 - a))?;
+                condition.update(square, |old| old * b + slope(&current).unary(Unary::Square) * (1.0 - b))?;
+                let [stride, warmth] = gate.adam_factors(&history.steps, [a, b], rate, parameter)?;
+                let spread =
+                    Expr::leaf(square).unary(Unary::Sqrt) * warmth + eps.max(least_eps(square.dtype()));
+                descend(parameter, residual, &condition, |old| {
+                    old * shrink - Expr::leaf(mean) / spread * stride
+                })
             }
             (Self::Sgd { momentum, nesterov }, [Some(velocity), _, residual]) => {
-                velocity.update(|old| old * momentum + slope(&current))?;
-                descend(parameter, residual, |old| {
+                condition.update(velocity, |old| old * momentum + slope(&current))?;
+                descend(parameter, residual, &condition, |old| {
                     let velocity = Expr::leaf(velocity);
                     let direction =
                         if nesterov { slope(&|| old.clone()) + velocity * momentum } else { velocity };
                     old - direction * rate
                 })
             }
-            (_, [.., residual]) => descend(parameter, residual, |old| {
+            (_, [.., residual]) => descend(parameter, residual, &condition, |old| {
                 let direction = slope(&|| old.clone());
                 old - direction * rate
             }),
@@ -97,11 +114,31 @@ impl Rule {
     }
 }
 
+/// The largest finite number of a floating-point type.
+fn largest(dtype: DType) -> f64 {
+    match dtype {
+        DType::F16 => half::f16::MAX.into(),
+        DType::BF16 => half::bf16::MAX.into(),
+        DType::F32 => f32::MAX.into(),
+        _ => f64::MAX,
+    }
+}
+
+/// The square of a smaller gradient vanishes in this type. With a smaller `eps`, Adam would then divide by zero.
+fn least_eps(dtype: DType) -> f64 {
+    if dtype == DType::F64 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() }.sqrt()
+}
+
 /// Gives the parameter its next value. In half precision most updates would round to nothing, so what rounding
 /// takes is kept in `residual`, and counts towards the next one.
-fn descend(parameter: &mut Raw, residual: &mut Option<Raw>, next: impl FnOnce(Expr) -> Expr) -> Result<()> {
-    let Some(exact) = residual else { return parameter.update(next) };
-    exact.update(|lost| next(lost + parameter.detach().wide()))?;
-    parameter.update(|old| Expr::leaf(exact).cast(old.dtype()))?;
-    exact.update(|exact| exact - parameter.detach().wide())
+fn descend(
+    parameter: &mut Raw,
+    residual: &mut Option<Raw>,
+    condition: &Condition,
+    next: impl FnOnce(Expr) -> Expr,
+) -> Result<()> {
+    let Some(exact) = residual else { return condition.update(parameter, next) };
+    condition.update(exact, |lost| next(lost + parameter.detach().wide()))?;
+    condition.update(parameter, |old| Expr::leaf(exact).cast(old.dtype()))?;
+    condition.update(exact, |exact| exact - parameter.detach().wide())
 }

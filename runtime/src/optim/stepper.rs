@@ -1,14 +1,19 @@
 //! The step that all optimisers share: find the parameters, check them all, and only then update them.
 
 use super::Schedule;
+use super::clip::done;
+use super::gate::{Count, Gate};
 use super::rule::{History, Rule};
+use super::screen::{self, Verdict, Warnings};
 use crate::engine::{GradState, Grads, Raw, Watch};
-use crate::named::{fail, raise_deferred};
+use crate::named::{deferred_message, fail, raise_deferred};
 use crate::nn::setting::not_negative;
 use crate::nn::walk::{self, Slot, Spare};
 use crate::nn::{Module, Parameter};
+use shapewise_kernels::{self as kernels, Screened};
 use std::collections::BTreeMap;
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
 type Choice = Arc<dyn Fn(&Parameter) -> bool + Send + Sync>;
@@ -18,18 +23,22 @@ pub struct Stepper {
     pub(super) rule: Rule,
     pub(super) decay: f64,
     pub(super) allow_unused: bool,
+    pub(super) panic_on_non_finite: bool,
     pub(super) progress: Progress,
     schedule: Schedule,
     decayed: Option<Choice>,
     /// Counts the checks, so that a second sighting within one shows a tie.
     pass: u64,
     spare: Spare,
+    warnings: Warnings,
 }
 
 /// All that changes as an optimiser runs, which is what a checkpoint holds.
 #[derive(Clone, Default)]
 pub(super) struct Progress {
     pub steps: u64,
+    /// Those of the steps that were not skipped.
+    pub taken: Count,
     /// A rate that has taken the schedule's place.
     pub rate: Option<f64>,
     /// By [`Raw::identity`].
@@ -42,13 +51,15 @@ pub(super) struct Tracked {
     pub history: History,
     /// Unknown until `decay_only` has been asked.
     decays: Option<bool>,
+    /// Set with `decays`, for a message that may come after the step has returned.
+    label: Option<Arc<str>>,
     /// The last pass that met it, and the first slot in which it did.
     seen: (u64, usize),
 }
 
 impl Tracked {
     pub fn new(parameter: &Raw, history: History) -> Self {
-        Self { parameter: parameter.watch(), history, decays: None, seen: (0, 0) }
+        Self { parameter: parameter.watch(), history, decays: None, label: None, seen: (0, 0) }
     }
 }
 
@@ -66,8 +77,19 @@ enum Obstacle {
 
 impl Stepper {
     pub(super) fn new(rule: Rule, schedule: Schedule, decay: f64) -> Self {
-        let (progress, spare) = Default::default();
-        Self { rule, decay, allow_unused: false, progress, schedule, decayed: None, pass: 0, spare }
+        let (progress, spare, warnings) = Default::default();
+        Self {
+            rule,
+            decay,
+            allow_unused: false,
+            panic_on_non_finite: false,
+            progress,
+            schedule,
+            decayed: None,
+            pass: 0,
+            spare,
+            warnings,
+        }
     }
 
     pub(super) fn decay_only(&mut self, chosen: Choice) {
@@ -92,14 +114,66 @@ impl Stepper {
             }
             Err(obstacle) => fail("step", obstacle.explain(&walk::slots("", model))),
         }
-        for at in 0..slots.len() {
-            if let Err(cause) = self.update(&mut slots, at, grads, rate) {
-                raise_deferred(&cause);
-                fail("step", format_args!("{cause}, for {}", walk::slots("", model)[at].label()));
+        if let Some(mut gate) = done("step", self.screen(&slots, grads, rate)) {
+            for at in 0..slots.len() {
+                if let Err(cause) = self.update(&mut slots, at, grads, rate, &mut gate) {
+                    raise_deferred(&cause);
+                    fail("step", format_args!("{cause}, for {}", walk::slots("", model)[at].label()));
+                }
             }
+            done("step", gate.advance(&mut self.progress.taken, gate.place()));
         }
         self.progress.steps += 1;
         self.spare.give_back(slots);
+    }
+
+    /// Looks at the gradients that the step would use. The result is `None` if it is known to be skipped.
+    #[track_caller]
+    fn screen(&self, slots: &[Slot<&mut Raw>], grads: &Grads, rate: f64) -> kernels::Result<Option<Gate>> {
+        let own = slots.iter().enumerate().filter_map(|(position, slot)| {
+            let array = grads.by_id(trained(slot)?)?.array();
+            Some(Screened { position, array, limit: self.rule.largest_gradient(slot.raw.dtype(), rate) })
+        });
+        let norms = grads.clipped_norms.iter();
+        let norms =
+            norms.map(|norm| Screened { position: slots.len(), array: norm.array(), limit: f64::MAX });
+
+        let (line, step) = (Location::caller(), self.progress.steps + 1);
+        let cause = || {
+            let label = |slot| self.progress.tracked.get(&trained(slot)?)?.label.clone();
+            let labels: Arc<[_]> = slots.iter().map(label).collect();
+            move |position: usize| match labels.get(position) {
+                Some(Some(label)) => format!(
+                    "the gradient of {label} holds a NaN, an infinity, or a number too large for the update to be finite"
+                ),
+                _ => "`clip_norm_on_device` found that the gradients' norm is not finite".into(),
+            }
+        };
+        let warn = || {
+            let cause = cause();
+            self.warnings
+                .listener(move |position| format!("step {step} at {line} was skipped: {}", cause(position)))
+        };
+        let mut listener = None;
+        let verdict = screen::screen(own.chain(norms), |place, gradients| {
+            if !self.panic_on_non_finite {
+                return kernels::screen_on_gpu(gradients, place, listener.get_or_insert_with(warn).clone());
+            }
+            let cause = cause();
+            let explain = move |position| deferred_message("step", &cause(position as usize), line, place);
+            kernels::deferring_checks(place, explain, || {
+                kernels::screen_on_gpu(gradients, place, Arc::new(|_| None))
+            })
+        })?;
+        Ok(match verdict {
+            Verdict::Sound => Some(Gate::new(None)),
+            Verdict::Pending(passed) => Some(Gate::new(Some(passed))),
+            Verdict::Faulty(position) if self.panic_on_non_finite => fail("step", cause()(position)),
+            Verdict::Faulty(position) => {
+                screen::tell(&warn(), position);
+                None
+            }
+        })
     }
 
     fn check(&mut self, slots: &[Slot<&mut Raw>], grads: &Grads) -> Result<(), Obstacle> {
@@ -138,6 +212,7 @@ impl Stepper {
             let Some(id) = raw.identity() else { continue };
             let tracked =
                 self.progress.tracked.entry(id).or_insert_with(|| Tracked::new(raw, History::default()));
+            tracked.label.get_or_insert_with(|| parameter.0.label().into());
             tracked
                 .decays
                 .get_or_insert_with(|| self.decayed.as_ref().is_none_or(|chosen| chosen(&parameter)));
@@ -150,9 +225,9 @@ impl Stepper {
         at: usize,
         grads: &Grads,
         rate: f64,
-    ) -> shapewise_kernels::Result<()> {
-        let Slot { raw, buffer, .. } = &slots[at];
-        let Some(id) = raw.identity().filter(|_| !buffer && !raw.is_frozen()) else { return Ok(()) };
+        gate: &mut Gate,
+    ) -> kernels::Result<()> {
+        let Some(id) = trained(&slots[at]) else { return Ok(()) };
         let (Some(grad), Some(tracked)) = (grads.by_id(id), self.progress.tracked.get_mut(&id)) else {
             return Ok(());
         };
@@ -163,8 +238,13 @@ impl Stepper {
         }
         let decay = if tracked.decays == Some(true) { self.decay } else { 0.0 };
         slots[at].raw.leave_clones();
-        self.rule.apply(slots[at].raw, grad, &mut tracked.history, rate, decay)
+        self.rule.apply(slots[at].raw, grad, &mut tracked.history, rate, decay, gate)
     }
+}
+
+/// The identity of the parameter in a slot, unless it is frozen.
+fn trained(Slot { raw, buffer, .. }: &Slot<&mut Raw>) -> Option<u64> {
+    raw.identity().filter(|_| !buffer && !raw.is_frozen())
 }
 
 impl Obstacle {

@@ -102,8 +102,14 @@ impl Gradients {
     /// assert_eq!(grads.try_of(&unused).unwrap_err().kind(), shapewise::ErrorKind::Gradient);
     /// ```
     pub fn try_of<S: Shape, E, D>(&self, tensor: &Tensor<S, E, D>) -> Result<Tensor<S, E, D>> {
-        self.0.get(&tensor.raw).map(Tensor::from_raw).map_err(|why| {
-            Error::new(ErrorKind::Gradient, format!("no gradient for {}: {why}", tensor.named("of").sizes()))
+        let sizes = || tensor.named("of").sizes();
+        let gradient = self
+            .0
+            .get(&tensor.raw)
+            .map_err(|why| Error::new(ErrorKind::Gradient, format!("no gradient for {}: {why}", sizes())))?;
+        // An accumulated gradient may be wider than its tensor.
+        gradient.cast(tensor.raw.dtype()).map(Tensor::from_raw).map_err(|cause| {
+            Error::new(ErrorKind::Memory, format!("{cause}, for the gradient of {}", sizes()))
         })
     }
 }

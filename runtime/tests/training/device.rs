@@ -2,6 +2,9 @@
 //!
 //! `SHAPEWISE_TEST_DEVICE` names the device, and `SHAPEWISE_TEST_STEPS` shortens the runs for an emulator.
 
+mod element_types;
+mod skipped_steps;
+
 use crate::gpt::{B, Config, Gpt, T};
 use crate::support::{fixture, load, scratch, snapshot, stored};
 use shapewise::prelude::*;
