@@ -7,6 +7,7 @@
 //!
 //! - `f16` and `bf16` compute and accumulate in `f32`, and round on store and at an [`Instr::Cast`].
 //! - Integers wrap. Division truncates, and a remainder takes the dividend's sign. A zero divisor is an error.
+//! - A cast to a float rounds once, to nearest.
 //! - A cast from a float saturates (NaN gives 0), one between integers wraps, and one to `bool` is `!= 0`.
 //! - NaN propagates through minimum, maximum and ReLU.
 //! - Results never depend on the number of threads.
@@ -29,6 +30,8 @@ mod place;
 pub mod plan;
 mod pool;
 mod program;
+mod rounding;
+mod runs;
 mod storage;
 mod sync;
 
@@ -36,7 +39,7 @@ pub use array::Array;
 pub use cpu::{Isa, random_bits, set_threads, threads};
 pub use dims::{AxisSet, Dims, MAX_RANK};
 pub use dtype::{DType, Element, Scalar};
-pub use error::{Error, Result};
+pub use error::{Error, Result, warn};
 pub use layout::Layout;
 pub use ops::*;
 pub use place::Place;

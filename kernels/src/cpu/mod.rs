@@ -21,6 +21,7 @@ mod product;
 mod random;
 mod range;
 mod rows;
+mod screen;
 mod simd;
 #[cfg(target_arch = "x86_64")]
 mod transpose;
@@ -37,4 +38,5 @@ pub use parallel::{set_threads, threads};
 pub(crate) use product::{matmul, multiply, multiply_scattered};
 pub(crate) use random::random;
 pub use random::random_bits;
+pub(crate) use screen::screen;
 pub use simd::Isa;

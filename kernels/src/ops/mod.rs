@@ -8,6 +8,7 @@ mod index;
 mod linalg;
 mod random;
 mod rows;
+mod screen;
 
 pub use attention::{Attention, Trace, attention};
 pub(crate) use deferral::Explain;
@@ -19,6 +20,7 @@ pub use random::{Distribution, random};
 pub use rows::{
     LEAST_MEAN_SQUARE, NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient, softmax,
 };
+pub use screen::{Listener, Screened, screen, screen_on_gpu};
 
 use crate::dims::same;
 use crate::error::ensure;
