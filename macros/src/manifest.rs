@@ -1,10 +1,9 @@
 //! Finds the name under which a user's crate depends on shapewise, since a derive has no `$crate`.
-//!
-//! A TOML parser would add seconds to every user's build. This reads the ways in which a rename is written, and
-//! `#[module(crate = path)]` serves for any other.
 
 use std::path::Path;
 use std::{env, fs};
+
+use toml::de::{DeTable, DeValue};
 
 const PACKAGE: &str = "shapewise";
 
@@ -27,22 +26,23 @@ fn name_in(mut manifests: impl Iterator<Item = String>) -> Option<String> {
     all.find(|(key, is_ours)| *is_ours && is_used(key)).map(|(key, _)| key)
 }
 
-/// For each line about a dependency: its key, and whether the line names our package.
+/// For each dependency of the package, of its targets and of its workspace: the key, and whether it renames us.
 fn dependencies(manifest: &str) -> Vec<(String, bool)> {
-    let (mut table, mut found) = (String::new(), Vec::new());
-    for line in manifest.lines() {
-        let line: String =
-            line.chars().take_while(|&c| c != '#').filter(|c| !" \t\"'".contains(*c)).collect();
-        if line.starts_with('[') {
-            table = line.replace(['[', ']'], "");
-        } else if let Some((_, path)) = format!("{table}.{line}").split_once("dependencies.") {
-            let key = path.split(['.', '=']).next().unwrap_or_default();
-            let is_ours =
-                path.split(['.', ',', '{', '}']).any(|part| part.strip_prefix("package=") == Some(PACKAGE));
-            found.push((key.to_owned(), is_ours));
-        }
-    }
-    found
+    let root = DeValue::Table(DeTable::parse_recoverable(manifest).0.into_inner());
+    let targets = entries(&root).filter(|(key, _)| *key == "target").flat_map(|(_, all)| entries(all));
+    let workspace = entries(&root).filter(|(key, _)| *key == "workspace");
+    let sections = [&root].into_iter().chain(targets.chain(workspace).map(|(_, section)| section));
+    let tables = sections.flat_map(entries).filter(|(key, _)| key.ends_with("dependencies"));
+    let is_ours =
+        |about| entries(about).any(|(key, value)| key == "package" && value.as_str() == Some(PACKAGE));
+    tables
+        .flat_map(|(_, table)| entries(table))
+        .map(|(key, about)| (key.to_owned(), is_ours(about)))
+        .collect()
+}
+
+fn entries<'a>(table: &'a DeValue<'a>) -> impl Iterator<Item = (&'a str, &'a DeValue<'a>)> {
+    table.as_table().into_iter().flatten().map(|(key, value)| (&**key.get_ref(), value.get_ref()))
 }
 
 #[cfg(test)]
@@ -58,6 +58,10 @@ mod tests {
             "[dependencies]\r\n\"sw\"={package='shapewise',path='..'} # ours\r\n",
             "[dependencies.sw]\npath = '..'\npackage = 'shapewise'",
             "[dev-dependencies]\nsw.path = '..'\nsw.package = 'shapewise'",
+            "[build-dependencies]\nsw = { package = 'shapewise' }",
+            "\u{feff}[dependencies]\nsw = {\n  package = 'shapewise',\n  path = '..',\n}",
+            "[dependencies]\nsw = { git = 'https://example.com/a#b', package = 'shapewise' }",
+            "dependencies = { sw = { features = [\n'cuda',\n], package = 'shapewise' } }",
             "[target.'cfg(unix)'.dependencies]\nsw = { package = 'shapewise' }",
         ] {
             assert_eq!(name_in(&[manifest]).as_deref(), Some("sw"), "{manifest}");
@@ -71,6 +75,7 @@ mod tests {
         for manifests in [
             &["[dependencies]\nshapewise = '0.2'\nold = { package = 'shapewise', version = '0.1' }"][..],
             &["[dependencies]\nk = { package = 'shapewise-kernels' }\n# sw = { package = 'shapewise' }"],
+            &["[package.metadata.tool.dependencies]\nsw = { package = 'shapewise' }"],
             &["[patch.crates-io]\nsw = { package = 'shapewise' }"],
             &["[dependencies]\nhalf = '2'", "[workspace.dependencies]\nsw = { package = 'shapewise' }"],
             &[],

@@ -140,13 +140,13 @@ impl Metrics {
     }
 
     /// One line for each value, under the heading `name,step,value`.
+    ///
+    /// A name that a spreadsheet would take for a formula, such as `-log_p`, is written after a `'`, and so stays text.
     #[must_use]
     pub fn to_csv(&self) -> String {
         let mut csv = String::from("name,step,value\n");
         for Series { name, steps, values } in &self.series {
-            let quoted =
-                name.contains([',', '"', '\n', '\r']).then(|| format!("\"{}\"", name.replace('"', "\"\"")));
-            let name = quoted.as_ref().unwrap_or(name);
+            let name = text_cell(name);
             for (step, value) in steps.iter().zip(values) {
                 writeln!(csv, "{name},{step},{value}").expect("a string takes any text");
             }
@@ -161,5 +161,22 @@ impl Metrics {
     /// If the file cannot be written.
     pub fn save_csv(&self, path: impl AsRef<Path>) -> Result<()> {
         files::save_text(path.as_ref(), &self.to_csv())
+    }
+}
+
+/// A CSV cell that a spreadsheet shows as text.
+fn text_cell(text: &str) -> String {
+    // Spreadsheets may trim a cell first, and some take the full-width signs too. Passing over a `'` keeps the
+    // names `=a` and `'=a` apart.
+    let passed_over = |c: char| c.is_whitespace() || c.is_control() || matches!(c, '\'' | '\u{feff}');
+    let is_formula =
+        text.trim_start_matches(passed_over).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+            || text.trim_start_matches('\'').starts_with(['\t', '\r', '\n']);
+    let mark = if is_formula { "'" } else { "" };
+    // Where cells end at a semicolon or a tab, the text after one would start a cell of its own.
+    if text.contains([',', ';', '\t', '"', '\n', '\r']) {
+        format!("\"{mark}{}\"", text.replace('"', "\"\""))
+    } else {
+        format!("{mark}{text}")
     }
 }

@@ -38,7 +38,11 @@ pub struct AnyTensor {
 
 impl AnyTensor {
     pub(super) fn load(entry: &Entry) -> Result<Self> {
-        Ok(Self { array: entry.load()?, axis_names: entry.axis_names.clone(), origin: entry.origin.clone() })
+        Ok(Self {
+            array: entry.load()?,
+            axis_names: entry.axis_names().map(Vec::from),
+            origin: entry.origin.clone(),
+        })
     }
 
     /// The size of each axis, in the file's order.

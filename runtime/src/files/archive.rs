@@ -6,14 +6,20 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use memmap2::Mmap;
+
 use super::any_tensor::AnyTensor;
 use super::catalog::Catalog;
-use super::contents::Contents;
+use super::contents::{Access, Contents};
 use super::entry::Entry;
-use super::origin::Origin;
+use super::index::Index;
+use super::origin::{Origin, excerpt};
 use super::sniff::{self, Format};
-use super::{index, npy, npz, safetensors};
+use super::{disk, npy, npz, safetensors};
 use crate::{AxisList, Element, ErrorKind, Result, Shape, Tensor};
+
+/// How often opening starts again because a save has replaced the shard index meanwhile.
+const MOST_ATTEMPTS: usize = 100;
 
 /// An open file of named tensors: .safetensors, a shard index, .npz, or a .npy with its one tensor.
 ///
@@ -38,10 +44,11 @@ use crate::{AxisList, Element, ErrorKind, Result, Shape, Tensor};
 ///
 /// # Large files
 ///
-/// A file of 16 MiB or more is mapped, and its tensors read it in place. While any of them lives, **no program
-/// may write into the file or shorten it**: their values would change, or the process would be killed. Replacing
-/// the file is safe, and that is how this crate saves. If you cannot rule out a writer, use
-/// [`from_bytes`](Self::from_bytes).
+/// A large file stays open, and each tensor is read from it straight into a buffer of its own. Nothing that happens
+/// to the file afterwards can reach that tensor. If the file is written to or cut short while the archive is open,
+/// loading from it is an error. A save from this crate replaces the file, and the archive goes on reading the old one.
+///
+/// To read tensors in place, with no copy, see [`map`](Self::map).
 #[derive(Clone)]
 pub struct Archive {
     origin: Origin,
@@ -55,9 +62,42 @@ impl Archive {
     ///
     /// If the file or one of its shards cannot be read, is truncated or damaged, or is in another format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let origin = Origin::file(path.as_ref());
-        let contents = Contents::open(&origin)?;
-        Self::read(origin, contents, index::read)
+        Self::open_with(path.as_ref(), Contents::read)
+    }
+
+    /// As [`open`](Self::open), but maps the file, or each shard, into memory, and tensors read it in place.
+    ///
+    /// Loading then copies nothing, and processes share the pages. A tensor is still copied if it is compressed,
+    /// `bool`, widened, byte-swapped or not aligned. Writing to a tensor copies it first, and never changes the file.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("model.safetensors");
+    /// # ArchiveWriter::new().add("bias", &arange(Out)).save(&path)?;
+    /// axes! { Out = 2 }
+    /// // SAFETY: only this program knows of the file, and it does not write into it.
+    /// let file = unsafe { Archive::map(&path)? };
+    /// let bias: Tensor![Out] = file.get("bias")?;
+    /// assert_eq!(bias.to_vec(), [0.0, 1.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Safety
+    ///
+    /// No program may write into the file or its shards, or shorten them, while the archive lives, or any tensor
+    /// that came from it. That includes views, and the weights of a module that was loaded from it. Otherwise their
+    /// values change, or the process is killed. `cp` and `numpy.save` over the same path both write into the file.
+    ///
+    /// Removing the file is safe, and so is renaming another over it, which is how this crate saves.
+    ///
+    /// # Errors
+    ///
+    /// As [`open`](Self::open), and if the file cannot be mapped.
+    #[allow(unsafe_code)]
+    pub unsafe fn map(path: impl AsRef<Path>) -> Result<Self> {
+        // SAFETY: the caller promises that the files do not change while the maps live.
+        Self::open_with(path.as_ref(), |file, _| Ok(Contents::Mapped(unsafe { Mmap::map(file)? }.into())))
     }
 
     /// Opens a file that is already in memory, such as a `Vec<u8>` or `include_bytes!(..).as_slice()`.
@@ -68,40 +108,54 @@ impl Archive {
     ///
     /// As [`open`](Self::open), and for a shard index, which needs its folder.
     pub fn from_bytes(bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self> {
-        Self::read(Origin::file(Path::new("bytes")), Contents::Held(bytes.into()), |origin, text| {
-            index::parse(text).map_err(|problem| origin.damaged(problem))?;
-            Err(origin.damaged("a shard index needs its folder; use `Archive::open`"))
-        })
+        let origin = Origin::file(Path::new("bytes"));
+        match read(&origin, Contents::Held(Arc::new(bytes.into())))? {
+            Found::Tensors(catalog) => Ok(Self { origin, catalog }),
+            Found::Index(_) => Err(origin.damaged("a shard index needs its folder; use `Archive::open`")),
+        }
     }
 
-    fn read(
-        origin: Origin,
-        contents: Contents,
-        read_index: fn(&Origin, &[u8]) -> Result<Catalog>,
-    ) -> Result<Self> {
-        let contents = Arc::new(contents);
-        let file = (*contents).as_ref();
-        let catalog = match sniff::format(file).map_err(|problem| origin.damaged(problem))? {
-            Format::Npy => {
-                let entry = npy::read(&origin, contents)?;
-                Catalog { entries: [(entry.name.clone(), entry)].into(), ..Catalog::default() }
+    fn open_with(path: &Path, access: Access) -> Result<Self> {
+        let origin = Origin::file(path);
+        let failed = |cause| origin.io("read", cause);
+        for _ in 0..MOST_ATTEMPTS {
+            let file = disk::open(path).map_err(failed)?;
+            let index = match read(&origin, access(&file, path).map_err(failed)?)? {
+                Found::Tensors(catalog) => return Ok(Self { origin, catalog }),
+                Found::Index(index) => index,
+            };
+            // A save removes the old shards after it has replaced the index, and the next may use their names. So
+            // the shards are this index's own only if it is still in place once they are all open.
+            let shards = index.open_shards(&origin, access);
+            if disk::is_replaced(&file, path).map_err(failed)? {
+                continue;
             }
-            Format::Npz => npz::read(&origin, &contents)?,
-            Format::Safetensors => safetensors::read(&origin, &contents)?,
-            Format::ShardIndex => read_index(&origin, file)?,
-        };
-        Ok(Self { origin, catalog })
+            match shards.and_then(|shards| shards.read(&origin)) {
+                Ok(catalog) => return Ok(Self { origin, catalog }),
+                Err(_) if disk::is_replaced(&file, path).map_err(failed)? => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Err(origin
+            .error(ErrorKind::Io, "cannot read: saves keep replacing it before its shards can be opened"))
     }
 
     /// Lists the tensors, sorted by name. Those that cannot be loaded are listed too.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = &Entry> + DoubleEndedIterator {
-        self.catalog.entries.values()
+        self.catalog.entries.values().map(|entry| &**entry)
     }
 
     /// Describes one tensor, if it is there.
+    ///
+    /// If a zip tool has put all the arrays of a .npz in a folder, a name may leave that folder out, here and
+    /// wherever a tensor is loaded.
     #[must_use]
     pub fn entry(&self, name: &str) -> Option<&Entry> {
-        self.catalog.entries.get(name)
+        let Catalog { entries, folder, .. } = &self.catalog;
+        entries
+            .get(name)
+            .or_else(|| entries.get(&*format!("{}{name}", folder.as_ref()?)))
+            .map(|entry| &**entry)
     }
 
     /// Whether there is a tensor of this name.
@@ -110,7 +164,7 @@ impl Archive {
         self.entry(name).is_some()
     }
 
-    /// The text that the file's author stored with it, without the keys that record axis names.
+    /// The text that the file's author stored with it, without the keys that a save adds of its own.
     #[must_use]
     pub fn metadata(&self) -> &BTreeMap<String, String> {
         &self.catalog.metadata
@@ -204,6 +258,11 @@ impl Archive {
         self.origin.path()
     }
 
+    /// The two names that lead to an entry. They differ only if a zip tool has put the entries in a folder.
+    pub(crate) fn names_of<'a>(&self, entry: &'a Entry) -> [&'a str; 2] {
+        [entry.name(), &entry.name()[self.catalog.folder.as_ref().map_or(0, String::len)..]]
+    }
+
     fn explain_missing(&self, name: &str) -> String {
         const SHOWN: usize = 3;
         // A wrong prefix and a wrong ending are the usual slips, so the nearest name shares most at its two ends.
@@ -214,7 +273,7 @@ impl Archive {
         let mut names: Vec<&str> = self.entries().map(Entry::name).collect();
         names.sort_by_key(|other| std::cmp::Reverse(shared(other)));
         let shown: Vec<String> =
-            names.iter().take(SHOWN).map(|name| format!("`{}`", name.escape_debug())).collect();
+            names.iter().take(SHOWN).map(|name| format!("`{}`", excerpt(name).escape_debug())).collect();
         match names.len() {
             0 => "it is missing; the file holds no tensors".into(),
             1..=SHOWN => format!("it is missing; the file holds {}", shown.join(", ")),
@@ -223,6 +282,27 @@ impl Archive {
             }
         }
     }
+}
+
+enum Found {
+    Tensors(Catalog),
+    Index(Index),
+}
+
+fn read(origin: &Origin, contents: Contents) -> Result<Found> {
+    let contents = &Arc::new(contents);
+    contents.guard(origin, || {
+        Ok(match sniff::format(contents)? {
+            Format::Npy => {
+                let mut catalog = Catalog::default();
+                catalog.add(npy::read(origin, contents)?)?;
+                Found::Tensors(catalog)
+            }
+            Format::Npz => Found::Tensors(npz::read(origin, contents)?),
+            Format::Safetensors => Found::Tensors(safetensors::read(origin, contents)?),
+            Format::ShardIndex => Found::Index(Index::read(contents)?),
+        })
+    })
 }
 
 impl fmt::Debug for Archive {

@@ -1,26 +1,36 @@
 //! What a file of several tensors holds, and how axis names are recorded beside the user's metadata.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 use shapewise_kernels::Array;
 
 use super::entry::Entry;
-use super::origin::{Origin, Parsed};
+use super::json;
+use super::origin::{Parsed, Reading, excerpt};
 use crate::Result;
 
 pub(super) const RESERVED_PREFIX: &str = "shapewise.";
 const VERSION_KEY: &str = "shapewise.format";
 const AXES_KEY: &str = "shapewise.axes";
 const VERSION: &str = "1";
+/// Names the key that a save added for other programs, so that it does not come back as the user's.
+const ADDED_KEY: &str = "shapewise.added";
+/// Hugging Face's loaders refuse metadata that does not name a framework. Our layers are laid out as PyTorch's.
+const FRAMEWORK_KEY: &str = "format";
+const FRAMEWORK: &str = "pt";
 
 pub(super) type Metadata = BTreeMap<String, String>;
 
 /// A file that has been read.
 #[derive(Clone, Default)]
 pub(super) struct Catalog {
-    pub entries: BTreeMap<String, Entry>,
+    /// Boxed, since about half of a map's slots are empty.
+    pub entries: BTreeMap<Arc<str>, Box<Entry>>,
     pub metadata: Metadata,
+    /// The folder that a zip tool put around all the entries, with its `/`. It may be left out of a name.
+    pub folder: Option<String>,
 }
 
 /// A tensor that is to be written.
@@ -33,55 +43,81 @@ pub(super) struct Item {
 
 impl Catalog {
     pub fn add(&mut self, entry: Entry) -> Result<()> {
-        match self.entries.insert(entry.name.clone(), entry) {
-            Some(earlier) => Err(earlier.origin.damaged("two tensors have this name")),
+        match self.entries.insert(entry.name.clone(), entry.into()) {
+            Some(earlier) => Err(earlier.origin.damaged("it is a duplicate: two tensors have this name")),
             None => Ok(()),
         }
     }
 
-    /// Takes a file's metadata, once its entries are there: our keys name their axes, and the rest is the user's.
-    pub fn annotate(&mut self, origin: &Origin, metadata: &Value) -> Result<()> {
-        self.metadata = parse_metadata(metadata).map_err(|problem| origin.damaged(problem))?;
+    /// Takes a file's metadata as JSON, once its entries are there: our keys name their axes, and the rest is the user's.
+    pub fn annotate(&mut self, metadata: &str) -> Reading<()> {
+        self.metadata = parse_metadata(metadata)?;
         match self.metadata.remove(VERSION_KEY).as_deref() {
             None => return Ok(()),
             Some(VERSION) => {}
             Some(other) => {
-                return Err(origin.damaged(format!(
+                let other = excerpt(other);
+                return Err(format!(
                     "it is in shapewise format {other:?}, and this version reads format {VERSION}; update shapewise"
-                )));
+                )
+                .into());
             }
+        }
+        let added = self.metadata.remove(ADDED_KEY).is_some_and(|key| key == FRAMEWORK_KEY);
+        if added && self.metadata.get(FRAMEWORK_KEY).is_some_and(|value| value == FRAMEWORK) {
+            self.metadata.remove(FRAMEWORK_KEY);
         }
         let Some(axes) = self.metadata.remove(AXES_KEY) else { return Ok(()) };
-        let axes: BTreeMap<String, Vec<String>> = serde_json::from_str(&axes)
-            .map_err(|cause| origin.damaged(format!("the metadata `{AXES_KEY}` is damaged: {cause}")))?;
-        for (tensor, names) in axes {
+        json::fields(&axes, &format!("the metadata `{AXES_KEY}`"), |tensor, names| {
             // Another tool may have dropped a tensor and kept the metadata.
-            let Some(entry) = self.entries.get_mut(&tensor) else { continue };
-            if names.len() != entry.sizes().len() {
-                let problem = format!("its recorded axes {names:?} do not fit its sizes {:?}", entry.sizes());
-                return Err(entry.origin.damaged(problem));
-            }
-            entry.axis_names = Some(names);
-        }
-        Ok(())
+            let Some(entry) = self.entries.get_mut(&*tensor) else { return Ok(()) };
+            let rank = entry.sizes().len();
+            let problem = match json::list(names, rank, json::string) {
+                _ if entry.axis_names.is_some() => format!("it is a duplicate key in `{AXES_KEY}`"),
+                Some(names) if names.len() == rank => {
+                    entry.axis_names = Some(names);
+                    return Ok(());
+                }
+                _ => format!("its recorded axes {} do not fit its sizes {:?}", excerpt(names), entry.sizes()),
+            };
+            Err(entry.origin.damaged(problem).into())
+        })
     }
 }
 
-fn parse_metadata(metadata: &Value) -> Parsed<Metadata> {
-    let pair = |(key, value): (&String, &Value)| match value {
-        Value::String(text) => Ok((key.clone(), text.clone())),
-        _ => Err(format!("the metadata {key:?} is not a string")),
-    };
-    match metadata {
-        Value::Null => Ok(Metadata::new()),
-        Value::Object(pairs) => pairs.iter().map(pair).collect(),
-        _ => Err("its metadata is not a JSON object".into()),
+fn parse_metadata(text: &str) -> Parsed<Metadata> {
+    // A map that is filled key by key is left half empty, and `append` packs it. So keys go in by batches.
+    let (mut packed, mut batch) = (Metadata::new(), Metadata::new());
+    if text != "null" {
+        json::fields(text, "its metadata", |key, value| {
+            if packed.contains_key(&key) || batch.contains_key(&key) {
+                return Err(format!("its metadata has the duplicate key {:?}", excerpt(&key)));
+            }
+            let value = json::string(value)
+                .ok_or_else(|| format!("the metadata {:?} is not a string", excerpt(&key)))?;
+            batch.insert(key, value);
+            if batch.len() > packed.len() / 4 {
+                packed.append(&mut batch);
+            }
+            Ok(())
+        })?;
     }
+    packed.append(&mut batch);
+    Ok(packed)
+}
+
+/// The user's metadata and the framework, unless the user has given that key a value.
+pub(super) fn with_framework(user: &Metadata) -> Metadata {
+    let mut metadata = user.clone();
+    if !user.contains_key(FRAMEWORK_KEY) {
+        metadata.extend([(FRAMEWORK_KEY.into(), FRAMEWORK.into()), (ADDED_KEY.into(), FRAMEWORK_KEY.into())]);
+    }
+    metadata
 }
 
 /// The metadata of a file that holds `items`: the user's, the format version and the axis names.
-pub(super) fn record(user: &Metadata, items: &[Item]) -> Value {
+pub(super) fn record(user: Metadata, items: &[Item]) -> Value {
     let axes: Value = items.iter().filter_map(|item| Some((&*item.name, item.axis_names.clone()?))).collect();
     let ours = [(VERSION_KEY.to_owned(), VERSION.to_owned()), (AXES_KEY.to_owned(), axes.to_string())];
-    user.clone().into_iter().chain(ours).collect()
+    user.into_iter().chain(ours).collect()
 }

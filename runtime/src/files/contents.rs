@@ -1,44 +1,90 @@
-//! The bytes of a file: mapped if it is large, read if it is small.
+//! The bytes of a file: in memory, mapped, or left on the disk until they are wanted.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io;
 use std::ops::Range;
-use std::{fs, io};
+use std::path::Path;
+use std::sync::Arc;
 
 use memmap2::Mmap;
+use rawzip::ReaderAt;
 
-use super::origin::Origin;
+use super::disk::{self, Watched};
+use super::origin::{Origin, Reading};
 use crate::Result;
 
-/// Smaller files are read: that costs little, and then no other program can change the tensors.
-const MAP_FROM_BYTES: u64 = 16 << 20;
+/// A smaller file is read whole as it opens. That costs little, and leaves no file open.
+const WATCH_FROM_BYTES: u64 = 1 << 20;
+
+/// How an open file becomes its contents: [`Contents::read`], or by mapping.
+pub(super) type Access = fn(&File, &Path) -> io::Result<Contents>;
 
 pub(super) enum Contents {
-    Held(Cow<'static, [u8]>),
-    Mapped(Mmap),
+    Held(Arc<Cow<'static, [u8]>>),
+    Mapped(Arc<Mmap>),
+    OnDisk(Box<Watched>),
 }
 
 impl Contents {
-    pub fn open(origin: &Origin) -> Result<Self> {
-        Self::read(origin).map_err(|cause| origin.io("read", cause))
+    pub fn open(origin: &Origin, access: Access) -> Result<Self> {
+        let path = origin.path();
+        disk::open(path).and_then(|file| access(&file, path)).map_err(|cause| origin.io("read", cause))
     }
 
-    fn read(origin: &Origin) -> io::Result<Self> {
-        let path = origin.path();
-        let about = fs::metadata(path)?;
-        // Checked before opening, since a pipe would block and a device may never end.
-        require_regular(&about)?;
-        if about.len() >= MAP_FROM_BYTES {
-            let file = fs::File::open(path)?;
-            // SAFETY: the map is read-only, and this crate replaces files by renaming, never in place.
-            // That other programs leave the file alone cannot be enforced; `Archive` documents the duty.
-            #[allow(unsafe_code)]
-            let map = unsafe { Mmap::map(&file) };
-            // Some file systems cannot map, and can still be read.
-            if let Ok(map) = map {
-                return Ok(Self::Mapped(map));
+    pub fn read(file: &File, path: &Path) -> io::Result<Self> {
+        let watched = Watched::new(file, path)?;
+        let len = usize::try_from(watched.len()).map_err(|_| io::ErrorKind::FileTooLarge)?;
+        if watched.len() >= WATCH_FROM_BYTES {
+            return Ok(Self::OnDisk(watched.keep().into()));
+        }
+        let mut bytes = vec![0; len];
+        let outcome = watched.read_exact_at(&mut bytes, 0);
+        watched.check_unchanged().and(outcome)?;
+        Ok(Self::Held(Arc::new(bytes.into())))
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Held(bytes) => bytes.len(),
+            Self::Mapped(map) => map.len(),
+            // `read` has checked that it fits.
+            Self::OnDisk(file) => file.len() as usize,
+        }
+    }
+
+    /// Runs `read`, and refuses whatever it gives if the file has changed since it was opened.
+    pub fn guard<T>(&self, origin: &Origin, read: impl FnOnce() -> Reading<T>) -> Result<T> {
+        let Self::OnDisk(file) = self else { return read().map_err(|problem| origin.explain(problem)) };
+        file.settle();
+        let outcome = read();
+        file.check_unchanged().map_err(|cause| origin.io("read", cause))?;
+        outcome.map_err(|problem| origin.explain(problem))
+    }
+
+    /// The part of `range` that the file has. The range must start within the file.
+    pub fn bytes(&self, range: Range<usize>) -> io::Result<Cow<'_, [u8]>> {
+        let range = range.start..range.end.min(self.len());
+        match self {
+            Self::Held(bytes) => Ok(bytes[range].into()),
+            Self::Mapped(map) => Ok(map[range].into()),
+            Self::OnDisk(file) => {
+                let mut bytes = Vec::new();
+                bytes.try_reserve_exact(range.len())?;
+                bytes.resize(range.len(), 0);
+                file.read_exact_at(&mut bytes, range.start as u64)?;
+                Ok(bytes.into())
             }
         }
-        Ok(Self::Held(fs::read(path)?.into()))
+    }
+
+    /// The memory that holds the whole file, if there is any, for tensors to read in place.
+    pub fn memory(&self) -> Option<Arc<dyn AsRef<[u8]> + Send + Sync>> {
+        match self {
+            Self::Held(bytes) => Some(bytes.clone()),
+            Self::Mapped(map) => Some(map.clone()),
+            Self::OnDisk(_) => None,
+        }
     }
 
     /// Gives back the pages of a range that has been copied, so that memory does not hold it twice.
@@ -57,21 +103,14 @@ impl Contents {
     }
 }
 
-impl AsRef<[u8]> for Contents {
-    fn as_ref(&self) -> &[u8] {
+impl ReaderAt for Contents {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         match self {
-            Self::Held(bytes) => bytes,
-            Self::Mapped(map) => map,
+            Self::Held(bytes) => bytes[..].read_at(buffer, offset),
+            Self::Mapped(map) => map[..].read_at(buffer, offset),
+            // A damaged header may give an offset that the system would call an invalid argument.
+            Self::OnDisk(file) if offset >= file.len() => Ok(0),
+            Self::OnDisk(file) => file.read_at(buffer, offset),
         }
-    }
-}
-
-pub(super) fn require_regular(about: &fs::Metadata) -> io::Result<()> {
-    if about.is_dir() {
-        Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a folder, not a file"))
-    } else if about.is_file() {
-        Ok(())
-    } else {
-        Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file"))
     }
 }

@@ -97,12 +97,12 @@ impl Stored {
 #[derive(Clone, Debug)]
 pub(super) enum Encoding {
     Readable { stored: &'static Stored, big_endian: bool },
-    Refused { name: String, reason: &'static str },
+    Refused { name: Box<str>, reason: &'static str },
 }
 
 impl Encoding {
     pub fn unsupported(name: String) -> Self {
-        Self::Refused { name, reason: "tensors have no such element type" }
+        Self::Refused { name: name.into(), reason: "tensors have no such element type" }
     }
 }
 

@@ -4,28 +4,33 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use rawzip::ReaderAt;
 use shapewise_kernels::{Array, DType, MAX_RANK};
 
 use super::contents::Contents;
 use super::encoding::{Encoding, Stored};
 use super::member::Member;
-use super::origin::{Origin, Parsed};
+use super::npy::Stream;
+use super::origin::{Origin, Parsed, Reading};
 use crate::{ErrorKind, Result};
+
+/// NumPy's own limit. It also keeps a small file from filling memory with sizes as it opens.
+pub(super) const MAX_AXES: usize = 64;
 
 /// What an [`Archive`](crate::Archive) says about one of its tensors. Looking at it loads nothing.
 #[derive(Clone)]
 pub struct Entry {
-    pub(super) name: String,
+    pub(super) name: Arc<str>,
     pub(super) origin: Origin,
     pub(super) header: Header,
-    pub(super) axis_names: Option<Vec<String>>,
+    pub(super) axis_names: Option<Box<[String]>>,
     pub(super) contents: Arc<Contents>,
     pub(super) data: Data,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Header {
-    pub sizes: Vec<usize>,
+    pub sizes: Box<[usize]>,
     pub encoding: Encoding,
     pub column_major: bool,
 }
@@ -34,7 +39,7 @@ pub(super) struct Header {
 #[derive(Clone)]
 pub(super) enum Data {
     Plain(Range<usize>),
-    /// A whole zip member, but for its first `skip` bytes.
+    /// In a zip member, after its first `skip` bytes.
     Zipped {
         member: Member,
         skip: usize,
@@ -52,6 +57,10 @@ impl Header {
 }
 
 impl Entry {
+    pub(super) fn new(origin: Origin, header: Header, contents: &Arc<Contents>, data: Data) -> Self {
+        Self { name: origin.name(), origin, header, axis_names: None, contents: contents.clone(), data }
+    }
+
     /// The name under which the tensor is stored.
     #[must_use]
     pub fn name(&self) -> &str {
@@ -109,50 +118,59 @@ impl Entry {
     }
 
     fn load_row_major(&self, stored: &Stored, big_endian: bool, sizes: &[usize]) -> Result<Array> {
-        let file = (*self.contents).as_ref();
-        let range = match &self.data {
-            Data::Plain(range) => range.clone(),
-            Data::Zipped { member, skip } if member.deflated => {
-                let inflate = |elements: &mut [u8]| member.inflate(file, *skip, elements);
-                return self.decode(stored, big_endian, sizes, member.range.clone(), inflate);
+        self.contents.guard(&self.origin, || {
+            if !stored.is_widened()
+                && big_endian == cfg!(target_endian = "big")
+                && let Some(array) = self.in_place(stored, sizes)?
+            {
+                return Ok(array);
             }
-            Data::Zipped { member, skip } => {
-                member.verify_stored(file).map_err(|problem| self.origin.damaged(problem))?;
-                member.range.start + skip..member.range.end
-            }
-        };
-        let bytes = &file[range.clone()];
-        let native = !stored.is_widened() && big_endian == cfg!(target_endian = "big");
-        if native && bytes.as_ptr().addr().is_multiple_of(stored.size) {
-            let shared = Array::from_bytes(stored.loads_as, sizes, self.contents.clone(), range);
-            return shared.map_err(|cause| self.origin.kernel(cause));
-        }
-        self.decode(stored, big_endian, sizes, range, |elements| {
-            elements.copy_from_slice(bytes);
-            Ok(())
+            let mut outcome = Ok(());
+            let array = Array::build_bytes(stored.loads_as, sizes, |buffer| {
+                let stored_bytes = buffer.len() / stored.loads_as.size() * stored.size;
+                outcome = self.fetch(&mut buffer[..stored_bytes]).and_then(|()| {
+                    let decoded = stored.decode_in_place(buffer, big_endian);
+                    Ok(decoded.map_err(|problem| self.origin.error(ErrorKind::ElementType, problem))?)
+                });
+            });
+            outcome?;
+            Ok(array.map_err(|cause| self.origin.kernel(cause))?)
         })
     }
 
-    /// Makes an array of its own from the elements that `fetch` takes out of `source`.
-    fn decode(
-        &self,
-        stored: &Stored,
-        big_endian: bool,
-        sizes: &[usize],
-        source: Range<usize>,
-        fetch: impl FnOnce(&mut [u8]) -> Parsed<()>,
-    ) -> Result<Array> {
-        let mut outcome = Ok(());
-        let array = Array::build_bytes(stored.loads_as, sizes, |buffer| {
-            let stored_bytes = buffer.len() / stored.loads_as.size() * stored.size;
-            outcome = fetch(&mut buffer[..stored_bytes]).map_err(|problem| self.origin.damaged(problem));
-            if outcome.is_ok() {
-                let decoded = stored.decode_in_place(buffer, big_endian);
-                outcome = decoded.map_err(|problem| self.origin.error(ErrorKind::ElementType, problem));
+    /// An array that reads the elements where they lie, if that is in memory, uncompressed and aligned.
+    fn in_place(&self, stored: &Stored, sizes: &[usize]) -> Reading<Option<Array>> {
+        let (start, member) = match &self.data {
+            Data::Plain(range) => (range.start, None),
+            Data::Zipped { member, .. } if member.deflated => return Ok(None),
+            Data::Zipped { member, skip } => (member.range.start + skip, Some(member)),
+        };
+        let Some(memory) = self.contents.memory() else { return Ok(None) };
+        if !(*memory).as_ref()[start..].as_ptr().addr().is_multiple_of(stored.size) {
+            return Ok(None);
+        }
+        member.map(|member| member.open(&self.contents).verify()).transpose()?;
+        let array = Array::from_bytes(stored.loads_as, sizes, memory, start..start + stored.bytes(sizes)?);
+        Ok(Some(array.map_err(|cause| self.origin.kernel(cause))?))
+    }
+
+    /// Copies the elements, as they are stored, into `out`.
+    fn fetch(&self, out: &mut [u8]) -> Reading<()> {
+        let source = match &self.data {
+            Data::Plain(range) => {
+                self.contents.read_exact_at(out, range.start as u64)?;
+                range
             }
-        });
-        self.contents.release(source);
-        outcome.and(array.map_err(|cause| self.origin.kernel(cause)))
+            Data::Zipped { member, skip } => {
+                let mut stream = member.open(&self.contents);
+                stream.skip(*skip)?;
+                stream.fill(out)?;
+                stream.verify()?;
+                &member.range
+            }
+        };
+        self.contents.release(source.clone());
+        Ok(())
     }
 }
 

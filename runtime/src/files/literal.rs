@@ -1,24 +1,28 @@
-//! The part of Python's literal syntax that .npy headers use.
+//! The part of Python's literal syntax that .npy headers use. It is walked one level at a time, and builds no tree.
 
 use super::origin::Parsed;
 
 /// Only structured types nest, and they are refused anyway. The limit keeps the stack small.
 const MAX_DEPTH: usize = 32;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Literal<'a> {
     /// Escapes are left as they are: no key or readable type has one.
     Text(&'a str),
     /// A number, `True`, `False` or `None`.
     Word(&'a str),
-    /// A tuple or a list.
-    Sequence(Vec<Literal<'a>>),
-    Dict(Vec<(Literal<'a>, Literal<'a>)>),
+    /// The text of a tuple or a list, for [`walk`].
+    Sequence(&'a str),
+    Dict,
 }
 
-pub(super) fn parse(text: &str) -> Parsed<Literal<'_>> {
+/// Takes a key, if it is in a dictionary, and a value.
+type Step<'s, 'a> = &'s mut dyn FnMut(Option<Literal<'a>>, Literal<'a>) -> Parsed<()>;
+
+/// Parses a literal, and calls `step` with each thing that it holds directly.
+pub(super) fn walk<'a>(text: &'a str, step: Step<'_, 'a>) -> Parsed<Literal<'a>> {
     let mut parser = Parser { rest: text };
-    let literal = parser.literal(0)?;
+    let literal = parser.literal(0, step)?;
     if parser.rest.trim().is_empty() { Ok(literal) } else { Err(parser.expected("the end")) }
 }
 
@@ -43,23 +47,21 @@ impl<'a> Parser<'a> {
         taken
     }
 
-    fn literal(&mut self, depth: usize) -> Parsed<Literal<'a>> {
+    fn literal(&mut self, depth: usize, step: Step<'_, 'a>) -> Parsed<Literal<'a>> {
         if depth > MAX_DEPTH {
             return Err(format!("it nests more than {MAX_DEPTH} deep"));
         }
+        let (start, inner) = (self.rest, |parser: &mut Self| parser.literal(depth + 1, &mut |_, _| Ok(())));
         if self.eat('{') {
-            let pair = |parser: &mut Self| {
-                let key = parser.literal(depth + 1)?;
-                if parser.eat(':') {
-                    Ok((key, parser.literal(depth + 1)?))
-                } else {
-                    Err(parser.expected("`:`"))
-                }
-            };
-            return self.items('}', pair).map(Literal::Dict);
+            self.items('}', |parser| {
+                let key = inner(parser)?;
+                if parser.eat(':') { step(Some(key), inner(parser)?) } else { Err(parser.expected("`:`")) }
+            })?;
+            return Ok(Literal::Dict);
         }
         if let Some((_, close)) = [('(', ')'), ('[', ']')].into_iter().find(|&(open, _)| self.eat(open)) {
-            return self.items(close, |parser| parser.literal(depth + 1)).map(Literal::Sequence);
+            self.items(close, |parser| step(None, inner(parser)?))?;
+            return Ok(Literal::Sequence(&start[..start.len() - self.rest.len()]));
         }
         // Python 2 marks text that is not bytes with a `u`.
         self.rest =
@@ -85,14 +87,13 @@ impl<'a> Parser<'a> {
         Ok(Literal::Text(text))
     }
 
-    fn items<T>(&mut self, close: char, item: impl Fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
-        let mut items = Vec::new();
+    fn items(&mut self, close: char, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
         while !self.eat(close) {
-            items.push(item(self)?);
+            item(self)?;
             if !self.eat(',') && !self.rest.starts_with(close) {
                 return Err(self.expected(&format!("`,` or `{close}`")));
             }
         }
-        Ok(items)
+        Ok(())
     }
 }

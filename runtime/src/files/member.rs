@@ -1,18 +1,21 @@
 //! The bytes of one zip member: inflating within what its header declares, checksums, and deflating.
 
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::ops::Range;
 
 use miniz_oxide::deflate::core::CompressorOxide;
 use miniz_oxide::deflate::stream::deflate;
 use miniz_oxide::inflate::stream::{InflateState, inflate};
 use miniz_oxide::{DataFormat, MZError, MZFlush, MZStatus};
-use rawzip::Crc32;
+use rawzip::{Crc32, RangeReader};
 
-use super::origin::Parsed;
+use super::contents::Contents;
+use super::npy::Stream;
+use super::origin::{Parsed, Reading};
 
 /// Deflate cannot do better: two bits for a run of 258 bytes.
 const BEST_RATIO: usize = 1032;
+const BUFFER_BYTES: usize = 1 << 15;
 
 #[derive(Clone)]
 pub(super) struct Member {
@@ -35,60 +38,52 @@ impl Member {
         Err(format!("the zip directory claims {} bytes, which its {held} stored bytes cannot hold", self.len))
     }
 
-    /// The first `len` bytes, or all of them if there are fewer.
-    pub fn prefix(&self, file: &[u8], len: usize) -> Parsed<Vec<u8>> {
-        let (stored, len) = (&file[self.range.clone()], len.min(self.len));
-        if !self.deflated {
-            return Ok(stored[..len].to_vec());
-        }
-        let mut prefix = vec![0; len];
-        Inflater::new(stored).fill(&mut prefix)?;
-        Ok(prefix)
-    }
-
-    /// Inflates all but the first `skip` bytes into `out`, and refuses a stream that goes on after that.
-    pub fn inflate(&self, file: &[u8], skip: usize, out: &mut [u8]) -> Parsed<()> {
-        let mut inflater = Inflater::new(&file[self.range.clone()]);
-        let mut skipped = vec![0; skip];
-        inflater.fill(&mut skipped)?;
-        inflater.fill(out)?;
-        if inflater.read(&mut [0])? > 0 {
-            return Err(format!("it inflates to more than the {} bytes that its header declares", self.len));
-        }
-        self.verify(&[&skipped, out])
-    }
-
-    pub fn verify_stored(&self, file: &[u8]) -> Parsed<()> {
-        self.verify(&[&file[self.range.clone()]])
-    }
-
-    fn verify(&self, parts: &[&[u8]]) -> Parsed<()> {
-        let mut crc = Crc32::new();
-        parts.iter().for_each(|part| crc.update(part));
-        if crc.checksum() == self.checksum {
-            Ok(())
-        } else {
-            Err("its checksum is wrong: the data is damaged".into())
+    pub fn open<'a>(&'a self, file: &'a Contents) -> MemberStream<'a> {
+        let stored = RangeReader::new(file, self.range.start as u64..self.range.end as u64);
+        MemberStream {
+            member: self,
+            input: BufReader::with_capacity(self.range.len().clamp(1, BUFFER_BYTES), stored),
+            inflater: self.deflated.then(|| InflateState::new_boxed(DataFormat::Raw)),
+            remaining: self.len,
+            crc: Crc32::new(),
         }
     }
 }
 
-struct Inflater<'a> {
-    state: Box<InflateState>,
-    input: &'a [u8],
+/// A member's bytes, uncompressed.
+pub(super) struct MemberStream<'a> {
+    member: &'a Member,
+    input: BufReader<RangeReader<&'a Contents>>,
+    inflater: Option<Box<InflateState>>,
+    remaining: usize,
+    crc: Crc32,
 }
 
-impl<'a> Inflater<'a> {
-    fn new(input: &'a [u8]) -> Self {
-        Self { state: InflateState::new_boxed(DataFormat::Raw), input }
+impl MemberStream<'_> {
+    /// Reads to the declared end, refuses a stream that goes on after that, and compares the checksum.
+    pub fn verify(mut self) -> Reading<()> {
+        self.skip(self.remaining)?;
+        if self.read(&mut [0])? > 0 {
+            let len = self.member.len;
+            return Err(format!("it inflates to more than the {len} bytes that its header declares").into());
+        }
+        if self.crc.checksum() != self.member.checksum {
+            return Err("its checksum is wrong: the data is damaged".into());
+        }
+        Ok(())
     }
 
     /// Fills `out` unless the stream ends first, and returns the bytes written.
-    fn read(&mut self, out: &mut [u8]) -> Parsed<usize> {
+    fn read(&mut self, out: &mut [u8]) -> Reading<usize> {
+        let Some(state) = &mut self.inflater else {
+            let len = out.len().min(self.remaining);
+            self.input.read_exact(&mut out[..len])?;
+            return Ok(len);
+        };
         let mut written = 0;
         while written < out.len() {
-            let step = inflate(&mut self.state, self.input, &mut out[written..], MZFlush::None);
-            self.input = &self.input[step.bytes_consumed..];
+            let step = inflate(state, self.input.fill_buf()?, &mut out[written..], MZFlush::None);
+            self.input.consume(step.bytes_consumed);
             written += step.bytes_written;
             match step.status {
                 Ok(MZStatus::StreamEnd) => break,
@@ -98,10 +93,25 @@ impl<'a> Inflater<'a> {
         }
         Ok(written)
     }
+}
 
-    fn fill(&mut self, out: &mut [u8]) -> Parsed<()> {
-        let whole = self.read(out)? == out.len();
-        if whole { Ok(()) } else { Err("it inflates to less than its header declares".into()) }
+impl Stream for MemberStream<'_> {
+    fn remaining(&self) -> usize {
+        self.remaining
+    }
+
+    fn fill(&mut self, out: &mut [u8]) -> Reading<()> {
+        if self.read(out)? < out.len() {
+            return Err("it inflates to less than its header declares".into());
+        }
+        self.remaining -= out.len();
+        self.crc.update(out);
+        Ok(())
+    }
+
+    fn skip(&mut self, len: usize) -> Reading<()> {
+        let mut buffer = vec![0; len.min(BUFFER_BYTES)];
+        (0..len).step_by(BUFFER_BYTES).try_for_each(|at| self.fill(&mut buffer[..BUFFER_BYTES.min(len - at)]))
     }
 }
 

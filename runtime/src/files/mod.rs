@@ -1,6 +1,6 @@
 //! Reading and writing .npy, .npz and .safetensors files.
 //!
-//! A format's module turns a file's bytes into [`Entry`] values, and checks every claim of a header against the
+//! A format's module turns a file's headers into [`Entry`] values, and checks every claim of a header against the
 //! file's length. Nothing is allocated for a tensor until its entry is loaded.
 
 mod any_tensor;
@@ -8,16 +8,20 @@ mod archive;
 mod atomic;
 mod catalog;
 mod contents;
+mod disk;
 mod encoding;
 mod entry;
 mod fit;
 mod index;
+mod json;
 mod literal;
+mod lock;
 mod member;
 mod npy;
 mod npz;
 mod origin;
 mod safetensors;
+mod shard_path;
 mod shards;
 mod single;
 mod sniff;
@@ -29,6 +33,7 @@ pub use entry::Entry;
 pub(crate) use fit::WantedAxis;
 #[cfg(feature = "ndarray")]
 pub(crate) use fit::axis_order;
+pub(crate) use origin::excerpt;
 pub use single::{load_npy, load_npy_any, load_npy_cast, load_npy_sized, save_npy};
 pub use writer::ArchiveWriter;
 

@@ -3,79 +3,155 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use rawzip::ReaderAt;
 use shapewise_kernels::Array;
 
 use super::contents::Contents;
 use super::encoding::{Encoding, READABLE, Stored, write_elements};
-use super::entry::{Data, Entry, Header};
+use super::entry::{Data, Entry, Header, MAX_AXES};
 use super::literal::{self, Literal};
-use super::origin::{Origin, Parsed};
+use super::origin::{Origin, Parsed, Problem, Reading, excerpt};
 use crate::{ErrorKind, Result};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
-/// The magic string, the version, and the longer form of the header's length.
-pub(super) const PREAMBLE_BYTES: usize = 12;
 /// All that version 1 can express. Only structured types need more.
 const MAX_HEADER_BYTES: usize = 65_535;
-/// An entry keeps its sizes and its type's name, and a long header deflates to almost nothing. These two limits keep
-/// a small .npz from filling memory as it opens. The first is NumPy's own.
-const MAX_AXES: usize = 64;
+/// An entry keeps its type's name, and a long header deflates to almost nothing. This keeps a small .npz from
+/// filling memory as it opens.
 const MAX_DESCR_BYTES: usize = 64;
 
-/// The only tensor of a .npy file, named after the file.
-pub(super) fn read(origin: &Origin, contents: Arc<Contents>) -> Result<Entry> {
-    let file = (*contents).as_ref();
-    let located = parse_header(file).and_then(|(header, start)| {
-        let (claimed, held) = (header.bytes()?.unwrap_or(0), file.len() - start);
-        if claimed > held {
-            return Err(format!(
-                "the file is truncated: its header claims {claimed} bytes of data (sizes {:?}), and it holds {held}",
-                header.sizes
-            ));
-        }
-        // More may follow, from several saves to one open file. NumPy too reads the first.
-        Ok((header, start..start + claimed))
-    });
-    let (header, range) = located.map_err(|problem| origin.damaged(problem))?;
-    let name = origin.path().file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    Ok(Entry { name, origin: origin.clone(), header, axis_names: None, contents, data: Data::Plain(range) })
+/// The bytes of a .npy file, on its own or in a zip archive. Nobody asks for more than remain.
+pub(super) trait Stream {
+    fn remaining(&self) -> usize;
+    fn fill(&mut self, out: &mut [u8]) -> Reading<()>;
+    fn skip(&mut self, len: usize) -> Reading<()>;
+
+    /// The next `len` bytes, or all of them if there are fewer.
+    fn take(&mut self, len: usize) -> Reading<Vec<u8>> {
+        let mut bytes = vec![0; len.min(self.remaining())];
+        self.fill(&mut bytes)?;
+        Ok(bytes)
+    }
 }
 
-/// Where the header's text lies, judging by the first [`PREAMBLE_BYTES`] of a file.
-pub(super) fn header_range(file: &[u8]) -> Parsed<std::ops::Range<usize>> {
-    let (start, len) = match file.strip_prefix(MAGIC) {
-        Some(&[1, 0, a, b, ..]) => (10, usize::from(u16::from_le_bytes([a, b]))),
-        Some(&[2 | 3, 0, a, b, c, d, ..]) => (12, u32::from_le_bytes([a, b, c, d]) as usize),
-        Some(&[major, minor, _, _, _, _, ..]) => {
-            return Err(format!(".npy version {major}.{minor} is unknown; 1.0, 2.0 and 3.0 can be read"));
+struct WholeFile<'a> {
+    contents: &'a Contents,
+    at: usize,
+}
+
+impl Stream for WholeFile<'_> {
+    fn remaining(&self) -> usize {
+        self.contents.len() - self.at
+    }
+
+    fn fill(&mut self, out: &mut [u8]) -> Reading<()> {
+        self.contents.read_exact_at(out, self.at as u64)?;
+        self.skip(out.len())
+    }
+
+    fn skip(&mut self, len: usize) -> Reading<()> {
+        self.at += len;
+        Ok(())
+    }
+}
+
+/// The only tensor of a .npy file, named after the file.
+pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Entry> {
+    let (header, start) = describe(&mut WholeFile { contents, at: 0 })?;
+    let data = Data::Plain(start..start + header.bytes()?.unwrap_or(0));
+    Ok(Entry::new(origin.clone(), header, contents, data))
+}
+
+/// The header, and where the data starts. The data must be all there, and only whole arrays may follow it.
+pub(super) fn describe(file: &mut dyn Stream) -> Reading<(Header, usize)> {
+    let len = file.remaining();
+    let header = read_header(file)?;
+    let held = file.remaining();
+    if let Some(claimed) = header.bytes()?.filter(|&claimed| claimed != held) {
+        let mismatch = format!(
+            "its header claims {claimed} bytes of data (sizes {:?}), and it holds {held}",
+            header.sizes
+        );
+        if claimed > held {
+            return Err(format!("the file is truncated: {mismatch}").into());
         }
-        Some(_) => return Err("the file is truncated: it ends before its header".into()),
+        file.skip(claimed)?;
+        if !holds_whole_arrays(file)? {
+            let extra = held - claimed;
+            return Err(format!(
+                "the file is longer than its header says: {mismatch}; the {extra} bytes left over are not whole \
+                 arrays, so the program that wrote it may have stopped before it updated the header"
+            )
+            .into());
+        }
+    }
+    Ok((header, len - held))
+}
+
+/// Several saves to one open file leave one array after another. NumPy too reads the first.
+fn holds_whole_arrays(rest: &mut dyn Stream) -> Reading<bool> {
+    while rest.remaining() > 0 {
+        match read_header(rest).and_then(|header| Ok(header.bytes()?)) {
+            Ok(Some(len)) if len <= rest.remaining() => rest.skip(len)?,
+            // There is no telling where an array of a refused type ends.
+            Ok(None) => break,
+            Ok(Some(_)) | Err(Problem::Damaged(_)) => return Ok(false),
+            Err(other) => return Err(other),
+        }
+    }
+    Ok(true)
+}
+
+fn read_header(file: &mut dyn Stream) -> Reading<Header> {
+    const CUT: &str = "the file is truncated: it ends before its header";
+    let held = file.remaining();
+    let width = match file.take(MAGIC.len() + 2)?.strip_prefix(MAGIC) {
+        Some([1, 0]) => 2,
+        Some([2 | 3, 0]) => 4,
+        Some([major, minor]) => {
+            return Err(
+                format!(".npy version {major}.{minor} is unknown; 1.0, 2.0 and 3.0 can be read").into()
+            );
+        }
+        Some(_) => return Err(CUT.into()),
         None => return Err("it does not start as a .npy file does".into()),
     };
-    if len > MAX_HEADER_BYTES {
-        return Err(format!("its header claims {len} bytes, and the limit is {MAX_HEADER_BYTES}"));
+    if file.remaining() < width {
+        return Err(CUT.into());
     }
-    Ok(start..start + len)
-}
-
-/// The header, and where the data starts.
-pub(super) fn parse_header(file: &[u8]) -> Parsed<(Header, usize)> {
-    let range = header_range(file)?;
-    let text = file.get(range.clone()).ok_or_else(|| {
-        format!("the file is truncated: its header ends at byte {}, and it holds {}", range.end, file.len())
-    })?;
+    let mut len = [0; 4];
+    file.fill(&mut len[..width])?;
+    let len = u32::from_le_bytes(len) as usize;
+    if len > MAX_HEADER_BYTES {
+        return Err(format!("its header claims {len} bytes, and the limit is {MAX_HEADER_BYTES}").into());
+    }
+    if len > file.remaining() {
+        let end = held - file.remaining() + len;
+        return Err(
+            format!("the file is truncated: its header ends at byte {end}, and it holds {held}").into()
+        );
+    }
     // Versions 1 and 2 are Latin-1, but only the field names of structured types leave ASCII.
-    let header = parse_fields(&String::from_utf8_lossy(text));
-    Ok((header.map_err(|problem| format!("its .npy header is damaged: {problem}"))?, range.end))
+    let header = parse_fields(&String::from_utf8_lossy(&file.take(len)?));
+    Ok(header.map_err(|problem| format!("its .npy header is damaged: {problem}"))?)
 }
 
 fn parse_fields(text: &str) -> Parsed<Header> {
-    let Literal::Dict(fields) = literal::parse(text)? else { return Err("it is not a dictionary".into()) };
-    let field = |name| {
-        let found = fields.iter().rfind(|(key, _)| *key == Literal::Text(name));
-        found.map(|(_, value)| value).ok_or_else(|| format!("it has no `{name}`"))
-    };
-    let encoding = match field("descr")? {
+    let mut fields = [("descr", None), ("fortran_order", None), ("shape", None)];
+    let whole = literal::walk(text, &mut |key, value| {
+        match fields.iter_mut().find(|(name, _)| key == Some(Literal::Text(name))) {
+            Some((name, Some(_))) => return Err(format!("it has the duplicate key `{name}`")),
+            Some((_, slot)) => *slot = Some(value),
+            None => {}
+        }
+        Ok(())
+    })?;
+    if whole != Literal::Dict {
+        return Err("it is not a dictionary".into());
+    }
+    let [descr, order, shape] =
+        fields.map(|(name, value)| value.ok_or_else(|| format!("it has no `{name}`")));
+    let encoding = match descr? {
         Literal::Text(descr) if descr.len() <= MAX_DESCR_BYTES => parse_descr(descr),
         Literal::Sequence(_) => Encoding::Refused {
             name: "structured records".into(),
@@ -83,23 +159,31 @@ fn parse_fields(text: &str) -> Parsed<Header> {
         },
         _ => return Err("`descr` is not a type".into()),
     };
-    let column_major = match field("fortran_order")? {
+    let column_major = match order? {
         Literal::Word("True") => true,
         Literal::Word("False") => false,
         _ => return Err("`fortran_order` is neither True nor False".into()),
     };
-    let Literal::Sequence(shape) = field("shape")? else { return Err("`shape` is not a tuple".into()) };
-    if shape.len() > MAX_AXES {
-        return Err(format!("it has {} axes, and NumPy allows {MAX_AXES}", shape.len()));
+    let Literal::Sequence(shape) = shape? else { return Err("`shape` is not a tuple".into()) };
+    let (mut sizes, mut rank) = (Vec::new(), 0);
+    literal::walk(shape, &mut |_, size| {
+        rank += 1;
+        if rank <= MAX_AXES {
+            sizes.push(parse_size(size)?);
+        }
+        Ok(())
+    })?;
+    if rank > MAX_AXES {
+        return Err(format!("it has {rank} axes, and NumPy allows {MAX_AXES}"));
     }
-    Ok(Header { sizes: shape.iter().map(parse_size).collect::<Parsed<_>>()?, encoding, column_major })
+    Ok(Header { sizes: sizes.into(), encoding, column_major })
 }
 
-fn parse_size(size: &Literal) -> Parsed<usize> {
+fn parse_size(size: Literal) -> Parsed<usize> {
     let Literal::Word(word) = size else { return Err("`shape` holds something that is not a size".into()) };
     // Python 2 writes long integers as `2L`.
     let digits = word.strip_suffix(['L', 'l']).unwrap_or(word);
-    digits.parse().map_err(|_| format!("the size {word} is not a whole number that fits in usize"))
+    digits.parse().map_err(|_| format!("the size {} is not a whole number that fits in usize", excerpt(word)))
 }
 
 /// NumPy also reads C's types by their letters. These have one size on every machine.
@@ -120,11 +204,11 @@ fn parse_descr(descr: &str) -> Encoding {
     let name = |kind| format!("{kind} ({})", descr.escape_debug());
     match code.chars().next() {
         Some('O') => Encoding::Refused {
-            name: name("pickled Python objects"),
+            name: name("pickled Python objects").into(),
             reason: "they are never loaded, since unpickling can run any code",
         },
         Some('c') => Encoding::Refused {
-            name: name("complex numbers"),
+            name: name("complex numbers").into(),
             reason: "save the real and imaginary parts as arrays of their own",
         },
         Some('S' | 'U' | 'a') => Encoding::unsupported(name("strings")),

@@ -1,101 +1,144 @@
 //! NumPy's .npz format: a zip archive of .npy files. Our metadata is the archive's comment, which NumPy ignores.
 
-use std::io::{self, Write};
+use std::borrow::Cow;
+use std::io::{self, Read, Write};
 use std::sync::Arc;
 
-use rawzip::{CompressionMethod, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord, ZipSliceArchive};
-use serde_json::Value;
+use rawzip::extra_fields::ExtraFieldId;
+use rawzip::{CompressionMethod, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord, ZipLocator};
 
 use super::catalog::{Catalog, Item, Metadata, record};
 use super::contents::Contents;
 use super::encoding::Encoding;
 use super::entry::{Data, Entry, Header};
 use super::member::{Deflater, Member};
-use super::npy;
-use super::origin::{Origin, Parsed};
+use super::npy::{self, Stream};
+use super::origin::{Origin, Problem, Reading};
+use super::sniff::PYTORCH_ZIP;
 use crate::{ErrorKind, Result};
 
 /// Tells our comment from one that a zip tool wrote.
 const COMMENT_PREFIX: &str = "shapewise ";
 const MAX_COMMENT_BYTES: usize = 65_535;
 
-pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Result<Catalog> {
-    let file = (**contents).as_ref();
-    let broken = |cause| origin.damaged(format!("the zip archive is truncated or damaged: {cause}"));
-    let zip = ZipArchive::from_slice(file).map_err(broken)?;
-    let mut catalog = Catalog::default();
-    let (mut listed, mut unclaimed) = (0, file.len());
-    for record in zip.entries() {
-        let record = record.map_err(broken)?;
+pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Catalog> {
+    let mut buffer = vec![0; rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE.min(contents.len()).max(1 << 10)];
+    let located = ZipLocator::new().locate_in_reader(&**contents, &mut buffer, contents.len() as u64);
+    let zip = located.map_err(|(_, cause)| broken(cause))?;
+    let (mut catalog, mut records) = (Catalog::default(), zip.entries(&mut buffer));
+    let (mut listed, mut unclaimed) = (0, contents.len());
+    while let Some(record) = records.next_entry().map_err(broken)? {
         listed += 1;
-        let path = String::from_utf8_lossy(record.file_path().as_ref()).into_owned();
+        let path = path_of(&record);
         if path.ends_with("/data.pkl") {
-            return Err(origin.damaged(super::sniff::PICKLE));
+            return Err(PYTORCH_ZIP.into());
         }
         if record.is_dir() {
+            // NumPy lists no folders. Zip tools do, and the outermost first.
+            if catalog.folder.is_none() && !is_clutter(&path) {
+                catalog.folder = Some(path);
+            }
             continue;
         }
-        let name = path.strip_suffix(".npy").unwrap_or(&path).to_owned();
-        let origin = origin.tensor(&name);
-        let member = locate(&zip, &record).map_err(|problem| origin.damaged(problem))?;
+        let origin = origin.tensor(path.strip_suffix(".npy").unwrap_or(&path));
+        let member = locate(&zip, &record).map_err(|problem| origin.explain(problem))?;
         // Members that share their bytes would let a file hold any multiple of what deflate allows.
         unclaimed = unclaimed
             .checked_sub(member.range.len())
             .ok_or_else(|| origin.damaged("the members of the zip archive overlap"))?;
-        // macOS zips each file's attributes into this folder, under that file's ending.
-        let named_npy = name != path && !path.starts_with("__MACOSX/");
-        let (header, data) = describe(file, member, named_npy).map_err(|problem| origin.damaged(problem))?;
-        catalog.add(Entry { name, origin, header, axis_names: None, contents: contents.clone(), data })?;
+        if let Some((header, data)) =
+            describe(contents, member, &path).map_err(|problem| origin.explain(problem))?
+        {
+            catalog.add(Entry::new(origin, header, contents, data))?;
+        }
     }
     // Some writers let the 16-bit count wrap, so only a shortfall is damage.
     if listed < zip.entries_hint() {
         let claimed = zip.entries_hint();
-        return Err(origin.damaged(format!("the zip directory claims {claimed} members, and holds {listed}")));
+        return Err(format!("the zip directory claims {claimed} members, and holds {listed}").into());
     }
-    if let Some(json) = zip.comment().as_bytes().strip_prefix(COMMENT_PREFIX.as_bytes()) {
-        let metadata: Value = serde_json::from_slice(json).map_err(|cause| {
-            origin.damaged(format!("the metadata in its zip comment is damaged: {cause}"))
-        })?;
-        catalog.annotate(origin, &metadata)?;
+    catalog.folder.take_if(|folder| !catalog.entries.keys().all(|name| name.starts_with(&**folder)));
+
+    let mut comment = Vec::new();
+    zip.comment().read_to_end(&mut comment)?;
+    if let Some(json) = comment.strip_prefix(COMMENT_PREFIX.as_bytes()) {
+        let json = str::from_utf8(json)
+            .map_err(|cause| format!("the metadata in its zip comment is damaged: {cause}"))?;
+        catalog.annotate(json)?;
     }
     Ok(catalog)
 }
 
-fn locate(zip: &ZipSliceArchive<&[u8]>, record: &ZipFileHeaderRecord) -> Parsed<Member> {
+fn broken(cause: rawzip::Error) -> Problem {
+    match cause.kind() {
+        rawzip::ErrorKind::IO(inner) if inner.kind() != io::ErrorKind::UnexpectedEof => to_io(cause).into(),
+        _ => format!("the zip archive is truncated or damaged: {cause}").into(),
+    }
+}
+
+/// The format says that a name is in code page 437, unless a flag or an extra field says UTF-8. macOS writes UTF-8
+/// and says nothing, so the bytes decide, not the flag.
+fn path_of(record: &ZipFileHeaderRecord) -> String {
+    let raw = record.file_path();
+    let raw: &[u8] = raw.as_ref();
+    // The field holds its version, the checksum of the name that it stands for, and the name in UTF-8.
+    let unicode = record.extra_fields().find_map(|field| match field {
+        (ExtraFieldId::INFO_ZIP_UNICODE_PATH, [1, rest @ ..]) => {
+            rest.strip_prefix(&rawzip::crc32(raw).to_le_bytes())
+        }
+        _ => None,
+    });
+    let bytes = unicode.filter(|name| !name.is_empty()).unwrap_or(raw);
+    str::from_utf8(bytes).map_or_else(|_| yore::code_pages::CP437.decode(bytes), Cow::from).into_owned()
+}
+
+/// Whether this is how macOS and Windows name what they add to a folder: attributes, icon positions and thumbnails.
+fn is_clutter(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.starts_with("._")
+        || [".DS_Store", "Icon\r", "Thumbs.db", "desktop.ini"].contains(&name)
+        || path.split('/').any(|part| part == "__MACOSX")
+}
+
+fn locate(zip: &ZipArchive<&Contents>, record: &ZipFileHeaderRecord) -> Reading<Member> {
     let deflated = match record.compression_method() {
         CompressionMethod::STORE => false,
         CompressionMethod::DEFLATE => true,
-        other => return Err(format!("it is compressed by method {other}; only deflate can be read")),
+        other => return Err(format!("it is compressed by method {other}; only deflate can be read").into()),
     };
     if record.flags().is_encrypted() {
         return Err("it is encrypted".into());
     }
-    let entry =
-        zip.get_entry(record.wayfinder()).map_err(|cause| format!("it is truncated or damaged: {cause}"))?;
-    // The range is of a slice in memory, so it fits in `usize`.
-    let (start, end) = entry.compressed_data_range();
+    let (start, end) = zip.get_entry(record.wayfinder()).map_err(broken)?.compressed_data_range();
+    let held = zip.get_ref().len();
+    if end > held as u64 {
+        return Err(
+            format!("it is truncated or damaged: it ends at byte {end}, and the file holds {held}").into()
+        );
+    }
     let len = usize::try_from(record.uncompressed_size_hint()).map_err(|_| "its length overflows usize")?;
     let member = Member { range: start as usize..end as usize, deflated, len, checksum: record.crc32() };
     member.check_len()?;
     Ok(member)
 }
 
-fn describe(file: &[u8], member: Member, named_npy: bool) -> Parsed<(Header, Data)> {
-    let preamble = member.prefix(file, npy::PREAMBLE_BYTES)?;
-    if !named_npy && !preamble.starts_with(npy::MAGIC) {
-        let encoding =
-            Encoding::Refused { name: "a file of another kind".into(), reason: "only .npy members load" };
-        return Ok((Header { sizes: Vec::new(), encoding, column_major: false }, Data::Plain(0..0)));
+/// What a member holds, or `None` if it is clutter. An array is never clutter, whatever its name.
+fn describe(file: &Contents, member: Member, path: &str) -> Reading<Option<(Header, Data)>> {
+    let (clutter, named_npy) = (is_clutter(path), path.ends_with(".npy"));
+    if clutter || !named_npy {
+        let start = member.open(file).take(npy::MAGIC.len())?;
+        if start != npy::MAGIC {
+            let (name, reason) = match start[..] {
+                _ if clutter => return Ok(None),
+                [b'P', b'K', 3, 4, ..] => ("another zip archive", "unzip the outer one first"),
+                _ => ("a file of another kind", "only .npy members load"),
+            };
+            let encoding = Encoding::Refused { name: name.into(), reason };
+            return Ok(Some((Header { sizes: [].into(), encoding, column_major: false }, Data::Plain(0..0))));
+        }
     }
-    let (header, skip) = npy::parse_header(&member.prefix(file, npy::header_range(&preamble)?.end)?)?;
-    let held = member.len - skip;
-    match header.bytes()? {
-        Some(claimed) if claimed != held => Err(format!(
-            "its header claims {claimed} bytes of data (sizes {:?}), and the member holds {held}",
-            header.sizes
-        )),
-        _ => Ok((header, Data::Zipped { member, skip })),
-    }
+    let (header, skip) = npy::describe(&mut member.open(file))?;
+    Ok(Some((header, Data::Zipped { member, skip })))
 }
 
 /// Refuses what the format cannot express, and returns the archive's comment.
@@ -110,7 +153,7 @@ pub(super) fn prepare(origin: &Origin, items: &[Item], metadata: &Metadata) -> R
             return Err(origin.error(ErrorKind::Value, problem));
         }
     }
-    let comment = format!("{COMMENT_PREFIX}{}", record(metadata, items));
+    let comment = format!("{COMMENT_PREFIX}{}", record(metadata.clone(), items));
     if comment.len() > MAX_COMMENT_BYTES {
         let problem = format!(
             "the metadata and axis names take {} bytes, and a .npz file has room for {MAX_COMMENT_BYTES}; \

@@ -7,89 +7,97 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::catalog::{Catalog, Item, Metadata, record};
+use super::catalog::{Catalog, Item, Metadata, record, with_framework};
 use super::contents::Contents;
 use super::encoding::{Encoding, READABLE, Stored, write_elements};
-use super::entry::{Data, Entry, Header};
-use super::origin::{Origin, Parsed};
+use super::entry::{Data, Entry, Header, MAX_AXES};
+use super::json;
+use super::origin::{Origin, Parsed, Reading, excerpt};
 use crate::{ErrorKind, Result};
 
 pub(super) const METADATA_KEY: &str = "__metadata__";
 /// The format's own limit.
 const MAX_HEADER_BYTES: usize = 100_000_000;
 
-pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Result<Catalog> {
-    let file = (**contents).as_ref();
-    let (mut fields, start) = parse_header(file).map_err(|problem| origin.damaged(problem))?;
-    let metadata = fields.remove(METADATA_KEY).unwrap_or_default();
-    let mut tensors = Vec::new();
-    for (name, field) in fields {
-        let (header, range) =
-            parse_tensor(&field).map_err(|problem| origin.tensor(&name).damaged(problem))?;
-        tensors.push((name, header, range));
-    }
-    // In the file's order, so that a truncated file is blamed on the first tensor that it cuts.
-    tensors.sort_by_key(|(_, _, range)| (range.start, range.end));
+pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Catalog> {
+    let place = header_range(contents)?;
+    let (start, held) = (place.end, contents.len() - place.end);
+    let text = contents.bytes(place)?;
+    let text = str::from_utf8(&text).map_err(|cause| format!("its JSON header is damaged: {cause}"))?;
 
-    let (held, mut used) = (file.len() - start, 0);
-    let mut catalog = Catalog::default();
-    for (name, header, range) in tensors {
+    let (mut catalog, mut metadata, mut places) = (Catalog::default(), None, Vec::new());
+    json::fields(text, "its header", |name, field| -> Reading<()> {
+        if name == METADATA_KEY {
+            let repeated = |_| Err(format!("its header has the duplicate key `{METADATA_KEY}`").into());
+            return metadata.replace(field).map_or(Ok(()), repeated);
+        }
         let origin = origin.tensor(&name);
-        if range.start != used {
-            let problem =
-                format!("it starts at byte {}, and the tensor before it ends at {used}", range.start);
-            return Err(origin.damaged(problem));
-        }
-        used = range.end;
-        if used > held {
-            return Err(origin.damaged(format!(
-                "the file is truncated: the tensor ends at byte {used} of the data, and the file holds {held}"
-            )));
-        }
-        let data = Data::Plain(start + range.start..start + range.end);
-        catalog.add(Entry { name, origin, header, axis_names: None, contents: contents.clone(), data })?;
+        let (header, range) = parse_tensor(field).map_err(|problem| origin.damaged(problem))?;
+        places.push((range.start, range.end, origin.name()));
+        // Offsets that are too large for this are refused below.
+        let data = Data::Plain(start.saturating_add(range.start)..start.saturating_add(range.end));
+        Ok(catalog.add(Entry::new(origin, header, contents, data))?)
+    })?;
+
+    // In the file's order, so that a truncated file is blamed on the first tensor that it cuts.
+    places.sort_unstable();
+    let mut used = 0;
+    for (start, end, name) in places {
+        let problem = if start != used {
+            format!("it starts at byte {start}, and the tensor before it ends at {used}")
+        } else if end > held {
+            format!(
+                "the file is truncated: the tensor ends at byte {end} of the data, and the file holds {held}"
+            )
+        } else {
+            used = end;
+            continue;
+        };
+        return Err(origin.tensor(&name).damaged(problem).into());
     }
     if used < held {
-        return Err(
-            origin.damaged(format!("its tensors take {used} bytes, and it holds {held} bytes of data"))
-        );
+        return Err(format!("its tensors take {used} bytes, and it holds {held} bytes of data").into());
     }
-    catalog.annotate(origin, &metadata)?;
+    metadata.map(|metadata| catalog.annotate(metadata)).transpose()?;
     Ok(catalog)
 }
 
-/// The header's fields, and where the data starts.
-fn parse_header(file: &[u8]) -> Parsed<(Map<String, Value>, usize)> {
-    let (len, rest) = file.split_first_chunk().ok_or("the file is truncated: it ends before its header")?;
-    let claimed = u64::from_le_bytes(*len);
-    let text = usize::try_from(claimed).ok().and_then(|len| rest.get(..len)).ok_or_else(|| {
-        format!("the file is truncated: its header claims {claimed} bytes, and {} follow", rest.len())
-    })?;
-    if text.len() > MAX_HEADER_BYTES {
-        return Err(format!("its header takes {claimed} bytes, and the limit is {MAX_HEADER_BYTES}"));
+/// Where the header's text lies.
+fn header_range(contents: &Contents) -> Reading<Range<usize>> {
+    const START: usize = size_of::<u64>();
+    let len = contents.bytes(0..START)?;
+    let claimed =
+        u64::from_le_bytes(*len.first_chunk().ok_or("the file is truncated: it ends before its header")?);
+    let rest = contents.len() - START;
+    if claimed > rest as u64 {
+        return Err(
+            format!("the file is truncated: its header claims {claimed} bytes, and {rest} follow").into()
+        );
     }
-    let fields =
-        serde_json::from_slice(text).map_err(|cause| format!("its JSON header is damaged: {cause}"))?;
-    Ok((fields, len.len() + text.len()))
+    if claimed > MAX_HEADER_BYTES as u64 {
+        return Err(format!("its header takes {claimed} bytes, and the limit is {MAX_HEADER_BYTES}").into());
+    }
+    Ok(START..START + claimed as usize)
 }
 
-fn parse_tensor(field: &Value) -> Parsed<(Header, Range<usize>)> {
-    let numbers = |key| {
-        let number = |value: &Value| usize::try_from(value.as_u64()?).ok();
-        let list =
-            field.get(key).and_then(Value::as_array).and_then(|list| list.iter().map(number).collect());
-        list.ok_or_else(|| format!("its `{key}` is not a list of whole numbers that fit in usize"))
+fn parse_tensor(field: &str) -> Parsed<(Header, Range<usize>)> {
+    let [code, shape, offsets] =
+        json::pick(field, "its entry in the header", ["dtype", "shape", "data_offsets"])?;
+    let numbers = |list: Option<&str>, most| json::list(list?, most, |number| number.parse::<usize>().ok());
+    let sizes = numbers(shape, MAX_AXES).ok_or_else(|| {
+        format!(
+            "its `shape` in the header is not a list of at most {MAX_AXES} whole numbers that fit in usize"
+        )
+    })?;
+    let range = match numbers(offsets, 2).as_deref() {
+        Some(&[start, end]) if start <= end => start..end,
+        _ => return Err("its `data_offsets` in the header are not a start and an end".into()),
     };
-    let (sizes, offsets): (Vec<usize>, Vec<usize>) = (numbers("shape")?, numbers("data_offsets")?);
-    let range = match offsets[..] {
-        [start, end] if start <= end => start..end,
-        _ => return Err(format!("its `data_offsets` {offsets:?} are not a start and an end")),
-    };
-    let code = field.get("dtype").and_then(Value::as_str).ok_or("it has no `dtype`")?;
+    let code = code.and_then(json::string).ok_or("it has no `dtype` in the header")?;
     let encoding = match READABLE.iter().find(|stored| stored.safetensors == code) {
         Some(stored) => Encoding::Readable { stored, big_endian: false },
         None if code == "C64" => Encoding::unsupported("complex numbers (C64)".into()),
-        None => Encoding::unsupported(format!("{} elements", code.escape_debug())),
+        None => Encoding::unsupported(format!("{} elements", excerpt(&code).escape_debug())),
     };
     let header = Header { sizes, encoding, column_major: false };
     match header.bytes()? {
@@ -115,7 +123,7 @@ pub(super) struct Prepared<'a> {
 }
 
 pub(super) fn prepare<'a>(origin: &Origin, items: &'a [Item], metadata: &Metadata) -> Result<Prepared<'a>> {
-    let mut fields = Map::from_iter([(METADATA_KEY.to_owned(), record(metadata, items))]);
+    let mut fields = Map::from_iter([(METADATA_KEY.to_owned(), record(with_framework(metadata), items))]);
     // Widest elements first, after a header padded to 8 bytes: then every tensor is aligned, and maps with no copy.
     let mut items: Vec<&Item> = items.iter().collect();
     items.sort_by_key(|item| Reverse(item.array.dtype().size()));

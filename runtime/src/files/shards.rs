@@ -1,18 +1,22 @@
 //! Writes tensors as several safetensors files and an index.
 //!
 //! The new shards take names that no file has, and the index is replaced last. So at every moment the index
-//! names a whole set: the old one or the new one.
+//! names a whole set: the old one or the new one. Saves to one index take turns, from reading the old index until
+//! its shards are removed.
 
-use std::fs;
+use std::collections::BTreeSet;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, json};
+use tempfile::TempPath;
 
-use super::atomic::{self, Provisional};
 use super::catalog::{Item, Metadata};
 use super::contents::Contents;
+use super::index::Index;
+use super::lock::Turn;
 use super::origin::Origin;
-use super::{index, safetensors};
+use super::{atomic, safetensors};
 use crate::{ErrorKind, Result};
 
 const INDEX_SUFFIX: &str = ".safetensors.index.json";
@@ -29,22 +33,27 @@ pub(super) fn save(origin: &Origin, items: &[Item], metadata: &Metadata, max_byt
     }
     let sizes = items.iter().map(|item| safetensors::data_bytes(origin, item)).collect::<Result<Vec<_>>>()?;
     let counts = pack(&sizes, max_bytes);
+    let _turn = Turn::wait(path.with_file_name(format!(".{stem}.shapewise-lock")))
+        .map_err(|cause| origin.io("save", cause))?;
     let old = shards_of(origin, stem);
 
-    let mut written = Provisional::default();
+    // These are removed again unless the save succeeds.
+    let mut written = Vec::new();
     let (mut rest, mut weight_map) = (items, Map::new());
     for (name, count) in free_names(path, stem, counts.len(), &old).into_iter().zip(counts) {
         let held;
         (held, rest) = rest.split_at(count);
         let shard = Origin::file(&path.with_file_name(&name));
         let prepared = safetensors::prepare(&shard, held, metadata)?;
+        // Where there are no locks, this refuses one of two saves that have chosen the same name.
+        let claimed = File::create_new(shard.path()).and_then(|_| TempPath::try_from_path(shard.path()));
+        written.push(claimed.map_err(|cause| shard.io("save", cause))?);
         atomic::save(&shard, &|out| prepared.write(out))?;
-        written.0.push(shard.path().to_owned());
         weight_map.extend(held.iter().map(|item| (item.name.clone(), name.as_str().into())));
     }
     let index = json!({ "metadata": { "total_size": sizes.iter().sum::<u64>() }, "weight_map": weight_map });
     atomic::save(origin, &|out| writeln!(out, "{index:#}"))?;
-    written.keep();
+    written.iter_mut().for_each(|shard| shard.disable_cleanup(true));
     // The save is complete; a shard that cannot be removed only takes room.
     old.iter().for_each(|shard| drop(fs::remove_file(shard)));
     Ok(())
@@ -67,7 +76,7 @@ fn pack(sizes: &[u64], max_bytes: u64) -> Vec<usize> {
 }
 
 /// The usual names, or if one is taken, the same with a number that makes them all free.
-fn free_names(index: &Path, stem: &str, count: usize, old: &[PathBuf]) -> Vec<String> {
+fn free_names(index: &Path, stem: &str, count: usize, old: &BTreeSet<PathBuf>) -> Vec<String> {
     let names = |attempt: u64| {
         let mark = if attempt == 0 { String::new() } else { format!(".{attempt}") };
         (1..=count).map(|i| format!("{stem}-{i:05}-of-{count:05}{mark}.safetensors")).collect::<Vec<_>>()
@@ -78,8 +87,8 @@ fn free_names(index: &Path, stem: &str, count: usize, old: &[PathBuf]) -> Vec<St
 }
 
 /// The shards of the index that is being replaced. Files under other names are not ours to remove.
-fn shards_of(origin: &Origin, stem: &str) -> Vec<PathBuf> {
-    let ours = |file: &String| {
+fn shards_of(origin: &Origin, stem: &str) -> BTreeSet<PathBuf> {
+    let ours = |file: &str| {
         let middle =
             file.strip_prefix(stem).and_then(|rest| rest.strip_prefix('-')?.strip_suffix(".safetensors"));
         let numeric = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
@@ -87,11 +96,14 @@ fn shards_of(origin: &Origin, stem: &str) -> Vec<PathBuf> {
             .and_then(|middle| middle.split_once("-of-"))
             .is_some_and(|(i, count)| numeric(i) && numeric(count))
     };
-    let shards = Contents::open(origin).ok().and_then(|contents| index::parse(contents.as_ref()).ok());
-    shards
-        .unwrap_or_default()
-        .into_keys()
-        .filter(ours)
-        .map(|file| origin.path().with_file_name(file))
-        .collect()
+    let mut names = BTreeSet::new();
+    let listed = Contents::open(origin, Contents::read).and_then(|contents| {
+        contents.guard(origin, || {
+            Index::read(&contents)?.for_each(|_, file| {
+                names.extend(ours(&file).then_some(file));
+                Ok(())
+            })
+        })
+    });
+    listed.map(|()| names.iter().map(|file| origin.path().with_file_name(file)).collect()).unwrap_or_default()
 }

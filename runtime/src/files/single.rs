@@ -14,8 +14,7 @@ use crate::{AxisList, Element, Placement, Result, Shape, Tensor};
 
 /// Loads a NumPy .npy file, and checks its rank, its fixed sizes and its element type. Axes are named by position.
 ///
-/// A large file is mapped, and must not be written to while the tensor lives: see
-/// [`Archive`](crate::Archive#large-files).
+/// The tensor owns its elements. [`Archive::map`](crate::Archive::map) reads a .npy file in place.
 ///
 /// ```
 /// # use shapewise::prelude::*;
@@ -100,15 +99,17 @@ pub fn load_npy_cast<S: Shape, E: Element>(path: impl AsRef<Path>) -> Result<Ten
 ///
 /// # Errors
 ///
-/// If the file cannot be read, is truncated or damaged, has more than 8 axes, or holds pickled objects, records,
-/// strings or complex numbers.
+/// If the file cannot be read, is damaged, is shorter or longer than its header says, has more than 8 axes, or
+/// holds pickled objects, records, strings or complex numbers.
 pub fn load_npy_any(path: impl AsRef<Path>) -> Result<AnyTensor> {
     let origin = Origin::file(path.as_ref());
-    let contents = Contents::open(&origin)?;
-    if sniff::format(contents.as_ref()).map_err(|problem| origin.damaged(problem))? != Format::Npy {
-        return Err(origin.damaged("it is not a .npy file; `Archive::open` reads the other formats"));
-    }
-    AnyTensor::load(&npy::read(&origin, Arc::new(contents))?)
+    let contents = Arc::new(Contents::open(&origin, Contents::read)?);
+    AnyTensor::load(&contents.guard(&origin, || match sniff::format(&contents)? {
+        Format::Npy => npy::read(&origin, &contents),
+        other => {
+            Err(format!("it is not a .npy file, but {other}; `Archive::open` reads the other formats").into())
+        }
+    })?)
 }
 
 /// Saves a tensor of any layout, on any device, as a NumPy .npy file. The save is atomic.

@@ -74,6 +74,8 @@ impl ArchiveWriter {
 
     /// Stores text with the file, for [`Archive::metadata`](crate::Archive::metadata). A key that is set again
     /// takes the new value. Keys that start with `shapewise.` are reserved.
+    ///
+    /// A safetensors file also gets `"format": "pt"`, for Hugging Face's loaders, unless you set `format` yourself.
     pub fn set_metadata(&mut self, key: impl Into<String>, value: impl Into<String>) -> &mut Self {
         self.metadata.insert(key.into(), value.into());
         self
@@ -116,7 +118,8 @@ impl ArchiveWriter {
     /// Saves safetensors shards with at most `max_shard_bytes` of data each, beside an index whose name ends in
     /// `.safetensors.index.json`. A larger tensor has a shard to itself.
     ///
-    /// The shards of an earlier save under this name are removed once the new index is in place.
+    /// The shards of an earlier save under this name are removed once the new index is in place. Saves to one
+    /// index take turns, among threads and processes: this one waits until any other has ended.
     ///
     /// # Errors
     ///

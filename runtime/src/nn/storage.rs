@@ -108,6 +108,7 @@ pub(crate) fn load(
     for (slot, &leader) in slots.iter().zip(&leaders).filter(|(slot, _)| file.contains(&slot.name)) {
         let source = *sources[leader].get_or_insert(&slot.name);
         match (read(slot, file, options), &values[leader]) {
+            (Err(error), _) if error.kind() == ErrorKind::Io => return Err(error),
             (Err(problem), _) => problems.push(problem),
             (Ok(value), None) => values[leader] = Some(value),
             (Ok(value), Some(earlier)) if same(&value, earlier).map_err(|cause| failed(slot, &cause))? => {}
@@ -125,11 +126,12 @@ pub(crate) fn load(
     let own: BTreeSet<&str> = slots.iter().map(|slot| &*slot.name).collect();
     let absent = slots.iter().zip(&leaders).filter(|&(_, &leader)| sources[leader].is_none());
     let covered = |name| roots.iter().any(|root| is_under(name, root));
-    let unknown =
-        file.entries().map(|entry| entry.name()).filter(|name| covered(*name) && !own.contains(name));
+    let is_unknown = |names: &[&str; 2]| !names.iter().any(|name| own.contains(name));
+    let all = file.entries().map(|entry| file.names_of(entry));
+    let unknown = all.filter(|&[full, short]| covered(full) || covered(short)).filter(is_unknown);
     let skipped = Skipped {
         missing: absent.map(|(slot, _)| slot.name.clone()).collect(),
-        extra: unknown.map(str::to_owned).collect(),
+        extra: unknown.map(|[full, _]| full.to_owned()).collect(),
     };
     refuse(file, options, &skipped, &problems)?;
 

@@ -4,6 +4,7 @@ use super::Optimizer;
 use super::rule::History;
 use super::stepper::{Progress, Stepper, Tracked};
 use crate::engine::{Expr, Raw, wide};
+use crate::files::excerpt;
 use crate::nn::storage::{self, LoadOptions};
 use crate::nn::walk::{self, Slot};
 use crate::nn::{Module, Parameter};
@@ -164,6 +165,7 @@ impl<'a> Reader<'a> {
         match self.text("version") {
             Some(VERSION) => {}
             Some(other) => {
+                let other = excerpt(other);
                 let why = format_args!("it has format version {other:?}, and this release reads {VERSION}");
                 return Err(self.error(ErrorKind::Format, why));
             }
@@ -173,8 +175,9 @@ impl<'a> Reader<'a> {
                 );
             }
         }
-        let found = self.parse("optimizers", |text| Some(text.escape_debug().to_string()))?;
+        let found = self.parse("optimizers", |text| Some(text.to_owned()))?;
         if found != wanted {
+            let found = excerpt(&found).escape_debug().to_string();
             return Err(
                 self.error(ErrorKind::Value, format_args!("its optimisers are [{found}], not [{wanted}]"))
             );

@@ -69,6 +69,61 @@ fn safetensors_headers_that_lie() {
 }
 
 #[test]
+fn only_whole_arrays_may_follow_an_array() {
+    let (first, second) = (npy_of("|u1", "(2,)", &[1, 2]), fixture_bytes("f8.npy"));
+    let forms = |rest: &[u8]| {
+        let file = [&first, rest].concat();
+        [stored_zip(&[(b"x.npy", &file)]), deflated_zip(&file, file.len()), file]
+    };
+    let path = scratch("appended").join("x.npy");
+    for rest in [second.clone(), second.repeat(3), npy_of("|O", "()", b"a pickle")] {
+        for file in forms(&rest) {
+            std::fs::write(&path, file).unwrap();
+            assert_eq!(values::<u8>(&Archive::open(&path).unwrap(), "x"), [1, 2]);
+        }
+    }
+    let cut = &second[..second.len() - 1];
+    for rest in [&[3][..], &[0; 600], b"\x93NUMPY", cut, &[&second[..], &[3]].concat()] {
+        let words = ["longer than its header", &format!("the {} bytes left over", rest.len())];
+        forms(rest).into_iter().for_each(|file| assert_damaged(file, &words));
+        std::fs::write(&path, [&first, rest].concat()).unwrap();
+        assert_refused(shapewise::load_npy_any(&path), ErrorKind::Format, &words);
+    }
+    // A recorder that never went back to its header.
+    assert_damaged(npy_of("<f4", "(0, 3)", &[0; 24]), &["claims 0 bytes", "holds 24"]);
+}
+
+#[test]
+fn a_key_may_not_be_repeated() {
+    let x = r#""x":{"dtype":"U8","shape":[4],"data_offsets":[0,4]}"#;
+    let axes = r#""shapewise.format":"1","shapewise.axes":"{\"x\":[\"A\"],\"x\":[\"B\"]}""#;
+    for (fields, key) in [
+        (format!(r#"{x},"x":{{"dtype":"F32","shape":[1],"data_offsets":[0,4]}}"#), "`x`"),
+        (format!(r#"{x},{}"#, x.replace("x", r"\u0078")), "`x`"),
+        (x.replace(r#""dtype""#, r#""dtype":"I8","dtype""#), "`dtype`"),
+        (x.replace(r#""shape""#, r#""shape":[2,2],"shape""#), "`shape`"),
+        (x.replace(r#""data_offsets""#, r#""data_offsets":[4,8],"data_offsets""#), "`data_offsets`"),
+        (format!(r#""__metadata__":{{"a":"1"}},{x},"__metadata__":{{}}"#), "`__metadata__`"),
+        (format!(r#""__metadata__":{{"epoch":"1","epoch":"2"}},{x}"#), "\"epoch\""),
+        (format!(r#""__metadata__":{{{axes}}},{x}"#), "`shapewise.axes`"),
+    ] {
+        assert_damaged(safetensors(&format!("{{{fields}}}"), &[0; 4]), &["duplicate", key]);
+    }
+    for (key, value) in [("descr", "'|i1'"), ("fortran_order", "True"), ("shape", "(2, 2)")] {
+        let file = npy_of("|u1", &format!("(4,), \"{key}\": {value}"), &[0; 4]);
+        assert_damaged(deflated_zip(&file, file.len()), &["duplicate", key]);
+        assert_damaged(file, &["duplicate", key]);
+    }
+    let member = fixture_bytes("f4.npy");
+    for twin in [&b"x.npy"[..], b"x"] {
+        assert_damaged(stored_zip(&[(b"x.npy", &member), (twin, &member)]), &["duplicate", "`x`"]);
+    }
+    let (mut commented, comment) = (stored_zip(&[(b"x.npy", &member)]), br#"shapewise {"a":"1","a":"2"}"#);
+    *commented.last_chunk_mut().unwrap() = (comment.len() as u16).to_le_bytes();
+    assert_damaged([&commented, &comment[..]].concat(), &["duplicate", "\"a\""]);
+}
+
+#[test]
 fn compressed_members_that_lie() {
     let honest = npy_of("|u1", "(4,)", &[1, 2, 3, 4]);
     let get = |zip| Archive::from_bytes(zip).unwrap().get_any("x");
@@ -122,4 +177,29 @@ fn other_kinds_of_file_are_named() {
     assert_damaged(b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9".to_vec(), &["pickle"]);
     assert_damaged(b"{\"n_head\": 12}".to_vec(), &["weight_map"]);
     assert_damaged(b"1.0,2.0,3.0\n".to_vec(), &["not a .npy"]);
+    assert_damaged(b"\xEF\xBB\xBF\n<html>".to_vec(), &["HTML"]);
+    let tar = [&b"w.npy"[..], &[0; 252], b"ustar\0"].concat();
+    for (start, name) in [
+        (&b"GGUF\x03\0\0\0"[..], "GGUF"),
+        (b"\x89HDF\r\n\x1a\n", "HDF5"),
+        (b"\x08\x09\x12\x07pytorch", "ONNX"),
+        (b"\x1c\0\0\0TFL3", "TensorFlow Lite"),
+        (b"\x80\x04\x95\x05\0\0\0\0\0\0\0", "pickle"),
+        (b"\x1f\x8b\x08\0\0\0\0\0\x02\xff", "gzip"),
+        (b"BZh91AY&SY", "bzip2"),
+        (b"\xfd7zXZ\0\0\x04", "xz"),
+        (b"\x28\xb5\x2f\xfd\x20\x01", "zstd"),
+        (&tar, "tar archive"),
+    ] {
+        assert_damaged([start, &[0; 32]].concat(), &[name]);
+    }
+}
+
+#[test]
+fn a_safetensors_length_may_look_like_another_format() {
+    // These lengths start as gzip, a pickle and an ONNX model do.
+    for len in [0x08_8B1F, 0x0280, 0x12_0908] {
+        let header = format!("{{}}{}", " ".repeat(len - 2));
+        assert_eq!(Archive::from_bytes(safetensors(&header, &[])).unwrap().entries().len(), 0);
+    }
 }

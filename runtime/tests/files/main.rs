@@ -1,6 +1,8 @@
 //! Files: against what NumPy, PyTorch and safetensors wrote (`make_fixtures.py`), and against damaged input.
 
+mod changing;
 mod damaged;
+mod memory;
 mod mutated;
 #[cfg(feature = "ndarray")]
 mod ndarray;
@@ -8,3 +10,4 @@ mod reading;
 mod shards;
 mod support;
 mod writing;
+mod zipped;

@@ -69,8 +69,8 @@ fn npy_headers_are_read_as_python_would() {
         "{u'descr':u'?','fortran_order':True,'shape':(2,),}   \n",
         "{ 'descr' : '|b1' , 'fortran_order' : False , 'shape' : ( 2 , ) }",
     ] {
-        // Any byte but 0 is true, and what follows the data is another array's.
-        let archive = Archive::from_bytes(npy(header, &[0, 7, 9])).unwrap();
+        // Any byte but 0 is true.
+        let archive = Archive::from_bytes(npy(header, &[0, 7])).unwrap();
         assert_eq!(values::<bool>(&archive, "bytes"), [false, true], "{header}");
     }
 }
@@ -80,22 +80,10 @@ fn a_type_may_be_spelled_by_its_letter() {
     // What `numpy.dtype(letter).name` gives.
     let names = "f16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64".split(' ');
     for (letter, name) in "efdbhiqBHIQ".chars().zip(names) {
-        let archive = Archive::from_bytes(npy_of(&format!("<{letter}"), "()", &[0; 8])).unwrap();
+        let data = vec![0; name[1..].parse::<usize>().unwrap() / 8];
+        let archive = Archive::from_bytes(npy_of(&format!("<{letter}"), "()", &data)).unwrap();
         assert_eq!(archive.entry("bytes").unwrap().stored_type(), name);
     }
-}
-
-#[test]
-fn what_macos_adds_to_a_zip_spares_its_tensors() {
-    let mut zip = rawzip::ZipArchiveWriter::new(Vec::new());
-    for (name, bytes) in [("x.npy", npy_of("|u1", "(1,)", &[7])), ("__MACOSX/._x.npy", vec![0, 5, 22, 7])] {
-        let (mut entry, _) = zip.new_file(name).start().unwrap();
-        std::io::Write::write_all(&mut entry, &bytes).unwrap();
-        entry.finish(rawzip::DataDescriptorOutput::new(rawzip::crc32(&bytes), bytes.len() as u64)).unwrap();
-    }
-    let archive = Archive::from_bytes(zip.finish().unwrap()).unwrap();
-    assert_eq!(values::<u8>(&archive, "x"), [7]);
-    assert_refused(archive.get_any("__MACOSX/._x"), ErrorKind::ElementType, &["another kind"]);
 }
 
 #[test]
@@ -185,7 +173,11 @@ fn what_is_not_numbers_is_refused_by_name_and_spares_the_rest() {
     }
     assert_refused(archive.get_any("deep"), ErrorKind::Shape, &["9 axes"]);
     assert_eq!(values::<i64>(&archive, "fine"), [0, 1, 2, 3, 4, 5]);
-    assert_refused(Archive::open(fixture("checkpoint.pt")), ErrorKind::Format, &["pickle", ".safetensors"]);
+    assert_refused(
+        Archive::open(fixture("checkpoint.pt")),
+        ErrorKind::Format,
+        &["PyTorch", "pickle", ".safetensors"],
+    );
 }
 
 #[test]

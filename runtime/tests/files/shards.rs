@@ -95,6 +95,63 @@ fn the_links_of_a_hugging_face_cache_are_followed() {
     assert_eq!(values::<f32>(&Archive::open(snapshot.join(INDEX)).unwrap(), "b"), GRID);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_cache_may_link_on_into_its_shared_store_and_nowhere_else() {
+    use std::os::unix::fs::symlink;
+    const SHARD: &str = "model-00001-of-00001.safetensors";
+    let root = scratch("store");
+    let repository = root.join("hub/models--lab--tiny");
+    let (blobs, snapshot) = (repository.join("blobs"), repository.join("snapshots/0a1b/text_encoder"));
+    for folder in [&blobs, &snapshot, &root.join("hub/blobs/ab"), &root.join("blobs"), &root.join("mine")] {
+        fs::create_dir_all(folder).unwrap();
+    }
+    let load = |folder: &Path| Archive::open(folder.join(INDEX)).map(|archive| values::<f32>(&archive, "a"));
+    let move_and_link = |file: &Path, to: &str| {
+        fs::rename(file, file.with_file_name(to)).unwrap();
+        symlink(to, file).unwrap();
+    };
+    save(&snapshot, &["a"], 1);
+    for (file, to) in [
+        (snapshot.join(SHARD), "../../../blobs/shard"),
+        (blobs.join("shard"), "../../blobs/ab/abcd"),
+        (snapshot.join(INDEX), "../../../blobs/index"),
+    ] {
+        move_and_link(&file, to);
+        assert_eq!(load(&snapshot).unwrap(), GRID);
+    }
+    [INDEX, SHARD]
+        .into_iter()
+        .for_each(|file| symlink(snapshot.join(file), root.join("mine").join(file)).unwrap());
+    assert_eq!(load(&root.join("mine")).unwrap(), GRID);
+
+    for elsewhere in ["hub/token", "hub/models--lab--tiny/other", "blobs/other"] {
+        fs::copy(root.join("hub/blobs/ab/abcd"), root.join(elsewhere)).unwrap();
+        fs::remove_file(blobs.join("shard")).unwrap();
+        symlink(root.join(elsewhere), blobs.join("shard")).unwrap();
+        assert_refused(load(&snapshot), ErrorKind::Format, &[elsewhere, "outside"]);
+    }
+    // A store that is itself a link leads to an arbitrary place too.
+    fs::remove_dir_all(root.join("hub/blobs")).unwrap();
+    symlink(root.join("blobs"), root.join("hub/blobs")).unwrap();
+    assert_refused(load(&snapshot), ErrorKind::Format, &["outside"]);
+}
+
+#[test]
+fn an_index_may_not_repeat_a_key() {
+    let folder = scratch("repeated");
+    ["a", "b"]
+        .into_iter()
+        .for_each(|name| _ = fs::copy(fixture("format-1.safetensors"), folder.join(name)).unwrap());
+    for (index, key) in [
+        (r#"{"weight_map": {"weight": "a", "weight": "b"}}"#, "`weight`"),
+        (r#"{"weight_map": {"weight": "a"}, "weight_map": {"step": "b"}}"#, "`weight_map`"),
+    ] {
+        fs::write(folder.join(INDEX), index).unwrap();
+        assert_refused(Archive::open(folder.join(INDEX)), ErrorKind::Format, &[INDEX, "duplicate", key]);
+    }
+}
+
 #[test]
 fn a_shard_that_is_not_as_the_index_says_is_named() {
     let folder = scratch("mismatch");

@@ -77,3 +77,20 @@ pub fn zip_of(stream: &[u8], claimed: usize, checksum: u32, copies: usize) -> Ve
     }
     zip.finish().unwrap()
 }
+
+/// A zip archive of stored members, with their names byte for byte and no flag set.
+pub fn stored_zip(members: &[(&[u8], &[u8])]) -> Vec<u8> {
+    let word = |number: usize| u32::try_from(number).unwrap().to_le_bytes();
+    let (mut body, mut directory) = (Vec::new(), Vec::new());
+    for (name, bytes) in members {
+        // The version, flags, method, time and date; the checksum; both sizes; the lengths of the name and the extras.
+        let (checksum, len) = (rawzip::crc32(bytes).to_le_bytes(), word(bytes.len()));
+        let common = [&b"\x14\0\0\0\0\0\0\0\x21\0"[..], &checksum, &len, &len, &word(name.len())].concat();
+        directory.extend([&b"PK\x01\x02\x14\0"[..], &common, &[0; 10], &word(body.len()), name].concat());
+        body.extend([&b"PK\x03\x04"[..], &common, name, bytes].concat());
+    }
+    let count = u16::try_from(members.len()).unwrap().to_le_bytes();
+    let end =
+        [&b"PK\x05\x06\0\0\0\0"[..], &count, &count, &word(directory.len()), &word(body.len()), &[0; 2]];
+    [body, directory, end.concat()].concat()
+}

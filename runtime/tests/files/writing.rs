@@ -81,25 +81,52 @@ fn equal_sizes_are_reordered_by_name() {
 }
 
 #[test]
-fn a_large_file_is_read_in_place_and_can_be_saved_over() {
-    const LEN: usize = 5 << 20;
-    let folder = scratch("large");
-    let path = folder.join("large.safetensors");
-    ArchiveWriter::new()
-        .add("odd", &arange(Col).cast::<u8>())
-        .add("x", &arange(N::of(LEN)))
-        .save(&path)
-        .unwrap();
-    let archive = Archive::open(&path).unwrap();
-    let [mut first, second]: [Tensor![N]; 2] = ["x", "x"].map(|name| archive.get(name).unwrap());
-    assert_eq!(first.as_slice().unwrap().as_ptr(), second.as_slice().unwrap().as_ptr());
-    drop(archive);
+fn safetensors_name_a_framework_and_the_users_metadata_stays_theirs() {
+    for own in [None, Some("pt"), Some("mlx")] {
+        let folder = scratch("framework");
+        let mut writer = optim::checkpoint(&nn::LayerNorm::new(Col), [], &seeded(0)).unwrap();
+        if let Some(own) = own {
+            writer.set_metadata("format", own);
+        }
+        writer.save(folder.join("a.safetensors")).unwrap();
+        writer.save_sharded(folder.join("b.safetensors.index.json"), 1).unwrap();
+        assert_eq!(listing(&folder).len(), 4);
+        for path in listing(&folder).into_iter().map(|file| folder.join(file)) {
+            let metadata = Archive::open(&path).unwrap().metadata().clone();
+            assert_eq!(metadata.get("format").map(String::as_str), own);
+            assert!(metadata.keys().all(|key| !key.starts_with("shapewise.")));
+            if path.extension().unwrap() == "safetensors" {
+                let file = fs::read(&path).unwrap();
+                let header = &file[8..][..u64::from_le_bytes(*file.first_chunk().unwrap()) as usize];
+                let header: serde_json::Value = serde_json::from_slice(header).unwrap();
+                assert_eq!(header["__metadata__"]["format"], own.unwrap_or("pt"));
+            }
+        }
+    }
+}
 
-    tensor! { first += 1.0; }
-    assert_eq!(Archive::open(&path).unwrap().get::<(N,), f32>("x").unwrap().select(N, 0).item(), 0.0);
-    ArchiveWriter::new().add("x", &zeros(Col)).save(&path).unwrap();
-    assert_eq!([&first, &second].map(|x| x.select(N, LEN - 1).item() as usize), [LEN, LEN - 1]);
-    fs::remove_dir_all(folder).unwrap();
+#[test]
+fn no_name_becomes_a_formula_in_a_csv() {
+    for (name, cell) in [
+        ("=2*21", "'=2*21"),
+        ("+reward", "'+reward"),
+        ("-log_p", "'-log_p"),
+        ("@epoch", "'@epoch"),
+        ("＝1", "'＝1"),
+        ("  =1", "'  =1"),
+        ("'=1", "''=1"),
+        ("\t=1", "\"'\t=1\""),
+        ("\rloss", "\"'\rloss\""),
+        ("=A(\"b\",1)", "\"'=A(\"\"b\"\",1)\""),
+        ("a;=1", "\"a;=1\""),
+        ("top-1 a=b", "top-1 a=b"),
+        ("'tis", "'tis"),
+    ] {
+        let mut metrics = Metrics::new();
+        metrics.log_number(name, -1.5);
+        assert_eq!(metrics.to_csv(), format!("name,step,value\n{cell},0,-1.5\n"));
+        assert!(metrics.names().eq([name]));
+    }
 }
 
 #[test]
@@ -139,6 +166,14 @@ fn a_save_keeps_links_and_permissions() {
     let (file, link) = (folder.join("file.npy"), folder.join("link.npy"));
     symlink("file.npy", &link).unwrap();
     save_npy(&link, &zeros(Row)).unwrap();
+    fs::write(folder.join("plain"), "").unwrap();
+    ArchiveWriter::new()
+        .add("x", &zeros(Row))
+        .save_sharded(folder.join("x.safetensors.index.json"), 1)
+        .unwrap();
+    let permissions = |name: &str| fs::metadata(folder.join(name)).unwrap().permissions();
+    assert!(listing(&folder).iter().all(|name| permissions(name) == permissions("plain")));
+
     fs::set_permissions(&file, PermissionsExt::from_mode(0o600)).unwrap();
     save_npy(&link, &arange(Col)).unwrap();
     assert!(link.is_symlink());

@@ -107,6 +107,10 @@ fn files_cannot_exhaust_memory() {
         for (name, member) in [("shapes.npz", long_shape), ("types.npz", long_type)] {
             write(name, zip_of(&bomb(&member, 0), member.len(), 0, 5_000));
         }
+        let notes = vec![r#"{"a":0}"#; 2_500_000].join(",");
+        let header =
+            format!(r#"{{"x":{{"dtype":"U8","shape":[1],"data_offsets":[0,1],"notes":[{notes}]}}}}"#);
+        write("notes.safetensors", safetensors(&header, &[7]));
         write("sparse.npy", large.clone());
         let sparse = File::options().append(true).open(folder.join("sparse.npy")).unwrap();
         sparse.set_len((large.len() + 1024 * MIB) as u64).unwrap();
@@ -131,9 +135,14 @@ fn files_cannot_exhaust_memory() {
             ErrorKind::Memory,
             &["large.npz", "out of memory"],
         );
-        assert_refused(open("sparse.npy"), ErrorKind::Memory, &["sparse.npy", "memory"]);
+        assert_refused(
+            open("sparse.npy").unwrap().get_any("sparse"),
+            ErrorKind::Memory,
+            &["sparse.npy", "memory"],
+        );
         assert_refused(open("shapes.npz"), ErrorKind::Format, &["32000 axes"]);
         assert_refused(open("types.npz"), ErrorKind::Format, &["`descr`"]);
+        assert_eq!(values::<u8>(&open("notes.safetensors").unwrap(), "x"), [7]);
         assert_eq!(open("index.json").unwrap().entries().len(), 200);
     });
 }

@@ -6,6 +6,8 @@ mod capped;
 #[allow(dead_code, reason = "the tests of files use the rest")]
 mod files;
 #[cfg(unix)]
+mod overlap;
+#[cfg(unix)]
 mod process;
 #[cfg(unix)]
 mod saves;
