@@ -112,6 +112,8 @@ def check_copies(examples: Path, path: Path, arrays: dict[str, np.ndarray], meta
             same = same_type and copy.shape == x.shape and copy.tolist() == x.tolist()
             require(same, f"{path} as {target}: {name} is {copy!r}, not {x!r}")
         expected = metadata | {"shapewise.format": "1"}
+        if "npz" not in target and "format" not in expected:
+            expected |= {"format": "pt", "shapewise.added": "format"}
         axes = [json.loads(pairs.pop("shapewise.axes", "{}")) for pairs in (recorded, expected)]
         require(recorded == expected and axes[0] == axes[1], f"{path} as {target}: {recorded}, {axes}")
 

@@ -4,7 +4,6 @@ use shapewise::prelude::*;
 use shapewise_examples::options;
 use shapewise_examples::recipes::mlp::Mlp;
 use std::error::Error;
-use std::{env, fs, process};
 
 axes! { B, Env, T, Joint = 2, Hidden }
 
@@ -22,11 +21,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
 
-    let path = env::temp_dir().join(format!("mlp-{}.safetensors", process::id()));
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("mlp.safetensors");
     mlp.save(&path)?;
     let mut loaded = Mlp::new(Joint, Hidden::of(32), Joint, rng);
     loaded.load(&path)?;
-    fs::remove_file(path)?;
 
     let one: Tensor![Joint] = tensor!([Joint] = [0.5, -1.0]).lift(Joint, |x| loaded.forward(x));
     let many: Tensor![Env, T, Joint] =

@@ -171,35 +171,29 @@ mod tests {
 
     const SMALL: &str = "--steps 40 --batch 4 --context 8 --width 16 --heads 2 --layers 1 --rate 0.02";
 
-    struct Folder(PathBuf);
+    struct Folder(tempfile::TempDir);
 
     impl Folder {
-        fn new(name: &str) -> Self {
-            Self(env::temp_dir().join(format!("train_gpt-{name}-{}", std::process::id())))
+        fn new() -> Self {
+            Self(tempfile::tempdir().unwrap())
         }
 
         /// What the program writes to standard output.
         fn run(&self, arguments: &str) -> Result<String> {
-            let fixed = ["--out", self.0.to_str().unwrap(), "--sample", "20", "--save-every", "10"];
+            let fixed = ["--out", self.0.path().to_str().unwrap(), "--sample", "20", "--save-every", "10"];
             let mut written = Vec::new();
             train_gpt(&options(fixed.into_iter().chain(arguments.split_whitespace()))?, &mut written)?;
             Ok(String::from_utf8(written)?)
         }
 
         fn read(&self, name: &str) -> Vec<u8> {
-            fs::read(self.0.join(name)).unwrap()
-        }
-    }
-
-    impl Drop for Folder {
-        fn drop(&mut self) {
-            drop(fs::remove_dir_all(&self.0));
+            fs::read(self.0.path().join(name)).unwrap()
         }
     }
 
     #[test]
     fn it_learns_and_a_paused_run_ends_as_an_unbroken_one() {
-        let (whole, paused) = (Folder::new("whole"), Folder::new("paused"));
+        let (whole, paused) = (Folder::new(), Folder::new());
         let written = whole.run(SMALL).unwrap();
         paused.run(&format!("{SMALL} --stop-at 20")).unwrap();
         assert_eq!(paused.run("--resume").unwrap(), written);
@@ -215,15 +209,17 @@ mod tests {
 
     #[test]
     fn a_text_is_the_same_however_it_was_saved() {
-        let folder = Folder::new("texts");
+        let folder = Folder::new();
         let story = format!("café 🤖\n{STORY}");
         let run = |bytes: &[u8], arguments: &str| {
-            fs::create_dir_all(&folder.0).unwrap();
-            fs::write(folder.0.join("text"), bytes).unwrap();
-            let text = Some(folder.0.join("text"));
+            fs::write(folder.0.path().join("text"), bytes).unwrap();
+            let text = Some(folder.0.path().join("text"));
             let given = options(arguments.split_whitespace())?;
             let mut written = Vec::new();
-            train_gpt(&Options { text, out: Some(folder.0.clone()), sample: 5, ..given }, &mut written)?;
+            train_gpt(
+                &Options { text, out: Some(folder.0.path().into()), sample: 5, ..given },
+                &mut written,
+            )?;
             Result::Ok(written)
         };
         let plain = run(story.as_bytes(), &format!("{SMALL} --steps 1")).unwrap();
@@ -242,7 +238,7 @@ mod tests {
 
     #[test]
     fn mistakes_are_named_and_cost_no_checkpoint() {
-        let folder = Folder::new("mistakes");
+        let folder = Folder::new();
         folder.run(&format!("{SMALL} --stop-at 1")).unwrap();
         let saved = folder.read("checkpoint.safetensors");
         for (arguments, words) in [

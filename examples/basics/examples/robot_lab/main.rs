@@ -77,7 +77,8 @@ fn main() -> ExitCode {
 
 #[test]
 fn the_clone_balances_the_arm_and_only_kept_graphs_grow() {
-    let folder = std::env::temp_dir().join(format!("robot_lab-{}", std::process::id()));
+    let temporary = tempfile::tempdir().unwrap();
+    let folder = temporary.path().join("lab");
     let mut printed = Vec::new();
     Lab { device: Device::cpu(), steps: 300, folder: folder.clone(), rng: seeded(0), out: &mut printed }
         .run()
@@ -94,5 +95,4 @@ fn the_clone_balances_the_arm_and_only_kept_graphs_grow() {
     for plot in ["loss.svg", "memory.svg"] {
         assert!(fs::read_to_string(folder.join(plot)).unwrap().contains("<polyline"));
     }
-    fs::remove_dir_all(folder).unwrap();
 }
