@@ -1,6 +1,7 @@
 //! Reads a shard index: a JSON file that says which safetensors file holds each tensor.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry::Vacant;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -49,18 +50,18 @@ impl Index {
     /// Opens every shard, and parses none, so that a save has little time to replace them meanwhile.
     pub fn open_shards(self, origin: &Origin, access: Access) -> Result<OpenShards> {
         let bounds = Bounds::of(origin)?;
-        let (mut shards, mut by_spelling) = (Vec::new(), BTreeMap::new());
+        let (mut shards, mut by_spelling) = (Vec::new(), BTreeMap::<String, usize>::new());
         // By where each shard really is, so that one that is spelled in many ways is still read once.
         let mut by_target = BTreeMap::<PathBuf, usize>::new();
         let opened = self.for_each(|_, file| {
-            if !by_spelling.contains_key(&file) {
-                let (path, target) = bounds.locate(&file)?;
+            if let Vacant(spelling) = by_spelling.entry(file) {
+                let (path, target) = bounds.locate(spelling.key())?;
                 let at = *by_target.entry(target).or_insert(shards.len());
                 if at == shards.len() {
                     let shard = Origin::file(&path);
                     shards.push((Contents::open(&shard, access)?, shard));
                 }
-                by_spelling.insert(file, at);
+                spelling.insert(at);
             }
             Ok(())
         });

@@ -8,6 +8,7 @@ use super::origin::Reading;
 /// Enough for every signature, of which tar's ends last.
 const START_BYTES: usize = 512;
 
+const UNKNOWN: &str = "it is not a .npy, .npz or .safetensors file, nor a shard index";
 pub(super) const PYTORCH_ZIP: &str = "it is a PyTorch checkpoint, a zip archive with a pickle in it, and is never loaded, \
                                       since unpickling can run any code; save it as a .safetensors file";
 
@@ -54,7 +55,10 @@ pub(super) fn format(contents: &Contents) -> Reading<Format> {
         _ if text.starts_with('<') => {
             "it is a web page (HTML or XML), perhaps from a download that failed".into()
         }
-        _ => "it is not a .npy, .npz or .safetensors file, nor a shard index".into(),
+        _ if !text.contains(|c: char| c.is_control() && !c.is_whitespace()) => {
+            format!("{UNKNOWN}: it is text that starts with {:?}", String::from_iter(text.chars().take(30)))
+        }
+        _ => UNKNOWN.into(),
     };
     Err(other.into())
 }

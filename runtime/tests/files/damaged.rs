@@ -176,7 +176,7 @@ fn other_kinds_of_file_are_named() {
     assert_damaged(b"<!DOCTYPE html>".to_vec(), &["web page"]);
     assert_damaged(b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9".to_vec(), &["pickle"]);
     assert_damaged(b"{\"n_head\": 12}".to_vec(), &["weight_map"]);
-    assert_damaged(b"1.0,2.0,3.0\n".to_vec(), &["not a .npy"]);
+    assert_damaged(b"1.0,2.0,3.0\n".to_vec(), &["not a .npy", "text that starts with \"1.0,2.0"]);
     assert_damaged(b"\xEF\xBB\xBF\n<html>".to_vec(), &["HTML"]);
     let tar = [&b"w.npy"[..], &[0; 252], b"ustar\0"].concat();
     for (start, name) in [
