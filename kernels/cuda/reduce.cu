@@ -42,7 +42,7 @@ reduce(Out* out, V* partials, i64 outputs, f64 divisor, f64 scale, ARGUMENT Prog
         const int valid = is_real(b) ? stops.valid.at[b] : 0;
         FOR_EACH(k, W) if (k < valid) {
           totals.at[k] = fold(totals.at[k], values.at[k]);
-          if constexpr (IS_MEAN) scaled.at[k] = fma(values.at[k], V(scale), scaled.at[k]);
+          if constexpr (IS_MEAN) scaled.at[k] = fold(scaled.at[k], op_mul(values.at[k], V(scale)));
         }
       });
     }
@@ -51,13 +51,13 @@ reduce(Out* out, V* partials, i64 outputs, f64 divisor, f64 scale, ARGUMENT Prog
     for (int k = W - 1; k >= 0; k--) {
       if (k > 0 && !packs_kept) {
         totals.at[0] = fold(totals.at[0], totals.at[k]);
-        if constexpr (IS_MEAN) scaled.at[0] += scaled.at[k];
+        if constexpr (IS_MEAN) scaled.at[0] = fold(scaled.at[0], scaled.at[k]);
         continue;
       }
       V total = team.reduce(totals.at[k], fold), by = V(divisor);
       if constexpr (IS_MEAN) {
         const V small = team.reduce(scaled.at[k], fold);
-        if (!op_is_finite(total)) total = small, by *= V(scale);
+        if (!op_is_finite(total)) total = small, by = V(divisor * scale);
       }
       if (k >= results || team.lane() != 0) continue;
       const i64 at = base.of[0] + k * step.of[0];

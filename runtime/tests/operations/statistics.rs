@@ -127,7 +127,7 @@ fn check<E: Tested + Float>(len: usize, is_column: bool) {
 
 fn check_all<E: Tested + Float>() {
     // On a GPU, these are rows for part of a warp, for a block, and for several passes.
-    for len in [5, 1000, 20_001] {
+    for len in [5, 1000, 32_768 / size_of::<E>() + 3] {
         check::<E>(len, false);
         check::<E>(len, true);
     }
