@@ -12,7 +12,7 @@ import numpy as np
 import timm
 import timm.data
 import torch
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 # Width, height and PIL's mode: wide, tall, and smaller than the model's input.
 PICTURES = {
@@ -21,6 +21,8 @@ PICTURES = {
     "grey.jpg": (301, 300, "L"),
     "alpha.png": (97, 120, "RGBA"),
     "palette.png": (260, 235, "P"),
+    "cmyk.jpg": (280, 250, "CMYK"),
+    "sideways.jpg": (320, 240, "RGB"),
 }
 
 
@@ -36,7 +38,9 @@ def check(example: str, folder: Path) -> None:
     config = timm.data.resolve_model_data_config(model)
     prepare = timm.data.create_transform(**config)
     for name, (width, height, mode) in PICTURES.items():
-        draw(width, height).convert(mode).save(folder / name)
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = 6 if name == "sideways.jpg" else 1
+        draw(width, height).convert(mode).save(folder / name, exif=exif)
         if name == "tall.jpg":
             # Stray bytes between two headers, as some cameras leave them.
             padded = (folder / name).read_bytes().replace(b"\xff\xdb", bytes(5) + b"\xff\xdb", 1)
@@ -48,7 +52,7 @@ def check(example: str, folder: Path) -> None:
             logits = model(torch.from_numpy(saved["input"])[None])[0].numpy()
         error = np.abs(saved["logits"] - logits).max()
         # PIL rounds to bytes after each direction of a resize, and JPEG decoders round differently.
-        theirs = prepare(Image.open(folder / name).convert("RGB")).numpy()
+        theirs = prepare(ImageOps.exif_transpose(Image.open(folder / name)).convert("RGB")).numpy()
         levels = (np.abs(saved["input"] - theirs) * np.reshape(config["std"], (3, 1, 1)) * 255).mean()
         print(f"{name}: logits within {error:.1e}; input within {levels:.2f} of 255 levels on average")
         if not (error <= 1e-3 and levels <= 1 and printed.split()[1] == str(logits.argmax())):

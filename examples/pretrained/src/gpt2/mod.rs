@@ -3,10 +3,12 @@
 mod generate;
 mod load;
 mod model;
+#[cfg(feature = "tokenizer")]
 mod tokenizer;
 
 pub use generate::{Generation, Sampling};
 pub use model::{Cache, Gpt2, T, Vocab};
+#[cfg(feature = "tokenizer")]
 pub use tokenizer::{TextStream, Tokenizer};
 
 /// What a model's folder holds.

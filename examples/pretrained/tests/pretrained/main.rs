@@ -3,6 +3,11 @@
 mod gpt2;
 #[cfg(feature = "hub")]
 mod hub;
+#[cfg(feature = "hub")]
+mod mock_hub;
+#[cfg(feature = "pictures")]
+mod picture;
 mod resnet;
 mod support;
+#[cfg(feature = "tokenizer")]
 mod tokenizer;

@@ -25,6 +25,7 @@ fn earlier_merges_win_and_none_crosses_a_word() {
     let tokenizer = Tokenizer::load(&vocabulary("merges")).unwrap();
     for (text, expected) in [
         ("abc ab", "a/bc/ /ab"),
+        ("", ""),
         ("aaa", "aa/a"),
         ("a1!", "a/1/!"),
         ("a'sa", "a/'s/a"),
@@ -49,10 +50,34 @@ fn a_character_is_held_back_until_it_is_whole() {
 }
 
 #[test]
+fn files_are_read_as_editors_save_them() {
+    let folder = vocabulary("encodings");
+    let files = ["vocab.json", "merges.txt"].map(|name| folder.join(name));
+    let texts = files.each_ref().map(|file| format!("\u{feff}{}", fs::read_to_string(file).unwrap()));
+    let encodings: [fn(&str) -> Vec<u8>; 4] = [
+        |text| text.into(),
+        |text| text.replace("\r\n", "\r").into(),
+        |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ];
+    for encode in encodings {
+        files.iter().zip(&texts).for_each(|(file, text)| fs::write(file, encode(text)).unwrap());
+        // The 256 bytes come first, and then the merges in their order.
+        assert_eq!(Tokenizer::load(&folder).unwrap().encode("é a"), [256 + 6, 256 + 3]);
+    }
+    for (bytes, line) in [(&b"a b\r\n\xC3 \xA9"[..], "line 2"), (b"a\0 \0b\0", "line 1")] {
+        fs::write(&files[1], bytes).unwrap();
+        assert_refused(Tokenizer::load(&folder), &["merges.txt", line, "not UTF-8"]);
+    }
+}
+
+#[test]
 fn damaged_files_are_named() {
     let folder = vocabulary("damaged-vocabulary");
     fs::write(folder.join("merges.txt"), "a b\nx y\n").unwrap();
     assert_refused(Tokenizer::load(&folder), &["merges.txt, line 2", "x y"]);
     fs::write(folder.join("vocab.json"), "{\"a\": 0}").unwrap();
     assert_refused(Tokenizer::load(&folder), &["vocab.json", "every byte"]);
+    fs::write(folder.join("vocab.json"), "{\"a\": 4000000000}").unwrap();
+    assert_refused(Tokenizer::load(&folder), &["vocab.json", "ids below"]);
 }
