@@ -32,8 +32,12 @@ impl Picture {
     }
 
     fn decode(bytes: &[u8]) -> Result<Self> {
-        let format = image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled);
-        let format = format.ok_or("it is neither a JPEG nor a PNG file")?;
+        // `image`'s own guess misses a JPEG that has stray bytes before its first header.
+        let format = match bytes {
+            [0xFF, 0xD8, ..] => ImageFormat::Jpeg,
+            [0x89, b'P', b'N', b'G', ..] => ImageFormat::Png,
+            _ => return Err("it is neither a JPEG nor a PNG file".into()),
+        };
         let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
         let (width, height) = decoder.dimensions();
         if width.max(height) > MAX_SIDE {

@@ -90,8 +90,15 @@ fn read_merges(path: &Path, ids: &HashMap<&str, i64>) -> Result<Vec<[String; 2]>
         }
     };
     let text = text::read(path)?;
-    let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.is_empty() && !line.starts_with("#version"));
-    lines.map(merge).collect()
+    let lines = (1..)
+        .zip(text.lines().map(str::trim_ascii))
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with("#version"));
+    let merges: Vec<_> = lines.map(merge).collect::<Result<_>>()?;
+    // A vocabulary of single bytes needs no merges. In any other, the first merge makes a token of two letters.
+    if merges.is_empty() && ids.keys().any(|token| token.chars().count() == 2) {
+        return Err(format!("{}: it has no merges, but vocab.json has merged tokens", path.display()).into());
+    }
+    Ok(merges)
 }
 
 /// The files spell each byte as a printable letter: itself if it is one, or else the next one from U+0100 on.

@@ -61,6 +61,13 @@ fn a_photograph_is_turned_upright() {
 }
 
 #[test]
+fn stray_bytes_before_a_header_do_no_harm() {
+    let clean = jpeg(1);
+    let padded = [&clean[..2], &[0; 5], &clean[2..]].concat();
+    assert_eq!(open("stray", &padded).unwrap().rgb, open("stray", &clean).unwrap().rgb);
+}
+
+#[test]
 fn what_is_not_a_whole_picture_is_refused() {
     let open = |bytes: &[u8]| open("bad-pictures", bytes);
     let (jpeg, wide) = (jpeg(1), png(&[0; 16_385], 16_385, Colour::L8));

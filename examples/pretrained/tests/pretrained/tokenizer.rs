@@ -54,7 +54,8 @@ fn files_are_read_as_editors_save_them() {
     let folder = vocabulary("encodings");
     let files = ["vocab.json", "merges.txt"].map(|name| folder.join(name));
     let texts = files.each_ref().map(|file| format!("\u{feff}{}", fs::read_to_string(file).unwrap()));
-    let encodings: [fn(&str) -> Vec<u8>; 4] = [
+    let encodings: [fn(&str) -> Vec<u8>; 5] = [
+        |text| text.replace("\r\n", " \n\t\n").into(),
         |text| text.into(),
         |text| text.replace("\r\n", "\r").into(),
         |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
@@ -76,6 +77,8 @@ fn damaged_files_are_named() {
     let folder = vocabulary("damaged-vocabulary");
     fs::write(folder.join("merges.txt"), "a b\nx y\n").unwrap();
     assert_refused(Tokenizer::load(&folder), &["merges.txt, line 2", "x y"]);
+    fs::write(folder.join("merges.txt"), "").unwrap();
+    assert_refused(Tokenizer::load(&folder), &["merges.txt", "no merges"]);
     fs::write(folder.join("vocab.json"), "{\"a\": 0}").unwrap();
     assert_refused(Tokenizer::load(&folder), &["vocab.json", "every byte"]);
     fs::write(folder.join("vocab.json"), "{\"a\": 4000000000}").unwrap();
