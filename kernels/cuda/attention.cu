@@ -1,24 +1,32 @@
 // softmax(scale q kᵀ) v in one pass: the scores never leave the registers. Each row measures its scores from a
 // `top` near the greatest so far, and scales down what it has summed when that has to move. Scores are in units of ln 2.
 //
-// `logs`, unless it is null, gets the base-2 logarithm of each softmax's denominator. The grid's y axis gives each
-// `span` of keys to a block of its own. Then the results go to `parts`, for `attention_merge.cu`.
+// `denominators`, unless it is null, gets that of each softmax. The grid's y axis gives each `span` of keys to a
+// block of its own. Then the results go to `parts`, for `attention_merge.cu`.
 #include "attention.cuh"
+#include "attention_care.cuh"
 
 static_assert(SHARED_BYTES == Tile<ROWS>::BYTES + 4 * Tile<STEP>::BYTES);
 
 // A score may exceed `top` by this much. Its weight still fits half precision, and `top` seldom moves.
 constexpr f32 SLACK = 8;
-// Beyond this, a product must be rounded before `top` is taken from it, as `top` was, or the difference could be huge.
-constexpr f32 LARGE = 1 << 16;
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
-attention(Matrix out, f32* logs, f32* parts, Matrix queries, Matrix keys, Matrix values, Sight sight,
-          ARGUMENT Schedule schedule, i64 span, f64 scale) {
-  const Tile<ROWS> own{shared_start()};
-  const int warp = warp_number();
-  const f32 factor = in_units_of_ln_2(scale);
-  schedule.for_each([&](u32 matrix, const Offsets<OPERANDS>& at, int first_row) {
+struct Forward {
+  Matrix out;
+  Denominator* denominators;
+  f32* parts;
+  Matrix queries, keys, values;
+  Sight sight;
+  Schedule schedule;
+  i64 span;
+  f64 scale;
+
+  template <bool WITH_CARE> INLINE bool run(const Task& task) const {
+    const Tile<ROWS> own{shared_start()};
+    const int warp = warp_number(), first_row = task.first_row;
+    const u32 matrix = task.matrix;
+    const Offsets<OPERANDS>& at = task.at;
+    const f32 factor = in_units_of_ln_2(scale);
     own.start_load(queries.shifted(at.of[QUERIES]), first_row);
     Sums<DEPTH> mixed = {};
     f32 top[2] = {least<f32>(), least<f32>()}, total[2] = {};
@@ -29,7 +37,7 @@ attention(Matrix out, f32* logs, f32* parts, Matrix queries, Matrix keys, Matrix
     };
     const int begin = blockIdx.y * int(span), end = smaller(begin + int(span), sight.end(first_row + ROWS - 1));
     stream(own.start + own.BYTES, begin, end, load, [&](Stage stage, int column) {
-      const View view(sight, at.of[MASK], first_row, warp, column);
+      const View view(sight, at.of[MASK], first_row, warp, column, !WITH_CARE);
       if (view.is_empty) return;
       Sums<STEP> scores;
       start_product(scores, own, stage.first, warp);
@@ -53,6 +61,7 @@ attention(Matrix out, f32* logs, f32* parts, Matrix queries, Matrix keys, Matrix
       }
       // A row that has seen nothing would give inf - inf.
       const f32 shift[2] = {top[0] == least<f32>() ? 0 : top[0], top[1] == least<f32>() ? 0 : top[1]};
+      // A large product must be rounded before `top` is taken from it, as `top` was, or the difference could be huge.
       if (fmax(fabs(shift[0]), fabs(shift[1])) > LARGE) {
         FOR_EACH(i, STEP / 2) scores.at[i / 4][i % 4] *= unapplied;
         unapplied = 1;
@@ -66,10 +75,16 @@ attention(Matrix out, f32* logs, f32* parts, Matrix queries, Matrix keys, Matrix
         }
         total[half] = sum[0] + sum[1];
       }
+      if constexpr (WITH_CARE) {
+        const Flaws flaws(stage.second);
+        flaws.add_visible(mixed, sight, at.of[MASK], first_row, column);
+        flaws.remove();
+      }
       start_adding_product(mixed, scores, stage.second);
       finish_products(mixed);
     });
 
+    bool is_flawed = false;
     f32 share[2];
     FOR_EACH(half, 2) {
       const f32 sum = along_row(total[half], Sum());
@@ -77,13 +92,17 @@ attention(Matrix out, f32* logs, f32* parts, Matrix queries, Matrix keys, Matrix
       const int row = first_row + own_row(half);
       if (row >= int(out.len)) continue;
       const i64 place = (blockIdx.y * schedule.batch.count + matrix) * out.len + row;
-      if (logs && own_column() == 0) logs[place] = top[half] + log2(sum);
+      if (denominators && own_column() == 0) denominators[place] = {top[half], sum};
       if (!parts) continue;
       FOR_EACH(n, DEPTH / 8) FOR_EACH(i, 2) {
         const int column = 8 * n + own_column() + i;
-        if (column < int(out.width)) parts[place * out.width + column] = mixed.at[n][2 * half + i] * share[half];
+        const f32 part = mixed.at[n][2 * half + i] * share[half];
+        if (column < int(out.width)) parts[place * out.width + column] = part;
+        is_flawed |= !op_is_finite(part);
       }
     }
-    if (!parts) own.store(out.nth(matrix), first_row, mixed, share);
-  });
-}
+    return parts ? is_flawed : own.store(out.nth(matrix), first_row, mixed, share);
+  }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) attention(ARGUMENT Forward pass) { run_tasks(pass); }

@@ -1,30 +1,36 @@
 // What the passes of fused attention share. A block owns `ROWS` queries, or keys if `OWNS_KEYS`, and the others
 // stream past them. Below, those that it owns are rows, and the others are columns.
 #pragma once
+#include "denominator.cuh"
 #include "operations.cuh"
 #include "tiles.cuh"
 #include "walk.cuh"
 
 enum { QUERIES, KEYS, VALUES, MASK, UPSTREAM, OPERANDS };
 
+// One tile of rows, in one matrix of the batch, which lies `at` these offsets.
+struct Task {
+  u32 matrix;
+  int first_row;
+  Offsets<OPERANDS> at;
+};
+
 // Which rows, of which matrices of the batch, a block takes.
 struct Schedule {
   Walk<OPERANDS> batch;
   i64 tiles, section;
 
-  // Calls `work(matrix, its offsets, first row)`. A section is as many matrices as fit in the cache. In each, the
-  // tiles that see most under a causal mask come first, so that short ones fill the gaps at the end.
-  template <class Work> INLINE void for_each(Work work) const {
-    const u32 whole = section * tiles, count = batch.count * tiles;
-#pragma unroll 1
-    for (u32 task = blockIdx.x; task < count; task += gridDim.x) {
-      const u32 first = task / whole * u32(section), size = smaller<u32>(section, u32(batch.count) - first);
-      const u32 matrix = first + task % whole % size, tile = task % whole / size;
-      Offsets<OPERANDS> at = {};
-      batch.locate(matrix, at);
-      work(matrix, at, int(OWNS_KEYS ? tile : u32(tiles) - 1 - tile) * ROWS);
-      __syncthreads();  // shared memory is free for the next task
-    }
+  INLINE u32 tasks() const { return batch.count * tiles; }
+
+  // A section is as many matrices as fit in the cache. In each, the tiles that see most under a causal mask come
+  // first, so that short ones fill the gaps at the end.
+  INLINE Task task(u32 index) const {
+    const u32 whole = section * tiles;
+    const u32 first = index / whole * u32(section), size = smaller<u32>(section, u32(batch.count) - first);
+    const u32 matrix = first + index % whole % size, tile = index % whole / size;
+    Task found = {matrix, int(OWNS_KEYS ? tile : u32(tiles) - 1 - tile) * ROWS, {}};
+    batch.locate(matrix, found.at);
+    return found;
   }
 };
 
@@ -40,25 +46,28 @@ struct Sight {
   // A row sees nothing outside `begin..end`. Both grow with the row.
   INLINE int begin(int row) const { return OWNS_KEYS && row > int(lead) ? row - int(lead) : 0; }
   INLINE int end(int row) const { return OWNS_KEYS ? int(columns) : smaller<int>(columns, row + int(lead) + 1); }
+
+  // A bit for each of the 32 columns from `first` on.
+  INLINE u32 seen(i64 mask_offset, int row, int first) const {
+    const auto below = [](int count) { return count <= 0 ? 0 : count >= 32 ? ~0u : (1u << count) - 1; };
+    u32 bits = row < int(rows) ? below(end(row) - first) & ~below(begin(row) - first) : 0;
+    if (mask && bits) bits &= mask[mask_offset + row * row_step + first / 32 * word_step];
+    return bits;
+  }
 };
 
-// What one band of rows sees of one tile of columns.
+// What one band of rows sees of one tile of columns. Only a band that `may_skip` the tile finds it empty.
 struct View {
   bool is_empty, is_whole;
   u32 bits[2][STEP / 32];
 
-  INLINE View(const Sight& sight, i64 mask_offset, int first_row, int warp, int column) {
+  INLINE View(const Sight& sight, i64 mask_offset, int first_row, int warp, int column, bool may_skip) {
     const int top = first_row + warp * 16 / BAND * BAND, bottom = top + BAND - 1;
-    is_empty = top >= int(sight.rows) || column >= sight.end(bottom) || column + STEP <= sight.begin(top);
+    is_empty = may_skip && (top >= int(sight.rows) || column >= sight.end(bottom) || column + STEP <= sight.begin(top));
     is_whole = !sight.mask && column >= sight.begin(bottom) && column + STEP <= sight.end(top);
     if (is_empty || is_whole) return;
-    const auto below = [](int count) { return count <= 0 ? 0 : count >= 32 ? ~0u : (1u << count) - 1; };
-    FOR_EACH(half, 2) FOR_EACH(word, STEP / 32) {
-      const int row = first_row + own_row(half), first = column + 32 * word;
-      u32 seen = row < int(sight.rows) ? below(sight.end(row) - first) & ~below(sight.begin(row) - first) : 0;
-      if (sight.mask && seen) seen &= sight.mask[mask_offset + row * sight.row_step + first / 32 * sight.word_step];
-      bits[half][word] = seen >> own_column();
-    }
+    FOR_EACH(half, 2) FOR_EACH(word, STEP / 32)
+      bits[half][word] = sight.seen(mask_offset, first_row + own_row(half), column + 32 * word) >> own_column();
   }
 
   INLINE void hide(Sums<STEP>& sums, f32 stand_in) const {

@@ -1,14 +1,19 @@
-// The gradients of fused attention. Each pass computes the weights again, from the logarithms that the forward pass
+// The gradients of fused attention. Each pass computes the weights again, from the denominators that the forward pass
 // kept. One pass owns queries, and the next owns keys and their values. So every gradient has one writer, at the
 // price of two more products, and no atomics are needed.
 //
 // The first pass leaves a `Note` on each query for the second. Each matrix has `noted` of them: whole tiles.
 #include "attention.cuh"
+#include "attention_care.cuh"
 
 // A weight is 2 to the power of its score less `log`. `mean` is the weighted mean of the weights' gradients.
+// A `log` that would be too large to be precise is NaN, which leaves the query to a careful pass.
 struct Note {
   f32 log, mean;
 };
+
+// The `log` of a query whose result has a gradient of all zeros. Such a query is hidden from every key.
+INLINE f32 unused() { return greatest<f32>(); }
 
 // In memory, the notes on two neighbouring queries, which one thread of the second pass needs.
 struct Notes {
@@ -18,31 +23,49 @@ struct Notes {
 static_assert(SHARED_BYTES == 2 * Tile<ROWS>::BYTES + 4 * Tile<STEP>::BYTES + 2 * NOTE_BYTES);
 
 // The mean is also the product of a row of the result with its gradient. The whole warp must call this.
-INLINE Note note_on(int row, const Matrix& mixed, const Matrix& upstream, const f32* logs) {
+INLINE Note note_on(int row, const Matrix& mixed, const Matrix& upstream, const Denominator* denominators) {
   using Chunk = Pack<T, WIDTH<T>>;
   const bool exists = row < int(mixed.len);
-  f32 sum = 0;
+  f32 sum = 0, size = 0;
   FOR_EACH(i, CHUNKS / 4) {
     const int column = (4 * i + lane() % 4) * WIDTH<T>;
     if (!exists || column >= int(mixed.width)) continue;
     const Chunk a = *reinterpret_cast<const Chunk*>(mixed.first + row * mixed.step + column);
     const Chunk b = *reinterpret_cast<const Chunk*>(upstream.first + row * upstream.step + column);
-    FOR_EACH(k, WIDTH<T>) sum = fma(widen(a[k]), widen(b[k]), sum);
+    FOR_EACH(k, WIDTH<T>) sum = fma(widen(a[k]), widen(b[k]), sum), size += fabs(widen(b[k]));
   }
-  const f32 log = exists ? logs[row] : 0;
+  Denominator whole = {};
+  if (exists) whole = denominators[row];
+  const f32 mean = along_row(sum, Sum());
+  if (along_row(size, Sum()) == 0) return {unused(), 0};
   // A row that sees nothing would give inf - inf.
-  return {log == least<f32>() ? 0 : log, along_row(sum, Sum())};
+  if (whole.sum == 0) return {0, mean};
+  return {fabs(whole.top) > LARGE ? __uint_as_float(0x7fc00000) : whole.top + log2(whole.sum), mean};
 }
 
-// `by_rows` is the gradient of the queries or of the keys. Only the pass that owns keys writes `by_values`.
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
-attention_backward(Matrix by_rows, Matrix by_values, Notes* notes, i64 noted, const f32* logs, Matrix mixed,
-                   Matrix upstream, Matrix queries, Matrix keys, Matrix values, Sight sight,
-                   ARGUMENT Schedule schedule, f64 scale) {
-  const Tile<ROWS> own{shared_start()}, partner{own.start + own.BYTES};
-  const int warp = warp_number();
-  const f32 factor = in_units_of_ln_2(scale);
-  schedule.for_each([&](u32 matrix, const Offsets<OPERANDS>& at, int first_row) {
+// The weight of a score in a careful pass. `whole` is read only where `log` does not serve.
+INLINE f32 careful_weight(f32 score, f32 log, const Denominator* whole) {
+  if (log == unused()) return 0;
+  return op_is_nan(log) ? quick_exp2(score - whole->top - log2(whole->sum)) : quick_exp2(score - log);
+}
+
+struct Backward {
+  // The first is the gradient of the queries or of the keys. Only the pass that owns keys writes the second.
+  Matrix by_rows, by_values;
+  Notes* notes;
+  i64 noted;
+  const Denominator* denominators;
+  Matrix mixed, upstream, queries, keys, values;
+  Sight sight;
+  Schedule schedule;
+  f64 scale;
+
+  template <bool WITH_CARE> INLINE bool run(const Task& task) const {
+    const Tile<ROWS> own{shared_start()}, partner{own.start + own.BYTES};
+    const int warp = warp_number(), first_row = task.first_row;
+    const u32 matrix = task.matrix;
+    const Offsets<OPERANDS>& at = task.at;
+    const f32 factor = in_units_of_ln_2(scale);
     const Matrix q = queries.shifted(at.of[QUERIES]), k = keys.shifted(at.of[KEYS]);
     const Matrix v = values.shifted(at.of[VALUES]), g = upstream.shifted(at.of[UPSTREAM]);
     own.start_load(OWNS_KEYS ? k : q, first_row);
@@ -51,7 +74,7 @@ attention_backward(Matrix by_rows, Matrix by_values, Notes* notes, i64 noted, co
     Note mine[2] = {};
     if constexpr (!OWNS_KEYS) FOR_EACH(half, 2) {
       const int row = first_row + own_row(half);
-      mine[half] = note_on(row, mixed.nth(matrix), g, logs + matrix * mixed.len);
+      mine[half] = note_on(row, mixed.nth(matrix), g, denominators + matrix * mixed.len);
       if (own_column() > 0) continue;
       all_notes[row / 2].logs.words[row % 2] = mine[half].log;
       all_notes[row / 2].means.words[row % 2] = mine[half].mean;
@@ -66,17 +89,33 @@ attention_backward(Matrix by_rows, Matrix by_values, Notes* notes, i64 noted, co
     };
     const int begin = sight.begin(first_row) / STEP * STEP, end = sight.end(first_row + ROWS - 1);
     stream(partner.start + partner.BYTES, begin, end, load, [&](Stage stage, int column) {
-      const View view(sight, at.of[MASK], first_row, warp, column);
+      const View view(sight, at.of[MASK], first_row, warp, column, !WITH_CARE);
       if (view.is_empty) return;
       Sums<STEP> weights, slopes;
       start_product(weights, own, stage.first, warp);
       start_product(slopes, partner, stage.second, warp);
       const auto notes_on = [&](int n) -> const Notes& { return shared_at<Notes>(stage.note + 16 * (4 * n + lane() % 4)); };
+      const auto logs_on = [&](int n) { return OWNS_KEYS ? notes_on(n).logs : Pack<f32, 2>{{mine[0].log, mine[1].log}}; };
+      if constexpr (WITH_CARE) {
+        finish_products(weights, slopes);
+        // A flaw in a query or a key has made its scores NaN, which the slopes pass on, or -inf, which has no slope.
+        Flaws(stage.first).remove();
+        if constexpr (OWNS_KEYS) {
+          const Flaws flaws(stage.second);
+          flaws.add_visible(value_sums, sight, at.of[MASK], first_row, column);
+          flaws.remove();
+        }
+      }
       finish_products<1>(weights);
       // The product is rounded first, as a huge one is in the forward pass.
       FOR_EACH(n, STEP / 8) {
-        const Pack<f32, 2> log = OWNS_KEYS ? notes_on(n).logs : Pack<f32, 2>{{mine[0].log, mine[1].log}};
-        FOR_EACH(i, 4) weights.at[n][i] = quick_exp2(weights.at[n][i] * factor - log[OWNS_KEYS ? i % 2 : i / 2]);
+        const Pack<f32, 2> logs = logs_on(n);
+        FOR_EACH(i, 4) {
+          const f32 score = weights.at[n][i] * factor, log = logs[OWNS_KEYS ? i % 2 : i / 2];
+          const int query = OWNS_KEYS ? column + 8 * n + own_column() + i % 2 : first_row + own_row(i / 2);
+          if constexpr (WITH_CARE) weights.at[n][i] = careful_weight(score, log, denominators + matrix * mixed.len + query);
+          else weights.at[n][i] = quick_exp2(score - log);
+        }
       }
       view.hide(weights, 0);
       if constexpr (OWNS_KEYS) start_adding_product(value_sums, weights, stage.second);
@@ -84,6 +123,10 @@ attention_backward(Matrix by_rows, Matrix by_values, Notes* notes, i64 noted, co
       FOR_EACH(n, STEP / 8) {
         const Pack<f32, 2> mean = OWNS_KEYS ? notes_on(n).means : Pack<f32, 2>{{mine[0].mean, mine[1].mean}};
         FOR_EACH(i, 4) slopes.at[n][i] = weights.at[n][i] * (slopes.at[n][i] - mean[OWNS_KEYS ? i % 2 : i / 2]);
+        if constexpr (WITH_CARE) {
+          const Pack<f32, 2> logs = logs_on(n);
+          FOR_EACH(i, 4) if (logs[OWNS_KEYS ? i % 2 : i / 2] == unused()) slopes.at[n][i] = 0;
+        }
       }
       view.hide(slopes, 0);
       start_adding_product(row_sums, slopes, stage.first);
@@ -91,7 +134,12 @@ attention_backward(Matrix by_rows, Matrix by_values, Notes* notes, i64 noted, co
       else finish_products(row_sums);
     });
 
-    own.store(by_rows.nth(matrix), first_row, row_sums, {f32(scale), f32(scale)});
-    if constexpr (OWNS_KEYS) partner.store(by_values.nth(matrix), first_row, value_sums, {1, 1});
-  });
+    bool is_flawed = own.store(by_rows.nth(matrix), first_row, row_sums, {f32(scale), f32(scale)});
+    if constexpr (OWNS_KEYS) is_flawed |= partner.store(by_values.nth(matrix), first_row, value_sums, {1, 1});
+    return is_flawed;
+  }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) attention_backward(ARGUMENT Backward pass) {
+  run_tasks(pass);
 }

@@ -44,6 +44,19 @@ template <class Fold> INLINE f32 along_row(f32 value, Fold fold) {
   return fold(value, __shfl_xor_sync(~0u, value, 2));
 }
 
+// The bits of the least magnitude that a tensor core takes as infinite. `Split` rounds the very greatest f32 up.
+constexpr u32 LEAST_FLAW = same<T, f16> ? 0x7c00 : same<T, bf16> ? 0x7f80 : 0x7f7ff000;
+
+// Looks in chunks for a flaw: an element of that magnitude or more, or a NaN.
+struct Search {
+  // The sum of `GAP` and a flaw's magnitude carries into the place of its sign.
+  static constexpr u32 SIGNS = is_half<T> ? 0x80008000 : 0x80000000, GAP = SIGNS - LEAST_FLAW * (is_half<T> ? 0x10001 : 1);
+  u32 carries = 0;
+
+  INLINE void look_in(const Pack<u32, 4>& chunk) { FOR_EACH(i, 4) carries |= (chunk[i] & ~SIGNS) + GAP; }
+  INLINE bool has_found() const { return carries & SIGNS; }
+};
+
 // Panels of 128 bytes by N rows. A row's number permutes its chunks, which spreads a column over all banks.
 template <int N> struct Tile {
   static constexpr int BYTES = N * CHUNKS * 16, ROWS_AT_ONCE = THREADS / CHUNKS;
@@ -73,7 +86,8 @@ template <int N> struct Tile {
   }
 
   // Rounds each row's sums times its factor, and writes them by way of this tile. The whole block must call this.
-  INLINE void store(const Matrix& matrix, int first_row, const Sums<DEPTH>& sums, const f32 (&factor)[2]) const {
+  // Returns whether this thread wrote a flaw.
+  INLINE bool store(const Matrix& matrix, int first_row, const Sums<DEPTH>& sums, const f32 (&factor)[2]) const {
     __syncthreads();  // the tile is no longer read
     FOR_EACH(n, DEPTH / 8) FOR_EACH(half, 2) {
       const int byte = (8 * n + own_column()) * sizeof(T);
@@ -81,9 +95,14 @@ template <int N> struct Tile {
       shared_at<Pack<T, 2>>(at(own_row(half), byte / 16) + byte % 16) = narrow_all<T>(pair);
     }
     __syncthreads();  // the tile is whole
-    pair_with(matrix, first_row, [](u32 here, T* there, bool exists) {
-      if (exists) *reinterpret_cast<Pack<T, WIDTH<T>>*>(there) = shared_at<Pack<T, WIDTH<T>>>(here);
+    Search search;
+    pair_with(matrix, first_row, [&](u32 here, T* there, bool exists) {
+      if (!exists) return;
+      const Pack<u32, 4> chunk = shared_at<Pack<u32, 4>>(here);
+      *reinterpret_cast<Pack<u32, 4>*>(there) = chunk;
+      search.look_in(chunk);
     });
+    return search.has_found();
   }
 };
 

@@ -80,6 +80,23 @@ UNCHECKED T __shfl_xor_sync(unsigned mask, T value, int lane_mask) {
   return value;
 }
 
+inline int __any_sync(unsigned mask, int flag) {
+  for (int distance = 1; distance < 32; distance *= 2) flag |= __shfl_xor_sync(mask, flag, distance);
+  return flag != 0;
+}
+
+UNCHECKED inline int emulator_barrier_or(int line, int flag) {
+  static int found;
+  found = 0;
+  emulator_barrier(line);
+  found |= flag != 0;
+  emulator_barrier(line);
+  flag = found;
+  emulator_barrier(line);
+  return flag;
+}
+#define __syncthreads_or(flag) emulator_barrier_or(__LINE__, flag)
+
 template <class T>
 UNCHECKED T atomicMin(T* address, T value) {
   emulator_atomic(address, sizeof value);

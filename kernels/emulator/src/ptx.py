@@ -167,6 +167,10 @@ def instruction(name: str, operands: list[str], number: int) -> str:
             return f"goto {label};"
         case "bar" | "barrier", ["0"] if "sync" in modes:
             return f"emulator_barrier({number});"
+        case "bar" | "barrier", [to, "0", flag] if modes == ["red", "or"]:
+            return write(to, "pred", f"emulator_barrier_or({number}, {read(flag, 'pred')})")
+        case "vote", [to, flag, mask] if "any" in modes:
+            return write(to, "pred", f"__any_sync({read(mask, 'u32')}, {read(flag, 'pred')})")
         case "call", [result, function, arguments]:
             return f"{function}({', '.join(split(result[1:-1]) + split(arguments[1:-1]))});"
         case "ld", [values, place]:

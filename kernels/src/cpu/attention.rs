@@ -3,8 +3,12 @@
 //! A block of queries meets the keys a block at a time, under a running maximum and sum. The queries lie along
 //! the lanes of the vectors. So the softmax needs no work across lanes, and keys and values, being the left
 //! operands of both products, are read in place whatever their strides.
+//!
+//! A hidden key's score is replaced, so only its value can leak, as zero times a NaN or an infinity. A result that is
+//! not finite is therefore computed again from a copy of the values that has none, with the same sums in the same order.
 
 use super::grid::{Grid, transfer};
+use super::hidden::{allows, are_finite, is_finite};
 use super::math::Exponential;
 use super::normalize::softmax_rows;
 use super::number::Real;
@@ -79,10 +83,9 @@ fn run<T: Real>(shape: Shape, heads: usize, head: &(dyn Fn(usize) -> Head + Sync
         return split(heads * queries, volume.saturating_mul(2), |units| {
             let memory = Scratch::of::<T>(keys.saturating_add(depth + width))?;
             // SAFETY: the memory is of the size asked for, and each unit has its own row of the output.
-            units.for_each(|unit| unsafe {
+            units.into_iter().try_for_each(|unit| unsafe {
                 one_query::<T>(shape, &head(unit / queries), unit % queries, memory.start())
-            });
-            Ok(())
+            })
         });
     }
     let blocks = queries.div_ceil(QUERIES);
@@ -90,8 +93,13 @@ fn run<T: Real>(shape: Shape, heads: usize, head: &(dyn Fn(usize) -> Head + Sync
         let memory =
             Scratch::of::<T>((depth + width).saturating_add(KEYS + 2).saturating_mul(QUERIES + KEYS))?;
         for unit in units {
+            let (head, first) = (head(unit / blocks), unit % blocks * QUERIES);
             // SAFETY: the memory is of the size asked for, and each unit has its own rows of the output.
-            unsafe { query_block::<T>(shape, &head(unit / blocks), unit % blocks * QUERIES, memory.start()) };
+            let attend =
+                |with_care| unsafe { query_block::<T>(shape, &head, first, memory.start(), with_care) };
+            if !attend(false) && (shape.causal || head.mask.is_some()) {
+                attend(true);
+            }
         }
         Ok(())
     })
@@ -115,7 +123,7 @@ unsafe fn apply_mask<T: Real>(scores: Grid, mask: Grid, [queries, keys]: [usize;
 /// # Safety
 ///
 /// `memory` must hold `keys + depth + width` values, and keys and values must be readable in place.
-unsafe fn one_query<T: Real>(shape: Shape, head: &Head, query: usize, memory: *mut T) {
+unsafe fn one_query<T: Real>(shape: Shape, head: &Head, query: usize, memory: *mut T) -> Result<()> {
     let Shape { depth, width, .. } = shape;
     let keys = shape.visible(query);
     // SAFETY: the caller vouches for the head and the memory.
@@ -133,9 +141,20 @@ unsafe fn one_query<T: Real>(shape: Shape, head: &Head, query: usize, memory: *m
             }
             softmax_rows::<T>(Rows { to: row, from: row, count: 1 }, keys, false);
             row_times(result, scores, head.v, keys, width);
+            if head.mask.is_some() && !are_finite(std::slice::from_raw_parts(result, width)) {
+                let memory = Scratch::of::<T>(keys.saturating_mul(width))?;
+                let dense = |row| Grid::dense(memory.start::<T>(), row);
+                let copy = if head.v.column == 1 { dense(width) } else { dense(keys).transposed() };
+                transfer(copy, head.v, [keys, width]);
+                for key in (0..keys).filter(|&key| !allows(head.mask, query, key)) {
+                    (0..width).for_each(|at| *copy.row_start::<T>(key).add(at * copy.column) = T::ZERO);
+                }
+                row_times(result, scores, copy, keys, width);
+            }
         }
         transfer(head.out.at(query, 0), Grid::dense(result, width), [1, width]);
     }
+    Ok(())
 }
 
 unsafe fn scale<T: Real>(values: *mut T, len: usize, factor: f64) {
@@ -156,10 +175,19 @@ struct Running {
     width: usize,
 }
 
+/// Returns false if it met a value that is not finite. Unless it ran `with_care`, that may have reached a query from
+/// which it is hidden.
+///
 /// # Safety
 ///
 /// `memory` must hold `(depth + width + KEYS + 2) * (QUERIES + KEYS)` values.
-unsafe fn query_block<T: Real>(shape: Shape, head: &Head, first: usize, memory: *mut T) {
+unsafe fn query_block<T: Real>(
+    shape: Shape,
+    head: &Head,
+    first: usize,
+    memory: *mut T,
+    with_care: bool,
+) -> bool {
     let Shape { depth, width, .. } = shape;
     let count = QUERIES.min(shape.queries - first);
     let columns = count.next_multiple_of(MAX_LANES);
@@ -169,8 +197,8 @@ unsafe fn query_block<T: Real>(shape: Shape, head: &Head, first: usize, memory: 
     let hidden = T::of(f64::NEG_INFINITY);
     // SAFETY: the caller vouches for the head and the memory, which the matrices above divide between them.
     unsafe {
-        let widened = |from: Grid, size: [usize; 2]| {
-            if from.dtype == T::HELD {
+        let widened = |from: Grid, size: [usize; 2], must_copy: bool| {
+            if from.dtype == T::HELD && !must_copy {
                 return from;
             }
             let copy = Grid::dense(scores.row_start::<T>(KEYS), size[1]);
@@ -185,7 +213,7 @@ unsafe fn query_block<T: Real>(shape: Shape, head: &Head, first: usize, memory: 
         for key in (0..end).step_by(KEYS) {
             let keys = KEYS.min(end - key);
             let mut ahead = Lines::of(head.v.at(key, 0), [keys, width]);
-            let k = widened(head.k.at(key, 0), [keys, depth]);
+            let k = widened(head.k.at(key, 0), [keys, depth], false);
             Block {
                 out: scores,
                 a: k,
@@ -206,10 +234,15 @@ unsafe fn query_block<T: Real>(shape: Shape, head: &Head, first: usize, memory: 
             }
             running.weigh::<T>(keys);
             ahead = Lines::of(head.k.at(key + keys, 0), [KEYS.min(shape.keys - key - keys), depth]);
-            let v = widened(head.v.at(key, 0), [keys, width]).transposed();
+            let v = widened(head.v.at(key, 0), [keys, width], with_care);
+            if with_care {
+                running.take_non_finite::<T>(v, [count, keys], &|query, row| {
+                    key + row < shape.visible(first + query) && allows(head.mask, first + query, key + row)
+                });
+            }
             Block {
                 out: result,
-                a: v,
+                a: v.transposed(),
                 b: scores,
                 m: width,
                 k: keys,
@@ -221,10 +254,43 @@ unsafe fn query_block<T: Real>(shape: Shape, head: &Head, first: usize, memory: 
         }
         running.finish::<T>();
         transfer(head.out.at(first, 0), result.transposed(), [count, width]);
+        // Every value has met every query, with a weight of zero or not, so one query tells for all.
+        (0..width).all(|row| is_finite(*result.row_start::<T>(row)))
     }
 }
 
 impl Running {
+    /// Puts zero in the place of each NaN and infinity of `values`, a dense copy, and adds it to the results of the
+    /// queries that see its key. Its weight is positive, and so would change nothing.
+    #[cold]
+    unsafe fn take_non_finite<T: Real>(
+        self,
+        values: Grid,
+        [queries, keys]: [usize; 2],
+        sees: &dyn Fn(usize, usize) -> bool,
+    ) {
+        for key in 0..keys {
+            // SAFETY: the caller vouches for the copy.
+            let value = unsafe { std::slice::from_raw_parts_mut(values.row_start::<T>(key), self.width) };
+            if are_finite(value) {
+                continue;
+            }
+            let seen: [bool; QUERIES] = std::array::from_fn(|query| query < queries && sees(query, key));
+            let is_seen = seen.contains(&true);
+            for (row, x) in value.iter_mut().enumerate().filter(|(_, x)| !is_finite(**x)) {
+                let x = std::mem::replace(x, T::ZERO);
+                if is_seen {
+                    // SAFETY: the caller vouches for the result.
+                    let sums =
+                        unsafe { std::slice::from_raw_parts_mut(self.result.row_start::<T>(row), queries) };
+                    sums.iter_mut()
+                        .zip(seen)
+                        .for_each(|(sum, seen)| *sum = sum.plus(if seen { x } else { T::ZERO }));
+                }
+            }
+        }
+    }
+
     /// Turns this many rows of scores into weights, and rescales what came before to the new maximum.
     unsafe fn weigh<T: Real>(self, keys: usize) {
         // SAFETY: the caller vouches for the matrices, whose rows are whole vectors.

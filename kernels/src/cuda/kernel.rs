@@ -12,6 +12,8 @@ macro_rules! headers {
 /// The name and text of each file that a kernel may include.
 pub(super) const HEADERS: &[(&str, &str)] = headers![
     "attention.cuh",
+    "attention_care.cuh",
+    "denominator.cuh",
     "tensor_cores.cuh",
     "tiles.cuh",
     "elements.cuh",
@@ -62,6 +64,7 @@ files! {
     Attention "attention",
     AttentionBackward "attention_backward",
     AttentionMerge "attention_merge",
+    AttentionRepair "attention_repair",
     CheckIndices "check_indices",
     Cholesky "cholesky",
     Copy "copy",
@@ -102,6 +105,7 @@ impl File {
         match self {
             Self::Attention | Self::AttentionBackward | Self::Map | Self::Reduce => false,
             Self::AttentionMerge => element.is_float() && element != DType::F64,
+            Self::AttentionRepair => element.is_float(),
             Self::Deposit => element == DType::U8,
             Self::PackMask => element == DType::Bool,
             Self::ArgReduce | Self::SortRuns => true,

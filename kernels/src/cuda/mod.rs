@@ -30,7 +30,7 @@ mod sort;
 mod source;
 mod transfer;
 
-pub(crate) use attention::{attention, attention_gradients, trace_attention};
+pub(crate) use attention::{attention, attention_gradients, repair_product, trace_attention};
 pub(crate) use blame::defer_checks;
 pub(crate) use fill::{copy, fill, iota, random};
 pub(crate) use fused::{map_into, map_reduce};

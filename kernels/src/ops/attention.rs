@@ -1,6 +1,6 @@
 //! Scaled dot-product attention. Operands have equal batch sizes, which a stride of 0 can provide.
 
-use super::linalg::{matrices, with_columns};
+use super::linalg::{matmul, matrices, with_columns};
 use super::{check_alike, check_dims, check_dtype, check_place};
 use crate::dims::same;
 use crate::error::ensure;
@@ -10,6 +10,8 @@ use crate::{Array, DType, Dims, Place, Result, Scalar, cuda};
 const OP: &str = "attention";
 
 /// `softmax(scale · q kᵀ) v`. A query that sees no key gives 0.
+///
+/// Nothing passes between a query and a key that is hidden from it, not even a NaN.
 #[derive(Clone, Copy, Debug)]
 pub struct Attention<'a> {
     /// The queries, `[.., t, d]`.
@@ -30,9 +32,9 @@ pub struct Attention<'a> {
 #[derive(Clone, Debug)]
 pub struct Trace {
     pub(crate) mixed: Array,
-    /// The base-2 logarithm of each softmax's denominator, `[.., t]`.
+    /// The denominator of each softmax.
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
-    pub(crate) logs: Array,
+    pub(crate) denominators: Array,
 }
 
 impl Attention<'_> {
@@ -47,11 +49,7 @@ impl Attention<'_> {
         ensure!(same(batch, k_batch), "{OP}: sizes {:?} and {:?} do not fit", q.dims(), k.dims());
         check_dims(OP, k, &with_columns(k, d))?;
         check_dims(OP, v, &with_columns(k, e))?;
-        if let Some(mask) = mask {
-            ensure!(mask.dtype() == DType::Bool, "{OP}: the mask holds {}, not bool", mask.dtype());
-            check_place(mask, q.place())?;
-            check_dims(OP, mask, &with_columns(q, s))?;
-        }
+        mask.map(|mask| check_mask(mask, q.place(), &with_columns(q, s))).transpose()?;
         Ok(with_columns(q, e))
     }
 
@@ -77,7 +75,8 @@ impl Attention<'_> {
         Ok((self.run()?, None))
     }
 
-    /// The gradients of the queries, the keys and the values, given that of the result.
+    /// The gradients of the queries, the keys and the values, given that of the result. A query for which that is all
+    /// zeros adds nothing to any of them.
     ///
     /// `trace` must come from [`run_traced`](Self::run_traced) on the same operands.
     pub fn gradients(&self, trace: &Trace, upstream: &Array) -> Result<[Array; 3]> {
@@ -89,6 +88,41 @@ impl Attention<'_> {
         ensure!(self.k.layout().count() > 0, "{OP}: the trace is that of other operands");
         cuda::attention_gradients(self, trace, upstream)
     }
+}
+
+/// A product of matrices in which the terms of hidden weights are left out, whatever they and their values hold.
+///
+/// A hidden weight must be zero, or else not finite.
+#[derive(Clone, Copy, Debug)]
+pub struct VisibleProduct<'a> {
+    /// `[.., m, k]`, of `f32` or `f64`.
+    pub weights: &'a Array,
+    /// `[.., k, n]`.
+    pub values: &'a Array,
+    /// A weight is visible only where this `[.., m, k]` of `bool` is true.
+    pub mask: Option<&'a Array>,
+    /// A weight is visible only if its column less its row lies between these two, or is one of them.
+    pub diagonals: [i64; 2],
+}
+
+impl VisibleProduct<'_> {
+    /// The result, `[.., m, n]`. On a GPU, this does not wait.
+    pub fn run(&self) -> Result<Array> {
+        let &Self { weights, values, mask, .. } = self;
+        check_dtype(OP, weights.dtype(), matches!(weights.dtype(), DType::F32 | DType::F64))?;
+        mask.map(|mask| check_mask(mask, weights.place(), weights.dims())).transpose()?;
+        let plain = matmul(weights, values)?;
+        if weights.layout().count() == 0 {
+            return Ok(plain);
+        }
+        plain.filled_by(|out| dispatch!(weights.place(), repair_product(out, self)))
+    }
+}
+
+fn check_mask(mask: &Array, place: Place, dims: &[usize]) -> Result<()> {
+    ensure!(mask.dtype() == DType::Bool, "{OP}: the mask holds {}, not bool", mask.dtype());
+    check_place(mask, place)?;
+    check_dims(OP, mask, dims)
 }
 
 /// [`Attention::run`] on these operands.

@@ -9,7 +9,7 @@ mod linalg;
 mod random;
 mod rows;
 
-pub use attention::{Attention, Trace, attention};
+pub use attention::{Attention, Trace, VisibleProduct, attention};
 pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};
 pub use fused::{concat, map, map_into, map_reduce};

@@ -1,10 +1,10 @@
 //! Scaled dot-product attention, whose backward pass also never holds the whole score matrix.
 
-use shapewise_kernels::{Attention, AxisSet, Binary, Layout, Place, Result, Scalar, Trace};
+use shapewise_kernels::{Attention, AxisSet, Binary, Layout, Place, Result, Scalar, Trace, VisibleProduct};
 
 use super::backward::Sink;
 use super::expr::wide;
-use super::reduce::softmax_gradient;
+use super::unused::{finite_part, rows_in_use, with_care_if_needed};
 use super::{Expr, Raw};
 
 /// A block of the backward pass has no fewer queries than a matrix product needs to run well.
@@ -87,6 +87,20 @@ impl Saved {
 
     fn backward(self, grad: &Raw, sink: &mut Sink<'_>) -> Result<()> {
         let (dtype, rows, columns) = (grad.dtype(), grad.rank() - 2, grad.rank() - 1);
+        let wanted = [0, 1, 2].map(|input| sink.wants(input));
+        let totals = with_care_if_needed(grad.place(), |with_care| self.totals(grad, wanted, with_care))?;
+        for (input, (total, operand)) in totals.into_iter().zip(&self.operands).enumerate() {
+            let [len, width] = [rows, columns].map(|axis| operand.dims()[axis]);
+            let trimmed = |total: Raw| total.slice(rows, 0, len, 1).slice(columns, 0, width, 1).cast(dtype);
+            sink.add_with(input, || total.map_or_else(|| operand.zeros_like(), trimmed))?;
+        }
+        Ok(())
+    }
+
+    /// The wanted gradients, widened and padded, or `None` for zeros. Only `with_care` is nothing sure to pass between
+    /// a query and a key that is hidden from it, or out of a query whose part of `grad` is all zeros.
+    fn totals(&self, grad: &Raw, wanted: [bool; 3], with_care: bool) -> Result<[Option<Raw>; 3]> {
+        let (dtype, rows, columns) = (grad.dtype(), grad.rank() - 2, grad.rank() - 1);
         let [queries, keys, _] = self.operands.each_ref().map(|operand| operand.dims()[rows]);
         let multiple = row_multiple(&self.operands[0]);
         let [q, k, v] = self.operands.each_ref().map(|operand| operand.cast(wide(dtype)));
@@ -95,6 +109,10 @@ impl Saved {
         let (q, k, v, grad) = (q?, k?, v?, grad?);
         let scores_per_query = q.dims()[..rows].iter().product::<usize>().saturating_mul(keys);
         let block = (block_scores(q.place()) / scores_per_query.max(1)).max(MIN_BLOCK_QUERIES);
+        // A NaN or an infinity in a query or a key makes its scores NaN, which their gradients pass on, or -inf, which
+        // has no slope. So the products with those gradients lose nothing by taking it as zero.
+        let safe = |x: &Raw, is_read: bool| if with_care && is_read { finite_part(x) } else { Ok(x.clone()) };
+        let safe_k = safe(&k, wanted[0])?;
 
         let mut totals: [Option<Raw>; 3] = Default::default();
         let mut add = |input: usize, like: &Raw, start: usize, share: Raw| {
@@ -116,46 +134,60 @@ impl Saved {
             let seen = if self.causal { (keys + start + len).saturating_sub(queries) } else { keys };
             let (q_block, grad) = (q.slice(rows, start, len, 1), grad.slice(rows, start, len, 1));
             let room = seen.next_multiple_of(multiple);
-            let (k_seen, v_seen) = (k.slice(rows, 0, room, 1), v.slice(rows, 0, room, 1));
+            let [k_seen, safe_k, v_seen] = [&k, &safe_k, &v].map(|x| x.slice(rows, 0, room, 1));
+            let mask =
+                self.mask.as_ref().map(|mask| mask.slice(rows, start, len, 1).slice(columns, 0, seen, 1));
+            let mask = mask.map(|mask| padded(&mask, [columns], multiple)).transpose()?;
 
-            let mut scores = Expr::leaf(&q_block.matmul(&k_seen.transposed())?) * self.scale;
-            let hide = |scores: Expr, visible: Expr| {
-                let hidden = scores.number(f64::NEG_INFINITY);
-                visible.select(scores, hidden)
-            };
+            let scores = Expr::leaf(&q_block.matmul(&k_seen.transposed())?) * self.scale;
+            let (dims, along_keys) = (scores.shape(), AxisSet::one(columns));
+            let mut conditions = Vec::from_iter(mask.as_ref().map(Expr::leaf));
             if self.causal {
-                let visible = Expr::causal_among(seen, scores.dims(), q.place())?;
-                scores = hide(scores, visible);
+                conditions.push(Expr::causal_among(seen, &dims, q.place())?);
             } else if room > seen {
-                let key = Expr::position(scores.dims(), columns, q.place())?;
-                let first_padding = key.number(seen as f64);
-                scores = hide(scores, key.binary(Binary::Lt, first_padding));
+                conditions.push(Expr::position(&dims, columns, q.place())?.with(Binary::Lt, seen as f64));
             }
-            if let Some(mask) = &self.mask {
-                let mask = mask.slice(rows, start, len, 1).slice(columns, 0, seen, 1);
-                scores = hide(scores, Expr::leaf(&padded(&mask, [columns], multiple)?));
+            if with_care {
+                conditions.push(rows_in_use(&grad, &dims)?);
             }
-            let weights = scores.eval()?.softmax(AxisSet::one(columns), false)?;
+            let visible = conditions.into_iter().reduce(|a, b| a.binary(Binary::And, b));
+            let hide = |x: Expr, stand_in: f64| match &visible {
+                Some(visible) => {
+                    let stand_in = x.number(stand_in);
+                    visible.clone().select(x, stand_in)
+                }
+                None => x,
+            };
+            let weights = hide(scores, f64::NEG_INFINITY).eval()?.softmax(along_keys, false)?;
 
-            if sink.wants(2) {
-                add(2, &v, 0, weights.transposed().matmul(&grad)?)?;
+            if wanted[2] {
+                let weights = weights.transposed();
+                let share = if with_care && (self.causal || mask.is_some()) {
+                    let mask = mask.as_ref().map(Raw::transposed);
+                    let lowest = if self.causal { len as i64 - seen as i64 } else { i64::MIN };
+                    let (mask, diagonals) = (mask.as_ref().map(Raw::array), [lowest, i64::MAX]);
+                    VisibleProduct { weights: &weights.array, values: &grad.array, mask, diagonals }
+                        .run()?
+                        .into()
+                } else {
+                    weights.matmul(&grad)?
+                };
+                add(2, &v, 0, share)?;
             }
-            if sink.wants(0) || sink.wants(1) {
+            if wanted[0] || wanted[1] {
+                let only_visible = |x: Expr| if with_care { hide(x, 0.0) } else { x };
                 let by_weight = grad.matmul(&v_seen.transposed())?;
-                let by_score = (softmax_gradient(&weights, &by_weight, columns)? * self.scale).eval()?;
-                if sink.wants(0) {
-                    add(0, &q, start, by_score.matmul(&k_seen)?)?;
+                let mean = (Expr::leaf(&weights) * only_visible(Expr::leaf(&by_weight))).sum(along_keys)?;
+                let excess = Expr::leaf(&by_weight) - Expr::repeated(&mean, &dims, along_keys);
+                let by_score = only_visible(Expr::leaf(&weights) * excess * self.scale).eval()?;
+                if wanted[0] {
+                    add(0, &q, start, by_score.matmul(&safe_k)?)?;
                 }
-                if sink.wants(1) {
-                    add(1, &k, 0, by_score.transposed().matmul(&q_block)?)?;
+                if wanted[1] {
+                    add(1, &k, 0, by_score.transposed().matmul(&safe(&q_block, true)?)?)?;
                 }
             }
         }
-        for (input, (total, operand)) in totals.into_iter().zip(&self.operands).enumerate() {
-            let [len, width] = [rows, columns].map(|axis| operand.dims()[axis]);
-            let trimmed = |total: Raw| total.slice(rows, 0, len, 1).slice(columns, 0, width, 1).cast(dtype);
-            sink.add_with(input, || total.map_or_else(|| operand.zeros_like(), trimmed))?;
-        }
-        Ok(())
+        Ok(totals)
     }
 }

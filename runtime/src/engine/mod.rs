@@ -26,6 +26,7 @@ mod reduce;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod unused;
 mod view;
 mod write;
 

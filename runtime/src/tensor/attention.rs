@@ -77,7 +77,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// [`attention`](Self::attention) in which a query sees no later key.
     ///
     /// `time` is the queries' axis and `along` the keys'. Their last positions are level, so new queries see all the
-    /// keys from a cache.
+    /// keys from a cache. Nothing of a later key or value, not even a NaN, reaches a query's result or gradient.
     ///
     /// ```
     /// # use shapewise::prelude::*;
@@ -138,7 +138,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     }
 
     /// [`attention`](Self::attention) in which a query sees only the keys where `visible` is true. A query that sees
-    /// none gives 0.
+    /// none gives 0. Nothing of a hidden key or value, not even a NaN, reaches a query's result or gradient.
     ///
     /// The mask may have `along` and any of the queries' axes but `over`, so here the queries must not have `along`.
     ///

@@ -2,6 +2,7 @@
 
 mod attention;
 mod deferred;
+mod hidden;
 mod norms;
 
 use std::io::Write;

@@ -1,12 +1,12 @@
 //! Attention, as two products around a softmax, for a bounded number of queries at a time.
 
-use super::{aligned, corner, slice};
+use super::{aligned, corner, repair_product, slice};
 use crate::cuda::fill::{copy, fill};
 use crate::cuda::fused::{computed_as, map_into};
 use crate::cuda::kernel::width;
 use crate::cuda::linalg::matmul;
 use crate::cuda::rows::softmax;
-use crate::{Array, Attention, Binary, DType, Dims, Instr, Layout, Program, Result, Scalar};
+use crate::{Array, Attention, Binary, DType, Dims, Instr, Layout, Program, Result, Scalar, VisibleProduct};
 
 /// A chunk has at most this many queries, so that a causal one can skip the keys after them.
 const MAX_QUERIES: usize = 512;
@@ -42,7 +42,8 @@ pub(super) fn forward(out: &mut Array, task: &Attention<'_>) -> Result<()> {
         matmul(&mut scores, &slice(&q, rows, first, queries), &slice(&k, columns, 0, room))?;
         let mut scores = corner(&scores, &real);
         let mask = mask.map(|mask| slice(&slice(mask, rows, first, queries), columns, 0, keys));
-        scale_and_hide(&mut scores, scale, mask, causal.then_some((first + s) as i64 - t as i64))?;
+        let lead = causal.then_some((first + s) as i64 - t as i64);
+        scale_and_hide(&mut scores, scale, mask.clone(), lead)?;
         let mut weights = Array::allocate(&sized(queries, room), dtype, place)?;
         if room > keys {
             fill(&mut weights, Scalar::Int(0))?;
@@ -55,6 +56,17 @@ pub(super) fn forward(out: &mut Array, task: &Attention<'_>) -> Result<()> {
         } else {
             let mixed = corner(&crate::matmul(&weights, &v)?, part.dims());
             copy(&mut part, &mixed)?;
+        }
+        let diagonals = [i64::MIN, lead.unwrap_or(i64::MAX)];
+        let product = VisibleProduct {
+            weights: &corner(&weights, &real),
+            values: &slice(&v, rows, 0, keys),
+            mask: mask.as_ref(),
+            diagonals,
+        };
+        // The rows of `v` beyond `keys` are either zeros or hidden by the causal rule.
+        if mask.is_some() || (causal && t > 1) {
+            repair_product(&mut part, &product)?;
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use crate::cuda::fill::copy;
 use crate::cuda::gpu::Gpu;
 use crate::cuda::kernel::{File, Kernel};
 use crate::plan::cuda::{Argument, Divisor, Grid, Pass, Tiling, Walk};
-use crate::{Array, Attention, DType, Dims, Layout, Result, Trace};
+use crate::{Array, Attention, DType, Dims, Layout, Place, Result, Trace};
 
 /// The kernels count rows and tiles in 32 bits.
 const MAX_COUNT: usize = 1 << 29;
@@ -112,35 +112,40 @@ fn allocate_padded(like: &Array) -> Result<Array> {
     Array::allocate(&padded(like.dims(), like.dtype()), like.dtype(), like.place())
 }
 
-/// `out` and `logs` are row-major.
+/// Room for this many of `Denominator` in `denominator.cuh`.
+pub(super) fn allocate_denominators(count: usize, place: Place) -> Result<Array> {
+    Array::allocate(&[count, 2], DType::F32, place)
+}
+
+/// `out` and `denominators` are row-major.
 pub(super) fn forward(
     out: &mut Array,
-    logs: Option<&Array>,
+    denominators: Option<&Array>,
     task: &Attention<'_>,
     tiling: Tiling,
 ) -> Result<()> {
     let (dtype, place) = (out.dtype(), out.place());
     if *padded(out.dims(), dtype) != *out.dims() {
-        let wide = allocate_padded(out)?.filled_by(|wide| forward(wide, logs, task, tiling))?;
+        let wide = allocate_padded(out)?.filled_by(|wide| forward(wide, denominators, task, tiling))?;
         return copy(out, &corner(&wide, out.dims()));
     }
     let (operands, sight) = (operands(task)?, Sight::new(task, Pass::Forward)?);
     let schedule = tiling.schedule(batch_of(&operands, &sight, None), sight.scores);
     let [q, k, v] = operands.each_ref().map(Matrix);
-    let attend = |logs: Option<&Array>, parts: Option<&Array>| {
+    let attend = |denominators: Option<&Array>, parts: Option<&Array>| {
         let arguments: [&dyn Argument; 10] =
-            [&Matrix(out), &logs, &parts, &q, &k, &v, &sight, &schedule, &schedule.span, &task.scale];
+            [&Matrix(out), &denominators, &parts, &q, &k, &v, &sight, &schedule, &schedule.span, &task.scale];
         // SAFETY: the schedule follows the layouts of the aligned operands, and the results have room for each split.
         unsafe { Kernel::attention(dtype, tiling).launch(place, schedule.grid, &arguments) }
     };
     let (spans, count, e) = (schedule.grid.splits, out.layout().count(), split(out).1[1]);
     if spans == 1 {
-        return attend(logs, None);
+        return attend(denominators, None);
     }
-    let scratch = |len| Array::allocate(&[spans, len], DType::F32, place);
-    let (parts, part_logs, rows) = (scratch(count)?, scratch(count / e)?, count / e);
-    attend(Some(&part_logs), Some(&parts))?;
-    let arguments: [&dyn Argument; 7] = [out, &logs, &parts, &part_logs, &spans, &rows, &Divisor(e)];
+    let (parts, rows) = (Array::allocate(&[spans, count], DType::F32, place)?, count / e);
+    let shares = allocate_denominators(spans * rows, place)?;
+    attend(Some(&shares), Some(&parts))?;
+    let arguments: [&dyn Argument; 7] = [out, &denominators, &parts, &shares, &spans, &rows, &Divisor(e)];
     // SAFETY: all four arrays are contiguous, and have these sizes.
     unsafe { File::AttentionMerge.of(dtype).launch(place, Grid::flat(count), &arguments) }
 }
@@ -163,7 +168,7 @@ pub(crate) fn gradients(task: &Attention<'_>, trace: &Trace, upstream: &Array) -
         let [by_rows, by_values, mixed, upstream] = [result, &results[2], &mixed, &upstream].map(Matrix);
         #[rustfmt::skip]
         let arguments: [&dyn Argument; 13] = [
-            &by_rows, &by_values, &notes, &noted, &trace.logs, &mixed, &upstream, &q, &k, &v,
+            &by_rows, &by_values, &notes, &noted, &trace.denominators, &mixed, &upstream, &q, &k, &v,
             &sight, &schedule, &task.scale,
         ];
         // SAFETY: the schedule follows the layouts of the aligned operands, and the other arrays are row-major.

@@ -2,6 +2,7 @@
 
 mod composed;
 mod fused;
+mod repair;
 
 use super::fill::{copy, fill};
 use super::kernel::width;
@@ -31,13 +32,14 @@ pub(crate) fn trace_attention(task: &Attention<'_>, dims: &[usize]) -> Result<Op
     else {
         return Ok(None);
     };
-    let logs = Array::allocate(&dims[..dims.len() - 1], DType::F32, task.q.place())?;
+    let denominators = fused::allocate_denominators(dims[..dims.len() - 1].iter().product(), task.q.place())?;
     let mixed = Array::allocate(dims, task.q.dtype(), task.q.place())?
-        .filled_by(|out| fused::forward(out, Some(&logs), task, tiling))?;
-    Ok(Some(Trace { mixed, logs }))
+        .filled_by(|out| fused::forward(out, Some(&denominators), task, tiling))?;
+    Ok(Some(Trace { mixed, denominators }))
 }
 
 pub(crate) use fused::gradients as attention_gradients;
+pub(crate) use repair::repair_product;
 
 fn slice(array: &Array, axis: usize, start: usize, len: usize) -> Array {
     array.view(array.layout().slice(axis, start, len, 1))
