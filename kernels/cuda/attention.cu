@@ -52,6 +52,7 @@ struct Forward {
         f32 most[2] = {scores.at[0][2 * half], scores.at[0][2 * half + 1]};
         FOR_EACH(n, STEP / 8 - 1) FOR_EACH(i, 2) most[i] = fmax(most[i], scores.at[n + 1][2 * half + i]);
         peak[half] = along_row(fmax(most[0], most[1]), [](f32 a, f32 b) { return fmax(a, b); }) * unapplied;
+        if constexpr (WITH_CARE) peak[half] = capped(peak[half]);
       }
       if (peak[0] - top[0] > SLACK || peak[1] - top[1] > SLACK) FOR_EACH(half, 2) {
         const f32 decay = peak[half] > top[half] ? quick_exp2(top[half] - peak[half]) : 1;
@@ -64,6 +65,7 @@ struct Forward {
       // A large product must be rounded before `top` is taken from it, as `top` was, or the difference could be huge.
       if (fmax(fabs(shift[0]), fabs(shift[1])) > LARGE) {
         FOR_EACH(i, STEP / 2) scores.at[i / 4][i % 4] *= unapplied;
+        if constexpr (WITH_CARE) FOR_EACH(i, STEP / 2) scores.at[i / 4][i % 4] = capped(scores.at[i / 4][i % 4]);
         unapplied = 1;
       }
       FOR_EACH(half, 2) {

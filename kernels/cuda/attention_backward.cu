@@ -46,7 +46,7 @@ INLINE Note note_on(int row, const Matrix& mixed, const Matrix& upstream, const 
 // The weight of a score in a careful pass. `whole` is read only where `log` does not serve.
 INLINE f32 careful_weight(f32 score, f32 log, const Denominator* whole) {
   if (log == unused()) return 0;
-  return op_is_nan(log) ? quick_exp2(score - whole->top - log2(whole->sum)) : quick_exp2(score - log);
+  return op_is_nan(log) ? quick_exp2(capped(score) - whole->top - log2(whole->sum)) : quick_exp2(score - log);
 }
 
 struct Backward {
@@ -95,10 +95,12 @@ struct Backward {
       start_product(weights, own, stage.first, warp);
       start_product(slopes, partner, stage.second, warp);
       const auto notes_on = [&](int n) -> const Notes& { return shared_at<Notes>(stage.note + 16 * (4 * n + lane() % 4)); };
-      const auto logs_on = [&](int n) { return OWNS_KEYS ? notes_on(n).logs : Pack<f32, 2>{{mine[0].log, mine[1].log}}; };
+      const auto logs_on = [&](int n) {
+        return OWNS_KEYS ? notes_on(n).logs : Pack<f32, 2>{{mine[0].log, mine[1].log}};
+      };
       if constexpr (WITH_CARE) {
         finish_products(weights, slopes);
-        // A flaw in a query or a key has made its scores NaN, which the slopes pass on, or -inf, which has no slope.
+        // A flaw in a query or a key has made its scores NaN, which the slopes pass on, or else infinite.
         Flaws(stage.first).remove();
         if constexpr (OWNS_KEYS) {
           const Flaws flaws(stage.second);
@@ -113,8 +115,8 @@ struct Backward {
         FOR_EACH(i, 4) {
           const f32 score = weights.at[n][i] * factor, log = logs[OWNS_KEYS ? i % 2 : i / 2];
           const int query = OWNS_KEYS ? column + 8 * n + own_column() + i % 2 : first_row + own_row(i / 2);
-          if constexpr (WITH_CARE) weights.at[n][i] = careful_weight(score, log, denominators + matrix * mixed.len + query);
-          else weights.at[n][i] = quick_exp2(score - log);
+          const Denominator* whole = denominators + matrix * mixed.len + query;
+          weights.at[n][i] = WITH_CARE ? careful_weight(score, log, whole) : quick_exp2(score - log);
         }
       }
       view.hide(weights, 0);

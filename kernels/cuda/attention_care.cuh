@@ -4,6 +4,9 @@
 #pragma once
 #include "attention.cuh"
 
+// Scores of +inf share all of their row's weight, as in a softmax. They do so if they count as the greatest number.
+INLINE f32 capped(f32 score) { return score == greatest<f32>() ? __uint_as_float(0x7f7fffff) : score; }
+
 // Runs this block's tasks. `pass.run<WITH_CARE>(task)` returns whether this thread wrote a NaN or an infinity.
 //
 // The two loops share one number, so the second takes few registers from the first. A `break` from the first would

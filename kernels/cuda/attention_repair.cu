@@ -1,5 +1,5 @@
 // Mends a product of attention's weights, in which a hidden pair's zero may have met a NaN or an infinity. Each element
-// that is not finite is summed again over the visible pairs alone. A block takes one tile, and leaves a finite one at once.
+// that is not finite is summed again over the visible pairs alone. A block takes one tile, and skips a finite one.
 #include "operations.cuh"
 #include "walk.cuh"
 

@@ -50,7 +50,8 @@ constexpr u32 LEAST_FLAW = same<T, f16> ? 0x7c00 : same<T, bf16> ? 0x7f80 : 0x7f
 // Looks in chunks for a flaw: an element of that magnitude or more, or a NaN.
 struct Search {
   // The sum of `GAP` and a flaw's magnitude carries into the place of its sign.
-  static constexpr u32 SIGNS = is_half<T> ? 0x80008000 : 0x80000000, GAP = SIGNS - LEAST_FLAW * (is_half<T> ? 0x10001 : 1);
+  static constexpr u32 SIGNS = is_half<T> ? 0x80008000 : 0x80000000;
+  static constexpr u32 GAP = SIGNS - LEAST_FLAW * (is_half<T> ? 0x10001 : 1);
   u32 carries = 0;
 
   INLINE void look_in(const Pack<u32, 4>& chunk) { FOR_EACH(i, 4) carries |= (chunk[i] & ~SIGNS) + GAP; }

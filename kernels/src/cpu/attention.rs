@@ -5,7 +5,8 @@
 //! operands of both products, are read in place whatever their strides.
 //!
 //! A hidden key's score is replaced, so only its value can leak, as zero times a NaN or an infinity. A result that is
-//! not finite is therefore computed again from a copy of the values that has none, with the same sums in the same order.
+//! not finite is therefore computed again from a copy of the values that has none, with the same sums in the same
+//! order.
 
 use super::grid::{Grid, transfer};
 use super::hidden::{allows, are_finite, is_finite};
@@ -97,7 +98,7 @@ fn run<T: Real>(shape: Shape, heads: usize, head: &(dyn Fn(usize) -> Head + Sync
             // SAFETY: the memory is of the size asked for, and each unit has its own rows of the output.
             let attend =
                 |with_care| unsafe { query_block::<T>(shape, &head, first, memory.start(), with_care) };
-            if !attend(false) && (shape.causal || head.mask.is_some()) {
+            if !attend(false) {
                 attend(true);
             }
         }
@@ -164,6 +165,12 @@ unsafe fn scale<T: Real>(values: *mut T, len: usize, factor: f64) {
         .for_each(|value| *value = value.times(T::of(factor)));
 }
 
+/// Scores of +∞ share all of their query's weight, as in a softmax. They do so if they count as the greatest number.
+fn cap<T: Real>(scores: &mut [T]) {
+    let greatest = T::of(if T::HELD == DType::F64 { f64::MAX } else { f32::MAX.into() });
+    scores.iter_mut().for_each(|score| *score = if *score > greatest { greatest } else { *score });
+}
+
 /// A block of queries in flight. Each matrix has one column per query, padded to whole vectors.
 #[derive(Clone, Copy)]
 struct Running {
@@ -175,8 +182,8 @@ struct Running {
     width: usize,
 }
 
-/// Returns false if it met a value that is not finite. Unless it ran `with_care`, that may have reached a query from
-/// which it is hidden.
+/// Returns false if it met a value or a weight that is not finite. Unless it ran `with_care`, the value may have
+/// reached a query from which it is hidden, and the weight may be that of a score of +∞.
 ///
 /// # Safety
 ///
@@ -232,6 +239,9 @@ unsafe fn query_block<T: Real>(
                 let blind = late + shape.queries - shape.keys - first;
                 std::slice::from_raw_parts_mut(scores.row_start(late - key), blind).fill(hidden);
             }
+            if with_care {
+                cap(std::slice::from_raw_parts_mut(scores.row_start::<T>(0), keys * columns));
+            }
             running.weigh::<T>(keys);
             ahead = Lines::of(head.k.at(key + keys, 0), [KEYS.min(shape.keys - key - keys), depth]);
             let v = widened(head.v.at(key, 0), [keys, width], with_care);
@@ -256,6 +266,7 @@ unsafe fn query_block<T: Real>(
         transfer(head.out.at(first, 0), result.transposed(), [count, width]);
         // Every value has met every query, with a weight of zero or not, so one query tells for all.
         (0..width).all(|row| is_finite(*result.row_start::<T>(row)))
+            && are_finite(std::slice::from_raw_parts(totals.row_start::<T>(1), count))
     }
 }
 

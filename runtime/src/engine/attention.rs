@@ -109,8 +109,8 @@ impl Saved {
         let (q, k, v, grad) = (q?, k?, v?, grad?);
         let scores_per_query = q.dims()[..rows].iter().product::<usize>().saturating_mul(keys);
         let block = (block_scores(q.place()) / scores_per_query.max(1)).max(MIN_BLOCK_QUERIES);
-        // A NaN or an infinity in a query or a key makes its scores NaN, which their gradients pass on, or -inf, which
-        // has no slope. So the products with those gradients lose nothing by taking it as zero.
+        // A NaN or an infinity in a query or a key makes its scores NaN, which their gradients pass on, or infinite,
+        // where no small change moves them. So the products with those gradients can take it as zero.
         let safe = |x: &Raw, is_read: bool| if with_care && is_read { finite_part(x) } else { Ok(x.clone()) };
         let safe_k = safe(&k, wanted[0])?;
 

@@ -4,8 +4,8 @@ use shapewise_kernels::{AxisSet, Binary, Place, Result, Unary};
 
 use super::{Expr, Raw};
 
-/// Gives `gradients(true)`, which takes care. On the CPU it first tries `gradients(false)`, which is quicker, and differs
-/// only if it is not finite. To find that out on a GPU would take a wait.
+/// Gives `gradients(true)`, which takes care. On the CPU it first tries `gradients(false)`, which is quicker, and
+/// differs only if it is not finite. To find that out on a GPU would take a wait.
 pub(super) fn with_care_if_needed<const N: usize>(
     place: Place,
     gradients: impl Fn(bool) -> Result<[Option<Raw>; N]>,

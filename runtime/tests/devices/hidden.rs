@@ -132,14 +132,17 @@ impl Case {
         let add = |to: &mut [f64], factor: f64, from: &[f64]| {
             to.iter_mut().zip(from).for_each(|(to, x)| *to += factor * x);
         };
+        // No small change moves an infinite score, and the slope of a NaN is NaN already.
+        let finite_part = |x: &[f64]| Vec::from_iter(x.iter().map(|&x| if x.is_finite() { x } else { 0.0 }));
+        let above = |score: f64, top: f64| if score == top { 0.0 } else { score - top };
         let scale = (d as f64).sqrt().recip();
         for i in 0..shape.heads * shape.group * t {
             let (query, upstream, first) = (&q[i * d..][..d], &g[i * e..][..e], i / t / shape.group * s);
             let keys: Vec<_> = (0..s).filter(|&j| shape.sees(i % t, j)).map(|j| first + j).collect();
             let scores: Vec<_> = keys.iter().map(|j| scale * dot(query, &k[j * d..][..d])).collect();
             let top = scores.iter().copied().fold(f64::MIN, f64::max);
-            let total = scores.iter().map(|score| (score - top).exp()).sum::<f64>();
-            let weight = |score: &f64| if total == 0.0 { 0.0 } else { (score - top).exp() / total };
+            let total = scores.iter().map(|&score| above(score, top).exp()).sum::<f64>();
+            let weight = |score: &f64| if total == 0.0 { 0.0 } else { above(*score, top).exp() / total };
             let weights = || keys.iter().copied().zip(scores.iter().map(weight));
             weights().for_each(|(j, weight)| add(&mut out[i * e..], weight, &v[j * e..][..e]));
             if upstream.iter().all(|&x| x == 0.0) {
@@ -149,11 +152,8 @@ impl Case {
             for (j, weight) in weights() {
                 add(&mut dv[j * e..], weight, upstream);
                 let slope = scale * weight * (dot(upstream, &v[j * e..]) - mean);
-                // A score of -inf has no slope, though its query or key is infinite.
-                if slope != 0.0 {
-                    add(&mut dq[i * d..], slope, &k[j * d..][..d]);
-                    add(&mut dk[j * d..], slope, query);
-                }
+                add(&mut dq[i * d..], slope, &finite_part(&k[j * d..][..d]));
+                add(&mut dk[j * d..], slope, &finite_part(query));
             }
         }
         [out, dq, dk, dv]
@@ -295,14 +295,16 @@ fn a_visible_nan_shows_beside_a_hidden_one() {
 }
 
 #[test]
-fn a_score_of_minus_infinity_has_no_weight_and_no_slope() {
+fn infinite_scores_have_no_weight_or_share_all_of_it() {
     fn test<E: Tested>() {
         for shape in [Shape::new(Sight::Causal, 7, 7), Shape::new(Sight::Padding, 2, 270)] {
             // Under the causal rule, the first query has no other score.
             let case = Case::new(shape).with(QUERY, &Vec::from_iter(0..shape.queries), Some(0), 1.0);
-            let case = case.with(KEY, &[0, 3], Some(0), f64::NEG_INFINITY);
-            assert!(case.expected().concat().iter().all(|x| x.is_finite()));
-            case.check::<E>();
+            for infinity in [f64::NEG_INFINITY, f64::INFINITY] {
+                let case = case.clone().with(KEY, &[0, shape.keys / 2], Some(0), infinity);
+                assert!(case.expected().concat().iter().all(|x| x.is_finite()));
+                case.check::<E>();
+            }
         }
     }
     in_every_type!(test);
