@@ -78,7 +78,7 @@ struct Forward {
         total[half] = sum[0] + sum[1];
       }
       if constexpr (WITH_CARE) {
-        const Flaws flaws(stage.second);
+        const Flaws<STEP> flaws(stage.second);
         flaws.add_visible(mixed, sight, at.of[MASK], first_row, column);
         flaws.remove();
       }

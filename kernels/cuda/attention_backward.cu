@@ -32,7 +32,11 @@ INLINE Note note_on(int row, const Matrix& mixed, const Matrix& upstream, const 
     if (!exists || column >= int(mixed.width)) continue;
     const Chunk a = *reinterpret_cast<const Chunk*>(mixed.first + row * mixed.step + column);
     const Chunk b = *reinterpret_cast<const Chunk*>(upstream.first + row * upstream.step + column);
-    FOR_EACH(k, WIDTH<T>) sum = fma(widen(a[k]), widen(b[k]), sum), size += fabs(widen(b[k]));
+    FOR_EACH(k, WIDTH<T>) {
+      const f32 slope = widen(b[k]);
+      if (slope != 0) sum = fma(widen(a[k]), slope, sum);
+      size += fabs(slope);
+    }
   }
   Denominator whole = {};
   if (exists) whole = denominators[row];
@@ -80,6 +84,13 @@ struct Backward {
       all_notes[row / 2].means.words[row % 2] = mine[half].mean;
     }
 
+    // A flaw in a value counts only where it meets a gradient that is not zero, and there the mean passes it on.
+    if constexpr (WITH_CARE && OWNS_KEYS) {
+      finish_copies();
+      __syncthreads();  // the values are loaded
+      Flaws<ROWS>(partner).remove();
+    }
+
     Sums<DEPTH> row_sums = {}, value_sums = {};
     const auto load = [&](Stage stage, int column) {
       stage.first.start_load(OWNS_KEYS ? q : k, column);
@@ -91,6 +102,7 @@ struct Backward {
     stream(partner.start + partner.BYTES, begin, end, load, [&](Stage stage, int column) {
       const View view(sight, at.of[MASK], first_row, warp, column, !WITH_CARE);
       if (view.is_empty) return;
+      if constexpr (WITH_CARE && !OWNS_KEYS) Flaws<STEP>(stage.second).remove();
       Sums<STEP> weights, slopes;
       start_product(weights, own, stage.first, warp);
       start_product(slopes, partner, stage.second, warp);
@@ -101,9 +113,9 @@ struct Backward {
       if constexpr (WITH_CARE) {
         finish_products(weights, slopes);
         // A flaw in a query or a key has made its scores NaN, which the slopes pass on, or else infinite.
-        Flaws(stage.first).remove();
+        Flaws<STEP>(stage.first).remove();
         if constexpr (OWNS_KEYS) {
-          const Flaws flaws(stage.second);
+          const Flaws<STEP> flaws(stage.second);
           flaws.add_visible(value_sums, sight, at.of[MASK], first_row, column);
           flaws.remove();
         }

@@ -27,13 +27,13 @@ template <class Pass> INLINE void run_tasks(const Pass& pass) {
   }
 }
 
-// The rows of a streamed tile that hold what a tensor core takes as NaN or infinite. Every warp finds the same ones.
-struct Flaws {
-  Tile<STEP> tile;
-  u32 rows[STEP / 32];
+// The rows of a tile that hold what a tensor core takes as NaN or infinite. Every warp finds the same ones.
+template <int N> struct Flaws {
+  Tile<N> tile;
+  u32 rows[N / 32];
 
-  INLINE explicit Flaws(Tile<STEP> tile) : tile(tile) {
-    FOR_EACH(word, STEP / 32) {
+  INLINE explicit Flaws(Tile<N> tile) : tile(tile) {
+    FOR_EACH(word, N / 32) {
       Search search;
 #pragma unroll 1
       for (int chunk = 0; chunk < CHUNKS; chunk++)
@@ -45,7 +45,7 @@ struct Flaws {
 
   // Adds each NaN and infinity to the sums of the rows that see it. Its weight is positive, and so changes nothing.
   INLINE void add_visible(Sums<DEPTH>& sums, const Sight& sight, i64 mask_offset, int first_row, int column) const {
-    FOR_EACH(word, STEP / 32) FOR_EACH(half, 2) {
+    FOR_EACH(word, N / 32) FOR_EACH(half, 2) {
       u32 left = rows[word];
       if (left) left &= sight.seen(mask_offset, first_row + own_row(half), column + 32 * word);
 #pragma unroll 1
@@ -70,11 +70,11 @@ struct Flaws {
   // The whole block must call this, with no product under way.
   INLINE void remove() const {
     u32 any = 0;
-    FOR_EACH(word, STEP / 32) any |= rows[word];
+    FOR_EACH(word, N / 32) any |= rows[word];
     if (!any) return;
     __syncthreads();  // the flaws are no longer read
 #pragma unroll 1
-    for (int index = threadIdx.x; index < STEP * CHUNKS; index += THREADS) {
+    for (int index = threadIdx.x; index < N * CHUNKS; index += THREADS) {
       Pack<T, WIDTH<T>>& place = shared_at<Pack<T, WIDTH<T>>>(tile.start + 16 * index);
       const Pack<T, WIDTH<T>> chunk = place;
       Values<f32, WIDTH<T>> safe;

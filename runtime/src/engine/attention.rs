@@ -176,7 +176,8 @@ impl Saved {
             }
             if wanted[0] || wanted[1] {
                 let only_visible = |x: Expr| if with_care { hide(x, 0.0) } else { x };
-                let by_weight = grad.matmul(&v_seen.transposed())?;
+                let product = if with_care { Raw::gradient_matmul } else { Raw::matmul };
+                let by_weight = product(&grad, &v_seen.transposed())?;
                 let mean = (Expr::leaf(&weights) * only_visible(Expr::leaf(&by_weight))).sum(along_keys)?;
                 let excess = Expr::leaf(&by_weight) - Expr::repeated(&mean, &dims, along_keys);
                 let by_score = only_visible(Expr::leaf(&weights) * excess * self.scale).eval()?;

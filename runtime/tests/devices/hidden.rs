@@ -148,10 +148,13 @@ impl Case {
             if upstream.iter().all(|&x| x == 0.0) {
                 continue;
             }
-            let mean = dot(upstream, &out[i * e..]);
+            let along_upstream = |x: &[f64]| {
+                upstream.iter().zip(x).filter(|(g, _)| **g != 0.0).map(|(g, x)| g * x).sum::<f64>()
+            };
+            let mean = along_upstream(&out[i * e..]);
             for (j, weight) in weights() {
                 add(&mut dv[j * e..], weight, upstream);
-                let slope = scale * weight * (dot(upstream, &v[j * e..]) - mean);
+                let slope = scale * weight * (along_upstream(&v[j * e..]) - mean);
                 add(&mut dq[i * d..], slope, &finite_part(&k[j * d..][..d]));
                 add(&mut dk[j * d..], slope, &finite_part(query));
             }
@@ -288,6 +291,19 @@ fn a_visible_nan_shows_beside_a_hidden_one() {
             let case = case.with(VALUE, &[2], Some(0), f64::NAN).with(VALUE, &[3], Some(1), f64::INFINITY);
             let case =
                 case.with(VALUE, &[3], Some(2), f64::INFINITY).with(VALUE, &[4], Some(2), f64::NEG_INFINITY);
+            case.check::<E>();
+        }
+    }
+    in_every_type!(test);
+}
+
+#[test]
+fn a_feature_that_the_loss_leaves_out_reaches_no_gradient() {
+    fn test<E: Tested>() {
+        for shape in [Shape::new(Sight::Causal, 7, 40), Shape::new(Sight::Pairs, 3, 11)] {
+            let case = Case::new(shape).with(VALUE, &[2, shape.keys - 1], Some(3), f64::NAN);
+            let case = case.with(UPSTREAM, &Vec::from_iter(0..shape.queries), Some(3), 0.0);
+            assert!(case.expected()[1..].concat().iter().all(|x| x.is_finite()));
             case.check::<E>();
         }
     }
