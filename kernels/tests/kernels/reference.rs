@@ -178,6 +178,8 @@ pub fn run(program: &Program, inputs: &[Vec<Scalar>], dest: &[Scalar], count: us
 
 pub fn softmax(row: &[f64]) -> Vec<f64> {
     let peak = row.iter().copied().fold(f64::MIN, f64::max);
-    let sum: f64 = row.iter().map(|x| (x - peak).exp()).sum();
-    row.iter().map(|x| if sum == 0.0 { 0.0 } else { (x - peak).exp() / sum }).collect()
+    // Elements of +∞ are level with the peak, and so share all the weight.
+    let weight = |&x: &f64| if x == peak { 1.0 } else { (x - peak).exp() };
+    let sum: f64 = row.iter().map(weight).sum();
+    row.iter().map(|x| if sum == 0.0 { 0.0 } else { weight(x) / sum }).collect()
 }

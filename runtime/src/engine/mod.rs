@@ -27,6 +27,7 @@ mod spread;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod unused;
 mod view;
 mod write;
 
