@@ -7,6 +7,7 @@ mod screening;
 
 use std::sync::{Arc, OnceLock};
 
+use gpu_test::test;
 use shapewise_kernels::screen_on_gpu;
 
 #[test]
