@@ -8,9 +8,13 @@ using Weights = Line<const T>;
 // `LEAST_MEAN_SQUARE` in src/ops/rows.rs.
 constexpr V LEAST_MEAN_SQUARE = 1e-30;
 
-// Layer norm counts from a row's first element, which is exact for elements that are close, however large they are.
-// This is also the filler of the row's tiles.
-INLINE V origin_of(const Row& row, bool centre) { return centre && row.len > 0 ? widen(*row.in.first) : V(0); }
+// Layer norm counts from the median of a row's `origin_samples`: see src/ops/rows.rs. It is also the tiles' filler.
+INLINE V origin_of(const Row& row, bool centre) {
+  if (!centre || row.len == 0) return 0;
+  const auto at = [&](i64 position) { return widen(*row.in.from(position).first); };
+  const V a = at(row.len / 7), b = at(row.len / 2), c = at(row.len - 1 - row.len / 5);
+  return fmax(smaller(fmax(a, b), c), smaller(a, b));
+}
 
 // A power of two that keeps the squares of elements up to `peak` within range, and `eps` beside them.
 INLINE V shrink_for(V peak, f64 eps) { return op_unit_scale(fmax(peak, sqrt(V(eps)))); }

@@ -7,7 +7,7 @@ use super::prefetch;
 use super::range::unit_scale;
 use super::rows::{Lanes, Rows, for_rows};
 use super::simd::{Four, MAX_LANES, Vector, each_group, vectorize};
-use crate::{Array, DType, LEAST_MEAN_SQUARE, Result};
+use crate::{Array, DType, LEAST_MEAN_SQUARE, Result, origin_samples};
 
 /// Sums `$term`, a vector that is 0 past `$n` lanes, over `0..$len`. Blocks keep a long sum accurate. As in
 /// [`each_group!`], the term is computed on `$zero`'s type and on [`Four`] of it.
@@ -209,7 +209,7 @@ fn normalize_as<T: Real>(
 struct Scaling<T> {
     /// A power of two, which is 1 unless the squares would overflow or underflow.
     shrink: T,
-    /// The first element, shrunk. Counting from it is exact for elements that are close, however large they are.
+    /// The median of the [`origin_samples`], shrunk.
     origin: T,
     mean: T,
     scale: T,
@@ -228,14 +228,19 @@ unsafe fn scaling_of<T: Real, V: Vector<T>>(
 ) -> Scaling<T> {
     // SAFETY: every access is to the first `len` elements.
     unsafe {
-        let (first, count) = (if centre { *from } else { T::ZERO }, T::of(len as f64));
+        let [a, b, c] = origin_samples(len).map(|at| (*from.add(at)).to_f64());
+        let (median, count) =
+            (if centre { T::of(a.max(b).min(c).max(a.min(b))) } else { T::ZERO }, T::of(len as f64));
         let (mut shrink, mut is_shrunk) = (T::ONE, false);
         loop {
-            let origin = first.times(shrink);
+            let origin = median.times(shrink);
             let back = T::ZERO.minus(origin);
             macro_rules! gap {
                 ($zero:ident, $at:ident, $n:ident) => {
-                    $zero.splat(first).load(from.add($at), $n).mul_add($zero.splat(shrink), $zero.splat(back))
+                    $zero
+                        .splat(median)
+                        .load(from.add($at), $n)
+                        .mul_add($zero.splat(shrink), $zero.splat(back))
                 };
             }
             let mean =

@@ -18,7 +18,8 @@ pub use index::{Source, gather, require_indices, scatter_add};
 pub use linalg::{cholesky, gradient_product, matmul, plain_product, product_with_axes, solve};
 pub use random::{Distribution, random};
 pub use rows::{
-    LEAST_MEAN_SQUARE, NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient, softmax,
+    LEAST_MEAN_SQUARE, NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient,
+    origin_samples, softmax,
 };
 pub use screen::{Listener, Screened, screen, screen_on_gpu};
 

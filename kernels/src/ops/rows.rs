@@ -18,6 +18,12 @@ pub fn softmax(x: &Array, axis: usize, log: bool) -> Result<Array> {
 /// `f64`. Any other is computed again, from elements that are [scaled](crate::Unary::UnitScale).
 pub const LEAST_MEAN_SQUARE: f64 = 1e-30;
 
+/// Three positions among `len`. Deviations are counted from the median of the elements there, which is exact for
+/// elements that are close, however large they are, and which one outlier cannot move.
+pub fn origin_samples(len: usize) -> [usize; 3] {
+    [len / 7, len / 2, len - 1 - len / 5]
+}
+
 /// Layer norm along `axis` if `centre`, and RMS norm if not. `gain` and `bias` have that one axis.
 pub fn normalize(
     x: &Array,

@@ -142,7 +142,8 @@ fn unary<'a>(op: Unary, x: Value<'a>, y: Value<'a>, g: Value<'a>) -> Value<'a> {
     const CUBIC: f64 = 0.044715;
     match op {
         Neg => -g,
-        Abs => g.times(x.then(Sign)),
+        // The sign of NaN is 0, which would hide it from every earlier step.
+        Abs => g.times(x.with(Binary::Eq, x).select(x.then(Sign), x)),
         Sign | Floor | Ceil | Round | UnitScale => g.number(0.0),
         Square => g.times(x + x),
         Recip => -g.times(y).times(y),
@@ -192,7 +193,7 @@ fn binary<'a>(op: Binary, a: Value<'a>, b: Value<'a>, y: Value<'a>, g: Value<'a>
         Add => (g, g),
         Sub => (g, -g),
         Mul | MulUnlessZero => (g.times(b), g.times(a)),
-        Div | DivUnlessZero => (g.over(b), -g.times(y / b)),
+        Div | DivUnlessZero => (g.over(b), -g.over(b).times(y)),
         // The quotient, from the remainder so that the two agree. By zero it is infinite, though the remainder is NaN.
         Rem => (g, -g.times(((a - y.zero_where(b.is(Eq, 0.0))) / b).then(Unary::Round))),
         Pow => {
@@ -208,8 +209,9 @@ fn binary<'a>(op: Binary, a: Value<'a>, b: Value<'a>, y: Value<'a>, g: Value<'a>
         }
         Atan2 => {
             // b / (a² + b²) and -a / (a² + b²), in forms with no square to overflow. They are 0 at the origin.
+            let at_origin = a.is(Eq, 0.0).with(And, b.is(Eq, 0.0));
             let slope = |own: Value<'a>, other: Value<'a>| {
-                (other + own.over(other).times(own)).then(Unary::Recip).zero_where(other.is(Eq, 0.0))
+                (other + own / other * own).then(Unary::Recip).zero_where(at_origin)
             };
             (g.times(slope(a, b)), -g.times(slope(b, a)))
         }

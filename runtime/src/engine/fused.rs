@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use shapewise_kernels::{
-    self as kernels, Array, AxisSet, Binary, DType, Dims, Error, Instr, Layout, Place, Program, Reduce,
-    Result,
+    self as kernels, Array, AxisSet, Binary, Dims, Error, Instr, Layout, Place, Program, Reduce, Result,
 };
 
 use super::chain::{Chain, spread};
@@ -37,16 +36,19 @@ impl Expr {
     }
 
     /// Runs the chain and reduces it over some axes, without storing it.
-    pub fn reduce(mut self, op: Reduce, over: AxisSet) -> Result<Raw> {
+    pub fn reduce(self, op: Reduce, over: AxisSet) -> Result<Raw> {
         if self.is_tracked() && !matches!(op, Reduce::Sum | Reduce::Mean) {
             // These gradients need the reduced values themselves.
             return self.eval()?.reduce_stored(op, over);
         }
-        let dtype = self.dtype();
-        if op == Reduce::Prod && dtype.is_float() && dtype != DType::F64 {
-            // Partial products can be far out of range where the whole is not.
-            return self.cast(DType::F64).reduce(op, over)?.cast(dtype);
+        if op == Reduce::Prod && self.dtype().is_float() {
+            return self.product(over);
         }
+        self.fold(op, over)
+    }
+
+    /// As [`Expr::reduce`], by one kernel. Only a sum or a mean may be tracked.
+    pub(super) fn fold(mut self, op: Reduce, over: AxisSet) -> Result<Raw> {
         let chain = self.ready()?;
         let array = kernels::map_reduce(&chain.program, &chain.arrays, &chain.dims, chain.place, op, over)?;
         Ok(self.record(array, Some((op, over))))

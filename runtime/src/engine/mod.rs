@@ -19,6 +19,7 @@ mod index;
 mod linalg;
 mod normalize;
 mod parameter;
+mod product;
 #[cfg(test)]
 mod random_programs;
 mod raw;

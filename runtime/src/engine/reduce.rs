@@ -1,6 +1,6 @@
 //! Reductions and scans beyond a chain's own sum and mean.
 
-use shapewise_kernels::{self as kernels, AxisSet, Binary, DType, Dims, Reduce, Result, Scalar, Unary};
+use shapewise_kernels::{self as kernels, AxisSet, Binary, DType, Dims, Reduce, Result, Unary};
 
 use super::expr::wide;
 use super::{Expr, Raw};
@@ -42,7 +42,7 @@ impl Raw {
             let share = if x.count() == 0 {
                 Expr::leaf(&x)
             } else if op == Reduce::Prod {
-                let others = x.cast(DType::F64)?.along(&over.iter().collect::<Dims>(), product_of_others)?;
+                let others = x.product_of_others(over)?;
                 repeated(&grad).cast(DType::F64).times_slope(Expr::leaf(&others))
             } else {
                 // Equal extremes share the gradient evenly, and a NaN is an extreme.
@@ -106,18 +106,4 @@ impl Raw {
 pub(super) fn softmax_gradient(y: &Raw, grad: &Raw, axis: usize) -> Result<Expr> {
     let expected = grad.wide().times_slope(y.wide()).sum(AxisSet::one(axis))?;
     Ok((grad.wide() - Expr::repeated(&expected, y.dims(), AxisSet::one(axis))).times_slope(y.wide()))
-}
-
-/// For each element, the product of the others along `axis`, which is not empty. It pairs the two halves of the axis
-/// and recurses, since to divide the whole product would fail at a zero, at an infinity and after an overflow.
-fn product_of_others(x: &Raw, axis: usize) -> Result<Raw> {
-    let len = x.dims()[axis];
-    if len == 1 {
-        return Expr::leaf(x).number(1.0).eval();
-    }
-    let (half, even) = (len.div_ceil(2), x.pad(&[(axis, 0, len % 2)], Scalar::Int(1))?);
-    let [low, high] = [0, half].map(|start| even.slice(axis, start, half, 1));
-    let times = |a: &Raw, b: &Raw| (Expr::leaf(a) * Expr::leaf(b)).eval();
-    let other_pairs = product_of_others(&times(&low, &high)?, axis)?;
-    Ok(Raw::concat(&[times(&other_pairs, &high)?, times(&other_pairs, &low)?], axis)?.slice(axis, 0, len, 1))
 }

@@ -1,10 +1,12 @@
 //! Sums of squared deviations, and the statistics that rest on them: `var`, `std` and `norm`.
 //!
-//! They are right wherever the result fits the element type. Deviations count from the first element, which is exact
+//! They are right wherever the result fits the element type. Deviations count from one of the elements, which is exact
 //! for elements that are close, however large they are. Elements are scaled by a power of two, which is exact too,
 //! so that their squares neither overflow nor underflow.
 
-use shapewise_kernels::{AxisSet, Binary, DType, Dims, LEAST_MEAN_SQUARE, Place, Reduce, Result, Unary};
+use shapewise_kernels::{
+    AxisSet, Binary, DType, Dims, LEAST_MEAN_SQUARE, Place, Reduce, Result, Unary, origin_samples,
+};
 
 use super::{Expr, Raw};
 
@@ -12,7 +14,7 @@ use super::{Expr, Raw};
 pub(super) struct Spread {
     x: Raw,
     over: AxisSet,
-    /// The first of the elements, if deviations are from the mean.
+    /// A typical one of the elements, if deviations are from the mean.
     origin: Option<Raw>,
     /// The magnitude that is scaled to about 1, if there is any scaling.
     peak: Option<Raw>,
@@ -24,9 +26,8 @@ impl Spread {
     /// The spread over some axes, and its sum of squares in scaled units. `eps` is what the caller will add to the
     /// mean square: the scaling keeps that in range too.
     pub fn of(x: &Raw, over: AxisSet, centre: bool, eps: f64) -> Result<(Spread, Raw)> {
-        let (x, axes) = (x.detach(), over.iter().collect::<Dims>());
-        let first = || axes.iter().rfold(x.clone(), |x, &axis| x.select(axis, 0));
-        let origin = (centre && x.count() > 0).then(first);
+        let x = x.detach();
+        let origin = (centre && x.count() > 0).then(|| origin_of(&x, over)).transpose()?;
         let mut spread = Spread { x, over, origin, peak: None, mean: None };
 
         // The square of any `f16` fits `f32`. The CPU can look whether others did, where a GPU would have to wait.
@@ -69,7 +70,7 @@ impl Spread {
     /// In scaled units.
     fn deviations(&self) -> Expr {
         let scaled = |x: Expr| self.scale().into_iter().fold(x, |x, scale| x * self.repeated(scale));
-        let origin = self.origin.iter().map(|origin| scaled(self.repeated(origin.wide())));
+        let origin = self.origin.iter().map(|origin| scaled(self.repeated(Expr::leaf(origin))));
         let mean = self.mean.iter().map(|mean| self.repeated(Expr::leaf(mean)));
         origin.chain(mean).fold(scaled(self.x.wide()), |x, less| x - less)
     }
@@ -87,6 +88,20 @@ impl Spread {
         // Beside large elements `eps` vanishes, though it is all that there is if they are equal.
         root.fill_where(Expr::leaf(squares).with(Binary::Eq, 0.0), eps.sqrt().recip()).eval()
     }
+}
+
+/// For each group, the median of the elements at its [`origin_samples`].
+fn origin_of(x: &Raw, over: AxisSet) -> Result<Raw> {
+    let axes: Dims = over.iter().collect();
+    let sample = |which: usize| {
+        axes.iter().rfold(x.clone(), |x, &axis| x.select(axis, origin_samples(x.dims()[axis])[which])).wide()
+    };
+    let [a, b, c] = [0, 1, 2].map(sample);
+    a.clone()
+        .binary(Binary::Max, b.clone())
+        .binary(Binary::Min, c)
+        .binary(Binary::Max, a.binary(Binary::Min, b))
+        .eval()
 }
 
 impl Raw {

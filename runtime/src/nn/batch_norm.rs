@@ -8,7 +8,7 @@ use crate::element::SameElement;
 use crate::engine::{Expr, Raw, wide};
 use crate::named::check;
 use crate::{Axis, DType, Float, Placement, Shape, SizedAxis, Tensor};
-use shapewise_kernels::{self as kernels, AxisSet, Dims, Reduce, Unary};
+use shapewise_kernels::{self as kernels, AxisSet, Binary, Dims, Reduce, Unary};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Gives each position on `C` mean 0 and variance 1 over all other axes, then scales and shifts it.
@@ -232,7 +232,13 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
         // An optimiser skips a batch that is not finite, and evaluation has to outlive it too.
         let blend = |old: &Raw, new: &Raw| {
             let blended = Expr::leaf(old) * (1.0 - self.momentum) + Expr::leaf(new) * self.momentum;
-            Expr::leaf(&mean).unary(Unary::IsFinite).select(blended, Expr::leaf(old)).eval()
+            // A step that rounded to nothing would leave the statistic short of a steady value for good.
+            let spacing = if old.dtype() == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() };
+            let least = Expr::leaf(old).unary(Unary::Abs) * (spacing * self.momentum.ceil());
+            let gap = Expr::leaf(new) - Expr::leaf(old);
+            let stalls = (gap.clone().unary(Unary::Abs) * self.momentum).binary(Binary::Lt, least.clone());
+            let blended = stalls.select(Expr::leaf(old) + gap.clamp(least.clone() * -1.0, least), blended);
+            Expr::leaf(&variance).unary(Unary::IsFinite).select(blended, Expr::leaf(old)).eval()
         };
         let Running { running_mean, running_var, num_batches_tracked } = &mut *self.running.lock();
         running_mean.kept.raw = blend(&running_mean.kept.raw, &mean)?;

@@ -2,7 +2,7 @@
 
 use super::gate::{Condition, Count, Gate};
 use crate::engine::{Expr, Raw, wide};
-use shapewise_kernels::{Array, DType, Result, Scalar, Unary};
+use shapewise_kernels::{Array, Binary, DType, Result, Scalar, Unary};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Rule {
@@ -48,7 +48,7 @@ impl Rule {
             // The margin is for the rounding of the square, and for weight decay.
             Self::Adam { .. } => 0.99 * state.sqrt(),
             Self::Sgd { momentum, .. } => {
-                (state * (1.0 - momentum) / rate.max(1.0)).min(largest(dtype) / rate.abs())
+                (state / rate.max(1.0)).min(largest(dtype) / rate.abs()) * (1.0 - momentum)
             }
         }
     }
@@ -140,5 +140,8 @@ fn descend(
     let Some(exact) = residual else { return condition.update(parameter, next) };
     condition.update(exact, |lost| next(lost + parameter.detach().wide()))?;
     condition.update(parameter, |old| Expr::leaf(exact).cast(old.dtype()))?;
-    condition.update(exact, |exact| exact - parameter.detach().wide())
+    // A parameter that is infinite by design, such as a masked logit, loses nothing.
+    let kept = || parameter.detach().wide();
+    condition
+        .update(exact, |exact| (exact.clone() - kept()).fill_where(exact.binary(Binary::Eq, kept()), 0.0))
 }

@@ -32,6 +32,22 @@ fn a_nan_that_the_loss_keeps_still_reaches_the_gradient() {
     let x = vector(&[-9.0, 4.0]);
     let slopes = x.sqrt().sum(N).backward().of(&x).to_vec();
     assert!(slopes[0].is_nan() && slopes[1] == 0.25, "{slopes:?}");
+
+    let (w, spoilt) = (vector(&[1.0, 1.0]), vector(&[f32::NAN, 1.0]));
+    let (y, zeros) = (|| &w * &spoilt, w.zeros_like());
+    let others = [y().abs(), y().relu(), y().atan2(&zeros), y().clamp(0.0, 2.0), y().maximum(&zeros)];
+    for loss in
+        [y().l1(&zeros), y().huber(&zeros, 1.0), y().max(N)].into_iter().chain(others.map(|y| y.sum(N)))
+    {
+        assert!(loss.backward().of(&w).select(N, 0).item().is_nan());
+    }
+}
+
+#[test]
+fn the_slope_of_a_quotient_does_not_overflow_on_the_way() {
+    let b = vector(&[2f32.powi(-70), 2f32.powi(80)]);
+    let slopes = tensor!((1.0 / b).ln().sum(N)).backward().of(&b).to_vec();
+    assert_eq!(slopes, [-2f32.powi(70), -2f32.powi(-80)]);
 }
 
 #[test]

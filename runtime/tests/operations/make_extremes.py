@@ -69,6 +69,9 @@ REFERENCES: dict[str, Callable[..., Tensor]] = {
     "clamp": lambda x: x.where(x.isnan(), x.clamp(-1, 2)),
     "clamp/tensors": lambda x, low, high: x.maximum(low[:, None]).minimum(high),
     "prod": Product.apply,
+    # The slope at a NaN is NaN, where PyTorch has 0.
+    "abs": lambda x: x * x.detach().sign().where(~x.isnan(), math.nan),
+    "l1": lambda x, y: REFERENCES["abs"](x - y.T).mean(),
     # To a power that is no whole number, both infinities give the same.
     "pow": lambda x, y: x.abs().where(x.abs() >= FAR, x).pow(y),
     "layer_norm": layer_norm,

@@ -163,3 +163,34 @@ fn a_product_and_its_gradient_survive_partial_products_that_are_out_of_range() {
     let x = tensor!([N] = [huge, huge, 2.0]).to(&*DEVICE).requires_grad();
     assert_eq!(x.prod(N).backward().of(&x).to_vec(), [2.0 * huge, 2.0 * huge, f32::INFINITY]);
 }
+
+#[test]
+fn long_products_are_right() {
+    let vector = |elements: Vec<f64>| Tensor::from_vec(N::of(elements.len()), elements).unwrap().to(&*DEVICE);
+    let counting = vector((0..400).map(f64::from).collect()).cast::<f32>().requires_grad();
+    let product = counting.prod(N);
+    assert_eq!(product.item(), 0.0);
+    assert_eq!(product.backward().of(&counting).to_vec(), [vec![f32::INFINITY], vec![0.0; 399]].concat());
+
+    for factor in [1024.0, -2f64.powi(1023)] {
+        let x = vector([factor, 1.0 / factor].repeat(200)).requires_grad();
+        let product = x.sort(N).prod(N);
+        assert_eq!(product.item(), 1.0);
+        assert_eq!(product.backward().of(&x).to_vec(), [1.0 / factor, factor].repeat(200));
+    }
+}
+
+#[test]
+fn one_outlier_costs_the_other_elements_no_precision() {
+    const LEN: usize = 20_000;
+    let want = -1.0 / (LEN as f32 - 1.0).sqrt();
+    for at in [0, LEN / 7, LEN / 2, LEN - 1] {
+        let mut elements = vec![0.0f32; LEN];
+        elements[at] = 0.7;
+        let x = Tensor::from_vec(N::of(LEN), elements).unwrap().to(&*DEVICE).requires_grad();
+        let slope = x.std(N, 0).backward().of(&x).select(N, 1).item() * LEN as f32;
+        for got in [x.standardize(N, 0.0).select(N, 1).item(), slope] {
+            assert!((got / want - 1.0).abs() < 1e-5, "with the outlier at {at}: {got} is not {want}");
+        }
+    }
+}

@@ -82,9 +82,16 @@ fn statistics_in_half_precision_load_and_are_listed_as_such() {
 }
 
 #[test]
+fn a_running_mean_reaches_a_steady_value_exactly() {
+    let norm = batch_norm::<f32>(0.2);
+    observe(&norm, &batch(101_325.0, 101_325.0), 100);
+    assert_eq!(statistics(&norm)[0], 101_325.0);
+}
+
+#[test]
 fn a_batch_that_is_not_finite_leaves_the_running_statistics() {
     let norm = batch_norm::<f32>(0.5);
-    for high in [f32::NAN, 4.0, f32::INFINITY] {
+    for high in [f32::NAN, 4.0, f32::INFINITY, 1e30] {
         observe(&norm, &batch(0.0, high), 1);
     }
     assert_eq!(statistics(&norm), [1.0, 4.5]);

@@ -125,6 +125,20 @@ fn a_finite_gradient_is_skipped_only_if_it_would_overflow() {
     assert!(skips::<f32>(Sgd::new(10.0), 1e38) && !skips::<f32>(Sgd::new(0.1), 1e38));
     assert!(skips::<f16>(Sgd::new(2.0), 40000.0) && !skips::<f16>(Sgd::new(1.0), 40000.0));
     assert!(skips::<f32>(Sgd::new(0.1).momentum(0.9), 1e38));
+    assert!(skips::<f16>(Sgd::new(1.0).nesterov_momentum(0.9), 40000.0));
+}
+
+#[test]
+fn an_infinite_parameter_in_half_precision_stays_as_it_is() {
+    axes! { Class = 2 }
+    let mut logits =
+        tensor!([Class] = [{ f32::NEG_INFINITY }, 1.0]).cast::<bf16>().to(&device()).requires_grad();
+    let mut optimizer = Sgd::new(0.25);
+    for _ in 0..2 {
+        let gradients = logits.select(Class, 1).backward();
+        optimizer.step(&mut logits, &gradients);
+    }
+    assert_eq!(logits.cast::<f32>().to_vec(), [f32::NEG_INFINITY, 0.5]);
 }
 
 #[test]
