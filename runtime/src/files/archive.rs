@@ -44,9 +44,15 @@ const MOST_ATTEMPTS: usize = 100;
 ///
 /// # Large files
 ///
-/// A large file stays open, and each tensor is read from it straight into a buffer of its own. Nothing that happens
-/// to the file afterwards can reach that tensor. If the file is written to or cut short while the archive is open,
-/// loading from it is an error. A save from this crate replaces the file, and the archive goes on reading the old one.
+/// A file under 16 MiB is read whole as it opens. A larger one stays open, and each tensor is read from it straight
+/// into a buffer of its own. Either way, nothing that happens to the file afterwards can reach a loaded tensor.
+///
+/// If a large file is written into or cut short while the archive is open, loading from it is an error, as far as its
+/// time stamps and samples of its contents show the change. If it is renamed, removed, or saved over by this crate,
+/// the archive goes on reading the old file.
+///
+/// A process keeps at most 128 large files or shards open, and they count towards its limit on open files. Any more
+/// are opened again for each read, so loading from one of those is an error once it is renamed, removed or saved over.
 ///
 /// To read tensors in place, with no copy, see [`map`](Self::map).
 #[derive(Clone)]
@@ -147,15 +153,12 @@ impl Archive {
 
     /// Describes one tensor, if it is there.
     ///
-    /// If a zip tool has put all the arrays of a .npz in a folder, a name may leave that folder out, here and
-    /// wherever a tensor is loaded.
+    /// If all the arrays of a .npz are in one folder, as a zip tool leaves them, a name may leave that folder out, here
+    /// and wherever a tensor is loaded.
     #[must_use]
     pub fn entry(&self, name: &str) -> Option<&Entry> {
-        let Catalog { entries, folder, .. } = &self.catalog;
-        entries
-            .get(name)
-            .or_else(|| entries.get(&*format!("{}{name}", folder.as_ref()?)))
-            .map(|entry| &**entry)
+        let find = |start| self.catalog.entries.get(&*format!("{start}{name}"));
+        self.catalog.optional_starts().find_map(find).map(|entry| &**entry)
     }
 
     /// Whether there is a tensor of this name.
@@ -258,9 +261,9 @@ impl Archive {
         self.origin.path()
     }
 
-    /// The two names that lead to an entry. They differ only if a zip tool has put the entries in a folder.
-    pub(crate) fn names_of<'a>(&self, entry: &'a Entry) -> [&'a str; 2] {
-        [entry.name(), &entry.name()[self.catalog.folder.as_ref().map_or(0, String::len)..]]
+    /// The names that lead to an entry: its own, and shorter ones if a zip tool has put the entries in a folder.
+    pub(crate) fn names_of<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a str> {
+        self.catalog.optional_starts().filter_map(|start| entry.name().strip_prefix(start))
     }
 
     fn explain_missing(&self, name: &str) -> String {

@@ -2,26 +2,28 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::disk::{folder_of, require_regular};
+use super::disk::{folder_of, follow_links, require_regular};
 use super::origin::Origin;
 use crate::Result;
 
+/// Renaming over a link would cut it, so the file that it leads to is replaced instead, or made if it is not there.
 pub(super) fn save(origin: &Origin, write: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    replace(origin.path(), write).map_err(|cause| origin.io("save", cause))
+    let saved = follow_links(origin.path()).and_then(|(_, file)| replace(&file, write));
+    saved.map_err(|cause| origin.io("save", cause))
 }
 
-fn replace(path: &Path, write: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let path = follow_links(path)?;
-    let old = fs::metadata(&path).ok();
+/// Replaces what is at `path` itself, be it a link.
+pub(super) fn replace(path: &Path, write: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let old = fs::symlink_metadata(path).ok().filter(|old| !old.is_symlink());
     if let Some(old) = &old {
         require_regular(old)?;
         if old.permissions().readonly() {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
         }
     }
-    let folder = folder_of(&path);
+    let folder = folder_of(path);
     // With `create_new` it gets the permissions of any new file. By default, only its owner could read it.
     let temporary = tempfile::Builder::new()
         .prefix(".shapewise-")
@@ -34,19 +36,8 @@ fn replace(path: &Path, write: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> io:
     let mut out = BufWriter::new(temporary.as_file());
     write(&mut out)?;
     out.into_inner().map_err(io::IntoInnerError::into_error)?.sync_all()?;
-    temporary.persist(&path)?;
+    temporary.persist(path)?;
     // This makes the rename outlast a power cut. Not every system can do it, and the save is whole either way.
     drop(File::open(folder).and_then(|folder| folder.sync_all()));
     Ok(())
-}
-
-/// Renaming over a link would cut it, so the file that it leads to is replaced instead, or made if it is not there.
-fn follow_links(path: &Path) -> io::Result<PathBuf> {
-    const MOST_LINKS: usize = 40;
-    let mut path = path.to_owned();
-    for _ in 0..MOST_LINKS {
-        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
-        path = folder_of(&path).join(target);
-    }
-    Err(io::Error::other("its symbolic links go round in a loop"))
 }

@@ -21,6 +21,9 @@ const ADDED_KEY: &str = "shapewise.added";
 const FRAMEWORK_KEY: &str = "format";
 const FRAMEWORK: &str = "pt";
 
+/// The format asks for `/`, and some tools on Windows write `\`.
+pub(super) const ZIP_SEPARATORS: [char; 2] = ['/', '\\'];
+
 pub(super) type Metadata = BTreeMap<String, String>;
 
 /// A file that has been read.
@@ -29,8 +32,9 @@ pub(super) struct Catalog {
     /// Boxed, since about half of a map's slots are empty.
     pub entries: BTreeMap<Arc<str>, Box<Entry>>,
     pub metadata: Metadata,
-    /// The folder that a zip tool put around all the entries, with its `/`. It may be left out of a name.
-    pub folder: Option<String>,
+    /// The path, with its last separator, of the folder that holds all the arrays of a .npz. A zip tool may have
+    /// added it, or only its outer folders.
+    pub folder: String,
 }
 
 /// A tensor that is to be written.
@@ -42,6 +46,12 @@ pub(super) struct Item {
 }
 
 impl Catalog {
+    /// Each start of a name that may be left out, from nothing to the whole [`folder`](Self::folder).
+    pub fn optional_starts(&self) -> impl Iterator<Item = &str> {
+        let ends = self.folder.match_indices(ZIP_SEPARATORS).map(|(at, _)| at + 1);
+        [0].into_iter().chain(ends).map(|end| &self.folder[..end])
+    }
+
     pub fn add(&mut self, entry: Entry) -> Result<()> {
         match self.entries.insert(entry.name.clone(), entry.into()) {
             Some(earlier) => Err(earlier.origin.damaged("it is a duplicate: two tensors have this name")),

@@ -10,12 +10,13 @@ use std::sync::Arc;
 use memmap2::Mmap;
 use rawzip::ReaderAt;
 
-use super::disk::{self, Watched};
+use super::disk;
 use super::origin::{Origin, Reading};
+use super::watched::Watched;
 use crate::Result;
 
-/// A smaller file is read whole as it opens. That costs little, and leaves no file open.
-const WATCH_FROM_BYTES: u64 = 1 << 20;
+/// A smaller file is read whole as it opens. That costs little, leaves no file open, and puts it beyond any change.
+const WATCH_FROM_BYTES: u64 = 16 << 20;
 
 /// How an open file becomes its contents: [`Contents::read`], or by mapping.
 pub(super) type Access = fn(&File, &Path) -> io::Result<Contents>;
@@ -51,6 +52,12 @@ impl Contents {
             // `read` has checked that it fits.
             Self::OnDisk(file) => file.len() as usize,
         }
+    }
+
+    /// Marks a header or a tensor as a part by which to tell whether the file has changed.
+    pub fn watch(&self, part: &Range<usize>) -> io::Result<()> {
+        let Self::OnDisk(file) = self else { return Ok(()) };
+        file.remember(part.start as u64..part.end as u64)
     }
 
     /// Runs `read`, and refuses whatever it gives if the file has changed since it was opened.

@@ -46,6 +46,15 @@ pub(super) enum Data {
     },
 }
 
+impl Data {
+    /// The part of the file that holds it.
+    fn stored(&self) -> &Range<usize> {
+        match self {
+            Self::Plain(range) | Self::Zipped { member: Member { range, .. }, .. } => range,
+        }
+    }
+}
+
 impl Header {
     /// The bytes of data that the header claims, if its element type can be read.
     pub fn bytes(&self) -> Parsed<Option<usize>> {
@@ -57,8 +66,9 @@ impl Header {
 }
 
 impl Entry {
-    pub(super) fn new(origin: Origin, header: Header, contents: &Arc<Contents>, data: Data) -> Self {
-        Self { name: origin.name(), origin, header, axis_names: None, contents: contents.clone(), data }
+    pub(super) fn new(origin: Origin, header: Header, contents: &Arc<Contents>, data: Data) -> Reading<Self> {
+        contents.watch(data.stored())?;
+        Ok(Self { name: origin.name(), origin, header, axis_names: None, contents: contents.clone(), data })
     }
 
     /// The name under which the tensor is stored.
@@ -156,20 +166,16 @@ impl Entry {
 
     /// Copies the elements, as they are stored, into `out`.
     fn fetch(&self, out: &mut [u8]) -> Reading<()> {
-        let source = match &self.data {
-            Data::Plain(range) => {
-                self.contents.read_exact_at(out, range.start as u64)?;
-                range
-            }
+        match &self.data {
+            Data::Plain(range) => self.contents.read_exact_at(out, range.start as u64)?,
             Data::Zipped { member, skip } => {
                 let mut stream = member.open(&self.contents);
                 stream.skip(*skip)?;
                 stream.fill(out)?;
                 stream.verify()?;
-                &member.range
             }
-        };
-        self.contents.release(source.clone());
+        }
+        self.contents.release(self.data.stored().clone());
         Ok(())
     }
 }

@@ -25,6 +25,7 @@ mod shard_path;
 mod shards;
 mod single;
 mod sniff;
+mod watched;
 mod writer;
 
 pub use any_tensor::AnyTensor;

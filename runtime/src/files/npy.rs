@@ -59,7 +59,7 @@ impl Stream for WholeFile<'_> {
 pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Entry> {
     let (header, start) = describe(&mut WholeFile { contents, at: 0 })?;
     let data = Data::Plain(start..start + header.bytes()?.unwrap_or(0));
-    Ok(Entry::new(origin.clone(), header, contents, data))
+    Entry::new(origin.clone(), header, contents, data)
 }
 
 /// The header, and where the data starts. The data must be all there, and only whole arrays may follow it.

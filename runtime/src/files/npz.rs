@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rawzip::extra_fields::ExtraFieldId;
 use rawzip::{CompressionMethod, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord, ZipLocator};
 
-use super::catalog::{Catalog, Item, Metadata, record};
+use super::catalog::{Catalog, Item, Metadata, ZIP_SEPARATORS, record};
 use super::contents::Contents;
 use super::encoding::Encoding;
 use super::entry::{Data, Entry, Header};
@@ -33,11 +33,7 @@ pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Catalog
         if path.ends_with("/data.pkl") {
             return Err(PYTORCH_ZIP.into());
         }
-        if record.is_dir() {
-            // NumPy lists no folders. Zip tools do, and the outermost first.
-            if catalog.folder.is_none() && !is_clutter(&path) {
-                catalog.folder = Some(path);
-            }
+        if path.ends_with(ZIP_SEPARATORS) {
             continue;
         }
         let origin = origin.tensor(path.strip_suffix(".npy").unwrap_or(&path));
@@ -49,7 +45,7 @@ pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Catalog
         if let Some((header, data)) =
             describe(contents, member, &path).map_err(|problem| origin.explain(problem))?
         {
-            catalog.add(Entry::new(origin, header, contents, data))?;
+            catalog.add(Entry::new(origin, header, contents, data)?)?;
         }
     }
     // Some writers let the 16-bit count wrap, so only a shortfall is damage.
@@ -57,7 +53,6 @@ pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Catalog
         let claimed = zip.entries_hint();
         return Err(format!("the zip directory claims {claimed} members, and holds {listed}").into());
     }
-    catalog.folder.take_if(|folder| !catalog.entries.keys().all(|name| name.starts_with(&**folder)));
 
     let mut comment = Vec::new();
     zip.comment().read_to_end(&mut comment)?;
@@ -65,8 +60,22 @@ pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Catalog
         let json = str::from_utf8(json)
             .map_err(|cause| format!("the metadata in its zip comment is damaged: {cause}"))?;
         catalog.annotate(json)?;
+    } else {
+        // No folder of a file that we wrote is a zip tool's. Of another, nothing tells: few tools list folders.
+        catalog.folder = common_folder(&catalog).into();
     }
     Ok(catalog)
+}
+
+/// The innermost folder that holds all the arrays, with its separator, or else nothing.
+fn common_folder(catalog: &Catalog) -> &str {
+    let arrays = catalog.entries.values().filter(|entry| matches!(entry.data, Data::Zipped { .. }));
+    // The names are sorted, so all of them share what the first and the last do.
+    let mut names = arrays.map(|entry| entry.name());
+    let first = names.next().unwrap_or_default();
+    let last = names.next_back().unwrap_or(first);
+    let mut folders = first.rmatch_indices(ZIP_SEPARATORS).map(|(at, _)| &first[..=at]);
+    folders.find(|folder| last.starts_with(folder)).unwrap_or_default()
 }
 
 fn broken(cause: rawzip::Error) -> Problem {
@@ -94,10 +103,10 @@ fn path_of(record: &ZipFileHeaderRecord) -> String {
 
 /// Whether this is how macOS and Windows name what they add to a folder: attributes, icon positions and thumbnails.
 fn is_clutter(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = path.rsplit(ZIP_SEPARATORS).next().unwrap_or(path);
     name.starts_with("._")
         || [".DS_Store", "Icon\r", "Thumbs.db", "desktop.ini"].contains(&name)
-        || path.split('/').any(|part| part == "__MACOSX")
+        || path.split(ZIP_SEPARATORS).any(|part| part == "__MACOSX")
 }
 
 fn locate(zip: &ZipArchive<&Contents>, record: &ZipFileHeaderRecord) -> Reading<Member> {

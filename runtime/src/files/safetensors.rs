@@ -22,6 +22,7 @@ const MAX_HEADER_BYTES: usize = 100_000_000;
 pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Catalog> {
     let place = header_range(contents)?;
     let (start, held) = (place.end, contents.len() - place.end);
+    contents.watch(&place)?;
     let text = contents.bytes(place)?;
     let text = str::from_utf8(&text).map_err(|cause| format!("its JSON header is damaged: {cause}"))?;
 
@@ -36,7 +37,7 @@ pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Catalog
         places.push((range.start, range.end, origin.name()));
         // Offsets that are too large for this are refused below.
         let data = Data::Plain(start.saturating_add(range.start)..start.saturating_add(range.end));
-        Ok(catalog.add(Entry::new(origin, header, contents, data))?)
+        Ok(catalog.add(Entry::new(origin, header, contents, data)?)?)
     })?;
 
     // In the file's order, so that a truncated file is blamed on the first tensor that it cuts.

@@ -4,7 +4,7 @@
 //! names a whole set: the old one or the new one. Saves to one index take turns, from reading the old index until
 //! its shards are removed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -16,31 +16,40 @@ use super::contents::Contents;
 use super::index::Index;
 use super::lock::Turn;
 use super::origin::Origin;
-use super::{atomic, safetensors};
+use super::{atomic, disk, safetensors};
 use crate::{ErrorKind, Result};
 
 const INDEX_SUFFIX: &str = ".safetensors.index.json";
 
 pub(super) fn save(origin: &Origin, items: &[Item], metadata: &Metadata, max_bytes: u64) -> Result<()> {
-    let path = origin.path();
-    let stem = path.file_name().and_then(|name| name.to_str()?.strip_suffix(INDEX_SUFFIX));
-    let Some(stem) = stem.filter(|stem| !stem.contains(['\\', ':'])) else {
+    let given = origin.path();
+    let Some(given_stem) = stem_of(given) else {
         let problem = format!("a shard index is named NAME{INDEX_SUFFIX}, with no `:` or `\\` in NAME");
         return Err(origin.error(ErrorKind::Value, problem));
     };
+    let failed = |cause| origin.io("save", cause);
+    let (_, real) = disk::follow_links(given).map_err(failed)?;
+    // A file that is not named as an index is a blob in a store, such as a Hugging Face cache. Other models may
+    // share it, so the link is replaced and the blob is left alone.
+    let (path, stem) = stem_of(&real).map_or((given, given_stem), |stem| (&real, stem));
     if items.is_empty() {
         return Err(origin.error(ErrorKind::Value, "there are no tensors to put in shards"));
     }
     let sizes = items.iter().map(|item| safetensors::data_bytes(origin, item)).collect::<Result<Vec<_>>>()?;
     let counts = pack(&sizes, max_bytes);
-    let _turn = Turn::wait(path.with_file_name(format!(".{stem}.shapewise-lock")))
-        .map_err(|cause| origin.io("save", cause))?;
-    let old = shards_of(origin, stem);
+    let _turn = Turn::wait(path.with_file_name(format!(".{stem}.shapewise-lock"))).map_err(failed)?;
+    // A reader that comes through a link looks beside the link first, so names must be free in both places.
+    let places = BTreeMap::from([(given, given_stem), (path, stem)]);
+    let old: BTreeSet<_> = places.iter().flat_map(|(index, stem)| shards_of(index, stem)).collect();
+    let is_free = |name: &String| {
+        let mut shards = places.keys().map(|index| index.with_file_name(name));
+        shards.all(|shard| fs::symlink_metadata(&shard).is_err() && !old.contains(&shard))
+    };
 
     // These are removed again unless the save succeeds.
     let mut written = Vec::new();
     let (mut rest, mut weight_map) = (items, Map::new());
-    for (name, count) in free_names(path, stem, counts.len(), &old).into_iter().zip(counts) {
+    for (name, count) in free_names(stem, counts.len(), is_free).into_iter().zip(counts) {
         let held;
         (held, rest) = rest.split_at(count);
         let shard = Origin::file(&path.with_file_name(&name));
@@ -52,11 +61,16 @@ pub(super) fn save(origin: &Origin, items: &[Item], metadata: &Metadata, max_byt
         weight_map.extend(held.iter().map(|item| (item.name.clone(), name.as_str().into())));
     }
     let index = json!({ "metadata": { "total_size": sizes.iter().sum::<u64>() }, "weight_map": weight_map });
-    atomic::save(origin, &|out| writeln!(out, "{index:#}"))?;
+    atomic::replace(path, &|out| writeln!(out, "{index:#}")).map_err(failed)?;
     written.iter_mut().for_each(|shard| shard.disable_cleanup(true));
     // The save is complete; a shard that cannot be removed only takes room.
     old.iter().for_each(|shard| drop(fs::remove_file(shard)));
     Ok(())
+}
+
+/// The NAME in an index's name.
+fn stem_of(index: &Path) -> Option<&str> {
+    index.file_name()?.to_str()?.strip_suffix(INDEX_SUFFIX).filter(|stem| !stem.contains(['\\', ':']))
 }
 
 /// How many tensors go in each shard. One that is larger than the limit has a shard to itself.
@@ -76,18 +90,17 @@ fn pack(sizes: &[u64], max_bytes: u64) -> Vec<usize> {
 }
 
 /// The usual names, or if one is taken, the same with a number that makes them all free.
-fn free_names(index: &Path, stem: &str, count: usize, old: &BTreeSet<PathBuf>) -> Vec<String> {
+fn free_names(stem: &str, count: usize, is_free: impl Fn(&String) -> bool) -> Vec<String> {
     let names = |attempt: u64| {
         let mark = if attempt == 0 { String::new() } else { format!(".{attempt}") };
         (1..=count).map(|i| format!("{stem}-{i:05}-of-{count:05}{mark}.safetensors")).collect::<Vec<_>>()
     };
-    let free = |path: PathBuf| fs::symlink_metadata(&path).is_err() && !old.contains(&path);
-    let all_free = |names: &Vec<String>| names.iter().all(|name| free(index.with_file_name(name)));
-    (0..).map(names).find(all_free).expect("a folder has finitely many files")
+    (0..).map(names).find(|names| names.iter().all(&is_free)).expect("a folder has finitely many files")
 }
 
 /// The shards of the index that is being replaced. Files under other names are not ours to remove.
-fn shards_of(origin: &Origin, stem: &str) -> BTreeSet<PathBuf> {
+fn shards_of(index: &Path, stem: &str) -> BTreeSet<PathBuf> {
+    let origin = &Origin::file(index);
     let ours = |file: &str| {
         let middle =
             file.strip_prefix(stem).and_then(|rest| rest.strip_prefix('-')?.strip_suffix(".safetensors"));
@@ -105,5 +118,5 @@ fn shards_of(origin: &Origin, stem: &str) -> BTreeSet<PathBuf> {
             })
         })
     });
-    listed.map(|()| names.iter().map(|file| origin.path().with_file_name(file)).collect()).unwrap_or_default()
+    listed.map(|()| names.iter().map(|file| index.with_file_name(file)).collect()).unwrap_or_default()
 }

@@ -121,6 +121,9 @@ impl ArchiveWriter {
     /// The shards of an earlier save under this name are removed once the new index is in place. Saves to one
     /// index take turns, among threads and processes: this one waits until any other has ended.
     ///
+    /// If the path is a symbolic link to an index, that index and its shards are replaced where they really are. If it
+    /// leads to a file that is not named as an index, such as a blob in a Hugging Face cache, the link is replaced.
+    ///
     /// # Errors
     ///
     /// As [`save`](Self::save), and if there are no tensors.

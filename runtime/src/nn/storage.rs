@@ -126,12 +126,12 @@ pub(crate) fn load(
     let own: BTreeSet<&str> = slots.iter().map(|slot| &*slot.name).collect();
     let absent = slots.iter().zip(&leaders).filter(|&(_, &leader)| sources[leader].is_none());
     let covered = |name| roots.iter().any(|root| is_under(name, root));
-    let is_unknown = |names: &[&str; 2]| !names.iter().any(|name| own.contains(name));
-    let all = file.entries().map(|entry| file.names_of(entry));
-    let unknown = all.filter(|&[full, short]| covered(full) || covered(short)).filter(is_unknown);
+    let unknown = file.entries().filter(|entry| {
+        file.names_of(entry).any(covered) && !file.names_of(entry).any(|name| own.contains(name))
+    });
     let skipped = Skipped {
         missing: absent.map(|(slot, _)| slot.name.clone()).collect(),
-        extra: unknown.map(|[full, _]| full.to_owned()).collect(),
+        extra: unknown.map(|entry| entry.name().to_owned()).collect(),
     };
     refuse(file, options, &skipped, &problems)?;
 

@@ -11,8 +11,6 @@ use crate::support::*;
 
 /// 17 MiB of `f32`.
 const LARGE: usize = 17 << 18;
-/// 1 MiB of `f32`: just too much to be read whole on opening.
-const MEDIUM: usize = 1 << 18;
 const FILES: [&str; 4] = ["x.npy", "x.npz", "x.safetensors", "x.safetensors.index.json"];
 
 /// Saves `x`, and returns the file that holds its elements.
@@ -93,7 +91,7 @@ fn an_archive_whose_file_changes_gives_an_error() {
     let changes: [fn(&Path); _] = [wipe, cut, if cfg!(unix) { backdate } else { wipe }];
     for (file, change) in FILES.into_iter().flat_map(|file| changes.map(|change| (file, change))) {
         let path = scratch("changed").join(file);
-        let data = save(&path, MEDIUM, 3.0);
+        let data = save(&path, LARGE, 3.0);
         let archive = Archive::open(&path).unwrap();
         assert_eq!(extremes(&archive.get("x").unwrap()), [3.0; 2]);
         change(&data);
@@ -102,21 +100,71 @@ fn an_archive_whose_file_changes_gives_an_error() {
 }
 
 #[cfg(unix)]
+fn shell(folder: &Path, command: &str) {
+    let status = std::process::Command::new("sh").args(["-ec", command]).current_dir(folder).status();
+    assert!(status.unwrap().success(), "{command}");
+}
+
+#[cfg(unix)]
 #[test]
-fn an_archive_reads_on_when_its_file_is_replaced_moved_or_removed() {
-    use std::os::unix::fs::PermissionsExt;
-    let changes: [fn(&Path, &Path); _] = [
-        |path, _| drop(save(path, MEDIUM, 4.0)),
-        |_, data| fs::rename(data, data.with_extension("old")).unwrap(),
-        |_, data| fs::hard_link(data, data.with_extension("best")).unwrap(),
-        |_, data| fs::set_permissions(data, PermissionsExt::from_mode(0o400)).unwrap(),
-        |_, data| fs::remove_file(data).unwrap(),
-    ];
-    for (file, change) in FILES.into_iter().flat_map(|file| changes.map(|change| (file, change))) {
-        let path = scratch("replaced").join(file);
-        let data = save(&path, MEDIUM, 3.0);
+fn a_copy_of_the_same_size_and_age_is_told_by_any_of_its_tensors() {
+    let folder = scratch("same-age");
+    for before in [":", "chmod 600 other", "ln x.safetensors link", "touch -a x.safetensors"] {
+        for (name, bias) in [("other", 2.0), ("x.safetensors", 1.0)] {
+            let (path, half) = (folder.join("new.safetensors"), zeros(N::of(LARGE / 2)));
+            let mut writer = ArchiveWriter::new();
+            writer
+                .add("a", &half)
+                .add("b", &full(N::of(2), bias))
+                .add("c", &half)
+                .add("d", &zeros(N::of(9000)));
+            writer.save(&path).unwrap();
+            fs::rename(path, folder.join(name)).unwrap();
+        }
+        shell(&folder, "touch -r other x.safetensors");
+        let archive = Archive::open(folder.join("x.safetensors")).unwrap();
+        shell(&folder, before);
+        assert_eq!(values::<f32>(&archive, "b"), [1.0; 2]);
+        shell(&folder, "cp -p other x.safetensors");
+        assert_refused(archive.get_any("b"), ErrorKind::Io, &["has changed since it was opened"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_archive_reads_on_after_whatever_leaves_its_tensors_alone() {
+    for file in FILES {
+        let folder = scratch("harmless");
+        let path = folder.join(file);
+        let data = save(&path, LARGE, 3.0);
         let archive = Archive::open(&path).unwrap();
-        change(&path, &data);
+        let check = |event| assert_eq!(extremes(&archive.get("x").unwrap()), [3.0; 2], "{file}: {event}");
+        save(&folder.join("more.npy"), 3, 4.0);
+        for event in [
+            "chmod u+r $f",
+            "mv $f g; mv g $f",
+            "ln $f g; rm g",
+            "touch -a $f",
+            "cat more.npy >> $f",
+            "chmod 600 $f; ln $f best",
+        ] {
+            shell(&folder, &format!("f={}; {event}", data.file_name().unwrap().display()));
+            check(event);
+        }
+        save(&path, 1, 4.0);
+        check("a save");
+        fs::remove_dir_all(&folder).unwrap();
+        check("removal");
+    }
+}
+
+#[test]
+fn a_file_under_16_mib_is_beyond_any_change_once_it_is_open() {
+    for file in FILES {
+        let path = scratch("held").join(file);
+        let data = save(&path, (4 << 20) - 1024, 3.0);
+        let archive = Archive::open(&path).unwrap();
+        wipe(&data);
         assert_eq!(extremes(&archive.get("x").unwrap()), [3.0; 2], "{file}");
     }
 }
@@ -143,16 +191,16 @@ fn a_mapped_file_is_read_in_place_and_can_be_saved_over() {
 fn large_and_mapped_files_load_as_small_ones_do() {
     let folder = scratch("large");
     let expected: Vec<f32> =
-        (0..MEDIUM as u64 * 2).map(|at| shapewise_kernels::random_bits(0, at) as u32 as f32).collect();
+        (0..LARGE as u64 * 9 / 8).map(|at| shapewise_kernels::random_bits(0, at) as u32 as f32).collect();
     let mut writer = ArchiveWriter::new();
     writer
         .add("odd", &arange(Col).cast::<u8>())
-        .add("x", &Tensor::from_vec(N::of(MEDIUM * 2), expected.clone()).unwrap());
+        .add("x", &Tensor::from_vec(N::of(expected.len()), expected.clone()).unwrap());
     writer.save(folder.join("a.safetensors")).unwrap();
     writer.save(folder.join("a.npz")).unwrap();
     writer.save_compressed(folder.join("b.npz")).unwrap();
     for path in listing(&folder).into_iter().map(|file| folder.join(file)) {
-        assert!(fs::metadata(&path).unwrap().len() > 1 << 20);
+        assert!(fs::metadata(&path).unwrap().len() > 16 << 20);
         // SAFETY: the file is this test's own, and is not written to.
         for archive in [Archive::open(&path).unwrap(), unsafe { Archive::map(&path) }.unwrap()] {
             assert!(values::<f32>(&archive, "x") == expected, "{path:?}");

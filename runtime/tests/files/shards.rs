@@ -93,6 +93,39 @@ fn the_links_of_a_hugging_face_cache_are_followed() {
         std::os::unix::fs::symlink(format!("../blobs/{i}"), snapshot.join(name)).unwrap();
     }
     assert_eq!(values::<f32>(&Archive::open(snapshot.join(INDEX)).unwrap(), "b"), GRID);
+
+    // Other snapshots share the blobs, so a save leaves them alone.
+    let stored =
+        || listing(&blobs).iter().map(|name| fs::read(blobs.join(name)).unwrap()).collect::<Vec<_>>();
+    let before = stored();
+    save(&snapshot, &["c"], 1);
+    assert_eq!(values::<f32>(&Archive::open(snapshot.join(INDEX)).unwrap(), "c"), GRID);
+    assert_eq!(stored(), before);
+    assert_eq!(listing(&snapshot), ["model-00001-of-00001.safetensors", INDEX]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_save_through_a_link_replaces_the_model_where_it_really_is() {
+    for name in [INDEX, "latest.safetensors.index.json"] {
+        let root = scratch("linked-index");
+        let (real, project) = (root.join("real"), root.join("project"));
+        [&real, &project].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
+        save(&real, &["a", "b"], 1);
+        let link = project.join(name);
+        std::os::unix::fs::symlink(format!("../real/{INDEX}"), &link).unwrap();
+        let unrelated = "model-00001-of-00001.safetensors";
+        fs::write(project.join(unrelated), "").unwrap();
+
+        for tensor in ["c", "d"] {
+            ArchiveWriter::new().add(tensor, &arange((Row, Col))).save_sharded(&link, 1).unwrap();
+            for index in [&link, &real.join(INDEX)] {
+                assert_eq!(values::<f32>(&Archive::open(index).unwrap(), tensor), GRID);
+            }
+            assert!(link.is_symlink() && project.join(unrelated).exists());
+            assert_eq!([listing(&real).len(), listing(&project).len()], [2, 2]);
+        }
+    }
 }
 
 #[cfg(unix)]
@@ -124,13 +157,19 @@ fn a_cache_may_link_on_into_its_shared_store_and_nowhere_else() {
         .into_iter()
         .for_each(|file| symlink(snapshot.join(file), root.join("mine").join(file)).unwrap());
     assert_eq!(load(&root.join("mine")).unwrap(), GRID);
+    fs::create_dir(root.join("hub/blobs/cd")).unwrap();
+    move_and_link(&blobs.join("index"), "../../blobs/cd/cdef");
+    assert_eq!([load(&snapshot).unwrap(), load(&root.join("mine")).unwrap()], [GRID; 2]);
 
     for elsewhere in ["hub/token", "hub/models--lab--tiny/other", "blobs/other"] {
         fs::copy(root.join("hub/blobs/ab/abcd"), root.join(elsewhere)).unwrap();
         fs::remove_file(blobs.join("shard")).unwrap();
         symlink(root.join(elsewhere), blobs.join("shard")).unwrap();
         assert_refused(load(&snapshot), ErrorKind::Format, &[elsewhere, "outside"]);
+        assert_refused(load(&root.join("mine")), ErrorKind::Format, &[elsewhere, "outside"]);
     }
+    fs::copy(blobs.join("index"), root.join("index")).unwrap();
+    fs::rename(root.join("index"), blobs.join("index")).unwrap();
     // A store that is itself a link leads to an arbitrary place too.
     fs::remove_dir_all(root.join("hub/blobs")).unwrap();
     symlink(root.join("blobs"), root.join("hub/blobs")).unwrap();

@@ -130,6 +130,17 @@ fn no_name_becomes_a_formula_in_a_csv() {
 }
 
 #[test]
+fn no_value_in_a_csv_is_a_formula() {
+    let mut metrics = Metrics::new();
+    [f64::NEG_INFINITY, f64::INFINITY, -f64::NAN]
+        .into_iter()
+        .for_each(|value| metrics.log_number("x", value));
+    let csv = metrics.to_csv();
+    assert_eq!(csv, "name,step,value\nx,0,-1e999\nx,1,inf\nx,2,NaN\n");
+    assert_eq!(csv.lines().nth(1).unwrap()["x,0,".len()..].parse(), Ok(f64::NEG_INFINITY));
+}
+
+#[test]
 fn a_refused_save_touches_nothing() {
     let folder = scratch("refused");
     let (npz, safe) = (folder.join("a.npz"), folder.join("a.safetensors"));

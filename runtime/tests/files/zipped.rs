@@ -45,12 +45,55 @@ fn what_a_desktop_adds_is_left_out() {
 }
 
 #[test]
+fn a_shared_folder_may_be_left_out_however_it_was_zipped() {
+    let (weight, bias) = (array(2.0), array(5.0));
+    for (others, folder) in [
+        (&[][..], "m/"),
+        (&[], "a/m/"),
+        (&["a/", "a/m/"], "a/m/"),
+        (&["empty/", "m/", "README"], "m/"),
+        (&[], "m\\"),
+        (&["a\\", "a\\m\\", "a\\m\\Thumbs.db"], "a\\m\\"),
+    ] {
+        let paths = ["weight", "bias"].map(|name| format!("{folder}{name}.npy"));
+        let mut members: Vec<_> = others.iter().map(|name| (name.as_bytes(), &[][..])).collect();
+        members.extend([(paths[0].as_bytes(), &weight[..]), (paths[1].as_bytes(), &bias[..])]);
+        let archive = Archive::from_bytes(stored_zip(&members)).unwrap();
+        assert!(names(&archive).ends_with(&[&format!("{folder}bias"), &format!("{folder}weight")]));
+        assert_eq!(values::<f32>(&archive, "bias"), [5.0; 3]);
+
+        let mut norm = nn::LayerNorm::new(Col);
+        let loaded = norm.load_from(&archive, &nn::LoadOptions::new());
+        if others.contains(&"README") {
+            assert_refused(loaded, ErrorKind::Missing, &["only in the file: `README`"]);
+        } else {
+            loaded.unwrap();
+            assert_eq!(norm.weight().to_vec(), [2.0; 3]);
+        }
+    }
+}
+
+#[test]
+fn a_folder_that_is_part_of_the_names_may_be_given() {
+    let (a, b) = (array(1.0), array(2.0));
+    let open = |members: &[(&[u8], &[u8])]| Archive::from_bytes(stored_zip(members)).unwrap();
+    let saved = open(&[(b"m/x.npy", &a), (b"m/m/x.npy", &b)]);
+    assert_eq!(names(&saved), ["m/m/x", "m/x"]);
+    assert_eq!(["m/x", "m/m/x"].map(|name| values::<f32>(&saved, name)[0]), [1.0, 2.0]);
+    let zipped_again = open(&[(b"a/m/x.npy", &a), (b"a/m/y.npy", &b)]);
+    assert_eq!(["a/m/y", "m/y", "y"].map(|name| values::<f32>(&zipped_again, name)[0]), [2.0; 3]);
+
+    let ours = scratch("own-folder").join("x.npz");
+    ArchiveWriter::new().add("m/x", &arange(Col)).save(&ours).unwrap();
+    assert!(!Archive::open(ours).unwrap().contains("x"));
+}
+
+#[test]
 fn arrays_keep_their_names_however_odd() {
     let x = array(1.0);
     let open = |members: &[(&[u8], &[u8])]| Archive::from_bytes(stored_zip(members)).unwrap();
     assert_eq!(names(&open(&[(b"._x.npy", &x), (b"__MACOSX/y.npy", &x)])), ["._x", "__MACOSX/y"]);
-    // NumPy writes no entry for a folder, so this one is part of the name. The next is not around everything.
-    assert!(!open(&[(b"layer/x.npy", &x)]).contains("x"));
+    // This folder is not around everything.
     assert!(!open(&[(b"layer/", &[]), (b"layer/x.npy", &x), (b"y.npy", &x)]).contains("x"));
 
     let others = open(&[(b"notes.txt", b"hello"), (b"model.npz", &fixture_bytes("stored.npz"))]);
