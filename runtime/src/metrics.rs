@@ -3,7 +3,7 @@
 use crate::rules::IsScalar;
 use crate::{Element, Placement, Result, Shape, Tensor, engine, files};
 use shapewise_kernels::Scalar;
-use std::fmt::{Display, Write};
+use std::fmt::Write;
 use std::path::Path;
 
 /// How many recorded operations, on all threads, are waiting for a backward pass.
@@ -131,7 +131,10 @@ impl Metrics {
     pub fn mean_of_last(&self, name: &str, count: usize) -> Option<f64> {
         let values = self.values(name);
         let recent = &values[values.len().saturating_sub(count)..];
-        (!recent.is_empty()).then(|| recent.iter().sum::<f64>() / recent.len() as f64)
+        // Dividing by a power of two is exact, and keeps the sum from overflowing.
+        let scale = recent.len().next_power_of_two() as f64;
+        let mean = || recent.iter().map(|value| value / scale).sum::<f64>() / (recent.len() as f64 / scale);
+        (!recent.is_empty()).then(mean)
     }
 
     /// Forgets every value, as at the start of an epoch.
@@ -142,15 +145,12 @@ impl Metrics {
     /// One line for each value, under the heading `name,step,value`.
     ///
     /// A name that a spreadsheet would take for a formula, such as `-log_p`, is written after a `'`, and so stays text.
-    /// `-inf` would be a formula too, so negative infinity is written as `-1e999`, which rounds to it. Before version 3,
-    /// pandas needs `float_precision="round_trip"` to read that as a number.
     #[must_use]
     pub fn to_csv(&self) -> String {
         let mut csv = String::from("name,step,value\n");
         for Series { name, steps, values } in &self.series {
             let name = text_cell(name);
             for (step, value) in steps.iter().zip(values) {
-                let value: &dyn Display = if *value == f64::NEG_INFINITY { &"-1e999" } else { value };
                 writeln!(csv, "{name},{step},{value}").expect("a string takes any text");
             }
         }

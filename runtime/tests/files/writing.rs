@@ -130,14 +130,21 @@ fn no_name_becomes_a_formula_in_a_csv() {
 }
 
 #[test]
-fn no_value_in_a_csv_is_a_formula() {
+fn values_that_are_not_finite_read_back_from_a_csv() {
     let mut metrics = Metrics::new();
     [f64::NEG_INFINITY, f64::INFINITY, -f64::NAN]
         .into_iter()
         .for_each(|value| metrics.log_number("x", value));
     let csv = metrics.to_csv();
-    assert_eq!(csv, "name,step,value\nx,0,-1e999\nx,1,inf\nx,2,NaN\n");
+    assert_eq!(csv, "name,step,value\nx,0,-inf\nx,1,inf\nx,2,NaN\n");
     assert_eq!(csv.lines().nth(1).unwrap()["x,0,".len()..].parse(), Ok(f64::NEG_INFINITY));
+}
+
+#[test]
+fn the_mean_of_huge_metrics_is_finite() {
+    let mut metrics = Metrics::new();
+    (0..4).for_each(|_| metrics.log_number("x", 1e308));
+    assert_eq!(metrics.mean("x"), Some(1e308));
 }
 
 #[test]
