@@ -228,9 +228,10 @@ unsafe fn scaling_of<T: Real, V: Vector<T>>(
 ) -> Scaling<T> {
     // SAFETY: every access is to the first `len` elements.
     unsafe {
-        let [a, b, c] = origin_samples(len).map(|at| (*from.add(at)).to_f64());
+        let [a, b, c] = origin_samples(len).map(|at| *from.add(at));
+        let (a, b, c) = (zero.splat(a), zero.splat(b), zero.splat(c));
         let (median, count) =
-            (if centre { T::of(a.max(b).min(c).max(a.min(b))) } else { T::ZERO }, T::of(len as f64));
+            (if centre { a.max(b).min(c).max(a.min(b)).head() } else { T::ZERO }, T::of(len as f64));
         let (mut shrink, mut is_shrunk) = (T::ONE, false);
         loop {
             let origin = median.times(shrink);

@@ -1,7 +1,7 @@
 //! Contraction of two tensors, as one batched matrix product.
 
 use shapewise_kernels::{
-    self as kernels, Array, AxisSet, Binary, Dims, MAX_RANK, Place, Result, Source, Unary,
+    self as kernels, Array, AxisSet, Binary, Dims, MAX_RANK, Place, Result, Screened, Source, Unary,
 };
 
 use super::index::Sources;
@@ -75,8 +75,9 @@ impl Plan {
     fn pull(self, grad: &Raw, other: &Raw) -> Result<Raw> {
         let share = self.run([grad, other])?;
         // Such a number shows in both of these, and the smaller is the quicker to look through.
-        let smaller = if share.count() < other.count() { &share } else { other };
-        if share.place() != Place::Cpu || has_finite_sum(smaller)? {
+        let array = if share.count() < other.count() { &share } else { other }.array();
+        let smaller = std::iter::once(Screened { position: 0, array, limit: f64::MAX });
+        if share.place() != Place::Cpu || kernels::screen(smaller)?.is_none() {
             return Ok(share);
         }
         let is_wild = || Expr::leaf(other).unary(Unary::IsFinite).unary(Unary::Not);
@@ -141,13 +142,6 @@ impl Plan {
             side.summed = order.iter().map(|&at| side.summed[at]).collect();
         }
     }
-}
-
-/// A quick way to know that every element of a value on the CPU is finite. A sum that overflows only costs time.
-fn has_finite_sum(x: &Raw) -> Result<bool> {
-    let sum = x.wide().sum(AxisSet::all(x.rank()))?.array;
-    Ok(matches!(sum.as_slice::<f32>(), Some([sum]) if sum.is_finite())
-        || matches!(sum.as_slice::<f64>(), Some([sum]) if sum.is_finite()))
 }
 
 /// A product of vectors and matrices with no batch axis, which needs no plan.

@@ -30,7 +30,7 @@ const MIN: u8 = 4;
 const SUM_OF_SQUARED_GAPS: u8 = 5;
 const SUM_OF_PRODUCTS_UNLESS_ZERO: u8 = 6;
 
-/// A column is folded this many rows at a time, since a long run of equal terms rounds the same way at every step.
+/// A column is summed this many rows at a time, since a long run of equal terms rounds the same way at every step.
 const RUN: usize = 16;
 
 /// How a sum makes each term from two operands.
@@ -210,20 +210,31 @@ fn fold_pair<T: Number, V: Vector<T>, const OP: u8>(a: V, b: V, distance: usize)
 }
 
 unsafe fn fold_columns<T: Number, const OP: u8>(totals: *mut T, terms: &Terms<T>) {
+    // SAFETY: as for any `Fold`.
+    unsafe {
+        if const { T::HELD.is_float() && !matches!(OP, MAX | MIN | PRODUCT) } && terms.size[0] > RUN {
+            fold_columns_as::<T, OP, true>(totals, terms)
+        } else {
+            fold_columns_as::<T, OP, false>(totals, terms)
+        }
+    }
+}
+
+unsafe fn fold_columns_as<T: Number, const OP: u8, const IN_RUNS: bool>(totals: *mut T, terms: &Terms<T>) {
     let [rows, columns] = terms.size;
     // SAFETY: as for any `Fold`.
     unsafe {
         vectorize!(T, |zero| {
             let mut terms = *terms;
             each_group!(zero, zero.group(), columns, |at, n| {
-                let mut total = zero.splat(terms.identity);
-                for first in (0..rows).step_by(RUN) {
-                    let mut run = zero.splat(terms.identity);
-                    for row in first..rows.min(first + RUN) {
-                        run = step::<T, _, OP>(run, &mut terms, [row, at, n]);
+                let [mut total, mut run] = [zero.splat(terms.identity); 2];
+                for row in 0..rows {
+                    run = step::<T, _, OP>(run, &mut terms, [row, at, n]);
+                    if IN_RUNS && row % RUN == RUN - 1 {
+                        (total, run) = (total + run, zero.splat(terms.identity));
                     }
-                    total = combine::<T, _, OP>(total, run);
                 }
+                let total = if IN_RUNS { total + run } else { run };
                 combine::<T, _, OP>(zero.load(totals.add(at), n), total).store(totals.add(at), n)
             })
         })
