@@ -67,6 +67,8 @@ fn processes() {
 #[test]
 fn more_shards_load_than_a_process_may_keep_open() {
     const SHARDS: usize = 200;
+    // A smaller file is read whole, and closed at once.
+    const LEN: u64 = 16 << 20;
     if let Some(path) = given_path() {
         let archive = Archive::open(&path).unwrap();
         assert!((0..SHARDS).all(|at| values::<u8>(&archive, &at.to_string())[0] == at as u8));
@@ -78,15 +80,10 @@ fn more_shards_load_than_a_process_may_keep_open() {
     }
     let folder = scratch("many-shards");
     let shard = |at: usize| {
-        let header = format!(r#"{{"{at}":{{"dtype":"U8","shape":[1048576],"data_offsets":[0,1048576]}}}}"#);
+        let header = format!(r#"{{"{at}":{{"dtype":"U8","shape":[{LEN}],"data_offsets":[0,{LEN}]}}}}"#);
         let (path, start) = (folder.join(at.to_string()), safetensors(&header, &[at as u8]));
         fs::write(&path, &start).unwrap();
-        fs::File::options()
-            .write(true)
-            .open(path)
-            .unwrap()
-            .set_len(start.len() as u64 - 1 + (1 << 20))
-            .unwrap();
+        fs::File::options().write(true).open(path).unwrap().set_len(start.len() as u64 - 1 + LEN).unwrap();
         format!(r#""{at}":"{at}""#)
     };
     let places: Vec<_> = (0..SHARDS).map(shard).collect();
