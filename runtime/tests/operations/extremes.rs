@@ -41,6 +41,15 @@ fn compare(got: &Data, want: &Data, dtype: DType, role: Role, floor: f64) -> Res
     }
 }
 
+/// The gradients of attention's queries and keys are differences that can cancel to nothing, and a fused kernel rounds
+/// their two sides apart. So they are judged by the size of their terms: the other of the two, times the values.
+fn size_of_terms(case: &Case, gradient: usize) -> f64 {
+    let largest = |input: usize| {
+        case.inputs[input].values.iter().map(|x| x.abs()).filter(|x| x.is_finite()).fold(0.0, f64::max)
+    };
+    if case.record.contains("attention") && gradient < 2 { largest(1 - gradient) * largest(2) } else { 0.0 }
+}
+
 fn holds_at_extremes(dtype: DType) {
     for_each_case(&EXTREMES, dtype, |run, case| {
         let fits = |x: &f64| !x.is_finite() || *x == 0.0 || (2f64.powi(-24)..=65504.0).contains(&x.abs());
@@ -60,7 +69,7 @@ fn holds_at_extremes(dtype: DType) {
             }
             assert_eq!(gradients.len(), case.gradients.len());
             gradients.iter().zip(&case.gradients).enumerate().try_for_each(|(at, (got, want))| {
-                compare(got, want, dtype, Role::Gradient, 0.0)
+                compare(got, want, dtype, Role::Gradient, size_of_terms(case, at))
                     .map_err(|why| format!("{layout:?} gradient {at} {why}"))
             })
         })
