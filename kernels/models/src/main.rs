@@ -37,6 +37,8 @@ mod layout;
 mod place;
 #[path = "../../src/pool.rs"]
 mod pool;
+#[path = "../../src/rounding.rs"]
+mod rounding;
 #[path = "../../src/storage.rs"]
 mod storage;
 
@@ -46,7 +48,7 @@ mod hand_off;
 mod sync;
 
 use dims::{AxisSet, Dims, MAX_RANK};
-use dtype::{DType, Element};
+use dtype::{DType, Element, Scalar};
 use error::{Error, Result};
 use layout::Layout;
 use place::Place;
