@@ -176,6 +176,17 @@ impl Array {
         self.0.storage.is_writable()
     }
 
+    /// Notes that a write has had to copy this buffer, which must be writable, and so that others may follow.
+    pub fn note_filling(&mut self) {
+        self.0.storage.note_filling();
+    }
+
+    /// Whether [`note_filling`](Self::note_filling) was called on some view of this buffer.
+    #[inline]
+    pub fn is_being_filled(&self) -> bool {
+        self.0.storage.is_being_filled()
+    }
+
     /// The size of the whole buffer.
     #[inline]
     pub fn storage_bytes(&self) -> usize {

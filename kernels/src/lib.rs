@@ -43,4 +43,4 @@ pub use error::{Error, Result, warn};
 pub use layout::Layout;
 pub use ops::*;
 pub use place::Place;
-pub use program::{Binary, Instr, MAX_INPUTS, MAX_STEPS, Program, Reduce, Reg, Unary};
+pub use program::{Binary, Excerpt, Instr, MAX_INPUTS, MAX_STEPS, Program, Reduce, Reg, Unary};

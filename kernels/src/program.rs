@@ -215,10 +215,41 @@ pub enum Instr {
     Cast(Reg),
 }
 
+impl Instr {
+    /// This step with each value that it reads passed through `f`.
+    #[inline]
+    #[must_use]
+    pub fn with_operands(self, mut f: impl FnMut(Reg) -> Reg) -> Self {
+        match self {
+            Self::Input(_) | Self::Dest | Self::Const(_) => self,
+            Self::Unary(op, x) => Self::Unary(op, f(x)),
+            Self::Binary(op, a, b) => Self::Binary(op, f(a), f(b)),
+            Self::Select(mask, a, b) => Self::Select(f(mask), f(a), f(b)),
+            Self::Cast(x) => Self::Cast(f(x)),
+        }
+    }
+}
+
+/// How a program that was [cut down](Program::only) stands to the original.
+#[derive(Clone, Debug)]
+pub struct Excerpt {
+    /// For each of its inputs, which one of the original's that is.
+    pub inputs: Vec<usize>,
+    /// Where the steps that were asked for now are.
+    pub results: Vec<Reg>,
+}
+
 /// A list of steps, each with the type of its result and reading only earlier ones. The last is the result.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Program {
     steps: Vec<(Instr, DType)>,
+}
+
+impl From<Vec<(Instr, DType)>> for Program {
+    fn from(steps: Vec<(Instr, DType)>) -> Self {
+        assert!(steps.len() <= MAX_STEPS, "a program has at most {MAX_STEPS} steps");
+        Self { steps }
+    }
 }
 
 impl Program {
@@ -247,6 +278,35 @@ impl Program {
     #[inline]
     pub fn steps(&self) -> &[(Instr, DType)] {
         &self.steps
+    }
+
+    /// The steps and the inputs that `results` need, and no others.
+    pub fn only(&self, results: &[Reg]) -> (Program, Excerpt) {
+        let mut needed = [false; MAX_STEPS];
+        results.iter().for_each(|&result| needed[usize::from(result)] = true);
+        for (at, &(instr, _)) in self.steps.iter().enumerate().rev() {
+            if needed[at] {
+                let _ = instr.with_operands(|operand| {
+                    needed[usize::from(operand)] = true;
+                    operand
+                });
+            }
+        }
+        let mut program = Program { steps: Vec::with_capacity(self.steps.len()) };
+        let (mut inputs, mut moved) = (Vec::new(), [0; MAX_STEPS]);
+        for (at, &(instr, dtype)) in self.steps.iter().enumerate().filter(|&(at, _)| needed[at]) {
+            let instr = if let Instr::Input(input) = instr {
+                inputs.push(input.into());
+                Instr::Input(inputs.len() as u8 - 1)
+            } else {
+                instr.with_operands(|operand| moved[usize::from(operand)])
+            };
+            moved[at] = program.push(instr, dtype);
+        }
+        (
+            program,
+            Excerpt { inputs, results: results.iter().map(|&result| moved[usize::from(result)]).collect() },
+        )
     }
 
     /// Checks that every step is well typed, which the back ends rely on, and returns the result's type.

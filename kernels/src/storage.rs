@@ -31,6 +31,8 @@ pub(crate) struct Header {
     pub(crate) start: NonNull<u8>,
     pub(crate) bytes: usize,
     place: Place,
+    /// See [`Array::note_filling`](crate::Array::note_filling).
+    is_being_filled: bool,
     pub(crate) owner: Owner,
 }
 
@@ -39,7 +41,7 @@ unsafe impl Send for Header {}
 
 impl Header {
     pub(crate) fn new(start: NonNull<u8>, bytes: usize, place: Place, owner: Owner) -> Box<Self> {
-        Box::new(Self { refs: AtomicUsize::new(1), start, bytes, place, owner })
+        Box::new(Self { refs: AtomicUsize::new(1), start, bytes, place, is_being_filled: false, owner })
     }
 
     fn counts_as_live(&self) -> bool {
@@ -59,7 +61,8 @@ impl RefUnwindSafe for Storage {}
 
 impl Storage {
     #[inline]
-    pub(crate) fn new(header: Box<Header>) -> Self {
+    pub(crate) fn new(mut header: Box<Header>) -> Self {
+        header.is_being_filled = false;
         if header.counts_as_live() {
             census::add(header.bytes);
         }
@@ -106,6 +109,18 @@ impl Storage {
     fn owner_mut(&mut self) -> Option<&mut Owner> {
         // SAFETY: a writable buffer has only this handle, which is borrowed mutably.
         self.is_writable().then(|| unsafe { &mut (*self.0.as_ptr()).owner })
+    }
+
+    pub(crate) fn note_filling(&mut self) {
+        if self.is_writable() {
+            // SAFETY: a writable buffer has only this handle, which is borrowed mutably.
+            unsafe { (*self.0.as_ptr()).is_being_filled = true };
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_being_filled(&self) -> bool {
+        self.header().is_being_filled
     }
 
     #[inline]

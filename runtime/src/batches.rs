@@ -1,10 +1,10 @@
 //! Mini-batches along a named axis.
 
-use crate::axis::{Axes, AxisInfo, Dim};
-use crate::engine::Raw;
+use crate::autograd::Raw;
 use crate::named::{Named, check, fail};
-use crate::rules::{Replace, Resizable};
 use crate::shape::After;
+use crate::shape::axis::{Axes, AxisInfo, Dim};
+use crate::shape::rules::{Replace, Resizable};
 use crate::{AxisArg, Element, Extent, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::Place;
 use std::fmt;

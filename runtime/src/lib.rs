@@ -27,75 +27,97 @@
 //! ```
 #![deny(unsafe_code)]
 
-mod audit;
-mod axis;
-mod batches;
-mod device;
-mod element;
-mod engine;
+// Each module uses only those above it, which a test holds them to.
 mod error;
-mod files;
-mod lowering;
+
 mod macros;
-mod metrics;
-mod named;
-#[cfg(feature = "ndarray")]
-mod ndarray;
-pub mod nn;
-pub mod optim;
-mod rules;
+
 mod shape;
-mod size;
-mod sliding;
+
+mod autograd;
+
+mod fuse;
+
+mod named;
+
 mod tensor;
 
-pub use audit::{Audit, AuditStep, audit};
-pub use axis::{Axis, AxisArg, AxisList, Extent, FixedAxis, Measured, One, Rest, SizedAxis, Twin};
+mod ops;
+
+mod derivatives;
+
+mod expand;
+
+mod files;
+
+pub mod nn;
+
+pub mod optim;
+
+mod batches;
+mod metrics;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+
+// These work by position, which only this crate can.
+#[cfg(test)]
+#[path = "../tests/engine/mod.rs"]
+mod engine_tests;
+
 pub use batches::{Batches, Dataset, batches};
-pub use device::{Cpu, Cuda, Device, Placement};
-pub use element::{Arithmetic, Element, Float, Integer, Number};
+pub use derivatives::{
+    Gradients, enable_grad, hessian, jacobian, jacobian_each, jvp, no_grad, recompute, vjp,
+};
 pub use error::{Error, ErrorKind, Result};
-pub use files::{AnyTensor, Archive, ArchiveWriter, Entry};
-pub use files::{load_npy, load_npy_any, load_npy_cast, load_npy_sized, save_npy};
+pub use files::{
+    AnyTensor, Archive, ArchiveWriter, Entry, load_npy, load_npy_any, load_npy_cast, load_npy_sized, save_npy,
+};
 pub use half::{bf16, f16};
 pub use metrics::{Metrics, live_graph_nodes};
-pub use rules::{Joins, Resizable, SameSize, Splits, Squeezable};
+pub use named::audit::{Audit, AuditStep, audit};
+pub use ops::convolution::settings::{Conv, Pool, RunTimeConv, RunTimePool};
+pub use ops::create::functions::{
+    arange, causal_mask, eye, full, index, linspace, ones, rand, randint, randn, randperm, zeros,
+};
+pub use ops::create::on_device::Constructors;
+pub use ops::elementwise::operators::Operand;
+pub use ops::join::{concat, stack};
+pub use ops::random::{Rng, seeded};
+pub use ops::write::ViewMut;
 pub use shape::Shape;
+pub use shape::axis::{Axis, AxisArg, AxisList, Extent, FixedAxis, Measured, One, Rest, SizedAxis, Twin};
+pub use shape::rules::{Joins, Resizable, SameSize, Splits, Squeezable};
 pub use shapewise_kernels::{DType, set_threads, threads};
-pub use sliding::{Conv, Pool, RunTimeConv, RunTimePool};
-pub use tensor::{Constructors, Gradients, Operand, Rng, Tensor, ViewMut};
-pub use tensor::{arange, index, no_grad, ones, randn, seeded, zeros};
-pub use tensor::{causal_mask, concat, eye, full, linspace, rand, randint, randperm, stack};
+pub use tensor::Tensor;
+pub use tensor::device::{Cpu, Cuda, Device, Placement};
+pub use tensor::element::{Arithmetic, Element, Float, Integer, Number};
 
 /// Names that appear in compile errors. Never write them: they may change in any release.
 // The compiler prints a short name only for an item that has a visible path.
 pub mod diagnostics {
-    pub use crate::axis::{Dim, NoParts, ProductOf, SumOf};
-    pub use crate::size::{Fixed, RunTime};
+    pub use crate::shape::axis::{Dim, NoParts, ProductOf, SumOf};
+    pub use crate::shape::size::{Fixed, RunTime};
 }
 
 /// What the macros expand to. It is not public API, and may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::lowering::*;
+    pub use crate::expand::*;
     pub use crate::nn::walk::{Shared, Unique, Visits, visits};
 }
 
 /// Everything that a model needs: `use shapewise::prelude::*;`.
 pub mod prelude {
     #[doc(hidden)]
-    pub use crate::lowering::habits::Habits as _;
+    pub use crate::expand::habits::Habits as _;
     pub use crate::nn::{self, Mode, Module};
     pub use crate::optim::{self, Optimizer};
-    pub use crate::{AnyTensor, Archive, ArchiveWriter, load_npy, save_npy};
-    pub use crate::{Arithmetic, Element, Float, Integer, bf16, f16};
-    pub use crate::{Axis, Extent, FixedAxis, One, Rest, Shape, SizedAxis, Twin};
-    pub use crate::{Constructors, Cpu, Cuda, Device, Placement};
-    pub use crate::{Conv, Pool, RunTimeConv, RunTimePool};
-    pub use crate::{Gradients, Rng, Tensor, no_grad};
-    pub use crate::{Joins, Resizable, SameSize, Splits, Squeezable};
-    pub use crate::{Metrics, batches, live_graph_nodes};
-    pub use crate::{arange, index, ones, randn, seeded, zeros};
-    pub use crate::{assert_close, audit, axes, tensor};
-    pub use crate::{causal_mask, concat, eye, full, linspace, rand, randint, randperm, stack};
+    pub use crate::{
+        AnyTensor, Archive, ArchiveWriter, Arithmetic, Axis, Constructors, Conv, Cpu, Cuda, Device, Element,
+        Extent, FixedAxis, Float, Gradients, Integer, Joins, Metrics, One, Placement, Pool, Resizable, Rest,
+        Rng, RunTimeConv, RunTimePool, SameSize, Shape, SizedAxis, Splits, Squeezable, Tensor, Twin, arange,
+        assert_close, audit, axes, batches, bf16, causal_mask, concat, enable_grad, eye, f16, full, hessian,
+        index, jacobian, jacobian_each, jvp, linspace, live_graph_nodes, load_npy, no_grad, ones, rand,
+        randint, randn, randperm, recompute, save_npy, seeded, stack, tensor, vjp, zeros,
+    };
 }

@@ -1,7 +1,7 @@
 //! Numbers logged during training.
 
-use crate::rules::IsScalar;
-use crate::{Element, Placement, Result, Shape, Tensor, engine, files};
+use crate::shape::rules::IsScalar;
+use crate::{Element, Placement, Result, Shape, Tensor, autograd, files};
 use shapewise_kernels::Scalar;
 use std::fmt::Write;
 use std::path::Path;
@@ -20,7 +20,7 @@ use std::path::Path;
 /// ```
 #[must_use]
 pub fn live_graph_nodes() -> usize {
-    engine::live_nodes()
+    autograd::live_nodes()
 }
 
 /// Named series of plain numbers. It takes scalars and keeps only their values, so it never holds a graph.

@@ -1,13 +1,11 @@
 //! Conversions to and from `ndarray`, with no copy where the layout allows.
 
-use std::cmp::Reverse;
-
-use ndarray::{ArrayBase, ArrayD, ArrayViewD, Data, Dimension, IxDyn, ShapeBuilder};
-use shapewise_kernels::{Array, Layout};
-
 use crate::files::{WantedAxis, axis_order};
 use crate::named::raise_deferred;
 use crate::{Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
+use ndarray::{ArrayBase, ArrayD, ArrayViewD, Data, Dimension, IxDyn, ShapeBuilder};
+use shapewise_kernels::{Array, Layout};
+use std::cmp::Reverse;
 
 impl<S: Shape, E: Element> Tensor<S, E> {
     /// Names the axes of an `ndarray` array, by position. Needs the `ndarray` feature.

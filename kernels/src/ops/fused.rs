@@ -3,7 +3,7 @@
 use super::{check_alike, check_axis, check_dims, check_place};
 use crate::error::{ensure, invalid};
 use crate::place::dispatch;
-use crate::{Array, AxisSet, Dims, Error, Layout, Place, Program, Reduce, Result, Scalar};
+use crate::{Array, AxisSet, Dims, Error, Instr, Layout, Place, Program, Reduce, Reg, Result, Scalar};
 
 #[inline]
 fn check_inputs(inputs: &[Array], dims: &[usize], place: Place) -> Result<()> {
@@ -85,4 +85,33 @@ pub fn map_reduce(
     }
     Array::allocate(&kept, dtype, place)?
         .filled_by(|out| dispatch!(place, map_reduce(out, program, inputs, dims, reduce, over)))
+}
+
+/// One of the results of [`map_many`].
+#[derive(Clone, Copy, Debug)]
+pub struct Output {
+    /// The step whose value it is.
+    pub step: Reg,
+    /// The axes over which that is summed, if any.
+    pub over: AxisSet,
+}
+
+/// As [`map`], for several steps of one program. An output that is just an input comes back as that array.
+pub fn map_many(
+    program: &Program,
+    outputs: &[Output],
+    inputs: &[Array],
+    dims: &[usize],
+    place: Place,
+) -> Result<Vec<Array>> {
+    let one = |&Output { step, over }: &Output| {
+        let (program, excerpt) = program.only(&[step]);
+        let inputs = Vec::from_iter(excerpt.inputs.iter().map(|&input| inputs[input].clone()));
+        match program.steps() {
+            _ if !over.is_empty() => map_reduce(&program, &inputs, dims, place, Reduce::Sum, over),
+            [(Instr::Input(_), _)] => Ok(inputs[0].clone()),
+            _ => map(&program, &inputs, dims, place),
+        }
+    };
+    outputs.iter().map(one).collect()
 }

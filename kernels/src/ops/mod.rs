@@ -13,7 +13,7 @@ mod screen;
 pub use attention::{Attention, Trace, VisibleProduct, attention};
 pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};
-pub use fused::{concat, map, map_into, map_reduce};
+pub use fused::{Output, concat, map, map_into, map_many, map_reduce};
 pub use index::{Source, gather, require_indices, scatter_add};
 pub use linalg::{cholesky, gradient_product, matmul, plain_product, product_with_axes, solve};
 pub use random::{Distribution, random};

@@ -1,144 +1,11 @@
-//! The backward pass, and the gradients that it returns.
+//! The backward pass, which carries gradients from results to inputs.
 
+use super::graph::{Edge, freed, no_graph};
+use super::{GradState, Grads, Node, Outline, Path, Raw, Saved, grad_enabled, no_grad, wide};
+use shapewise_kernels::{DType, Result};
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::fmt;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
-
-use shapewise_kernels::{Array, Binary, DType, Error, Layout, Result, Scalar};
-
-use super::graph::{GradState, Node, no_grad};
-use super::{Expr, Raw, wide};
-
-/// Why a backward pass did not run.
-#[derive(Debug)]
-pub enum BackwardError {
-    /// The value is in no graph.
-    NoGraph,
-    /// An earlier pass has freed some of the graph.
-    Freed,
-    Kernel(Error),
-}
-
-impl From<Error> for BackwardError {
-    fn from(error: Error) -> Self {
-        Self::Kernel(error)
-    }
-}
-
-impl fmt::Display for BackwardError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoGraph => f.write_str(
-                "this value has no graph: nothing it was computed from is marked with `requires_grad`, or it was \
-                 computed under `no_grad` or from detached values",
-            ),
-            Self::Freed => f.write_str(
-                "`backward` has already run through this graph, or a part of it, and freed its saved values; \
-                 compute the value again, add the losses and call `backward` once, or `detach` what is carried \
-                 over from an earlier step",
-            ),
-            Self::Kernel(error) => error.fmt(f),
-        }
-    }
-}
-
-/// Why a value has no gradient.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MissingGradient {
-    NotMarked,
-    Frozen,
-    NotReached,
-    NotLeaf,
-}
-
-impl fmt::Display for MissingGradient {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::NotMarked => "it is not marked; call `requires_grad` on it before computing the loss",
-            Self::Frozen => "it is frozen; call `unfreeze` on its module before computing the loss",
-            Self::NotReached => {
-                "the loss does not depend on it, or does so only through `detach`, `no_grad` or an integer value"
-            }
-            Self::NotLeaf => {
-                "it was computed from a marked tensor (a view or a write counts), and only marked tensors keep \
-                 their gradients; ask for the original's, or call `requires_grad` on this one too; to update a \
-                 parameter, write to it under `no_grad`"
-            }
-        })
-    }
-}
-
-/// The gradients of the marked values that one backward pass reached, by [`Raw::leaf_id`].
-#[derive(Clone, Default)]
-pub struct Grads {
-    sums: BTreeMap<u64, Raw>,
-    /// The parameters that one pass met both with and without an update.
-    mixed: BTreeSet<u64>,
-    /// The norms by which a GPU has clipped. One that is not finite has left zeros, which must not pass as gradients.
-    pub clipped_norms: Vec<Raw>,
-}
-
-impl Grads {
-    pub fn get(&self, of: &Raw) -> std::result::Result<Raw, MissingGradient> {
-        match (of.leaf_id(), of.grad_state()) {
-            (Some(id), _) => self.sums.get(&id).cloned().ok_or(MissingGradient::NotReached),
-            (None, _) if of.is_frozen() => Err(MissingGradient::Frozen),
-            (None, GradState::None) => Err(MissingGradient::NotMarked),
-            (None, _) => Err(MissingGradient::NotLeaf),
-        }
-    }
-
-    pub fn by_id(&self, id: u64) -> Option<&Raw> {
-        self.sums.get(&id)
-    }
-
-    /// Whether this parameter's gradient includes that of a clone with [other values](Raw::leave_clones).
-    pub fn is_mixed(&self, id: u64) -> bool {
-        self.mixed.contains(&id)
-    }
-
-    pub fn len(&self) -> usize {
-        self.sums.len()
-    }
-
-    /// Every gradient, in the order in which the values were marked.
-    pub fn values(&self) -> impl Iterator<Item = &Raw> + Clone {
-        self.sums.values()
-    }
-
-    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Raw> {
-        self.sums.values_mut()
-    }
-
-    /// Adds another pass's gradients to these. A sum of half precision is `f32` from then on, or it would stall.
-    pub fn accumulate(&mut self, other: Grads) -> Result<()> {
-        self.mixed.extend(other.mixed);
-        self.clipped_norms.extend(other.clipped_norms);
-        other.sums.into_iter().try_for_each(|(id, grad)| {
-            if let Some(total) = self.sums.get_mut(&id) {
-                *total = total.cast(wide(total.dtype()))?;
-            }
-            self.add(id, grad)
-        })
-    }
-
-    fn add(&mut self, id: u64, grad: Raw) -> Result<()> {
-        match self.sums.entry(id) {
-            Entry::Vacant(slot) => drop(slot.insert(grad)),
-            Entry::Occupied(total) => add_to(total.into_mut(), grad)?,
-        }
-        Ok(())
-    }
-}
-
-/// Adds in whichever of the two buffers is free to be written. The total keeps its element type.
-fn add_to(total: &mut Raw, mut share: Raw) -> Result<()> {
-    if !total.is_writable() && share.is_writable() && share.dtype() == total.dtype() {
-        std::mem::swap(total, &mut share);
-    }
-    total.write_all(Some(Binary::Add), Expr::leaf(&share).cast(total.dtype()))
-}
 
 /// A node that the pass has yet to reach, with its gradient so far.
 struct Pending {
@@ -149,111 +16,181 @@ struct Pending {
 }
 
 impl Pending {
-    fn new(node: &Arc<Node>, share: Raw) -> Self {
-        Self { node: node.clone(), dtype: share.dtype(), sum: share }
-    }
-
     fn wide_sum(&mut self) -> Result<&mut Raw> {
         if self.sum.dtype() != wide(self.dtype) {
-            self.sum = self.sum.cast(wide(self.dtype))?;
+            self.sum = self.sum.clone().converted(wide(self.dtype))?;
         }
         Ok(&mut self.sum)
     }
 }
 
-/// Where a gradient rule puts each input's share.
-pub(super) struct Sink<'a> {
-    inputs: &'a [Option<Arc<Node>>],
-    pending: &'a mut BTreeMap<u64, Pending>,
-}
+/// The gradients that are under way, by the ids of their nodes.
+#[derive(Default)]
+pub(super) struct Frontier(BTreeMap<u64, Pending>);
 
-impl Sink<'_> {
-    pub fn wants(&self, input: usize) -> bool {
-        self.inputs[input].is_some()
-    }
-
-    pub fn add(&mut self, input: usize, share: Raw) -> Result<()> {
-        let Some(node) = &self.inputs[input] else { return Ok(()) };
-        let share = Raw::from(share.into_array());
-        match self.pending.entry(node.id()) {
-            Entry::Vacant(slot) => drop(slot.insert(Pending::new(node, share))),
-            Entry::Occupied(total) => add_to(total.into_mut().wide_sum()?, share)?,
+impl Frontier {
+    pub fn add(&mut self, node: &Arc<Node>, share: Raw) -> Result<()> {
+        let share = if grad_enabled() { share } else { share.array.into() };
+        match self.0.entry(node.id()) {
+            Entry::Occupied(total) => total.into_mut().wide_sum()?.accumulate(share)?,
+            Entry::Vacant(slot) => {
+                slot.insert(Pending { node: node.clone(), dtype: share.dtype(), sum: share });
+            }
         }
         Ok(())
     }
 
+    /// The newest node, whose gradient is therefore complete.
+    pub fn pop(&mut self) -> Result<Option<(Arc<Node>, Raw)>> {
+        let Some((_, Pending { node, sum, dtype })) = self.0.pop_last() else { return Ok(None) };
+        Ok(Some((node, sum.converted(dtype)?)))
+    }
+}
+
+/// Where a rule puts each input's share.
+pub struct Sink<'a> {
+    pub(super) inputs: &'a [Edge],
+    pub(super) frontier: &'a mut Frontier,
+    pub(super) is_wanted: &'a dyn Fn(&Node) -> bool,
+}
+
+impl<'a> Sink<'a> {
+    fn node(&self, input: usize) -> Option<&'a Arc<Node>> {
+        self.inputs.get(input)?.node.as_ref().filter(|node| (self.is_wanted)(node))
+    }
+
+    pub fn wants(&self, input: usize) -> bool {
+        self.node(input).is_some()
+    }
+
+    pub fn add(&mut self, input: usize, share: Raw) -> Result<()> {
+        self.add_with(input, || Ok(share))
+    }
+
     /// Computes a share only if its input wants one.
     pub fn add_with(&mut self, input: usize, share: impl FnOnce() -> Result<Raw>) -> Result<()> {
-        if self.wants(input) { self.add(input, share()?) } else { Ok(()) }
+        self.node(input).map_or(Ok(()), |node| self.frontier.add(node, share()?))
     }
 
     /// A wanted input's gradient so far, writable, for a share that touches only some of it. Taking `n` slices of
     /// one value then costs its size once, not `n` times. It is never in half precision.
-    pub fn total(&mut self, input: usize, dims: &[usize], like: &Raw) -> Result<&mut Raw> {
-        let node = self.inputs[input].as_ref().expect("only a wanted input has a total");
-        let total = match self.pending.entry(node.id()) {
+    pub fn total(&mut self, input: usize) -> Result<&mut Raw> {
+        let node = self.node(input).expect("only a wanted input has a total");
+        let total = match self.frontier.0.entry(node.id()) {
             Entry::Occupied(total) => total.into_mut().wide_sum()?,
             Entry::Vacant(slot) => {
-                let zeros = Array::full(dims, Scalar::Float(0.0), wide(like.dtype()), like.place())?;
-                &mut slot.insert(Pending { node: node.clone(), sum: zeros.into(), dtype: like.dtype() }).sum
+                let outline = self.inputs[input].value.outline();
+                let sum = Outline { dtype: wide(outline.dtype), ..outline }.full(0.0)?;
+                &mut slot.insert(Pending { node: node.clone(), sum, dtype: outline.dtype }).sum
             }
         };
         total.make_writable()?;
         Ok(total)
     }
+}
 
-    /// Adds `share` to the part of an input's gradient that `region` picks.
-    pub fn add_region(
-        &mut self,
-        input: usize,
-        dims: &[usize],
-        region: impl FnOnce(&Layout) -> Layout,
-        share: &Raw,
-    ) -> Result<()> {
-        let total = self.total(input, dims, share)?;
-        let region = region(total.array.layout());
-        total.write(&region, Some(Binary::Add), share.wide())
+impl Path {
+    /// The gradients that reach the sources, by their ids, given those of some results. They are in the graph if
+    /// recording is on. With `frees`, each operation's saved values are dropped as it is passed.
+    pub(super) fn pull<'a>(
+        &self,
+        seeds: impl IntoIterator<Item = (&'a Raw, Raw)>,
+        frees: bool,
+    ) -> Result<BTreeMap<u64, Raw>> {
+        let (mut frontier, mut found) = (Frontier::default(), BTreeMap::new());
+        for (result, seed) in seeds {
+            if let Some(node) = result.node.as_ref().filter(|node| self.contains(node)) {
+                frontier.add(node, seed)?;
+            }
+        }
+        while let Some((node, upstream)) = frontier.pop()? {
+            if self.is_source(&node) {
+                found.insert(node.id(), upstream.clone());
+            }
+            if self.goes_through(&node) {
+                step(&node, upstream, frees, &mut frontier, &|input| self.contains(input))?;
+            }
+        }
+        Ok(found)
     }
 }
 
+/// Runs the rule of one operation.
+fn step(
+    node: &Arc<Node>,
+    upstream: Raw,
+    frees: bool,
+    frontier: &mut Frontier,
+    is_wanted: &dyn Fn(&Node) -> bool,
+) -> Result<()> {
+    // Another thread's pass can still have freed it.
+    let record = if frees { node.take_record() } else { node.record()? }.ok_or_else(freed)?;
+    let saved = Saved { node, record: &record, in_graph: grad_enabled() };
+    record.op.vjp(&saved, upstream, &mut Sink { inputs: &record.inputs, frontier, is_wanted })
+}
+
 impl Raw {
-    /// The gradients of the sum of this value's elements. Each operation's saved values are freed as it is passed.
-    pub fn backward(&self) -> std::result::Result<Grads, BackwardError> {
-        let root = self.node.as_ref().ok_or(BackwardError::NoGraph)?;
-        check_whole(root)?;
-        let seed = Array::full(self.dims(), Scalar::Float(1.0), self.dtype(), self.place())?;
-        let mut pending = BTreeMap::from([(root.id(), Pending::new(root, seed.into()))]);
-        let mut grads = Grads::default();
+    /// The gradients of the sum of this value's elements, as constants. The graph is freed as it is passed.
+    pub fn backward(&self) -> Result<Grads> {
+        let root = self.node.as_ref().ok_or_else(no_graph)?;
+        let marked = marked_below(root)?;
+        let (mut frontier, mut grads) = (Frontier::default(), Grads::default());
         no_grad(|| {
-            while let Some((_, Pending { node, sum, dtype })) = pending.pop_last() {
-                let grad = if sum.dtype() == dtype { sum } else { sum.cast(dtype)? };
+            frontier.add(root, self.outline().full(1.0)?)?;
+            while let Some((node, upstream)) = frontier.pop()? {
                 if node.is_marked() {
-                    let id = node.original().id();
-                    if grads.sums.contains_key(&id) {
-                        grads.mixed.insert(id);
-                    }
-                    grads.add(id, grad.clone())?;
+                    grads.meet(node.original().id(), upstream.clone())?;
                 }
                 if node.state() == GradState::Derived {
-                    // Another thread's pass can still get here first.
-                    let record = node.take_record().ok_or(BackwardError::Freed)?;
-                    (record.rule)(grad, &mut Sink { inputs: &record.inputs, pending: &mut pending })?;
+                    step(&node, upstream, true, &mut frontier, &|_| true)?;
+                }
+            }
+            for (id, outline) in marked {
+                if grads.by_id(id).is_none() {
+                    grads.meet(id, outline.full(0.0)?)?;
                 }
             }
             Ok(grads)
         })
     }
+
+    /// The gradients of the sum of this value's elements by some tracked values, with `None` for each that it does not
+    /// come from. They are in the graph if recording is on, and the graph stays whole.
+    pub fn gradients_by(&self, sources: &[&Raw]) -> Result<Vec<Option<Raw>>> {
+        self.node.as_ref().ok_or_else(no_graph)?;
+        // Every clone of a parameter counts, as in `backward`.
+        let ids = Vec::from_iter(sources.iter().map(|source| Some(source.node.as_ref()?.original().id())));
+        let floor = ids.iter().flatten().min().map_or(u64::MAX, |least| least + 1);
+        let path = Path::new([self], floor, |node| ids.contains(&Some(node.original().id())))?;
+        let found = path.pull([(self, self.outline().full(1.0)?)], false)?;
+        let total = |(source, id): (&&Raw, &Option<u64>)| {
+            let mut clones = path.sources().filter(|(node, _)| Some(node.original().id()) == *id).peekable();
+            if clones.peek().is_none() {
+                return Ok(None);
+            }
+            let mut shares = clones.filter_map(|(node, _)| found.get(&node.id()).cloned());
+            let mut total = shares.next().map_or_else(|| source.zeros_like(), Ok)?;
+            shares.try_for_each(|share| total.accumulate(share))?;
+            Ok(Some(total.anchored_to(self)))
+        };
+        sources.iter().zip(&ids).map(total).collect()
+    }
 }
 
-/// Looks for a freed node before anything is consumed, so that a refused pass leaves the graph as it was.
-fn check_whole(root: &Arc<Node>) -> std::result::Result<(), BackwardError> {
-    let mut seen = HashSet::new();
-    let mut pending = vec![root.clone()];
+/// The marked values that `root` comes from. This finds a freed node before anything is consumed, so that a refused
+/// pass leaves the graph as it was.
+fn marked_below(root: &Arc<Node>) -> Result<Vec<(u64, Outline)>> {
+    let (mut seen, mut marked, mut pending) = (HashSet::new(), Vec::new(), vec![root.clone()]);
     while let Some(node) = pending.pop() {
-        if let Some(slot) = node.record() {
-            let inputs = slot.as_ref().ok_or(BackwardError::Freed)?.inputs.iter().flatten();
-            pending.extend(inputs.filter(|input| seen.insert(input.id())).cloned());
+        let Some(record) = node.record()? else { continue };
+        for (input, value) in record.edges().filter(|(input, _)| seen.insert(input.id())) {
+            if input.is_marked() {
+                marked.push((input.original().id(), value.outline()));
+            }
+            if input.state() == GradState::Derived {
+                pending.push(input.clone());
+            }
         }
     }
-    Ok(())
+    Ok(marked)
 }

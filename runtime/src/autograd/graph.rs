@@ -1,14 +1,10 @@
-//! The nodes of the autograd graph, and the switch that stops recording.
+//! The nodes of the graph.
 
-use std::cell::Cell;
+use super::{Op, Raw};
+use shapewise_kernels::{Array, DType, Dims, Error, Place, Result, Scalar};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use shapewise_kernels::Result;
-
-use super::Raw;
-use super::backward::Sink;
 
 /// How a value stands to the graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,20 +17,65 @@ pub enum GradState {
     Derived,
 }
 
-pub(super) type Rule = Box<dyn FnOnce(Raw, &mut Sink<'_>) -> Result<()> + Send>;
-
-/// What the backward pass needs of one operation.
-pub(super) struct Record {
-    pub inputs: Vec<Option<Arc<Node>>>,
-    pub rule: Rule,
+/// All of a value but its elements.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Outline {
+    pub dims: Dims,
+    pub dtype: DType,
+    pub place: Place,
 }
 
-pub(super) struct Node {
-    /// Larger than the id of every input, so that falling ids are an order in which to run the rules.
+impl Outline {
+    pub fn of(array: &Array) -> Self {
+        Self { dims: array.layout().shape(), dtype: array.dtype(), place: array.place() }
+    }
+
+    pub fn full(&self, value: f64) -> Result<Raw> {
+        Array::full(&self.dims, Scalar::Float(value), self.dtype, self.place).map(Raw::from)
+    }
+}
+
+/// What a record keeps of a value.
+pub(super) enum Kept {
+    Elements(Array),
+    Outline(Outline),
+}
+
+impl Kept {
+    pub fn outline(&self) -> Outline {
+        match self {
+            Self::Elements(array) => Outline::of(array),
+            Self::Outline(outline) => *outline,
+        }
+    }
+}
+
+/// One input of an operation.
+pub(super) struct Edge {
+    pub node: Option<Arc<Node>>,
+    pub value: Kept,
+}
+
+/// What the passes need of one operation.
+pub(super) struct Record<O: ?Sized = dyn Op> {
+    pub inputs: Vec<Edge>,
+    pub result: Kept,
+    pub op: O,
+}
+
+impl Record {
+    /// The tracked inputs.
+    pub fn edges(&self) -> impl Iterator<Item = (&Arc<Node>, &Kept)> {
+        self.inputs.iter().filter_map(|edge| Some((edge.node.as_ref()?, &edge.value)))
+    }
+}
+
+pub struct Node {
+    /// Larger than the id of every input, so that ids are an order in which to run the rules.
     id: u64,
     marked: AtomicBool,
-    /// Absent in a leaf, and emptied by the backward pass.
-    record: Option<Mutex<Option<Record>>>,
+    /// Absent in a leaf, and emptied by `backward`. A pass holds a clone while a rule runs, since that may start another.
+    record: Option<Mutex<Option<Arc<Record>>>>,
     /// In a leaf that stands for later values of a parameter, the parameter's first node.
     first: Option<Arc<Node>>,
 }
@@ -43,98 +84,104 @@ static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 
 impl Node {
-    pub fn leaf() -> Arc<Node> {
-        Self::new(None, None)
+    pub(super) fn leaf(marked: bool) -> Arc<Node> {
+        Self::new(marked, None, None)
     }
 
     /// Another leaf of the same parameter as this one.
-    pub fn successor(self: &Arc<Node>) -> Arc<Node> {
-        Self::new(None, Some(self.original().clone()))
+    pub(super) fn successor(self: &Arc<Node>) -> Arc<Node> {
+        Self::new(true, None, Some(self.original().clone()))
     }
 
-    pub fn operation(inputs: Vec<Option<Arc<Node>>>, rule: Rule) -> Arc<Node> {
+    pub(super) fn operation(record: Arc<Record>) -> Arc<Node> {
         LIVE.fetch_add(1, Relaxed);
-        Self::new(Some(Mutex::new(Some(Record { inputs, rule }))), None)
+        Self::new(false, Some(record), None)
     }
 
-    fn new(record: Option<Mutex<Option<Record>>>, first: Option<Arc<Node>>) -> Arc<Node> {
-        Arc::new(Node {
-            id: NEXT_ID.fetch_add(1, Relaxed),
-            marked: AtomicBool::new(record.is_none()),
-            record,
-            first,
-        })
+    fn new(marked: bool, record: Option<Arc<Record>>, first: Option<Arc<Node>>) -> Arc<Node> {
+        let record = record.map(|record| Mutex::new(Some(record)));
+        Arc::new(Node { id: NEXT_ID.fetch_add(1, Relaxed), marked: marked.into(), record, first })
+    }
+
+    /// An id above that of every node so far, and not above that of any later one.
+    pub(super) fn next_id() -> u64 {
+        NEXT_ID.load(Relaxed)
     }
 
     /// The node under whose id this one's gradient is kept.
-    pub fn original(self: &Arc<Node>) -> &Arc<Node> {
+    pub(super) fn original(self: &Arc<Node>) -> &Arc<Node> {
         self.first.as_ref().unwrap_or(self)
     }
 
-    pub fn id(&self) -> u64 {
+    pub(super) fn id(&self) -> u64 {
         self.id
     }
 
-    pub fn mark(&self) {
+    pub(super) fn mark(&self) {
         self.marked.store(true, Relaxed);
     }
 
-    pub fn is_marked(&self) -> bool {
+    pub(super) fn is_marked(&self) -> bool {
         self.marked.load(Relaxed)
     }
 
-    pub fn state(&self) -> GradState {
+    pub(super) fn state(&self) -> GradState {
         if self.record.is_some() { GradState::Derived } else { GradState::Leaf }
     }
 
-    /// The record's slot, or `None` for a leaf.
-    pub fn record(&self) -> Option<MutexGuard<'_, Option<Record>>> {
+    fn slot(&self) -> Option<MutexGuard<'_, Option<Arc<Record>>>> {
         self.record.as_ref().map(|slot| slot.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    pub fn take_record(&self) -> Option<Record> {
-        let record = self.record()?.take()?;
+    /// The record, or `None` for a leaf.
+    pub(super) fn record(&self) -> Result<Option<Arc<Record>>> {
+        self.slot().map(|slot| slot.clone().ok_or_else(freed)).transpose()
+    }
+
+    pub(super) fn take_record(&self) -> Option<Arc<Record>> {
+        let record = self.slot()?.take()?;
         LIVE.fetch_sub(1, Relaxed);
         Some(record)
+    }
+
+    /// Drops the record, and returns its inputs. A user's rule may hold those too, so it goes while they are alive.
+    fn unlink(&self) -> Vec<Edge> {
+        let Some(mut record) = self.take_record() else { return Vec::new() };
+        Arc::get_mut(&mut record).map(|record| std::mem::take(&mut record.inputs)).unwrap_or_default()
     }
 }
 
 impl Drop for Node {
     /// Unlinks the graph with a work list: a chain of operations can be far deeper than the stack.
     fn drop(&mut self) {
-        let Some(Record { inputs: mut pending, rule }) = self.take_record() else { return };
-        // A user's rule may hold its inputs. It goes first, while the list still keeps them alive.
-        drop(rule);
+        let mut pending = self.unlink();
         while let Some(input) = pending.pop() {
-            if let Some(record) = input.and_then(Arc::into_inner).and_then(|node| node.take_record()) {
-                pending.extend(record.inputs);
+            if let Some(node) = input.node.and_then(Arc::into_inner) {
+                pending.extend(node.unlink());
             }
         }
     }
 }
 
+#[cold]
+pub(super) fn freed() -> Error {
+    Error::Invalid(
+        "`backward` has already run through this graph, or a part of it, and freed its saved values; compute the \
+         value again, add the losses and call `backward` once, or `detach` what is carried over from an earlier step"
+            .into(),
+    )
+}
+
+#[cold]
+pub(super) fn no_graph() -> Error {
+    Error::Invalid(
+        "this value has no graph: nothing it was computed from is marked with `requires_grad`, or it was computed \
+         under `no_grad` or from detached values"
+            .into(),
+    )
+}
+
 /// How many recorded operations, on all threads, are still waiting for a backward pass.
 pub fn live_nodes() -> usize {
     LIVE.load(Relaxed)
-}
-
-thread_local! {
-    static RECORDING: Cell<bool> = const { Cell::new(true) };
-}
-
-/// Whether this thread records operations.
-pub fn grad_enabled() -> bool {
-    RECORDING.get()
-}
-
-/// Runs `f` with recording off on this thread.
-pub fn no_grad<R>(f: impl FnOnce() -> R) -> R {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            RECORDING.set(self.0);
-        }
-    }
-    let _restore = Restore(RECORDING.replace(false));
-    f()
 }

@@ -1,11 +1,7 @@
 //! Values that keep their identity while they are frozen, loaded and updated.
 
+use super::{GradState, Node, Raw};
 use std::sync::{Arc, Weak};
-
-use shapewise_kernels::Result;
-
-use super::graph::Node;
-use super::{Expr, GradState, Raw};
 
 /// Tells whether any clone of a parameter still exists, without keeping one.
 #[derive(Clone)]
@@ -50,16 +46,5 @@ impl Raw {
         if let Some(node) = self.node.as_mut().filter(|node| Arc::strong_count(node) > 1) {
             *node = node.successor();
         }
-    }
-
-    /// Replaces the elements by a function of themselves, in one pass and outside any graph. That is in place unless
-    /// they are shared. The chain that `next` builds must not read this value in any other way.
-    pub fn update(&mut self, next: impl FnOnce(Expr) -> Expr) -> Result<()> {
-        if self.is_writable() {
-            let whole = *self.array.layout();
-            return next(Expr::overwritten(self)).store(&mut self.array, &whole, None);
-        }
-        self.array = next(Expr::leaf(&self.detach())).eval_fresh()?.array;
-        Ok(())
     }
 }

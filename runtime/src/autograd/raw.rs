@@ -1,16 +1,13 @@
-//! An array together with its place in the autograd graph.
+//! An array together with its place in the graph.
 
-use std::sync::Arc;
-
+use super::{GradState, Node, Outline, grad_enabled};
 use shapewise_kernels::{Array, DType, Dims, Place, Result};
-
-use super::backward::Sink;
-use super::graph::{GradState, Node, grad_enabled};
+use std::sync::Arc;
 
 /// A tensor without axis names. Cloning it shares both the storage and the graph node.
 #[derive(Clone)]
 pub struct Raw {
-    pub(super) array: Array,
+    pub(crate) array: Array,
     pub(super) node: Option<Arc<Node>>,
     /// A frozen parameter's node, set aside so that nothing is recorded, and kept so that it stays the same parameter.
     pub(super) frozen: Option<Arc<Node>>,
@@ -18,11 +15,17 @@ pub struct Raw {
 
 impl From<Array> for Raw {
     fn from(array: Array) -> Self {
-        Self { array, node: None, frozen: None }
+        Self::new(array, None)
     }
 }
 
 impl Raw {
+    /// The value that `node` stands for, which these must be the elements of.
+    #[inline]
+    pub fn new(array: Array, node: Option<Arc<Node>>) -> Self {
+        Self { array, node, frozen: None }
+    }
+
     pub fn array(&self) -> &Array {
         &self.array
     }
@@ -51,8 +54,8 @@ impl Raw {
         self.array.place()
     }
 
-    /// The sizes as an owned value, for a gradient rule to keep in place of the data.
-    pub(super) fn shape(&self) -> Dims {
+    /// The sizes, as a value.
+    pub fn shape(&self) -> Dims {
         self.array.layout().shape()
     }
 
@@ -61,7 +64,7 @@ impl Raw {
         self.set_frozen(false);
         match &self.node {
             Some(node) => node.mark(),
-            None => self.node = Some(Node::leaf()),
+            None => self.node = Some(Node::leaf(true)),
         }
         self
     }
@@ -91,40 +94,34 @@ impl Raw {
         self.node.is_some() && grad_enabled()
     }
 
-    pub(super) fn tracked_node(&self) -> Option<Arc<Node>> {
+    pub fn tracked_node(&self) -> Option<Arc<Node>> {
         if self.is_tracked() { self.node.clone() } else { None }
     }
 
     /// The result of an operation that had nothing to do.
-    pub(super) fn unchanged(&self) -> Raw {
-        Raw { array: self.array.clone(), node: self.tracked_node(), frozen: None }
+    pub fn unchanged(&self) -> Raw {
+        Raw::new(self.array.clone(), self.tracked_node())
     }
 
-    /// The result `array` of an operation on `inputs`. If any is tracked, `rule` will be called with the result's
-    /// gradient, and hands each input's share to the sink under the input's position.
-    ///
-    /// A rule captures detached values only, which is what lets a long graph be dropped without recursion.
-    pub(super) fn derived(
-        array: Array,
-        inputs: &[&Raw],
-        rule: impl FnOnce(Raw, &mut Sink<'_>) -> Result<()> + Send + 'static,
-    ) -> Raw {
-        let recorded = inputs.iter().any(|input| input.is_tracked()) && array.dtype().is_float();
-        let node = recorded.then(|| {
-            Node::operation(inputs.iter().map(|input| input.node.clone()).collect(), Box::new(rule))
-        });
-        Raw { array, node, frozen: None }
+    pub fn outline(&self) -> Outline {
+        Outline::of(&self.array)
     }
 
-    /// `output` as the result of a user's operation on `inputs`. `gradient` maps the result's gradient to one
-    /// gradient for each input, with that input's sizes, element type and device.
-    pub fn custom(
-        output: &Raw,
-        inputs: &[&Raw],
-        gradient: impl FnOnce(Raw) -> Result<Vec<Raw>> + Send + 'static,
-    ) -> Raw {
-        Raw::derived(output.array.clone(), inputs, move |grad, sink| {
-            gradient(grad)?.into_iter().enumerate().try_for_each(|(input, share)| sink.add(input, share))
-        })
+    pub fn zeros_like(&self) -> Result<Raw> {
+        self.outline().full(0.0)
+    }
+
+    /// Whether a write would need no copy.
+    pub fn is_writable(&self) -> bool {
+        self.array.is_writable() && !self.array.layout().overlaps()
+    }
+
+    /// Copies the elements if they are shared, mapped from a file or repeated. This can change the layout.
+    pub fn make_writable(&mut self) -> Result<()> {
+        if !self.is_writable() {
+            self.array = self.array.copy()?;
+            self.array.note_filling();
+        }
+        Ok(())
     }
 }

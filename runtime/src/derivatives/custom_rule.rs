@@ -1,61 +1,21 @@
-//! Operations whose gradient the user supplies.
+//! Gradients that the user supplies.
 
-use crate::engine::Raw;
-use crate::named::Named;
+use super::tensors::{Erased, Inputs, Tensors, raws, untyped};
+use crate::autograd::{Op, Raw, Saved, Sink, Tangents, grad_enabled, record};
+use crate::named::Sizes;
+use crate::shape::axis::AxisInfo;
 use crate::{Element, Float, Placement, Shape, Tensor};
-use shapewise_kernels::{Dims, Error, Place};
+use shapewise_kernels::{Error, Result};
 use std::panic::Location;
-
-/// The inputs of [`with_gradient`](Tensor::with_gradient): a borrowed tensor, or a tuple of up to four.
-#[diagnostic::on_unimplemented(
-    message = "expected a borrowed floating-point tensor or a tuple of them, found `{Self}`",
-    note = "write `&x`, or `(&x, &y)`"
-)]
-pub trait Inputs {
-    type Gradients;
-    fn operands(&self) -> Vec<Input<'_>>;
-    fn erase(gradients: Self::Gradients) -> Vec<Erased>;
-}
-
-pub struct Input<'a>(Named<'a>);
-pub struct Erased(Raw);
-
-#[diagnostic::do_not_recommend]
-impl<S: Shape, E: Float, D> Inputs for &Tensor<S, E, D> {
-    type Gradients = Tensor<S, E, D>;
-
-    fn operands(&self) -> Vec<Input<'_>> {
-        vec![Input(self.named("with_gradient"))]
-    }
-
-    fn erase(gradient: Self::Gradients) -> Vec<Erased> {
-        vec![Erased(gradient.raw)]
-    }
-}
-
-macro_rules! tuples {
-    ($(($($input:ident $at:tt),*))*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl<$($input: Inputs),*> Inputs for ($($input,)*) {
-            type Gradients = ($($input::Gradients,)*);
-
-            fn operands(&self) -> Vec<Input<'_>> {
-                [$(self.$at.operands()),*].into_iter().flatten().collect()
-            }
-
-            fn erase(gradients: Self::Gradients) -> Vec<Erased> {
-                [$($input::erase(gradients.$at)),*].into_iter().flatten().collect()
-            }
-        }
-    )*};
-}
-tuples!((A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
+use std::sync::{Mutex, PoisonError};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// These elements, as the result of an operation on `inputs` whose gradient is `gradient`.
     ///
     /// `inputs` is `&x`, or a tuple such as `(&x, &y)`. In the backward pass, `gradient` gets the result's gradient,
     /// and returns one for each input, with that input's type. How the elements were computed no longer counts.
+    /// `gradient` runs at most once. For [`grad`](Self::grad) and a [`jacobian`](crate::jacobian), which pass through
+    /// a graph again, use [`with_vjp`](Self::with_vjp).
     ///
     /// ```
     /// # use shapewise::prelude::*;
@@ -72,9 +32,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// # Panics
     ///
     /// `backward` panics if a gradient's run-time sizes or device are not its input's.
-    #[doc(alias = "custom_vjp", alias = "Function")]
+    #[doc(alias = "Function")]
     #[track_caller]
-    pub fn with_gradient<X, G: 'static>(
+    pub fn with_gradient<X, G: Tensors + 'static>(
         &self,
         inputs: X,
         gradient: impl FnOnce(Self) -> G + Send + 'static,
@@ -83,34 +43,132 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         X: Inputs<Gradients = G>,
         E: Float,
     {
-        // A plain function, so that the rule does not borrow what `X` does.
-        let erase: fn(G) -> Vec<Erased> = X::erase;
-        let operands = inputs.operands();
-        self.named("with_gradient")
-            .gives(attach(&self.raw, &operands, move |grad| erase(gradient(Self::from_raw(grad)))))
+        let gradient = Mutex::new(Some(gradient));
+        let rule = move |upstream| {
+            let gradient = gradient.lock().unwrap_or_else(PoisonError::into_inner).take()?;
+            Some(untyped(&gradient(Self::from_raw(upstream))))
+        };
+        self.named("with_gradient").gives(attach(&self.raw, &Erased::all(&inputs), Box::new(rule), false))
+    }
+
+    /// As [`with_gradient`](Self::with_gradient), with a rule that may run any number of times.
+    ///
+    /// If the rule is written in tensor operations, every other derivative follows from it. Higher ones see the
+    /// tracked tensors that it captures, so it should capture the inputs themselves, and not detached values.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// let x = tensor!([] = 2.0).requires_grad();
+    /// let input = x.clone();
+    /// let cube = tensor!([] = 8.0).with_vjp(&x, move |grad| tensor!(grad * input.square() * 3.0));
+    /// assert_eq!((cube.grad(&x).item(), cube.grad(&x).grad(&x).item()), (12.0, 12.0));
+    /// ```
+    #[doc(alias = "custom_vjp")]
+    #[track_caller]
+    pub fn with_vjp<X, G: Tensors + 'static>(
+        &self,
+        inputs: X,
+        rule: impl Fn(Self) -> G + Send + Sync + 'static,
+    ) -> Self
+    where
+        X: Inputs<Gradients = G>,
+        E: Float,
+    {
+        let rule = move |upstream| Some(untyped(&rule(Self::from_raw(upstream))));
+        self.named("with_vjp").gives(attach(&self.raw, &Erased::all(&inputs), Box::new(rule), false))
+    }
+
+    /// This tensor, but the gradient that comes back to the result goes through `hook`, which may read it and
+    /// replace it. Other uses of this tensor are not affected, and nor is [`jvp`](crate::jvp).
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { N }
+    /// let x = tensor!([N] = [0.25, 4.0]).requires_grad();
+    /// let clipped = x.map_gradient(|grad| grad.clamp(-1.0, 1.0));
+    /// assert_eq!(clipped.square().sum(N).backward().of(&x).to_vec(), [0.5, 1.0]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// The backward pass panics if `hook` changes the run-time sizes or the device.
+    #[doc(alias = "register_hook", alias = "hook")]
+    #[track_caller]
+    pub fn map_gradient(&self, hook: impl Fn(Self) -> Self + Send + Sync + 'static) -> Self
+    where
+        E: Float,
+    {
+        let rule = move |upstream| Some(vec![hook(Self::from_raw(upstream)).raw]);
+        self.named("map_gradient").gives(attach(&self.raw, &Erased::all(&self), Box::new(rule), true))
     }
 }
 
+/// Maps the result's gradient to one for each input, or to `None` if it can run no more.
+type Rule = Box<dyn Fn(Raw) -> Option<Vec<Raw>> + Send + Sync>;
+
 #[track_caller]
-fn attach(
-    output: &Raw,
-    inputs: &[Input<'_>],
-    gradient: impl FnOnce(Raw) -> Vec<Erased> + Send + 'static,
-) -> Raw {
-    let expected: Vec<(_, Dims, Place)> =
-        inputs.iter().map(|Input(input)| (input.axes, input.raw.dims().into(), input.raw.place())).collect();
-    let defined = Location::caller();
-    Raw::custom(output, &inputs.iter().map(|Input(input)| input.raw).collect::<Vec<_>>(), move |grad| {
-        let checked = gradient(grad).into_iter().zip(expected).map(|(Erased(share), (axes, dims, place))| {
-            if share.dims() == &dims[..] && share.place() == place {
-                return Ok(share);
+fn attach(output: &Raw, inputs: &[Erased], rule: Rule, is_hook: bool) -> Raw {
+    let (axes, defined) = (inputs.iter().map(|input| input.axes).collect(), Location::caller());
+    record(CustomRule { rule, axes, defined, is_hook }, &raws(inputs), output.array.clone())
+}
+
+struct CustomRule {
+    rule: Rule,
+    axes: Vec<&'static [AxisInfo]>,
+    defined: &'static Location<'static>,
+    is_hook: bool,
+}
+
+impl Op for CustomRule {
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        // With a tracked argument, a rule that stays in the graph gives tracked shares.
+        let (defined, upstream) = (self.defined, if grad_enabled() { upstream.variable() } else { upstream });
+        let origin = if grad_enabled() { Some([upstream.clone(), saved.stand_in()?]) } else { None };
+        let shares = (self.rule)(upstream).ok_or_else(|| {
+            Error::Invalid(format!(
+                "the gradient defined at {defined} has already run, and one that is given to `with_gradient` runs only \
+                 once; give it to `with_vjp`"
+            ))
+        })?;
+        for (input, (share, &axes)) in shares.into_iter().zip(&self.axes).enumerate() {
+            let wanted = saved.outline(input);
+            if share.outline() != wanted {
+                let [found, sizes] = [share.dims(), &wanted.dims].map(|dims| Sizes { axes, dims });
+                let (found, place) = (format!("{found} on {}", share.place()), wanted.place);
+                let why = format!(
+                    "the gradient defined at {defined} is {found}, but its input is {sizes} on {place}"
+                );
+                return Err(Error::Invalid(why));
             }
-            let [found, wanted] = [share.dims(), &dims].map(|dims| crate::named::Sizes { axes, dims });
-            let found = format!("{found} on {}", share.place());
-            Err(Error::Invalid(format!(
-                "the gradient defined at {defined} is {found}, but its input is {wanted} on {place}"
-            )))
-        });
-        checked.collect()
-    })
+            let origin = origin.as_ref().filter(|_| !share.is_tracked());
+            sink.add(
+                input,
+                origin.map_or(share.clone(), |origin| record(Opaque { defined }, origin, share.into_array())),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        if self.is_hook { tangents.or_zeros(0) } else { saved.jvp_from_vjp(tangents) }
+    }
+
+    fn prefers_backward(&self) -> bool {
+        true
+    }
+}
+
+/// A share that a user's rule has computed outside the graph. To take it for a constant would be wrong in silence.
+struct Opaque {
+    defined: &'static Location<'static>,
+}
+
+impl Op for Opaque {
+    fn vjp(&self, _: &Saved<'_>, _: Raw, _: &mut Sink<'_>) -> Result<()> {
+        Err(Error::Invalid(format!(
+            "the gradient defined at {} is not computed from its argument by tensor operations, so no other derivative \
+             follows from it; for a gradient of zero, write `grad * 0.0`",
+            self.defined
+        )))
+    }
 }

@@ -1,9 +1,11 @@
 //! Asking for gradients.
 
-use crate::engine::{self, BackwardError, Grads};
-use crate::named::raise_deferred;
-use crate::rules::IsScalar;
+use super::passed;
+use super::tensors::{Erased, Inputs, shown};
+use crate::autograd::{self, Grads, MissingGradient, Raw};
+use crate::shape::rules::IsScalar;
 use crate::{Element, Error, ErrorKind, Float, Placement, Result, Shape, Tensor};
+use shapewise_kernels::AxisSet;
 use std::fmt;
 
 /// The gradients from one [`backward`](Tensor::backward) pass.
@@ -18,7 +20,19 @@ pub struct Gradients(pub(crate) Grads);
 /// assert!(!no_grad(|| w.square()).is_tracked());
 /// ```
 pub fn no_grad<R>(f: impl FnOnce() -> R) -> R {
-    engine::no_grad(f)
+    autograd::no_grad(f)
+}
+
+/// Runs `f` with recording on, also inside [`no_grad`].
+///
+/// ```
+/// # use shapewise::prelude::*;
+/// let x = tensor!([] = 3.0).requires_grad();
+/// let slope = no_grad(|| enable_grad(|| x.square()).grad(&x));
+/// assert_eq!((slope.item(), slope.is_tracked()), (6.0, false));
+/// ```
+pub fn enable_grad<R>(f: impl FnOnce() -> R) -> R {
+    autograd::with_grad(true, f)
 }
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
@@ -62,16 +76,50 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         S: IsScalar,
         E: Float,
     {
-        match self.raw.backward() {
-            Ok(grads) => Gradients(grads),
-            Err(why) => {
-                if let BackwardError::Kernel(cause) = &why {
-                    raise_deferred(cause);
-                }
-                self.named("backward").fail(why)
-            }
-        }
+        Gradients(passed("backward", self.raw.backward()))
     }
+
+    /// The gradient of this scalar with respect to `x`, as a tensor that is itself in the graph.
+    ///
+    /// `x` is `&x` or a tuple such as `(&x, &y)`, of tensors that are marked or computed from marked ones. The graph
+    /// stays whole, for `backward` or another `grad`. Under [`no_grad`] the result is a constant.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { N }
+    /// let x = tensor!([N] = [1.0, 2.0]).requires_grad();
+    /// let slope: Tensor![N] = x.pow(3.0).sum(N).grad(&x);
+    /// let curvature: Tensor![N] = slope.sum(N).grad(&x);
+    /// assert_eq!((slope.to_vec(), curvature.to_vec()), (vec![3.0, 12.0], vec![6.0, 12.0]));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If this scalar was not computed from `x` while `x` was tracked, or `backward` has freed the graph between them.
+    #[doc(alias = "create_graph", alias = "retain_graph")]
+    #[track_caller]
+    pub fn grad<X: Inputs>(&self, x: X) -> X::Gradients
+    where
+        S: IsScalar,
+        E: Float,
+    {
+        let x = Erased::all(&x);
+        shown("grad", gradients_by(&self.raw, &x), &x)
+    }
+}
+
+#[track_caller]
+fn gradients_by(y: &Raw, sources: &[Erased]) -> Vec<Raw> {
+    let found = passed("grad", y.gradients_by(&Vec::from_iter(sources.iter().map(|x| &x.raw))));
+    let mut gradients = Vec::new();
+    for (gradient, x) in found.into_iter().zip(sources) {
+        let Some(gradient) = gradient else {
+            let (x, why) = (x.named("grad"), MissingGradient::by_grad(&x.raw));
+            x.fail(format_args!("no gradient for {}: {why}", x.sizes()))
+        };
+        gradients.push(gradient);
+    }
+    gradients
 }
 
 impl Gradients {
@@ -111,6 +159,29 @@ impl Gradients {
         gradient.cast(tensor.raw.dtype()).map(Tensor::from_raw).map_err(|cause| {
             Error::new(ErrorKind::Memory, format!("{cause}, for the gradient of {}", sizes()))
         })
+    }
+
+    /// Replaces the gradient of a marked tensor, or gives it one if the pass did not reach it.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { F = 2 }
+    /// let w = tensor!([F] = [1.0, 3.0]).requires_grad();
+    /// let mut grads = w.square().sum(F).backward();
+    /// grads.set(&w, &grads.of(&w).sign());
+    /// assert_eq!(grads.of(&w).to_vec(), [1.0, 1.0]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the tensor is not marked, or the gradient has other run-time sizes or another device.
+    #[track_caller]
+    pub fn set<S: Shape, E, D>(&mut self, tensor: &Tensor<S, E, D>, gradient: &Tensor<S, E, D>) {
+        let x = tensor.named("set");
+        x.meet(gradient.named("set"), AxisSet::EMPTY);
+        if let Err(why) = self.0.replace(x.raw, gradient.raw.detach()) {
+            x.fail(format_args!("there can be no gradient for {}: {why}", x.sizes()));
+        }
     }
 }
 

@@ -10,7 +10,7 @@
 //! | `fit` | the left shape, if the right one can be written into it |
 //! | `reorder` | the right shape, if it has the left one's axes |
 
-use crate::rules::{Becomes, ByRank, Covers, NoStretch, Reorder, UnlessStretched};
+use crate::shape::rules::{Becomes, ByRank, Covers, NoStretch, Reorder, UnlessStretched};
 use crate::shape::{After, Shape};
 use std::marker::PhantomData;
 

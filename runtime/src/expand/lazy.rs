@@ -1,9 +1,9 @@
 //! Every operand becomes a `Lazy` or a `Plain`, so that traits can tell the two apart even while a literal's type
 //! is still `{float}`. They have the same methods, and the expansion calls them without knowing which it has.
 
-use crate::element::{Number, SameElement, Widens};
-use crate::engine::Raw;
+use crate::autograd::Raw;
 use crate::named::{Chain, Sizes, check};
+use crate::tensor::element::{Number, SameElement, Widens};
 use crate::{Device, Element, Shape, Tensor};
 use shapewise_kernels::{Array, DType, Dims, Place};
 use std::cell::Cell;

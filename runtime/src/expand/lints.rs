@@ -3,10 +3,10 @@
 //! Nothing is provable of a generic axis, so generic code needs no where-clause for them, and run-time checks take
 //! over. A lint that fails returns a gate of unknown shape, on which the next one waits for ever.
 
-use crate::axis::Dim;
-use crate::rules::Has;
+use crate::shape::axis::Dim;
+use crate::shape::rules::Has;
+use crate::shape::size::{Fixed, Known, RunTime};
 use crate::shape::{After, Uncons, Yes};
-use crate::size::{Fixed, Known, RunTime};
 use crate::{Shape, Tensor, ViewMut};
 use std::marker::PhantomData;
 use typenum::{B1, IsLess, IsLessOrEqual, IsNotEqual};

@@ -6,19 +6,21 @@
 
 mod aliases;
 mod align;
+mod elementwise;
 pub mod habits;
 mod lazy;
 mod leaf;
 mod lints;
+mod operand;
 mod operators;
+mod reduce;
 mod resizes;
-mod side;
-mod sift;
+mod union;
 mod write;
 
-pub use crate::axis::{AxisInfo, Dim, HasLen, NoParts, One, ProductOf, SumOf};
 pub use crate::shape::No;
-pub use crate::size::{Known, Plus, PushBit, RunTime, Size, Times, bit, difference, quotient};
+pub use crate::shape::axis::{AxisInfo, Dim, HasLen, NoParts, One, ProductOf, SumOf};
+pub use crate::shape::size::{Known, Plus, PushBit, RunTime, Size, Times, bit, difference, quotient};
 pub use crate::tensor::close::assert_close;
 pub use aliases::*;
 pub use align::{Shapes, known, shape};
@@ -27,11 +29,11 @@ pub use leaf::{AsTensor, Place, Route, temporary};
 pub use lints::{
     distinct, gate, index_fits, inferable, literal_fits, parts_fit, pass, piece_fits, range_fits,
 };
+pub use operand::{Chooses, MeetsElements, MeetsNumber, Side};
 pub use operators::{branch, condition, pair};
 pub use resizes::{Padded, Picked, Shortened, Stepped, Windowed, resize_fits};
 pub use shapewise_kernels::Binary;
 pub use shapewise_macros::{axes, tensor, tensor_type};
-pub use side::{Chooses, MeetsElements, MeetsNumber, Side};
 pub use typenum::{B0, B1, UInt, UTerm};
 
 /// What an expansion imports: this module under a name of its own, and the candidates of every probe.
@@ -52,7 +54,7 @@ pub mod scope {
         IfRangePastEnd as _, IfShaped as _, IfTwice as _, Otherwise as _,
     };
     pub use super::resizes::IfResizeDiffers as _;
-    pub use super::sift::{Fresh as _, Shared as _};
+    pub use super::union::{Fresh as _, Shared as _};
     pub use super::write::TensorTarget as _;
     pub use crate::__private as __shapewise;
 }

@@ -10,10 +10,10 @@
 //! both: if both are wrong, the errors are then equal, and rustc shows one.
 
 use super::lazy::{Lazy, Plain};
-use crate::device::SameDevice;
-use crate::element::{Element, Number};
 use crate::named::Chain;
-use crate::rules::{Decoy, Never};
+use crate::shape::rules::{Decoy, Never};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Element, Number};
 use std::borrow::Borrow;
 
 pub struct Exempt;

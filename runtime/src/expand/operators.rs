@@ -4,10 +4,10 @@
 //! the operator gets two `Inert`s, and `rest` does the work.
 
 use super::lazy::{Lazy, Plain, plain};
-use super::side::{MeetsElements, MeetsNumber, Side};
-use crate::device::SameDevice;
-use crate::element::{Computes, Mask};
+use super::operand::{MeetsElements, MeetsNumber, Side};
 use crate::named::Chain;
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Computes, Mask};
 use shapewise_kernels::{Binary, Unary};
 use std::marker::PhantomData;
 use std::ops;

@@ -2,9 +2,9 @@
 
 use super::lints::{Lint, Refused, Shaped};
 use crate::Shape;
-use crate::axis::Dim;
 use crate::shape::Yes;
-use crate::size::{Fixed, Known};
+use crate::shape::axis::Dim;
+use crate::shape::size::{Fixed, Known};
 use std::marker::PhantomData;
 use std::ops::{Add, Div, Sub};
 use typenum::{B1, IsLess, IsNotEqual, U1};

@@ -2,13 +2,14 @@
 //! the first lacks it.
 
 use super::lazy::Lazy;
-use crate::axis::{Axes, AxisInfo};
-use crate::device::SameDevice;
-use crate::element::{Computes, Integer, SameElement};
-use crate::engine::Raw;
+use crate::autograd::Raw;
 use crate::named::Named;
-use crate::rules::{At, Contracts, Extends, Has, NoDiagonal, Replace};
+use crate::ops::dot::rules::{Contracts, NoDiagonal};
+use crate::shape::axis::{Axes, AxisInfo};
+use crate::shape::rules::{At, Extends, Has, Replace};
 use crate::shape::{After, Concat, Uncons};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Computes, Integer, SameElement};
 use crate::{AxisArg, AxisList, Shape, Tensor};
 use std::marker::PhantomData;
 

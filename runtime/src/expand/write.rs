@@ -3,11 +3,11 @@
 use super::align::Unchecked;
 use super::lazy::{Plain, Settles, plain};
 use super::leaf::Temporary;
+use super::operand::{MeetsElements, MeetsNumber, Side};
 use super::operators::{Inert, Keep};
-use super::side::{MeetsElements, MeetsNumber, Side};
-use crate::device::SameDevice;
-use crate::element::{Computes, Mask};
-use crate::tensor::Destination;
+use crate::ops::write::Destination;
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Computes, Mask};
 use crate::{Shape, Tensor, ViewMut};
 use shapewise_kernels::Binary;
 use std::marker::PhantomData;

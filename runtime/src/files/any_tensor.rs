@@ -1,14 +1,12 @@
 //! A loaded tensor whose rank and element type are known only at run time.
 
-use std::fmt;
-
-use shapewise_kernels::{self as kernels, Array, DType, Instr, Program};
-
 use super::entry::Entry;
 use super::fit::{self, WantedAxis};
 use super::origin::Origin;
-use crate::axis::Axes;
+use crate::shape::axis::Axes;
 use crate::{AxisArg, AxisList, Element, ErrorKind, Result, Shape, Tensor};
+use shapewise_kernels::{self as kernels, Array, DType, Instr, Program};
+use std::fmt;
 
 /// A tensor from a file, of any rank and element type. Look at it, then name its axes to compute with it.
 ///

@@ -1,13 +1,5 @@
 //! A file of named tensors, in any format that can be read.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::fmt;
-use std::path::Path;
-use std::sync::Arc;
-
-use memmap2::Mmap;
-
 use super::any_tensor::AnyTensor;
 use super::catalog::Catalog;
 use super::contents::{Access, Contents};
@@ -17,6 +9,12 @@ use super::origin::{Origin, excerpt};
 use super::sniff::{self, Format};
 use super::{disk, npy, npz, safetensors};
 use crate::{AxisList, Element, ErrorKind, Result, Shape, Tensor};
+use memmap2::Mmap;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
 
 /// How often opening starts again because a save has replaced the shard index meanwhile.
 const MOST_ATTEMPTS: usize = 100;

@@ -1,12 +1,11 @@
 //! Replaces a file all at once: the new one is written beside it, flushed to the disk, and renamed.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
-
 use super::disk::{folder_of, follow_links, require_regular};
 use super::origin::Origin;
 use crate::Result;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 /// Renaming over a link would cut it, so the file that it leads to is replaced instead, or made if it is not there.
 pub(super) fn save(origin: &Origin, write: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> {

@@ -1,15 +1,13 @@
 //! What a file of several tensors holds, and how axis names are recorded beside the user's metadata.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use serde_json::Value;
-use shapewise_kernels::Array;
-
 use super::entry::Entry;
 use super::json;
 use super::origin::{Parsed, Reading, excerpt};
 use crate::Result;
+use serde_json::Value;
+use shapewise_kernels::Array;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub(super) const RESERVED_PREFIX: &str = "shapewise.";
 const VERSION_KEY: &str = "shapewise.format";

@@ -1,19 +1,17 @@
 //! The bytes of a file: in memory, mapped, or left on the disk until they are wanted.
 
+use super::disk;
+use super::origin::{Origin, Reading};
+use super::watched::Watched;
+use crate::Result;
+use memmap2::Mmap;
+use rawzip::ReaderAt;
 use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
-
-use memmap2::Mmap;
-use rawzip::ReaderAt;
-
-use super::disk;
-use super::origin::{Origin, Reading};
-use super::watched::Watched;
-use crate::Result;
 
 /// A smaller file is read whole as it opens. That costs little, leaves no file open, and puts it beyond any change.
 const WATCH_FROM_BYTES: u64 = 16 << 20;

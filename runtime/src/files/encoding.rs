@@ -1,10 +1,8 @@
 //! How files spell and store element types.
 
-use std::io::{self, Write};
-
-use shapewise_kernels::{Array, DType, Place};
-
 use super::origin::{Parsed, is_about_memory};
+use shapewise_kernels::{Array, DType, Place};
+use std::io::{self, Write};
 
 /// An element type that can be read.
 #[derive(Debug)]

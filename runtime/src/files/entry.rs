@@ -1,18 +1,16 @@
 //! One tensor of a file: what its header says, and how to load it.
 
-use std::fmt;
-use std::ops::Range;
-use std::sync::Arc;
-
-use rawzip::ReaderAt;
-use shapewise_kernels::{Array, DType, MAX_RANK};
-
 use super::contents::Contents;
 use super::encoding::{Encoding, Stored};
 use super::member::Member;
 use super::npy::Stream;
 use super::origin::{Origin, Parsed, Reading};
 use crate::{ErrorKind, Result};
+use rawzip::ReaderAt;
+use shapewise_kernels::{Array, DType, MAX_RANK};
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
 
 /// NumPy's own limit. It also keeps a small file from filling memory with sizes as it opens.
 pub(super) const MAX_AXES: usize = 64;

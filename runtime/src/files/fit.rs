@@ -1,7 +1,7 @@
 //! Matches the axes of a stored tensor to the ones that a program asks for.
 
 use super::origin::Parsed;
-use crate::axis::{Axes, AxisInfo};
+use crate::shape::axis::{Axes, AxisInfo};
 
 /// An axis that a program asks for: its name, and its size if that is known.
 #[derive(Clone, Debug)]

@@ -1,10 +1,5 @@
 //! Reads a shard index: a JSON file that says which safetensors file holds each tensor.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry::Vacant;
-use std::path::PathBuf;
-use std::sync::Arc;
-
 use super::catalog::Catalog;
 use super::contents::{Access, Contents};
 use super::origin::{Origin, Reading, excerpt};
@@ -12,6 +7,10 @@ use super::shard_path::Bounds;
 use super::sniff::{self, Format};
 use super::{json, safetensors};
 use crate::{ErrorKind, Result};
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry::Vacant;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 const MAX_INDEX_BYTES: usize = 100_000_000;
 

@@ -1,12 +1,10 @@
 //! Walks JSON one level at a time. A value stays as its text until it is wanted, because a tree of
 //! `serde_json::Value` can take a hundred times the memory of its text.
 
-use std::fmt;
-
+use super::origin::Parsed;
 use serde_core::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
-
-use super::origin::Parsed;
+use std::fmt;
 
 /// Calls `each` with every key of an object and the text of its value. `what` names the object in messages.
 ///

@@ -1,10 +1,9 @@
 //! Makes saves to one shard index take turns, among threads and among processes.
 
+use super::disk;
 use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
-
-use super::disk;
 
 /// The system's lock on a file that is made for the purpose. It ends with the process, so a file that a crash left
 /// behind stops nobody.

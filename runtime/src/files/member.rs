@@ -1,17 +1,15 @@
 //! The bytes of one zip member: inflating within what its header declares, checksums, and deflating.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::ops::Range;
-
+use super::contents::Contents;
+use super::npy::Stream;
+use super::origin::{Parsed, Reading};
 use miniz_oxide::deflate::core::CompressorOxide;
 use miniz_oxide::deflate::stream::deflate;
 use miniz_oxide::inflate::stream::{InflateState, inflate};
 use miniz_oxide::{DataFormat, MZError, MZFlush, MZStatus};
 use rawzip::{Crc32, RangeReader};
-
-use super::contents::Contents;
-use super::npy::Stream;
-use super::origin::{Parsed, Reading};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::ops::Range;
 
 /// Deflate cannot do better: two bits for a run of 258 bytes.
 const BEST_RATIO: usize = 1032;

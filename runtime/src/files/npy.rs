@@ -1,17 +1,15 @@
 //! NumPy's .npy format, versions 1 to 3.
 
-use std::io::{self, Write};
-use std::sync::Arc;
-
-use rawzip::ReaderAt;
-use shapewise_kernels::Array;
-
 use super::contents::Contents;
 use super::encoding::{Encoding, READABLE, Stored, write_elements};
 use super::entry::{Data, Entry, Header, MAX_AXES};
 use super::literal::{self, Literal};
 use super::origin::{Origin, Parsed, Problem, Reading, excerpt};
 use crate::{ErrorKind, Result};
+use rawzip::ReaderAt;
+use shapewise_kernels::Array;
+use std::io::{self, Write};
+use std::sync::Arc;
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// All that version 1 can express. Only structured types need more.

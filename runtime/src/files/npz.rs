@@ -1,12 +1,5 @@
 //! NumPy's .npz format: a zip archive of .npy files. Our metadata is the archive's comment, which NumPy ignores.
 
-use std::borrow::Cow;
-use std::io::{self, Read, Write};
-use std::sync::Arc;
-
-use rawzip::extra_fields::ExtraFieldId;
-use rawzip::{CompressionMethod, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord, ZipLocator};
-
 use super::catalog::{Catalog, Item, Metadata, ZIP_SEPARATORS, record};
 use super::contents::Contents;
 use super::encoding::Encoding;
@@ -16,6 +9,11 @@ use super::npy::{self, Stream};
 use super::origin::{Origin, Problem, Reading};
 use super::sniff::PYTORCH_ZIP;
 use crate::{ErrorKind, Result};
+use rawzip::extra_fields::ExtraFieldId;
+use rawzip::{CompressionMethod, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord, ZipLocator};
+use std::borrow::Cow;
+use std::io::{self, Read, Write};
+use std::sync::Arc;
 
 /// Tells our comment from one that a zip tool wrote.
 const COMMENT_PREFIX: &str = "shapewise ";

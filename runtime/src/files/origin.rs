@@ -1,11 +1,10 @@
 //! Where a tensor comes from or goes to, so that every error can say so.
 
+use crate::{Error, ErrorKind};
 use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, io};
-
-use crate::{Error, ErrorKind};
 
 /// What a parser found wrong. Its caller knows the file, and makes it an [`Error`].
 pub(super) type Parsed<T> = Result<T, String>;

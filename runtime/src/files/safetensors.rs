@@ -1,12 +1,5 @@
 //! The safetensors format: the header's length, a JSON header, then the data with no gaps.
 
-use std::cmp::Reverse;
-use std::io::{self, Write};
-use std::ops::Range;
-use std::sync::Arc;
-
-use serde_json::{Map, Value, json};
-
 use super::catalog::{Catalog, Item, Metadata, record, with_framework};
 use super::contents::Contents;
 use super::encoding::{Encoding, READABLE, Stored, write_elements};
@@ -14,6 +7,11 @@ use super::entry::{Data, Entry, Header, MAX_AXES};
 use super::json;
 use super::origin::{Origin, Parsed, Reading, excerpt};
 use crate::{ErrorKind, Result};
+use serde_json::{Map, Value, json};
+use std::cmp::Reverse;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::sync::Arc;
 
 pub(super) const METADATA_KEY: &str = "__metadata__";
 /// The format's own limit.

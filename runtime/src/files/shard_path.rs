@@ -1,11 +1,10 @@
 //! Where the shards that an index names may be.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
 use super::disk::{folder_of, follow_links};
 use super::origin::{Origin, excerpt};
 use crate::Result;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 /// The folders that an index's shards may really be in, or below, once links are followed.
 pub(super) struct Bounds<'a> {

@@ -4,13 +4,6 @@
 //! names a whole set: the old one or the new one. Saves to one index take turns, from reading the old index until
 //! its shards are removed.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-
-use serde_json::{Map, json};
-use tempfile::TempPath;
-
 use super::catalog::{Item, Metadata};
 use super::contents::Contents;
 use super::index::Index;
@@ -18,6 +11,11 @@ use super::lock::Turn;
 use super::origin::Origin;
 use super::{atomic, disk, safetensors};
 use crate::{ErrorKind, Result};
+use serde_json::{Map, json};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use tempfile::TempPath;
 
 const INDEX_SUFFIX: &str = ".safetensors.index.json";
 

@@ -1,16 +1,14 @@
 //! Loading and saving a .npy file, which holds one tensor and no names.
 
-use std::path::Path;
-use std::sync::Arc;
-
-use shapewise_kernels::Array;
-
 use super::any_tensor::AnyTensor;
 use super::contents::Contents;
 use super::origin::Origin;
 use super::sniff::{self, Format};
 use super::{atomic, npy};
 use crate::{AxisList, Element, Placement, Result, Shape, Tensor};
+use shapewise_kernels::Array;
+use std::path::Path;
+use std::sync::Arc;
 
 /// Loads a NumPy .npy file, and checks its rank, its fixed sizes and its element type. Axes are named by position.
 ///

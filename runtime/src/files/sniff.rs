@@ -1,9 +1,8 @@
 //! Tells a file's format from its first bytes.
 
-use std::fmt;
-
 use super::contents::Contents;
 use super::origin::Reading;
+use std::fmt;
 
 /// Enough for every signature, of which tar's ends last.
 const START_BYTES: usize = 512;

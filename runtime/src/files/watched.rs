@@ -1,5 +1,7 @@
 //! A file that is read piece by piece, and can tell whether it is still as it was when opened.
 
+use super::disk;
+use rawzip::{RangeReader, ReaderAt};
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::ops::Range;
@@ -8,10 +10,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, SystemTime};
-
-use rawzip::{RangeReader, ReaderAt};
-
-use super::disk;
 
 /// The clock that stamps files advances in steps of up to 16 ms on Linux and Windows.
 const CLOCK_STEP: Duration = Duration::from_millis(20);

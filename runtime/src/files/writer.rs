@@ -1,16 +1,14 @@
 //! Collects named tensors, and saves them in one file or in shards.
 
-use std::collections::BTreeSet;
-use std::fmt;
-use std::path::Path;
-
-use shapewise_kernels::Array;
-
 use super::any_tensor::AnyTensor;
 use super::catalog::{Item, Metadata, RESERVED_PREFIX};
 use super::origin::Origin;
 use super::{atomic, npz, safetensors, shards};
 use crate::{Element, ErrorKind, Placement, Result, Shape, Tensor};
+use shapewise_kernels::Array;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::Path;
 
 /// Collects named tensors, and saves them with their axis names as .safetensors, .npz or shards.
 ///

@@ -1,16 +1,13 @@
 //! The contents of an element-wise chain that has not run, and the recycling of its buffers.
 
-use std::cell::RefCell;
-use std::sync::Arc;
-
+use super::derivative;
+use crate::autograd::{Node, is_identity};
 use shapewise_kernels::{
     Array, Binary, DType, Dims, Error, Instr, Layout, MAX_INPUTS, MAX_STEPS, Place, Program, Reg, Scalar,
     Unary,
 };
-
-use super::derivative;
-use super::graph::Node;
-use super::view::is_identity;
+use std::cell::RefCell;
+use std::sync::Arc;
 
 /// How an input array stands to the chain.
 #[derive(Clone)]
@@ -101,7 +98,8 @@ impl Chain {
 
     /// The work for one element, in additions, roughly.
     pub fn cost(&self) -> usize {
-        use {Binary as B, Unary as U};
+        use Binary as B;
+        use Unary as U;
         let cost = |instr: &Instr| match instr {
             Instr::Input(_) | Instr::Const(_) | Instr::Dest => 0,
             Instr::Unary(U::Neg | U::Not | U::Abs | U::Square | U::Relu, _) => 1,
@@ -133,7 +131,7 @@ impl Chain {
         for (at, &(instr, dtype)) in other.program.steps().iter().enumerate() {
             let instr = match instr {
                 Instr::Input(slot) => Instr::Input(slots[usize::from(slot)]),
-                instr => with_operands(instr, |reg| moved[usize::from(reg)]),
+                instr => instr.with_operands(|reg| moved[usize::from(reg)]),
             };
             moved[at] =
                 find(self.program.steps(), instr, dtype).unwrap_or_else(|| self.program.push(instr, dtype));
@@ -171,17 +169,6 @@ pub(super) fn spread(layout: &Layout, dims: &[usize], positions: &[usize]) -> La
     let mut strides: Dims = dims.iter().map(|_| 0).collect();
     positions.iter().zip(layout.strides()).for_each(|(&at, &stride)| strides[at] = stride);
     Layout::new(dims, &strides, layout.offset())
-}
-
-/// `instr` with each register that it reads passed through `f`.
-pub(super) fn with_operands(instr: Instr, mut f: impl FnMut(Reg) -> Reg) -> Instr {
-    match instr {
-        Instr::Input(_) | Instr::Dest | Instr::Const(_) => instr,
-        Instr::Unary(op, x) => Instr::Unary(op, f(x)),
-        Instr::Binary(op, a, b) => Instr::Binary(op, f(a), f(b)),
-        Instr::Select(mask, a, b) => Instr::Select(f(mask), f(a), f(b)),
-        Instr::Cast(x) => Instr::Cast(f(x)),
-    }
 }
 
 /// The step that already computes `instr`, if there is one.

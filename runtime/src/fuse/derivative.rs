@@ -4,14 +4,12 @@
 //! At ties, zeros and kinks the rules give what PyTorch gives. A gradient of 0 stays 0 through every rule, whatever
 //! the slope, so that a branch which is not chosen adds nothing.
 
+use super::chain::find;
+use crate::autograd::wide;
+use shapewise_kernels::{Binary, DType, Instr, MAX_STEPS, Program, Reg, Scalar, Unary};
 use std::cell::RefCell;
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 use std::ops;
-
-use shapewise_kernels::{Binary, DType, Instr, MAX_STEPS, Program, Reg, Scalar, Unary};
-
-use super::chain::{find, with_operands};
-use super::expr::wide;
 
 /// A derivative reads the result and its gradient as well as the chain's inputs.
 pub(super) const EXTRA_INPUTS: usize = 2;
@@ -28,14 +26,18 @@ pub(super) fn size_bound(instr: &Instr) -> usize {
         Instr::Input(_) | Instr::Dest | Instr::Const(_) => 1,
         Instr::Binary(op, ..) if op.result(DType::F32) == DType::Bool => 1,
         Instr::Cast(_) | Instr::Binary(Binary::Add | Binary::Sub, ..) => 4,
-        Instr::Select(..) | Instr::Binary(Binary::Mul | Binary::MulUnlessZero, ..) => 6,
-        Instr::Unary(Unary::Gelu | Unary::GeluTanh, _) => LARGEST_RULE,
+        Instr::Select(..) | Instr::Binary(Binary::Mul, ..) => 6,
+        Instr::Unary(Unary::Gelu | Unary::GeluTanh, _) | Instr::Binary(Binary::Atan2 | Binary::Pow, ..) => {
+            LARGEST_RULE
+        }
         Instr::Unary(..) | Instr::Binary(Binary::Div, ..) => 10,
+        Instr::Binary(Binary::MulUnlessZero | Binary::DivUnlessZero, ..) => 14,
         Instr::Binary(..) => 22,
     }
 }
 
 /// What an input of a derivative is.
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Operand {
     Input(usize),
     Result,
@@ -45,17 +47,24 @@ pub(super) enum Operand {
 const RESULT: u8 = u8::MAX - 1;
 const GRADIENT: u8 = u8::MAX;
 
-/// A program's steps, followed by those of its derivative by each input.
-pub(super) struct Derivatives {
-    steps: Vec<(Instr, DType)>,
-    /// For each step that reads an input: its slot, and the step that holds its gradient.
-    gradients: Vec<(usize, Reg)>,
+/// The program that gives the gradients of a chain's inputs.
+pub(super) struct Derivative {
+    pub program: Program,
+    /// The program's inputs.
+    pub operands: Vec<Operand>,
+    /// Each tracked input that reaches the result through floating-point steps, with the step that is its gradient.
+    pub shares: Vec<(usize, Reg)>,
 }
 
-impl Derivatives {
+impl Derivative {
     /// Differentiates `program`, whose result's gradient is first divided by `divisor`. If the result is
     /// `stored`, the last rule reads it rather than computing it again.
-    pub fn of(program: &Program, divisor: Option<f64>, stored: bool) -> Self {
+    pub fn of(
+        program: &Program,
+        is_tracked: impl Fn(usize) -> bool,
+        divisor: Option<f64>,
+        stored: bool,
+    ) -> Self {
         let forward = program.steps();
         let (last, dtype) = (forward.len() - 1, forward[forward.len() - 1].1);
         let tape = Tape(RefCell::new(forward.to_vec()));
@@ -77,8 +86,8 @@ impl Derivatives {
                 *total = Some(total.map_or(share, |total| total + share));
             };
             match instr {
-                Instr::Input(slot) => gradients.push((usize::from(slot), g.reg)),
-                Instr::Const(_) | Instr::Dest => {}
+                Instr::Input(slot) if is_tracked(slot.into()) => gradients.push((usize::from(slot), g.reg)),
+                Instr::Input(_) | Instr::Const(_) | Instr::Dest => {}
                 Instr::Unary(op, x) => give(x, unary(op, tape.value(x), y, g)),
                 Instr::Binary(op, a, b) => {
                     let (by_a, by_b) = binary(op, tape.value(a), tape.value(b), y, g);
@@ -93,45 +102,19 @@ impl Derivatives {
                 Instr::Cast(_) => {}
             }
         }
-        Self { steps: tape.0.into_inner(), gradients }
+        let steps = Vec::from_iter(gradients.iter().map(|&(_, step)| step));
+        let (program, kept) = Program::from(tape.0.into_inner()).only(&steps);
+        let operands = kept.inputs.into_iter().map(|input| match input as u8 {
+            RESULT => Operand::Result,
+            GRADIENT => Operand::Gradient,
+            _ => Operand::Input(input),
+        });
+        gradients.iter_mut().zip(kept.results).for_each(|(share, step)| share.1 = step);
+        Self { program, operands: operands.collect(), shares: gradients }
     }
 
-    #[cfg(test)]
-    pub fn len(&self) -> usize {
-        self.steps.len()
-    }
-
-    /// The steps and operands that the gradient of one input needs, and no others. `None` if the result does
-    /// not depend on that input through floating-point steps.
-    pub fn by_input(&self, slot: usize) -> Option<(Program, Vec<Operand>)> {
-        let &(_, result) = self.gradients.iter().find(|(input, _)| *input == slot)?;
-        let steps = &self.steps[..=usize::from(result)];
-        let mut needed = vec![false; steps.len()];
-        needed[usize::from(result)] = true;
-        for (at, &(instr, _)) in steps.iter().enumerate().rev() {
-            if needed[at] {
-                with_operands(instr, |reg| {
-                    needed[usize::from(reg)] = true;
-                    reg
-                });
-            }
-        }
-
-        let (mut program, mut operands, mut moved) = (Program::default(), Vec::new(), vec![0; steps.len()]);
-        for (at, &(instr, dtype)) in steps.iter().enumerate().filter(|&(at, _)| needed[at]) {
-            let instr = if let Instr::Input(slot) = instr {
-                operands.push(match slot {
-                    RESULT => Operand::Result,
-                    GRADIENT => Operand::Gradient,
-                    slot => Operand::Input(slot.into()),
-                });
-                Instr::Input(operands.len() as u8 - 1)
-            } else {
-                with_operands(instr, |reg| moved[usize::from(reg)])
-            };
-            moved[at] = program.push(instr, dtype);
-        }
-        Some((program, operands))
+    pub fn share_of(&self, input: usize) -> Option<Reg> {
+        self.shares.iter().find_map(|&(of, step)| (of == input).then_some(step))
     }
 }
 
@@ -192,8 +175,11 @@ fn binary<'a>(op: Binary, a: Value<'a>, b: Value<'a>, y: Value<'a>, g: Value<'a>
     match op {
         Add => (g, g),
         Sub => (g, -g),
-        Mul | MulUnlessZero => (g.times(b), g.times(a)),
-        Div | DivUnlessZero => (g.over(b), -g.over(b).times(y)),
+        Mul => (g.times(b), g.times(a)),
+        Div => (g.over(b), -g.over(b).times(y)),
+        // These two come from other rules. What an `a` of 0 leaves out stays out, even if its gradient is infinite.
+        MulUnlessZero => (g.times(b), g.times(a).zero_where(a.is(Eq, 0.0).with(And, g.is_wild()))),
+        DivUnlessZero => (g.over(b), -g.times(y.over(b)).zero_where(a.is(Eq, 0.0).with(And, g.is_wild()))),
         // The quotient, from the remainder so that the two agree. By zero it is infinite, though the remainder is NaN.
         Rem => (g, -g.times(((a - y.zero_where(b.is(Eq, 0.0))) / b).then(Unary::Round))),
         Pow => {
@@ -202,18 +188,23 @@ fn binary<'a>(op: Binary, a: Value<'a>, b: Value<'a>, y: Value<'a>, g: Value<'a>
                 Some(1.0) => g,
                 Some(2.0) => g.times(a + a),
                 Some(power) => g.times(a.with(Pow, a.number(power - 1.0)) * b),
-                None => g.times(a.with(Pow, b - 1.0).times(b)).zero_where(b.is(Eq, 0.0)),
+                None => {
+                    let lower = a.with(Pow, b - 1.0);
+                    g.times(lower.times(b)).zero_where(b.is(Eq, 0.0).with(And, lower.is_wild()))
+                }
             };
             let flat = a.is(Eq, 0.0).with(And, b.is(Ge, 0.0));
             (by_base, g.times(y.times(a.then(Unary::Ln)).zero_where(flat)))
         }
         Atan2 => {
-            // b / (a² + b²) and -a / (a² + b²), in forms with no square to overflow. They are 0 at the origin.
-            let at_origin = a.is(Eq, 0.0).with(And, b.is(Eq, 0.0));
-            let slope = |own: Value<'a>, other: Value<'a>| {
-                (other + own / other * own).then(Unary::Recip).zero_where(at_origin)
-            };
-            (g.times(slope(a, b)), -g.times(slope(b, a)))
+            // b / (a² + b²) and -a / (a² + b²), scaled so that no square overflows. They are 0 at the origin.
+            let size = a.then(Unary::Abs).with(Max, b.then(Unary::Abs));
+            let (scale, is_flat) =
+                (size.then(Unary::UnitScale), size.is(Eq, 0.0).with(Or, size.is(Eq, f64::INFINITY)));
+            let (a, b) = (a * scale, b * scale);
+            let squares = a.then(Unary::Square) + b.then(Unary::Square);
+            let slope = |other: Value<'a>| (other / squares * scale).zero_where(is_flat);
+            (g.times(slope(b)), -g.times(slope(a)))
         }
         Min | Max => {
             let loses = if op == Max { Lt } else { Gt };
@@ -271,7 +262,12 @@ impl Value<'_> {
     }
 
     fn then(self, op: Unary) -> Self {
-        self.tape.push(Instr::Unary(op, self.reg), self.dtype())
+        self.tape.push(Instr::Unary(op, self.reg), op.result(self.dtype()))
+    }
+
+    /// Whether this is infinite or NaN.
+    fn is_wild(self) -> Self {
+        self.then(Unary::IsFinite).then(Unary::Not)
     }
 
     fn with(self, op: Binary, other: Self) -> Self {
@@ -340,3 +336,23 @@ macro_rules! formulas {
 }
 
 formulas!(Add add, Sub sub, Mul mul, Div div);
+
+#[cfg(test)]
+#[test]
+fn no_rule_outgrows_its_bound() {
+    let unary = Unary::ALL.iter().filter(|op| op.accepts(DType::F64) && op.result(DType::F64).is_float());
+    let binary = Binary::ALL.iter().filter(|op| op.accepts(DType::F64) && op.result(DType::F64).is_float());
+    for instr in unary.map(|&op| Instr::Unary(op, 0)).chain(binary.map(|&op| Instr::Binary(op, 0, 1))) {
+        let tape = Tape(RefCell::default());
+        let [a, b, g] = [0, 1, 2].map(|input| tape.push(Instr::Input(input), DType::F64));
+        let y = tape.push(instr, DType::F64);
+        let shares = match instr {
+            Instr::Unary(op, _) => vec![self::unary(op, a, y, g)],
+            Instr::Binary(op, ..) => <[_; 2]>::from(self::binary(op, a, b, y, g)).to_vec(),
+            _ => unreachable!(),
+        };
+        // Two inputs and the seed are not the rule's; adding each share to a total is.
+        let size = tape.0.borrow().len() - 3 + shares.len();
+        assert!(size <= size_bound(&instr) && size + 6 <= EXTRA_STEPS, "{instr:?} takes {size} steps");
+    }
+}

@@ -1,14 +1,13 @@
 //! Building an element-wise chain. [`fused`](super::fused) runs it.
 
+use super::chain::{Chain, Link};
+use crate::autograd::{Raw, is_identity, wide};
+use half::{bf16, f16};
+use shapewise_kernels::{
+    Array, AxisSet, Binary, DType, Dims, Element, Instr, MAX_RANK, Place, Result, Scalar, Unary,
+};
 use std::ops;
 use std::sync::Arc;
-
-use half::{bf16, f16};
-use shapewise_kernels::{Array, Binary, DType, Dims, Element, Instr, MAX_RANK, Place, Scalar, Unary};
-
-use super::Raw;
-use super::chain::{Chain, Link};
-use super::view::is_identity;
 
 /// An element-wise chain that has not run. It owns clones of its inputs, and is one pointer wide.
 pub struct Expr(Option<Box<Chain>>);
@@ -39,11 +38,6 @@ const REPEATS: usize = 4;
 /// ...and the repeats would cost more than a kernel call does, in additions.
 const WASTE: usize = 1 << 14;
 
-/// The type in which `dtype` accumulates.
-pub fn wide(dtype: DType) -> DType {
-    if matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype }
-}
-
 impl Expr {
     pub(super) fn chain(&self) -> &Chain {
         self.0.as_deref().expect("only `drop` takes the chain")
@@ -66,7 +60,7 @@ impl Expr {
     }
 
     /// The elements of `value` that a store into it is about to overwrite.
-    pub(super) fn overwritten(value: &Raw) -> Expr {
+    pub fn overwritten(value: &Raw) -> Expr {
         let mut chain = Chain::new(value.shape(), value.place());
         chain.program.push(Instr::Dest, value.dtype());
         Expr(Some(chain))
@@ -76,6 +70,14 @@ impl Expr {
         let mut chain = Chain::new(dims.into(), place);
         chain.program.push(Instr::Const(value), dtype);
         Expr(Some(chain))
+    }
+
+    /// Each element's position along `axis`, as `i64`.
+    pub fn position(dims: &[usize], axis: usize, place: Place) -> Result<Expr> {
+        if dims.contains(&0) {
+            return Ok(Expr::constant(Scalar::Int(0), DType::I64, dims, place));
+        }
+        Ok(Expr::leaf(&Array::iota(dims[axis], place)?.into()).broadcast(dims, &[axis]))
     }
 
     /// A constant with this chain's sizes, element type and device.
@@ -110,12 +112,12 @@ impl Expr {
         self.chain().is_tracked() && self.dtype().is_float()
     }
 
-    pub(super) fn reads(&self, storage: &Array) -> bool {
+    pub fn reads(&self, storage: &Array) -> bool {
         self.chain().arrays.iter().any(|array| array.shares_storage(storage))
     }
 
     /// Whether some element could stop the run, as an integer division by zero does.
-    pub(super) fn can_fail(&self) -> bool {
+    pub fn can_fail(&self) -> bool {
         let mut steps = self.chain().program.steps().iter();
         steps.any(|(instr, dtype)| {
             !dtype.is_float() && matches!(instr, Instr::Binary(Binary::Div | Binary::Rem | Binary::Pow, ..))
@@ -137,6 +139,16 @@ impl Expr {
             link.positions.iter_mut().for_each(|at| *at = positions[*at]);
         }
         self
+    }
+
+    /// A reduced value, repeated along the axes `over` that it lost from `dims`.
+    pub fn repeated(reduced: &Raw, dims: &[usize], over: AxisSet) -> Expr {
+        Expr::leaf(reduced).repeated_over(dims, over)
+    }
+
+    /// As [`Expr::repeated`], for a chain.
+    pub fn repeated_over(self, dims: &[usize], over: AxisSet) -> Expr {
+        self.broadcast(dims, &(0..dims.len()).filter(|&axis| !over.contains(axis)).collect::<Dims>())
     }
 
     fn is_worth_running_before(&self, dims: &[usize]) -> bool {
@@ -258,6 +270,17 @@ impl Expr {
             }
         };
         bound(bound(self, Binary::Le, Binary::Max, low), Binary::Ge, Binary::Min, high)
+    }
+}
+
+impl Raw {
+    /// The start of a chain that computes in `f32` if this value has half precision.
+    pub fn wide(&self) -> Expr {
+        Expr::leaf(self).widened()
+    }
+
+    pub fn cast(&self, dtype: DType) -> Result<Raw> {
+        Expr::leaf(self).cast(dtype).eval()
     }
 }
 

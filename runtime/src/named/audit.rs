@@ -1,15 +1,17 @@
 //! The shape audit: a table of what a closure did to tensors.
 
-use crate::axis::{AxisInfo, write_shape};
-use crate::device::Located;
-use crate::engine::{Expr, Raw};
+use crate::autograd::Raw;
+use crate::fuse::Expr;
 use crate::named::raise_deferred;
+use crate::shape::axis::{AxisInfo, write_shape};
+use crate::tensor::device::Located;
 use crate::{DType, Device};
 use shapewise_kernels::{AxisSet, Layout, Reduce, Scalar, Unary};
 use std::cell::RefCell;
 use std::fmt;
 use std::panic::Location;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Audits on all threads. While it is zero, an operation pays one load for the feature.
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
@@ -140,7 +142,7 @@ fn add(
 fn non_finite(value: &Raw) -> Option<&'static str> {
     let any = |mask: Expr| {
         let found =
-            mask.reduce(Reduce::Max, AxisSet::all(value.rank())).and_then(|found| found.array().scalar());
+            mask.fold(Reduce::Max, AxisSet::all(value.rank())).and_then(|found| found.array().scalar());
         found.inspect_err(raise_deferred) == Ok(Scalar::Bool(true))
     };
     if !value.dtype().is_float() || !any(Expr::leaf(value).unary(Unary::IsFinite).unary(Unary::Not)) {

@@ -1,15 +1,16 @@
 //! Element-wise chains, aligned by name.
 
 use super::{Named, Sizes, check, check_places, fail};
-use crate::audit;
-use crate::axis::{Axes, AxisInfo};
-use crate::engine::{Expr, Raw};
-use shapewise_kernels::{AxisSet, Binary, DType, Dims, Layout, Place, Reduce, Scalar, Unary};
+use crate::autograd::Raw;
+use crate::fuse::Expr;
+use crate::named::audit;
+use crate::shape::axis::AxisInfo;
+use shapewise_kernels::{AxisSet, Binary, DType, Dims, Layout, Place, Scalar, Unary};
 
 /// An element-wise chain that has not run, with the names of its axes.
 pub struct Chain {
-    expr: Expr,
-    axes: &'static [AxisInfo],
+    pub(crate) expr: Expr,
+    pub(crate) axes: &'static [AxisInfo],
     /// The last step, which stands for the chain in messages.
     op: &'static str,
 }
@@ -140,30 +141,6 @@ impl Chain {
         let ordered = unordered.arranged(order);
         unordered.record(&ordered, order);
         ordered
-    }
-
-    /// Runs the chain into a reduction over the named axes, or over all. The others are `kept`.
-    #[track_caller]
-    pub(crate) fn reduce(
-        self,
-        op: &'static str,
-        how: Reduce,
-        over: Option<Axes>,
-        kept: &'static [AxisInfo],
-    ) -> Raw {
-        let dims = self.expr.shape();
-        let sizes = Sizes { axes: self.axes, dims: &dims };
-        let over = match over {
-            Some(over) => sizes.positions(op, over).iter().copied().collect(),
-            None => AxisSet::all(dims.len()),
-        };
-        // `any` and `all` have an answer for no elements.
-        if matches!(op, "max" | "min") {
-            sizes.require_elements(op, over);
-        }
-        let raw = check(op, sizes, self.expr.reduce(how, over));
-        audit::record(op, &raw, kept, None);
-        raw
     }
 
     /// `target = self` or `target op= self`, on all of `target` or on a region of it.

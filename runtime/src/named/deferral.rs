@@ -1,7 +1,7 @@
 //! Refusing bad data at the user's line, without making a GPU wait for the verdict.
 
 use super::{Named, Sizes, fail};
-use crate::engine::Raw;
+use crate::autograd::Raw;
 use shapewise_kernels::{self as kernels, Dims, Error, Place};
 use std::panic::Location;
 

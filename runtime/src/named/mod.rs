@@ -3,23 +3,17 @@
 //! This layer is not generic, so it is compiled once. The types have already proven that every name is there,
 //! and they decide the order of a result's axes; the functions here only follow.
 
-mod attention;
+pub(crate) mod audit;
 mod chain;
-mod combine;
 mod deferral;
-mod sliding;
-mod structure;
-mod views;
+mod sources;
 
-pub(crate) use attention::Visible;
+use crate::autograd::Raw;
+use crate::shape::axis::{Axes, AxisInfo, write_shape};
 pub use chain::Chain;
 pub(crate) use deferral::{deferred_message, raise_deferred, refusing};
-pub(crate) use views::Span;
-
-use crate::audit;
-use crate::axis::{Axes, AxisInfo, write_shape};
-use crate::engine::Raw;
 use shapewise_kernels::{self as kernels, AxisSet, Dims, Place};
+pub(crate) use sources::Sources;
 use std::fmt::{self, Display};
 
 /// Axes with their sizes. It prints as `[B=32, D=768]`.
@@ -172,7 +166,7 @@ impl Sizes<'_> {
 
     #[track_caller]
     #[inline]
-    fn sized_at(self, op: &str, axis: AxisInfo, given: Option<usize>) -> usize {
+    pub fn sized_at(self, op: &str, axis: AxisInfo, given: Option<usize>) -> usize {
         let at = self.at(axis);
         if let Some(given) = given.filter(|&given| given != self.dims[at]) {
             fail(op, format_args!("axis `{axis}` was given with size {given}, but the tensor is {self}"));

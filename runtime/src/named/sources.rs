@@ -1,9 +1,8 @@
-//! Operations on two tensors that are not element-wise.
+//! Where the axes of a result come from.
 
 use super::Named;
-use crate::axis::{Axes, AxisInfo};
-use crate::engine::Raw;
-use shapewise_kernels::{AxisSet, Dims, MAX_RANK, Source};
+use crate::shape::axis::AxisInfo;
+use shapewise_kernels::{AxisSet, MAX_RANK, Source};
 
 impl Named<'_> {
     /// For each axis of a result, where it is here (but never at `except`) and in `other`. Only the first
@@ -18,33 +17,37 @@ impl Named<'_> {
         }
         sources
     }
+}
 
-    #[track_caller]
-    pub fn dot(self, other: Named<'_>, over: Axes, out: &[AxisInfo]) -> Raw {
-        self.meet(other, AxisSet::EMPTY);
-        let mut pairs = [(0, 0); MAX_RANK];
-        for (pair, (axis, given)) in pairs.iter_mut().zip(over.iter()) {
-            *pair = (self.sizes().sized_at(self.op, axis, given), other.sizes().at(axis));
+/// A list of sources that lives inline, so that a gradient rule can keep it for free.
+#[derive(Clone, Copy)]
+pub struct Sources {
+    list: [Source; MAX_RANK],
+    len: usize,
+}
+
+impl Sources {
+    /// Each result axis as a position in the left operand, in the right, or in both.
+    pub fn new(axes: impl IntoIterator<Item = (Option<usize>, Option<usize>)>) -> Self {
+        let narrow = |axis: Option<usize>| axis.map(|axis| axis as u8);
+        axes.into_iter().map(|(left, right)| Source { left: narrow(left), right: narrow(right) }).collect()
+    }
+}
+
+impl FromIterator<Source> for Sources {
+    fn from_iter<I: IntoIterator<Item = Source>>(sources: I) -> Self {
+        let mut all = Sources { list: [Source { left: None, right: None }; MAX_RANK], len: 0 };
+        for source in sources {
+            all.list[all.len] = source;
+            all.len += 1;
         }
-        let sources = self.sources(other, AxisSet::EMPTY, out);
-        self.check(self.raw.dot(other.raw, &pairs[..over.names.len()], &sources[..out.len()]))
+        all
     }
+}
 
-    #[track_caller]
-    pub fn take(self, axis: Axes, ids: Named<'_>, out: &[AxisInfo]) -> Raw {
-        let at = self.position(axis);
-        self.meet(ids, AxisSet::one(at));
-        let sources = self.sources(ids, AxisSet::one(at), out);
-        self.look_up(at, || self.raw.take(at, ids.raw, &sources[..out.len()]))
-    }
-
-    /// This tensor along `own`, followed by `other` along `theirs`.
-    #[track_caller]
-    pub fn concat(self, other: Named<'_>, own: AxisInfo, theirs: AxisInfo) -> Raw {
-        let at = self.sizes().at(own);
-        self.meet(other, AxisSet::one(at));
-        let order: Dims =
-            self.axes.iter().map(|&axis| other.sizes().at(if axis == own { theirs } else { axis })).collect();
-        self.check(Raw::concat(&[self.raw.clone(), other.raw.permute(&order)], at))
+impl std::ops::Deref for Sources {
+    type Target = [Source];
+    fn deref(&self) -> &[Source] {
+        &self.list[..self.len]
     }
 }

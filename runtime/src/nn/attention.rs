@@ -2,13 +2,15 @@
 
 use super::weight::{FeedsEach, Weight, affine, cast_optional, raw_of, size};
 use super::{Linear, Module};
-use crate::axis::{Axes, AxisInfo, Dim};
-use crate::device::SameDevice;
-use crate::element::{Mask, SameElement};
-use crate::engine::{Expr, Raw, inverse};
+use crate::autograd::{Raw, inverse};
+use crate::fuse::Expr;
 use crate::named::{Named, fail};
-use crate::rules::{Attends, Becomes, Has, MasksScores};
+use crate::ops::attention::rules::{Attends, MasksScores};
+use crate::shape::axis::{Axes, AxisInfo, Dim};
+use crate::shape::rules::{Becomes, Has};
 use crate::shape::{After, Concat};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Mask, SameElement};
 use crate::{Axis, AxisArg, Float, Placement, Rng, Shape, SizedAxis, Tensor};
 use shapewise_kernels::{self as kernels, AxisSet, Dims};
 

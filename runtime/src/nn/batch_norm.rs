@@ -4,9 +4,10 @@ use super::setting::not_negative;
 use super::walk::{Shared, Unique};
 use super::weight::{Feeds, Weight, size};
 use super::{Layer, Mode, Module};
-use crate::element::SameElement;
-use crate::engine::{Expr, Raw, wide};
+use crate::autograd::{Raw, is_rerun, wide};
+use crate::fuse::Expr;
 use crate::named::check;
+use crate::tensor::element::SameElement;
 use crate::{Axis, DType, Float, Placement, Shape, SizedAxis, Tensor};
 use shapewise_kernels::{self as kernels, AxisSet, Binary, Dims, Reduce, Unary};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -226,6 +227,9 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
     fn standardize(&self, x: &Raw, over: AxisSet) -> kernels::Result<Raw> {
         let x = x.wide().eval()?;
         let unit = x.normalize(&over.iter().collect::<Dims>(), true, self.eps, None, None)?;
+        if is_rerun() {
+            return Ok(unit);
+        }
         let mean = Expr::leaf(&x.detach()).reduce(Reduce::Mean, over)?;
         let variance = x.detach().variance(over, 1, false)?;
 

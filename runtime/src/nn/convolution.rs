@@ -2,11 +2,11 @@
 
 use super::weight::{FeedsEach, Weight, cast_optional, raw_of, shifted, size};
 use super::{Layer, Mode, Module};
-use crate::axis::{Axes, AxisInfo};
-use crate::element::SameElement;
-use crate::engine::Raw;
+use crate::autograd::Raw;
 use crate::named::{Named, fail};
-use crate::sliding::{ConvSettings, PerAxis, Steps};
+use crate::ops::convolution::settings::{ConvSettings, PerAxis, Steps};
+use crate::shape::axis::{Axes, AxisInfo};
+use crate::tensor::element::SameElement;
 use crate::{Axis, AxisList, Float, Placement, Rng, Shape, SizedAxis, Tensor};
 use std::marker::PhantomData;
 

@@ -1,7 +1,8 @@
 //! Dropout.
 
 use super::{Layer, Mode, Module};
-use crate::engine::{Expr, Raw};
+use crate::autograd::Raw;
+use crate::fuse::Expr;
 use crate::{Float, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Binary, DType, Distribution};
 

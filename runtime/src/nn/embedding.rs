@@ -2,9 +2,9 @@
 
 use super::weight::{Weight, size};
 use super::{Layer, Mode, Module};
-use crate::axis::Axes;
 use crate::named::Named;
-use crate::rules::Extends;
+use crate::shape::axis::Axes;
+use crate::shape::rules::Extends;
 use crate::{Axis, Float, Integer, Placement, Rng, Shape, SizedAxis, Tensor};
 
 /// A vector along `Out` for each position on `Vocab`.

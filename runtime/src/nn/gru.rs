@@ -2,12 +2,12 @@
 
 use super::Module;
 use super::weight::{Feeds, Weight, affine, size};
-use crate::device::SameDevice;
-use crate::element::SameElement;
-use crate::engine::Raw;
+use crate::autograd::Raw;
 use crate::named::{Named, check};
-use crate::rules::{Becomes, Reorder};
 use crate::shape::After;
+use crate::shape::rules::{Becomes, Reorder};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::SameElement;
 use crate::{Axis, Float, Placement, Rng, Shape, SizedAxis, Tensor};
 use shapewise_kernels::{self as kernels, Array, AxisSet, Dims, Scalar, Unary};
 

@@ -2,7 +2,7 @@
 
 use super::weight::{Feeds, Weight, affine, cast_optional, raw_of, size};
 use super::{Layer, Mode, Module};
-use crate::element::SameElement;
+use crate::tensor::element::SameElement;
 use crate::{Axis, Float, Placement, Rng, Shape, SizedAxis, Tensor, Twin};
 
 /// An affine map from the axis `In` to the axis `Out`, which takes its place. The two may be the same.

@@ -55,6 +55,7 @@ mod mode;
 mod module;
 mod norm;
 mod parameter;
+mod recomputed;
 pub(crate) mod setting;
 pub(crate) mod storage;
 pub(crate) mod walk;
@@ -72,6 +73,7 @@ pub use mode::Mode;
 pub use module::Module;
 pub use norm::{LayerNorm, RmsNorm};
 pub use parameter::Parameter;
+pub use recomputed::Recomputed;
 /// Implements [`Module`](trait@Module) for a struct or an enum. The trait's page lists the attributes.
 pub use shapewise_macros::Module;
 pub use storage::{LoadOptions, Skipped};

@@ -3,7 +3,7 @@
 use super::Parameter;
 use super::storage::{self, LoadOptions, Skipped};
 use super::walk::{self, Shared, Slot, Unique};
-use crate::engine::Raw;
+use crate::autograd::Raw;
 use crate::named::{check, fail, raise_deferred};
 use crate::{Archive, ArchiveWriter, Element, Placement, Rest, Result, Tensor, no_grad};
 use shapewise_kernels::Place;

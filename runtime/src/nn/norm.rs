@@ -3,7 +3,7 @@
 use super::setting::not_negative;
 use super::weight::{Feeds, Weight, cast_optional, raw_of, size};
 use super::{Layer, Mode, Module};
-use crate::element::SameElement;
+use crate::tensor::element::SameElement;
 use crate::{Axis, DType, Float, Placement, Shape, SizedAxis, Tensor};
 
 /// Gives each vector along `A` mean 0 and variance 1, then scales and shifts it.

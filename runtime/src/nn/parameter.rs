@@ -1,9 +1,9 @@
 //! A module's tensor, for code that treats them all alike.
 
 use super::walk::Slot;
-use crate::axis::{AxisInfo, write_shape};
-use crate::device::Located;
-use crate::engine::Raw;
+use crate::autograd::Raw;
+use crate::shape::axis::{AxisInfo, write_shape};
+use crate::tensor::device::Located;
 use crate::{DType, Device, Element, Error, ErrorKind, Gradients, Rest, Result, Shape, Tensor};
 use std::fmt;
 

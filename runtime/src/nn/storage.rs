@@ -1,8 +1,9 @@
 //! Saving and loading a module's tensors.
 
 use super::walk::{self, Slot};
-use crate::engine::{Expr, Raw};
+use crate::autograd::Raw;
 use crate::files::WantedAxis;
+use crate::fuse::Expr;
 use crate::{Archive, ArchiveWriter, Error, ErrorKind, Result};
 use shapewise_kernels::{self as kernels, AxisSet, Binary, Reduce, Scalar, Unary};
 use std::collections::BTreeSet;

@@ -1,9 +1,9 @@
 //! Listing a module's tensors, so that all work on them is free of the module's type.
 
 use super::Module;
-use crate::axis::AxisInfo;
-use crate::engine::Raw;
+use crate::autograd::Raw;
 use crate::named::Sizes;
+use crate::shape::axis::AxisInfo;
 use shapewise_kernels::DType;
 use std::borrow::Borrow;
 use std::collections::BTreeMap;

@@ -2,10 +2,12 @@
 
 use super::Module;
 use super::walk::{Shared, Unique};
-use crate::axis::{Axes, Dim};
-use crate::engine::{Expr, GradState, Raw};
+use crate::autograd::{GradState, Raw};
+use crate::fuse::Expr;
 use crate::named::{Named, Sizes, check};
-use crate::rules::{RenameEach, Replace, Without};
+use crate::ops::convolution::rules::RenameEach;
+use crate::shape::axis::{Axes, Dim};
+use crate::shape::rules::{Replace, Without};
 use crate::{AxisArg, Element, Float, Measured, Rng, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, DType, Distribution, MAX_RANK, Place, Scalar, Source};
 use std::fmt;

@@ -1,7 +1,8 @@
 //! Working on all gradients at once, between `backward` and a step.
 
 use super::screen::{self, Verdict, Warnings};
-use crate::engine::{Expr, Raw, wide};
+use crate::autograd::{Raw, wide};
+use crate::fuse::Expr;
 use crate::named::{fail, raise_deferred, refusing};
 use crate::nn::setting::not_negative;
 use crate::{Gradients, Tensor};

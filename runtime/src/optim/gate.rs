@@ -3,7 +3,8 @@
 //! Each write then chooses between its new and its old values on the device. The counts of updates live there too.
 //! Parameters with one count share one array for it, so a step needs a few more launches, whatever the model's size.
 
-use crate::engine::{Expr, Raw, wide};
+use crate::autograd::{Raw, wide};
+use crate::fuse::Expr;
 use shapewise_kernels::{Array, Binary, DType, Element, Place, Result, Scalar, Unary};
 
 /// A number of updates.

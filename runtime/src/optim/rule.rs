@@ -1,7 +1,8 @@
 //! The arithmetic of one parameter's update. Each buffer takes one fused pass, in place.
 
 use super::gate::{Condition, Count, Gate};
-use crate::engine::{Expr, Raw, wide};
+use crate::autograd::{Raw, wide};
+use crate::fuse::Expr;
 use shapewise_kernels::{Array, Binary, DType, Result, Scalar, Unary};
 
 #[derive(Clone, Copy, Debug)]

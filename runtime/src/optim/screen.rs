@@ -1,6 +1,7 @@
 //! Finds gradients that are not finite, or too large, and says so. A GPU is not waited for.
 
-use crate::engine::{Expr, Raw};
+use crate::autograd::Raw;
+use crate::fuse::Expr;
 use shapewise_kernels::{self as kernels, Binary, Listener, Place, Result, Screened};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

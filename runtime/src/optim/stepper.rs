@@ -5,7 +5,7 @@ use super::clip::done;
 use super::gate::{Count, Gate};
 use super::rule::{History, Rule};
 use super::screen::{self, Verdict, Warnings};
-use crate::engine::{GradState, Grads, Raw, Watch};
+use crate::autograd::{GradState, Grads, Raw, Watch};
 use crate::named::{deferred_message, fail, raise_deferred};
 use crate::nn::setting::not_negative;
 use crate::nn::walk::{self, Slot, Spare};

@@ -1,7 +1,12 @@
-//! Flat tuples of axes, as lists. Nothing here fails, short of the rank limit.
+//! Axes, their sizes, and the rules that all operations share. This file treats flat tuples of axes as lists, in which
+//! nothing fails short of the rank limit.
 
-use crate::axis::{AxisInfo, Dim};
-use crate::rules::{At, Covers, EqualOrScalar, Reorder};
+pub(crate) mod axis;
+pub(crate) mod rules;
+pub(crate) mod size;
+
+use crate::shape::axis::{AxisInfo, Dim};
+use crate::shape::rules::{At, Covers, EqualOrScalar, Reorder};
 use typenum::{U0, U1, U2, U3, U4, U5, U6, U7, U8, Unsigned};
 
 macro_rules! each_rank {

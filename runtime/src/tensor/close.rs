@@ -1,9 +1,9 @@
 //! Comparing tensors in tests.
 
-use crate::element::SameElement;
 use crate::named::Named;
-use crate::rules::Reorder;
 use crate::shape::After;
+use crate::shape::rules::Reorder;
+use crate::tensor::element::SameElement;
 use crate::{DType, Element, Shape, Tensor};
 use shapewise_kernels::{AxisSet, Scalar};
 use std::marker::PhantomData;

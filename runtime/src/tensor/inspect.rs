@@ -1,10 +1,9 @@
 //! Asking a tensor about itself, and checking run-time sizes at a boundary.
 
-use crate::axis::{Axes, Dim, Extent};
-use crate::engine::GradState;
-use crate::rules::Becomes;
-use crate::rules::{Drops, Has};
+use crate::autograd::GradState;
 use crate::shape::After;
+use crate::shape::axis::{Axes, Dim, Extent};
+use crate::shape::rules::{Becomes, Drops, Has};
 use crate::{AxisArg, AxisList, DType, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
 use shapewise_kernels::AxisSet;
 

@@ -1,47 +1,16 @@
-//! The tensor, and its operations as ordinary methods.
-//!
-//! Each method states its shape rule as a bound, and hands untyped work to [`named`](crate::named).
+//! The tensor, its element types and devices, and the ways to look at it. Its operations are in [`ops`](crate::ops).
 
-mod attention;
 pub(crate) mod close;
-mod combine;
-mod constructors;
-mod convolution;
-mod create;
-mod custom;
+pub(crate) mod device;
 mod display;
-mod elementwise;
-mod gradients;
+pub(crate) mod element;
 mod inspect;
-mod like;
-mod linalg;
-mod losses;
-mod operators;
-mod order;
-mod plain;
-mod random;
 mod read;
-mod reduce;
-mod statistics;
-mod structure;
-mod transfer;
-mod view_mut;
-mod views;
 
-pub use constructors::Constructors;
-pub use gradients::{Gradients, no_grad};
-pub use operators::Operand;
-pub use plain::{arange, causal_mask, eye, full, index, linspace, ones, zeros};
-pub use plain::{rand, randint, randn, randperm};
-pub use random::{Rng, seeded};
-pub use structure::{concat, stack};
-pub(crate) use view_mut::Destination;
-pub use view_mut::ViewMut;
-
-use crate::axis::AxisInfo;
-use crate::engine::Raw;
-use crate::named::{Chain, Named};
-use crate::{Device, Shape, audit};
+use crate::autograd::Raw;
+use crate::named::{Chain, Named, audit};
+use crate::shape::axis::AxisInfo;
+use crate::{Device, Shape};
 use std::marker::PhantomData;
 
 /// A tensor with the axes `S` and elements of type `E`, on a device of kind `D`.
@@ -63,12 +32,12 @@ use std::marker::PhantomData;
 /// devices, or memory that cannot be had.
 #[must_use = "an operation returns a new tensor, and leaves its operands as they were"]
 pub struct Tensor<S, E = f32, D = Device> {
-    raw: Raw,
+    pub(crate) raw: Raw,
     types: Types<S, E, D>,
 }
 
 /// Holds no value of these types, and so is `Send` and `Sync` whatever they are.
-type Types<S, E, D> = PhantomData<fn() -> (S, E, D)>;
+pub(crate) type Types<S, E, D> = PhantomData<fn() -> (S, E, D)>;
 
 impl<S, E, D> Clone for Tensor<S, E, D> {
     fn clone(&self) -> Self {

@@ -1,7 +1,7 @@
 //! Getting a tensor's elements back out.
 
 use crate::named::{Sizes, check};
-use crate::rules::IsScalar;
+use crate::shape::rules::IsScalar;
 use crate::{Element, Placement, Shape, Tensor};
 use shapewise_kernels::{Dims, Place};
 

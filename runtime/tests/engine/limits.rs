@@ -1,10 +1,10 @@
 //! What the operation table cannot see from outside: program limits, what is saved, and blocked backward passes.
 
-use shapewise_kernels::{Array, AxisSet, Binary, DType, Instr, MAX_STEPS, Place, Program, Scalar, Unary};
+use shapewise_kernels::{Array, AxisSet, Binary, DType, MAX_STEPS, Place, Scalar, Unary};
 
-use super::derivative::{self, Derivatives};
-use super::index::Sources;
-use super::{Expr, Raw, no_grad};
+use crate::autograd::{Raw, no_grad};
+use crate::fuse::Expr;
+use crate::named::Sources;
 
 /// Distinct, irregular values in (0.1, 0.9).
 fn sample(dims: &[usize], salt: usize) -> Raw {
@@ -47,24 +47,6 @@ fn check_by_differences(inputs: &[Raw], f: impl Fn(&[Raw]) -> Raw) {
         let want: Vec<f64> =
             (0..inputs[input].count()).map(|at| (loss(at, 1e-6) - loss(at, -1e-6)) / 2e-6).collect();
         assert_close(got, &want, 1e-6);
-    }
-}
-
-#[test]
-fn no_rule_outgrows_its_bound() {
-    let unary = Unary::ALL.iter().filter(|op| op.accepts(DType::F64) && op.result(DType::F64).is_float());
-    let binary = Binary::ALL.iter().filter(|op| op.accepts(DType::F64) && op.result(DType::F64).is_float());
-    let steps = unary.map(|&op| Instr::Unary(op, 0)).chain(binary.map(|&op| Instr::Binary(op, 0, 1)));
-    for instr in steps {
-        let mut program = Program::default();
-        for instr in [Instr::Input(0), Instr::Input(1), instr] {
-            program.push(instr, DType::F64);
-        }
-        // Two inputs and the seed are not the rule's; adding each share to a total is.
-        let operands = if matches!(instr, Instr::Unary(..)) { 1 } else { 2 };
-        let size = Derivatives::of(&program, None, false).len() - 3 + operands;
-        assert!(size <= derivative::size_bound(&instr), "{instr:?} takes {size} steps");
-        assert!(size + 6 <= derivative::EXTRA_STEPS, "{instr:?} takes {size} steps");
     }
 }
 

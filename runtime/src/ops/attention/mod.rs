@@ -1,12 +1,19 @@
 //! Attention as one operation.
 
-use crate::axis::{Axes, AxisInfo, Dim};
-use crate::device::SameDevice;
-use crate::element::{Floats, Mask, SameElement};
-use crate::named::Visible;
-use crate::rules::{Attends, Becomes, MasksScores, Mixes, QueryAxis};
+mod backward;
+mod named;
+mod op;
+pub(crate) mod rules;
+mod unused;
+
+use crate::shape::axis::{Axes, AxisInfo, Dim};
+use crate::shape::rules::Becomes;
 use crate::shape::{After, Concat};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Floats, Mask, SameElement};
 use crate::{AxisArg, Element, Placement, Shape, Tensor};
+use named::Visible;
+use rules::{Attends, MasksScores, Mixes, QueryAxis};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// Scaled dot-product attention from these queries. Neither pass stores the whole matrix of scores.

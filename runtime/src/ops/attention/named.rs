@@ -1,8 +1,9 @@
 //! Lining up the operands of attention.
 
-use super::Named;
-use crate::axis::{Axes, AxisInfo};
-use crate::engine::{Expr, Raw, inverse};
+use crate::autograd::{Raw, inverse};
+use crate::fuse::Expr;
+use crate::named::Named;
+use crate::shape::axis::{Axes, AxisInfo};
 use shapewise_kernels::{AxisSet, Dims};
 
 /// Which keys a query may see.

@@ -1,6 +1,6 @@
 //! The rules of attention.
 
-use super::{Has, Replace, Without};
+use crate::shape::rules::{Has, Replace, Without};
 use crate::shape::{After, Concat, Shape};
 
 /// `Own` is what the queries have besides `Over`, and `Shared` what the keys have besides `Over` and `Key`.

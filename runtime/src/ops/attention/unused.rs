@@ -1,12 +1,12 @@
 //! Keeps a NaN or an infinity that nothing uses out of the products of a backward pass, where it would meet a zero.
 
+use crate::autograd::Raw;
+use crate::fuse::Expr;
 use shapewise_kernels::{AxisSet, Binary, Place, Result, Unary};
-
-use super::{Expr, Raw};
 
 /// Gives `gradients(true)`, which takes care. On the CPU it first tries `gradients(false)`, which is quicker, and
 /// differs only if it is not finite. To find that out on a GPU would take a wait.
-pub(super) fn with_care_if_needed<const N: usize>(
+pub fn with_care_if_needed<const N: usize>(
     place: Place,
     gradients: impl Fn(bool) -> Result<[Option<Raw>; N]>,
 ) -> Result<[Option<Raw>; N]> {
@@ -25,13 +25,13 @@ fn sum_is_finite(x: &Raw) -> Result<bool> {
 }
 
 /// `x` with zero in the place of each NaN and infinity.
-pub(super) fn finite_part(x: &Raw) -> Result<Raw> {
+pub fn finite_part(x: &Raw) -> Result<Raw> {
     let zero = Expr::leaf(x).number(0.0);
     Expr::leaf(x).unary(Unary::IsFinite).select(Expr::leaf(x), zero).eval()
 }
 
 /// Whether each row of `grad`, along its last axis, holds anything but zeros. That is repeated to the sizes `dims`.
-pub(super) fn rows_in_use(grad: &Raw, dims: &[usize]) -> Result<Expr> {
+pub fn rows_in_use(grad: &Raw, dims: &[usize]) -> Result<Expr> {
     let along = AxisSet::one(grad.rank() - 1);
     let sizes = grad.wide().unary(Unary::Abs).sum(along)?;
     Ok(Expr::repeated(&sizes, dims, along).with(Binary::Ne, 0.0))

@@ -1,13 +1,19 @@
 //! Convolution and pooling, along one axis or two.
 
-use crate::axis::Axes;
-use crate::device::SameDevice;
-use crate::element::{Float, Floats, SameElement};
-use crate::engine::Raw;
-use crate::rules::{Becomes, ConvWeight, Convolved, Convolves, Pools, Slides, Space};
+mod named;
+mod op;
+pub(crate) mod rules;
+pub(crate) mod settings;
+
+use crate::autograd::Raw;
+use crate::ops::convolution::settings::{ConvSettings, PoolSettings};
 use crate::shape::After;
-use crate::sliding::{ConvSettings, PoolSettings};
+use crate::shape::axis::Axes;
+use crate::shape::rules::Becomes;
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Float, Floats, SameElement};
 use crate::{AxisList, Element, Placement, Shape, Tensor};
+use rules::{ConvWeight, Convolved, Convolves, Pools, Slides, Space};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// Convolves as PyTorch does, without flipping the kernel. `over` is the channel axis, then one or two axes to

@@ -1,9 +1,9 @@
 //! Checking the sizes of convolution and pooling.
 
-use super::{Named, check_places};
-use crate::axis::Axes;
-use crate::engine::{Raw, Sliding, inverse};
-use crate::sliding::Steps;
+use crate::autograd::{Raw, inverse};
+use crate::named::{Named, check_places};
+use crate::ops::convolution::settings::{Sliding, Steps};
+use crate::shape::axis::Axes;
 use shapewise_kernels::{self as kernels, Dims};
 
 impl Named<'_> {

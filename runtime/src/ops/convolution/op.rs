@@ -1,19 +1,10 @@
 //! Convolution and pooling: windows, then a contraction or a reduction.
 
+use super::settings::Sliding;
+use crate::autograd::Raw;
+use crate::fuse::Expr;
+use crate::named::Sources;
 use shapewise_kernels::{AxisSet, Binary, Dims, Reduce, Result, Scalar};
-
-use super::index::Sources;
-use super::{Expr, Raw};
-
-/// How a window moves along one axis.
-#[derive(Clone, Copy, Debug)]
-pub struct Sliding {
-    pub size: usize,
-    pub stride: usize,
-    /// Added on both sides.
-    pub padding: usize,
-    pub dilation: usize,
-}
 
 impl Sliding {
     /// How many windows an axis of `len` has, or `None` if not even one fits.

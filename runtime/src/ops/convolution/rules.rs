@@ -1,10 +1,10 @@
 //! The rules of convolution and pooling. Both work along one axis or two, called the space.
 
-use super::{Replace, Without};
-use crate::axis::{Dim, Twin};
+use crate::ops::convolution::settings::{Conv, Grouped, Pool, RunTimeConv, RunTimePool};
+use crate::shape::axis::{Dim, Twin};
+use crate::shape::rules::{Replace, Without};
+use crate::shape::size::{Known, RunTime};
 use crate::shape::{Prepend, Shape, Uncons};
-use crate::size::{Known, RunTime};
-use crate::sliding::{Conv, Grouped, Pool, RunTimeConv, RunTimePool};
 use std::ops::{Add, Div, Mul, Sub};
 use typenum::{Add1, B1, Const, Diff, Prod, Quot, Sub1, Sum, ToUInt, U1};
 

@@ -1,8 +1,8 @@
 //! The constructors as plain functions, which make CPU tensors.
 
-use super::constructors::Matrix;
-use crate::axis::{Dim, Measured};
+use super::on_device::Matrix;
 use crate::shape::After;
+use crate::shape::axis::{Dim, Measured};
 use crate::{AxisArg, AxisList, Constructors, Device, Rng, Shape, Tensor};
 use std::ops::Range;
 

@@ -1,11 +1,11 @@
 //! Constructors that follow another tensor's element type and device.
 
-use super::constructors::Matrix;
-use crate::axis::{Axes, Dim, Measured};
-use crate::element::{Float, Number};
-use crate::engine::Raw;
-use crate::rules::{Becomes, Replace};
+use super::on_device::Matrix;
+use crate::autograd::Raw;
 use crate::shape::After;
+use crate::shape::axis::{Axes, Dim, Measured};
+use crate::shape::rules::{Becomes, Replace};
+use crate::tensor::element::{Float, Number};
 use crate::{AxisArg, AxisList, Element, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::{Array, Distribution, Scalar};
 

@@ -1,9 +1,15 @@
 //! Making a tensor from its sizes and elements. Every constructor ends here.
 
-use crate::axis::{Axes, Measured};
-use crate::engine::{Expr, Raw};
+pub(crate) mod functions;
+mod like;
+pub(crate) mod on_device;
+mod op;
+
+use crate::autograd::Raw;
+use crate::fuse::Expr;
 use crate::named::check;
 use crate::shape::After;
+use crate::shape::axis::{Axes, Measured};
 use crate::{AxisList, Element, Error, ErrorKind, Result, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, DType, Layout, Place, Scalar};
 

@@ -1,9 +1,10 @@
 //! The constructors, as methods of every device.
 
-use crate::axis::{Axes, Dim, Measured};
-use crate::engine::{Expr, Raw};
+use crate::autograd::Raw;
+use crate::fuse::Expr;
 use crate::named::fail;
 use crate::shape::After;
+use crate::shape::axis::{Axes, Dim, Measured};
 use crate::{AxisArg, AxisList, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::{DType, Distribution, Scalar};
 use std::ops::Range;

@@ -1,12 +1,11 @@
 //! Contraction of two tensors, as one batched matrix product.
 
+use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, Tangents, inverse, no_grad, record};
+use crate::fuse::Expr;
+use crate::named::Sources;
 use shapewise_kernels::{
     self as kernels, Array, AxisSet, Binary, Dims, MAX_RANK, Place, Result, Screened, Source, Unary,
 };
-
-use super::index::Sources;
-use super::view::inverse;
-use super::{Expr, Raw};
 
 /// The role of each axis of a contraction's operand.
 #[derive(Clone, Copy, Default)]
@@ -54,6 +53,18 @@ impl Plan {
             side.own_in_result.push(at);
         }
         plan
+    }
+
+    fn of_matrices(rank: usize) -> Plan {
+        let (rows, columns) = (rank - 2, rank - 1);
+        let batch = (0..rows).map(|axis| (Some(axis), Some(axis)));
+        Plan::new(&[(columns, rows)], &Sources::new(batch.chain([(Some(rows), None), (None, Some(columns))])))
+    }
+
+    /// Runs the contraction, and records it with its operands as they were given, and not as copied for the product.
+    fn contract(self, a: &Raw, b: &Raw) -> Result<Raw> {
+        let product = no_grad(|| if self.gradient.is_some() { self.pull(a, b) } else { self.run([a, b]) })?;
+        Ok(record(self, &[a, b], product.array))
     }
 
     /// The contraction of the result's gradient with the other operand, which gives `side`'s gradient.
@@ -144,6 +155,25 @@ impl Plan {
     }
 }
 
+impl Op for Plan {
+    fn saves(&self, tracked: InputSet) -> Saves {
+        Saves::inputs((0..2).filter(|side| tracked.contains(1 - side)))
+    }
+
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        (0..2).try_for_each(|side| {
+            sink.add_with(side, || self.adjoint(side).contract(&upstream, &saved.input(1 - side)))
+        })
+    }
+
+    fn jvp(&self, saved: &Saved<'_>, tangents: Tangents<'_>) -> Result<Raw> {
+        tangents.sum(|side, tangent| match side {
+            0 => self.contract(&tangent, &saved.input(1)),
+            _ => self.contract(&saved.input(0), &tangent),
+        })
+    }
+}
+
 /// A product of vectors and matrices with no batch axis, which needs no plan.
 #[inline]
 fn plain(a: &Raw, b: &Raw, over: &[(usize, usize)], out: &[Source]) -> Option<Result<Array>> {
@@ -190,35 +220,24 @@ fn as_matrices(x: &Raw, batch: usize, split: usize) -> Result<Raw> {
 impl Raw {
     /// Multiplies, and sums over the pairs of axes in `over`. The result is in `out`'s order, perhaps as a view.
     pub fn dot(&self, other: &Raw, over: &[(usize, usize)], out: &[Source]) -> Result<Raw> {
-        let product = |a: &Raw, b: &Raw| match plain(a, b, over, out) {
-            Some(product) => product.map(Raw::from),
-            None => Plan::new(over, out).run([a, b]),
-        };
-        if !(self.is_tracked() || other.is_tracked()) {
-            return product(self, other);
+        match plain(self, other, over, out) {
+            Some(product) if !(self.is_tracked() || other.is_tracked()) => product.map(Raw::from),
+            Some(product) => Ok(record(Plan::new(over, out), &[self, other], product?)),
+            None => Plan::new(over, out).contract(self, other),
         }
-        let (a, b) = (self.detach(), other.detach());
-        let (product, plan) = (product(&a, &b)?, Plan::new(over, out));
-        // Each gradient needs only the other operand, and takes it as given rather than as copied for the product.
-        let saved = [self.is_tracked().then_some(b), other.is_tracked().then_some(a)];
-        Ok(Raw::derived(product.array, &[self, other], move |grad, sink| {
-            saved.into_iter().enumerate().try_for_each(|(side, other)| match other {
-                Some(other) => sink.add(side, plan.adjoint(side).pull(&grad, &other)?),
-                None => Ok(()),
-            })
-        }))
     }
 
     /// As [`Raw::matmul`], for a gradient on the left: the terms in which it is 0 are left out.
-    pub(super) fn gradient_matmul(&self, other: &Raw) -> Result<Raw> {
-        let (rows, columns) = (self.rank() - 2, self.rank() - 1);
-        let batch = (0..rows).map(|axis| (Some(axis), Some(axis)));
-        let out = Sources::new(batch.chain([(Some(rows), None), (None, Some(columns))]));
-        Plan { gradient: Some(0), ..Plan::new(&[(columns, rows)], &out) }.pull(self, other)
+    pub fn gradient_matmul(&self, other: &Raw) -> Result<Raw> {
+        Plan { gradient: Some(0), ..Plan::of_matrices(self.rank()) }.contract(self, other)
     }
 
-    /// The product of `[.., m, k]` and `[.., k, n]`, with equal leading sizes. It records no gradient.
-    pub(super) fn matmul(&self, other: &Raw) -> Result<Raw> {
-        kernels::matmul(self.array(), other.array()).map(Raw::from)
+    /// The product of `[.., m, k]` and `[.., k, n]`, with equal leading sizes.
+    pub fn matmul(&self, other: &Raw) -> Result<Raw> {
+        Ok(record(
+            Plan::of_matrices(self.rank()),
+            &[self, other],
+            kernels::matmul(self.array(), other.array())?,
+        ))
     }
 }

@@ -1,7 +1,7 @@
 //! The rules of `dot`.
 
-use super::{Becomes, Without};
-use crate::axis::AxisList;
+use crate::shape::axis::AxisList;
+use crate::shape::rules::{Becomes, Without};
 use crate::shape::{After, Shape};
 use std::ops::BitAnd;
 use typenum::{And, B0, Eq, IsEqual, IsNotEqual, NotEq, U0};
@@ -20,21 +20,6 @@ where
     L: Without<Over::Shape, I, Rest = X>,
     R: Without<Over::Shape, J, Rest = Y>,
     After<X, After<Y, (X, Y)>>: Becomes<(KeptL, KeptR)>,
-{
-}
-
-/// Checks a given result. Only `tensor!` can work one out, since traits cannot say "lacks this axis".
-#[diagnostic::on_unimplemented(
-    message = "axes `{Self}` and `{R}` do not make `{Out}`",
-    label = "the result has each axis of `{Self}` and `{R}`, once",
-    note = "mend the annotation, or put the call in `tensor!`, which works the axes out"
-)]
-pub trait UnionIs<R, Out, Checked, I> {}
-#[diagnostic::do_not_recommend]
-impl<L, R, Out, New, I, J, K, Checked> UnionIs<R, Out, Checked, (I, J, K, New)> for L
-where
-    Out: Without<L, I, Rest = New> + Without<R, J>,
-    R: Without<New, K, Rest: Shape<Then<Out> = Checked>>,
 {
 }
 

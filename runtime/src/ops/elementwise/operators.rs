@@ -1,10 +1,10 @@
 //! Operators outside `tensor!`. They take equal shapes and scalars, and run one at a time.
 
-use super::{Destination, ViewMut};
-use crate::device::SameDevice;
-use crate::element::{Number, SameElement};
 use crate::named::Chain;
-use crate::rules::{EqualOrScalar, gate};
+use crate::ops::write::{Destination, ViewMut};
+use crate::shape::rules::{EqualOrScalar, prerequisite};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Number, SameElement};
 use crate::{Arithmetic, Element, Shape, Tensor};
 use shapewise_kernels::{Binary, Unary};
 use std::ops;
@@ -59,7 +59,7 @@ impl<S: Shape, E: Element, D, N: Number<E>> Operand<S, E, D> for N {
     note = "put the expression in `tensor!`, which lines axes up by name (but not in braces or other macros); convert an element type with `.cast::<{E}>()`"
 )]
 pub trait FirstOperand<S, E, D, Checked>: Operand<S, E, D, Shape = S> {}
-gate!(FirstOperand<S, E, D> if Operand<S, E, D, Shape = S>);
+prerequisite!(FirstOperand<S, E, D> if Operand<S, E, D, Shape = S>);
 
 impl<S: Shape, E, D> Tensor<S, E, D> {
     #[track_caller]

@@ -1,41 +1,9 @@
 //! Operations that read or write at positions given by data.
 
-use shapewise_kernels::{self as kernels, Binary, DType, Dims, MAX_RANK, Result, Source, Unary};
-
-use super::{Expr, Raw};
-
-/// A list of sources that lives inline, so that a gradient rule can keep it for free.
-#[derive(Clone, Copy)]
-pub(super) struct Sources {
-    list: [Source; MAX_RANK],
-    len: usize,
-}
-
-impl Sources {
-    /// Each result axis as a position in the left operand, in the right, or in both.
-    pub fn new(axes: impl IntoIterator<Item = (Option<usize>, Option<usize>)>) -> Self {
-        let narrow = |axis: Option<usize>| axis.map(|axis| axis as u8);
-        axes.into_iter().map(|(left, right)| Source { left: narrow(left), right: narrow(right) }).collect()
-    }
-}
-
-impl FromIterator<Source> for Sources {
-    fn from_iter<I: IntoIterator<Item = Source>>(sources: I) -> Self {
-        let mut all = Sources { list: [Source { left: None, right: None }; MAX_RANK], len: 0 };
-        for source in sources {
-            all.list[all.len] = source;
-            all.len += 1;
-        }
-        all
-    }
-}
-
-impl std::ops::Deref for Sources {
-    type Target = [Source];
-    fn deref(&self) -> &[Source] {
-        &self.list[..self.len]
-    }
-}
+use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, Tangents, record};
+use crate::fuse::Expr;
+use crate::named::Sources;
+use shapewise_kernels::{self as kernels, Binary, DType, Dims, Result, Source, Unary};
 
 impl Expr {
     /// Fails with the error of a bad index unless every element is finite. So a GPU can defer this check too.
@@ -49,34 +17,31 @@ impl Raw {
     /// Reads along `axis` at `ids`. In `out`, left is this value and right is `ids`.
     pub fn take(&self, axis: usize, ids: &Raw, out: &[Source]) -> Result<Raw> {
         let picked = kernels::gather(&self.array, axis, &ids.array, out)?;
-        let (dims, ids, out) = (self.shape(), ids.array.clone(), out.iter().copied().collect::<Sources>());
-        Ok(Raw::derived(picked, &[self], move |grad, sink| {
-            let total = sink.total(0, &dims, &grad)?;
-            let values = grad.cast(total.dtype())?;
-            kernels::trusting_indices(ids.place(), || {
-                kernels::scatter_add(&mut total.array, axis, &ids, &values.array, &out)
-            })
-        }))
+        Ok(record(Take { axis, out: out.iter().copied().collect() }, &[self, ids], picked))
     }
 
     /// As [`Raw::take`], for indices that cannot be bad or have been checked, so that a GPU need not be waited for.
-    pub(super) fn take_trusted(&self, axis: usize, ids: &Raw, out: &[Source]) -> Result<Raw> {
+    pub fn take_trusted(&self, axis: usize, ids: &Raw, out: &[Source]) -> Result<Raw> {
         kernels::trusting_indices(self.place(), || self.take(axis, ids, out))
     }
 
     /// This value with `values` added where [`Raw::take`] would read them.
     pub fn scatter_add(&self, axis: usize, ids: &Raw, values: &Raw, out: &[Source]) -> Result<Raw> {
-        let mut total = self.array.copy()?;
-        kernels::scatter_add(&mut total, axis, &ids.array, &values.array, out)?;
-        let (ids, out) = (ids.detach(), out.iter().copied().collect::<Sources>());
-        Ok(Raw::derived(total, &[self, values], move |grad, sink| {
-            sink.add_with(1, || grad.take_trusted(axis, &ids, &out))?;
-            sink.add(0, grad)
-        }))
+        let mut total = self.copy()?;
+        total.add_at(axis, ids, values, out)?;
+        Ok(total)
+    }
+
+    /// [`Raw::scatter_add`], in place. This value must be writable.
+    fn add_at(&mut self, axis: usize, ids: &Raw, values: &Raw, out: &[Source]) -> Result<()> {
+        kernels::scatter_add(&mut self.array, axis, &ids.array, &values.array, out)?;
+        let op = ScatterAdd { axis, out: out.iter().copied().collect() };
+        *self = record(op, &[&*self, ids, values], self.array.clone());
+        Ok(())
     }
 
     /// Reads along `axis` at trusted `ids`, which has this value's other axes in the same places.
-    pub(super) fn take_along(&self, axis: usize, ids: &Raw) -> Result<Raw> {
+    pub fn take_along(&self, axis: usize, ids: &Raw) -> Result<Raw> {
         self.take_trusted(
             axis,
             ids,
@@ -90,32 +55,6 @@ impl Raw {
         self.take_trusted(axis, ids, &Sources::new(out))
     }
 
-    /// The position of the first largest or smallest element over these axes taken as one; NaN beats every number.
-    pub fn arg_reduce(&self, over: &[usize], max: bool) -> Result<Raw> {
-        if let [axis] = *over {
-            return kernels::arg_reduce(&self.array, axis, max).map(Raw::from);
-        }
-        let moved = self.detach().permute(&self.order_ending(over));
-        let (kept, folded) = moved.dims().split_at(self.rank() - over.len());
-        let rows = moved.reshape(&[kept.iter().product(), folded.iter().product()])?;
-        rows.arg_reduce(&[1], max)?.reshape(kept)
-    }
-
-    /// The positions that would sort `axis`, stably, with NaN as the largest.
-    pub fn argsort(&self, axis: usize, descending: bool) -> Result<Raw> {
-        kernels::argsort(&self.array, axis, descending).map(Raw::from)
-    }
-
-    pub fn sort(&self, axis: usize, descending: bool) -> Result<Raw> {
-        self.take_along(axis, &self.argsort(axis, descending)?)
-    }
-
-    /// The `k` largest elements along `axis`, largest first, and their positions.
-    pub fn top_k(&self, axis: usize, k: usize) -> Result<(Raw, Raw)> {
-        let ids = self.argsort(axis, true)?.slice(axis, 0, k, 1).copy()?;
-        Ok((self.take_along(axis, &ids)?, ids))
-    }
-
     /// These positions as rows of `classes` elements, along a new last axis.
     pub fn one_hot(&self, classes: usize, dtype: DType) -> Result<Raw> {
         let ids = self.cast(DType::I64)?;
@@ -124,5 +63,50 @@ impl Raw {
         dims.push(classes);
         let class = Expr::position(&dims, self.rank(), self.place())?;
         Expr::leaf(&ids).broadcast(&dims, &own).binary(Binary::Eq, class).cast(dtype).eval()
+    }
+}
+
+/// The source, and the positions.
+struct Take {
+    axis: usize,
+    out: Sources,
+}
+
+impl Op for Take {
+    fn saves(&self, _: InputSet) -> Saves {
+        Saves::inputs([1])
+    }
+
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        let (ids, total) = (saved.input(1), sink.total(0)?);
+        let values = upstream.cast(total.dtype())?;
+        kernels::trusting_indices(ids.place(), || total.add_at(self.axis, &ids, &values, &self.out))
+    }
+
+    fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        tangents.or_zeros(0)?.take_trusted(self.axis, &saved.input(1), &self.out)
+    }
+}
+
+/// The start, the positions and the values.
+struct ScatterAdd {
+    axis: usize,
+    out: Sources,
+}
+
+impl Op for ScatterAdd {
+    fn saves(&self, _: InputSet) -> Saves {
+        Saves::inputs([1])
+    }
+
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        sink.add_with(2, || upstream.take_trusted(self.axis, &saved.input(1), &self.out))?;
+        sink.add(0, upstream)
+    }
+
+    fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        let (start, ids) = (tangents.or_zeros(0)?, saved.input(1));
+        let Some(values) = tangents.take(2) else { return Ok(start) };
+        kernels::trusting_indices(ids.place(), || start.scatter_add(self.axis, &ids, &values, &self.out))
     }
 }

@@ -1,24 +1,15 @@
-//! Joining, padding and reordering along an axis.
+//! Joining and padding, by position.
 
-use shapewise_kernels::{Array, Binary, Error, Result, Scalar};
-
-use super::{Expr, Raw};
+use crate::autograd::{Op, Raw, Saved, Sink, Tangents, record};
+use crate::fuse::Expr;
+use shapewise_kernels::{
+    Array, Dims, Error, Layout, Result, Scalar, {self as kernels},
+};
 
 impl Raw {
     /// The parts one after another along `axis`. There is at least one, and their other sizes are equal.
     pub fn concat(parts: &[Raw], axis: usize) -> Result<Raw> {
-        let whole = shapewise_kernels::concat(parts.iter().map(Raw::array), axis)?;
-        if !parts.iter().any(Raw::is_tracked) {
-            return Ok(whole.into());
-        }
-        let lens: Vec<usize> = parts.iter().map(|part| part.dims()[axis]).collect();
-        Ok(Raw::derived(whole, &parts.iter().collect::<Vec<_>>(), move |grad, sink| {
-            let mut start = 0;
-            lens.into_iter().enumerate().try_for_each(|(input, len)| {
-                start += len;
-                sink.add(input, grad.slice(axis, start - len, len, 1))
-            })
-        }))
+        Ok(record(Concat { axis }, parts, kernels::concat(parts.iter().map(Raw::array), axis)?))
     }
 
     /// The parts side by side along a new axis at `at`. There is at least one, and their sizes are equal.
@@ -40,40 +31,56 @@ impl Raw {
         if dims[..] == inner[..] {
             return Ok(self.unchanged());
         }
-        let interior = move |whole: &Array| {
-            (0..inner.len())
-                .fold(*whole.layout(), |layout, axis| layout.slice(axis, starts[axis], inner[axis], 1))
-        };
-        let mut whole = Array::full(&dims, value, self.dtype(), self.place())?;
-        let region = interior(&whole);
-        Expr::leaf(self).store(&mut whole, &region, None)?;
-        Ok(Raw::derived(whole, &[self], move |grad, sink| {
-            sink.add(0, grad.array.view(interior(&grad.array)).into())
-        }))
+        Pad { starts }.run(self, &dims, value)
+    }
+}
+
+struct Concat {
+    axis: usize,
+}
+
+impl Op for Concat {
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        let mut start = 0;
+        (0..saved.input_count()).try_for_each(|input| {
+            let len = saved.outline(input).dims[self.axis];
+            start += len;
+            sink.add_with(input, || Ok(upstream.slice(self.axis, start - len, len, 1)))
+        })
     }
 
-    /// Reverses `axis`. Strides are never negative, so this is a copy.
-    pub fn flip(&self, axis: usize) -> Result<Raw> {
-        if self.count() == 0 {
-            return Ok(self.unchanged());
-        }
-        let len = self.dims()[axis];
-        let ahead = Expr::position(&[len], 0, self.place())?;
-        let ids = ahead.number(len as f64 - 1.0).binary(Binary::Sub, ahead).eval()?;
-        let flipped = self.detach().take_list(axis, &ids)?;
-        Ok(Raw::derived(flipped.array, &[self], move |grad, sink| sink.add(0, grad.flip(axis)?)))
+    fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        let parts = (0..saved.input_count()).map(|input| tangents.or_zeros(input));
+        Raw::concat(&parts.collect::<Result<Vec<_>>>()?, self.axis)
     }
+}
 
-    /// Moves every element `shift` places up along `axis`, and those that fall off the end to the start.
-    pub fn roll(&self, axis: usize, shift: isize) -> Result<Raw> {
-        let len = self.dims()[axis];
-        let wrapped = (shift as i128).rem_euclid(len.max(1) as i128) as usize;
-        if wrapped == 0 {
-            return Ok(self.unchanged());
-        }
-        Raw::concat(
-            &[self.slice(axis, len - wrapped, wrapped, 1), self.slice(axis, 0, len - wrapped, 1)],
-            axis,
+#[derive(Clone, Copy)]
+struct Pad {
+    /// Where the elements start, along each axis.
+    starts: Dims,
+}
+
+impl Pad {
+    fn run(self, x: &Raw, dims: &[usize], value: Scalar) -> Result<Raw> {
+        let mut whole = Array::full(dims, value, x.dtype(), x.place())?;
+        let narrow = |layout: Layout, axis| layout.slice(axis, self.starts[axis], x.dims()[axis], 1);
+        let interior = (0..x.rank()).fold(*whole.layout(), narrow);
+        Expr::leaf(x).store(&mut whole, &interior, None)?;
+        Ok(record(self, &[x], whole))
+    }
+}
+
+impl Op for Pad {
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        let inner = saved.outline(0).dims;
+        sink.add(
+            0,
+            (0..inner.len()).fold(upstream, |x, axis| x.slice(axis, self.starts[axis], inner[axis], 1)),
         )
+    }
+
+    fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        self.run(&tangents.or_zeros(0)?, &saved.result_outline().dims, Scalar::Int(0))
     }
 }

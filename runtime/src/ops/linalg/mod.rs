@@ -1,13 +1,18 @@
 //! Small square matrices: solving and factorising.
 
-use crate::axis::{Axes, Dim};
-use crate::device::SameDevice;
-use crate::element::{Float, Floats, SameElement};
-use crate::engine::Raw;
+mod named;
+mod op;
+mod rules;
+
+use crate::autograd::Raw;
 use crate::named::Named;
-use crate::rules::{Becomes, Drops, SameSize, Solves};
 use crate::shape::After;
+use crate::shape::axis::{Axes, Dim};
+use crate::shape::rules::{Becomes, Drops, SameSize};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Float, Floats, SameElement};
 use crate::{AxisArg, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
+use rules::Solves;
 use shapewise_kernels as kernels;
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {

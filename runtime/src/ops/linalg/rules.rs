@@ -1,7 +1,7 @@
 //! The rule of `solve`.
 
-use super::{Has, Replace, Without};
 use crate::shape::After;
+use crate::shape::rules::{Has, Replace, Without};
 
 #[diagnostic::on_unimplemented(
     message = "a right-hand side with axes `{Self}` does not fit the matrix",

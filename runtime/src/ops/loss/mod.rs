@@ -1,12 +1,13 @@
 //! Losses. Each computes in `f32` if its operands have half precision.
 
-use crate::axis::{Axes, AxisInfo};
-use crate::device::SameDevice;
-use crate::element::{Float, Floats, Integer, SameElement};
-use crate::engine::{Expr, Raw, wide};
+use crate::autograd::{Raw, wide};
+use crate::fuse::Expr;
 use crate::named::{Chain, Named};
-use crate::rules::{AllFound, Reorder, Replace};
 use crate::shape::After;
+use crate::shape::axis::{Axes, AxisInfo};
+use crate::shape::rules::{AllFound, Reorder, Replace};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Float, Floats, Integer, SameElement};
 use crate::{AxisArg, Element, Placement, Shape, Tensor};
 use shapewise_kernels::{AxisSet, Binary, Reduce, Unary};
 

@@ -1,30 +1,13 @@
-//! Operations that follow or change the order along an axis.
+//! Operations that change the order along an axis.
 
-use crate::axis::{Axes, Dim, Measured};
-use crate::element::{Arithmetic, Mask};
-use crate::rules::{Replace, Resizable};
+mod op;
+
 use crate::shape::After;
+use crate::shape::axis::{Axes, Dim, Measured};
+use crate::shape::rules::Replace;
 use crate::{AxisArg, Element, Placement, Shape, Tensor};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
-    /// Running totals along an axis.
-    ///
-    /// ```
-    /// # use shapewise::prelude::*;
-    /// axes! { T }
-    /// let totals: Tensor![T] = tensor!([T] = [1.0, 2.0, 3.0]).cumsum(T);
-    /// assert_eq!(totals.to_vec(), [1.0, 3.0, 6.0]);
-    /// ```
-    #[track_caller]
-    pub fn cumsum<A: AxisArg<Axis = Name>, Name, Others, I>(&self, axis: A) -> Self
-    where
-        After<A, S>: Replace<Name, (), Others, I>,
-        E: Arithmetic,
-    {
-        let x = self.named("cumsum");
-        x.computes(x.raw.cumsum(x.position(Axes::of(axis)), false))
-    }
-
     /// Sorts along an axis, smallest first and NaN last.
     ///
     /// ```
@@ -127,34 +110,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         x.computes(x.raw.roll(x.position(Axes::of(axis)), shift))
     }
 
-    /// The positions along an axis at which this mask is true, in order, along the run-time axis `found`.
-    /// [`take`](Self::take) then picks those rows. The mask has no other axis, since each row would have its own count.
-    ///
-    /// On a GPU this waits for the mask, because its values decide the size of the result.
-    ///
-    /// ```
-    /// # use shapewise::prelude::*;
-    /// axes! { N = 4, Kept }
-    /// let x = tensor!([N] = [-1.0, 2.0, 0.0, 5.0]);
-    /// let positive: Tensor![Kept] = tensor!(x.take(N, (x > 0.0).nonzero(N, Kept)));
-    /// assert_eq!(positive.to_vec(), [2.0, 5.0]);
-    /// ```
-    #[doc(alias = "filter", alias = "masked_select", alias = "argwhere", alias = "flatnonzero")]
-    #[track_caller]
-    pub fn nonzero<A, Name, C, Found: Dim, Others, I>(&self, axis: A, found: C) -> Tensor<(Found,), i64, D>
-    where
-        A: AxisArg<Axis = Name>,
-        C: AxisArg<Axis = Found>,
-        After<A, S>: Replace<Name, (), Others, I>,
-        Others: OnlyAxis<Name, S>,
-        After<I, After<Found, Found>>: Counted<Found::DeclaredSize>,
-        E: Mask,
-    {
-        let x = self.named("nonzero");
-        x.position(Axes::of(axis));
-        x.gives(x.nonzero(Axes::of(found)))
-    }
-
     /// The largest elements along an axis, largest first, and their positions. The axis `top` says how many.
     ///
     /// NaN counts as the largest, and of equals the earlier comes first.
@@ -192,21 +147,3 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         (x.gives(values), x.gives(positions))
     }
 }
-
-#[diagnostic::on_unimplemented(
-    message = "`nonzero` takes a mask along `{A}` alone, not one with axes `{S}`",
-    label = "each position of `{Self}` would have its own count",
-    note = "`select` or reduce the other axes, or `merge` them with `{A}`"
-)]
-pub trait OnlyAxis<A, S> {}
-#[diagnostic::do_not_recommend]
-impl<A, S> OnlyAxis<A, S> for () {}
-
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` has size `{Shown}`, but only the mask can tell how many positions there are",
-    label = "this must be a run-time axis",
-    note = "declare one with no size; for a generic axis, add the bound `{Self}: Resizable`"
-)]
-pub trait Counted<Shown> {}
-#[diagnostic::do_not_recommend]
-impl<A: Resizable<Shown>, Shown> Counted<Shown> for A {}

@@ -1,10 +1,12 @@
 //! The random number generator, and sampling from given probabilities.
 
-use crate::axis::Axes;
-use crate::element::Float;
-use crate::engine::Stream;
-use crate::rules::Replace;
+pub(crate) mod op;
+
+use crate::ops::random::op::Stream;
 use crate::shape::After;
+use crate::shape::axis::Axes;
+use crate::shape::rules::Replace;
+use crate::tensor::element::Float;
 use crate::{AxisArg, Element, Placement, Shape, Tensor};
 use shapewise_kernels::{AxisSet, Distribution, Place};
 

@@ -1,14 +1,17 @@
-//! Reductions, and the operations that normalise along axes.
+//! Reductions.
 //!
 //! The methods are written out because rustc quotes a failed bound, and would quote the whole of a macro around it.
 
-use crate::axis::Axes;
-use crate::element::{Arithmetic, Computes, Float, Floats, Mask};
-use crate::lowering::Lazy;
+mod named;
+mod op;
+mod product;
+
 use crate::named::Chain;
-use crate::rules::Drops;
 use crate::shape::After;
-use crate::{AxisList, Element, Placement, Shape, Tensor};
+use crate::shape::axis::{Axes, Dim};
+use crate::shape::rules::{Becomes, Drops, SameSize};
+use crate::tensor::element::{Arithmetic, Computes, Float, Floats, Mask};
+use crate::{AxisArg, AxisList, Element, Placement, Shape, Tensor};
 use shapewise_kernels::Reduce;
 
 /// An [`AxisList`], where other libraries would also take a second tensor.
@@ -22,7 +25,7 @@ pub trait AxesNotOperand: AxisList {}
 impl<L: AxisList> AxesNotOperand for L {}
 
 #[track_caller]
-fn reduce<Out: Shape, E, D>(
+pub(crate) fn reduce<Out: Shape, E, D>(
     chain: Chain,
     op: &'static str,
     how: Reduce,
@@ -252,122 +255,33 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         x.computes(x.raw.arg_reduce(&over, largest))
     }
 
-    /// `exp(x)`, scaled to sum to 1 over one axis or several. Where all are `-inf`, as in a fully masked row, it is 0.
+    /// The sum of the [`diagonal`](Self::diagonal) of two axes of one size.
     ///
     /// ```
     /// # use shapewise::prelude::*;
-    /// axes! { B, F = 2 }
-    /// let x = tensor!([B, F] = [[3.0, 3.0], [0.0, f32::NEG_INFINITY]]);
-    /// let p: Tensor![B, F] = x.softmax(F);
-    /// assert_close!(p, tensor!([B, F] = [[0.5, 0.5], [1.0, 0.0]]));
+    /// axes! { N = 2 }
+    /// let trace: Tensor![] = arange((N, Twin::<N>)).trace(N, Twin::<N>);
+    /// assert_eq!(trace.item(), 3.0);
     /// ```
-    #[track_caller]
-    pub fn softmax<L: AxisList<Names = Over>, Over, Others, I>(&self, over: L) -> Self
-    where
-        After<L, S>: Drops<Over, Others, I>,
-        E: Float,
-    {
-        let x = self.named("softmax");
-        x.computes(x.raw.softmax(x.set(Axes::of(over)), false))
-    }
-
-    /// The logarithm of [`softmax`](Self::softmax), which does not underflow.
     ///
-    /// ```
-    /// # use shapewise::prelude::*;
-    /// axes! { B, F = 2 }
-    /// let x = tensor!([B, F] = [[500.0, 0.0]]);
-    /// let log_p: Tensor![B, F] = x.log_softmax(F);
-    /// assert_close!(log_p, tensor!([B, F] = [[0.0, -500.0]]));
-    /// ```
+    /// # Panics
+    ///
+    /// If two run-time axes differ in size.
     #[track_caller]
-    pub fn log_softmax<L: AxisList<Names = Over>, Over, Others, I>(&self, over: L) -> Self
+    pub fn trace<A, First: Dim, C, Second: Dim, Others, Out: Shape, I>(
+        &self,
+        first: A,
+        second: C,
+    ) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Others, I>,
-        E: Float,
-    {
-        let x = self.named("log_softmax");
-        x.computes(x.raw.softmax(x.set(Axes::of(over)), true))
-    }
-}
-
-/// The same reductions, as the last step of a fused chain.
-#[allow(missing_docs)]
-impl<S, E, D> Lazy<S, E, D> {
-    #[track_caller]
-    pub fn sum<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
-    where
-        After<L, S>: Drops<Over, Out, I>,
+        A: AxisArg<Axis = First>,
+        C: AxisArg<Axis = Second>,
+        After<A, S>: Drops<After<First, After<Second, (First, Second)>>, Others, I>,
+        Others: Shape<Then<First>: SameSize<Second, First::DeclaredSize>> + Becomes<Out>,
         E: Arithmetic,
     {
-        reduce(self.chain(), "sum", Reduce::Sum, Some(Axes::of(over)))
-    }
-
-    #[track_caller]
-    pub fn prod<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
-    where
-        After<L, S>: Drops<Over, Out, I>,
-        E: Arithmetic,
-    {
-        reduce(self.chain(), "prod", Reduce::Prod, Some(Axes::of(over)))
-    }
-
-    #[track_caller]
-    pub fn mean<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
-    where
-        After<L, S>: Drops<Over, Out, I>,
-        E: Float,
-    {
-        reduce(self.chain(), "mean", Reduce::Mean, Some(Axes::of(over)))
-    }
-
-    #[track_caller]
-    pub fn max<L: AxesNotOperand<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
-    where
-        After<L, S>: Drops<Over, Out, I>,
-    {
-        reduce(self.chain(), "max", Reduce::Max, Some(Axes::of(over)))
-    }
-
-    #[track_caller]
-    pub fn min<L: AxesNotOperand<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
-    where
-        After<L, S>: Drops<Over, Out, I>,
-    {
-        reduce(self.chain(), "min", Reduce::Min, Some(Axes::of(over)))
-    }
-
-    #[track_caller]
-    pub fn any<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
-    where
-        After<L, S>: Drops<Over, Out, I>,
-        E: Mask,
-    {
-        reduce(self.chain(), "any", Reduce::Max, Some(Axes::of(over)))
-    }
-
-    #[track_caller]
-    pub fn all<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
-    where
-        After<L, S>: Drops<Over, Out, I>,
-        E: Mask,
-    {
-        reduce(self.chain(), "all", Reduce::Min, Some(Axes::of(over)))
-    }
-
-    #[track_caller]
-    pub fn sum_all(&self) -> Tensor<(), E, D>
-    where
-        E: Arithmetic,
-    {
-        reduce(self.chain(), "sum_all", Reduce::Sum, None)
-    }
-
-    #[track_caller]
-    pub fn mean_all(&self) -> Tensor<(), E, D>
-    where
-        E: Float,
-    {
-        reduce(self.chain(), "mean_all", Reduce::Mean, None)
+        let x = self.named("trace");
+        let [a, b] = x.square(Axes::of((first, second)));
+        x.computes(x.raw.trace(a, b))
     }
 }

@@ -1,8 +1,8 @@
 //! Products of floating-point elements, whose partial products can be far out of range where the whole is not.
 
+use crate::autograd::Raw;
+use crate::fuse::Expr;
 use shapewise_kernels::{AxisSet, Binary, DType, Dims, Place, Reduce, Result, Scalar, Unary};
-
-use super::{Expr, Raw};
 
 /// No partial product of this many factors from `f32` can leave the range of `f64`.
 const FEW: usize = 6;
@@ -89,7 +89,7 @@ impl Unbounded {
 
 impl Expr {
     /// The product over some axes of a chain that is not tracked.
-    pub(super) fn product(self, over: AxisSet) -> Result<Raw> {
+    pub fn product(self, over: AxisSet) -> Result<Raw> {
         let (dtype, axes) = (self.dtype(), over.iter().collect::<Dims>());
         let count = axes.iter().fold(1, |count: usize, &axis| count.saturating_mul(self.dims()[axis]));
         let is_safe = self.dims().contains(&0) || count <= if dtype == DType::F64 { 2 } else { FEW };
@@ -109,7 +109,7 @@ impl Expr {
 
 impl Raw {
     /// For each element, the product of the others over some axes, in `f64`. There must be some elements.
-    pub(super) fn product_of_others(&self, over: AxisSet) -> Result<Raw> {
+    pub fn product_of_others(&self, over: AxisSet) -> Result<Raw> {
         self.along(&over.iter().collect::<Dims>(), |x, axis| Unbounded::of(x)?.others(axis)?.rounded().eval())
     }
 }

@@ -1,12 +1,15 @@
 //! Reductions that take more than one pass, and the normalisations built on them.
 
-use crate::axis::Axes;
-use crate::device::SameDevice;
-use crate::element::{Float, Floats, SameElement};
-use crate::engine::Raw;
+mod normalize;
+mod spread;
+
+use crate::autograd::Raw;
 use crate::named::Named;
-use crate::rules::{AllFound, Drops, Reorder};
 use crate::shape::After;
+use crate::shape::axis::Axes;
+use crate::shape::rules::{AllFound, Drops, Reorder};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Float, Floats, SameElement};
 use crate::{AxisList, Element, Placement, Shape, Tensor};
 use shapewise_kernels::AxisSet;
 
@@ -75,24 +78,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     {
         let x = self.named("norm");
         x.computes(x.raw.norm(x.set(Axes::of(over))))
-    }
-
-    /// `ln(sum(exp(x)))` over one axis or several, without overflow. Of no elements it is `-inf`.
-    ///
-    /// ```
-    /// # use shapewise::prelude::*;
-    /// axes! { N }
-    /// let total: Tensor![] = tensor!([N] = [1000.0, 1000.0]).logsumexp(N);
-    /// assert!((total.item() - 1000.6931).abs() < 1e-3);
-    /// ```
-    #[track_caller]
-    pub fn logsumexp<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
-    where
-        After<L, S>: Drops<Over, Out, I>,
-        E: Float,
-    {
-        let x = self.named("logsumexp");
-        x.computes(x.raw.logsumexp(x.set(Axes::of(over))))
     }
 
     /// `(x - mean) / sqrt(variance + eps)` over one axis or several: [`layer_norm`](Self::layer_norm) with no weights.

@@ -1,9 +1,9 @@
 //! Layer norm and RMS norm.
 
-use shapewise_kernels::{self as kernels, AxisSet, NormGradient, Reduce, Result};
-
 use super::spread::Spread;
-use super::{Expr, Raw};
+use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, grad_enabled, record};
+use crate::fuse::Expr;
+use shapewise_kernels::{self as kernels, AxisSet, NormGradient, Reduce, Result};
 
 impl Raw {
     /// Scales to a mean square of one over the axes `over`, after taking away their mean if `centre`. `gain` and
@@ -32,17 +32,32 @@ fn normalize_axis(
     bias: Option<&Raw>,
 ) -> Result<Raw> {
     let y = kernels::normalize(&x.array, axis, centre, eps, gain.map(Raw::array), bias.map(Raw::array))?;
-    // An absent weight's place is filled by `x`, and gets no share.
-    let inputs = [x, gain.unwrap_or(x), bias.unwrap_or(x)];
-    if !inputs.iter().any(|input| input.is_tracked()) {
-        return Ok(y.into());
+    let op = Normalize { axis, centre, eps, has_gain: gain.is_some() };
+    Ok(match (gain, bias) {
+        (Some(gain), Some(bias)) => record(op, &[x, gain, bias], y),
+        (Some(weights), None) | (None, Some(weights)) => record(op, &[x, weights], y),
+        (None, None) => record(op, &[x], y),
+    })
+}
+
+/// The elements, and then the gain and the bias, where there are any.
+struct Normalize {
+    axis: usize,
+    centre: bool,
+    eps: f64,
+    has_gain: bool,
+}
+
+impl Op for Normalize {
+    fn saves(&self, _: InputSet) -> Saves {
+        Saves::inputs(0..=usize::from(self.has_gain))
     }
-    let (x, gain, has_bias) = (x.detach(), gain.map(Raw::detach), bias.is_some());
-    Ok(Raw::derived(y, &inputs, move |grad, sink| {
+
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        let &Self { axis, centre, eps, has_gain } = self;
+        let (x, gain) = (saved.input(0), has_gain.then(|| saved.input(1)));
         let (row, others) = (AxisSet::one(axis), (0..x.rank()).filter(|&at| at != axis).collect::<AxisSet>());
-        if has_bias {
-            sink.add_with(2, || Expr::leaf(&grad).sum(others))?;
-        }
+        sink.add_with(1 + usize::from(has_gain), || Expr::leaf(&upstream).sum(others))?;
         let mut add_gain = |terms: &dyn Fn() -> Expr| match gain {
             Some(_) => sink.add_with(1, || terms().sum(others)?.cast(x.dtype())),
             None => Ok(()),
@@ -50,11 +65,15 @@ fn normalize_axis(
         // Empty rows have no statistics, and there may be more of them than memory has room for.
         if x.count() == 0 {
             add_gain(&|| x.wide())?;
-            return sink.add(0, grad);
+            return sink.add(0, upstream);
         }
 
         let weights = gain.as_ref().map(Raw::array);
-        if let Some(fused) = kernels::normalize_gradient(&x.array, &grad.array, axis, centre, eps, weights)? {
+        // A back end's own kernel would leave the share out of the graph.
+        if !grad_enabled()
+            && let Some(fused) =
+                kernels::normalize_gradient(&x.array, &upstream.array, axis, centre, eps, weights)?
+        {
             let NormGradient { share, gain_terms } = fused;
             if let Some(terms) = gain_terms.map(Raw::from) {
                 add_gain(&|| Expr::leaf(&terms))?;
@@ -62,22 +81,22 @@ fn normalize_axis(
             return sink.add(0, share.into());
         }
 
-        let unit = Raw::from(kernels::normalize(&x.wide().eval()?.array, axis, centre, eps, None, None)?);
-        add_gain(&|| grad.wide().times_slope(Expr::leaf(&unit)))?;
+        let unit = normalize_axis(&x.wide().eval()?, axis, centre, eps, None, None)?;
+        add_gain(&|| upstream.wide().times_slope(Expr::leaf(&unit)))?;
         sink.add_with(0, || {
             let repeated = |per_row: &Raw| Expr::repeated(per_row, x.dims(), row);
             let mean = |values: Expr| values.reduce(Reduce::Mean, row).map(|mean| repeated(&mean));
-            let upstream = match &gain {
-                Some(gain) => grad.wide().times_slope(gain.wide().broadcast(x.dims(), &[axis])),
-                None => grad.wide(),
+            let scaled = match &gain {
+                Some(gain) => upstream.wide().times_slope(gain.wide().broadcast(x.dims(), &[axis])),
+                None => upstream.wide(),
             };
-            let along = mean(upstream.clone().times_slope(Expr::leaf(&unit)))?;
-            let mut share = upstream.clone() - along.times_slope(Expr::leaf(&unit));
+            let along = mean(scaled.clone().times_slope(Expr::leaf(&unit)))?;
+            let mut share = scaled.clone() - along.times_slope(Expr::leaf(&unit));
             if centre {
-                share = share - mean(upstream)?;
+                share = share - mean(scaled)?;
             }
             let (spread, squares) = Spread::of(&x, row, centre, eps)?;
             share.times_slope(repeated(&spread.inverse_root(&squares, eps)?)).cast(x.dtype()).eval()
         })
-    }))
+    }
 }

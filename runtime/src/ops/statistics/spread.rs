@@ -4,11 +4,11 @@
 //! for elements that are close, however large they are. Elements are scaled by a power of two, which is exact too,
 //! so that their squares neither overflow nor underflow.
 
+use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, record};
+use crate::fuse::Expr;
 use shapewise_kernels::{
     AxisSet, Binary, DType, Dims, LEAST_MEAN_SQUARE, Place, Reduce, Result, Unary, origin_samples,
 };
-
-use super::{Expr, Raw};
 
 /// How far some elements lie from their mean, or from 0. Half precision is widened.
 pub(super) struct Spread {
@@ -24,11 +24,11 @@ pub(super) struct Spread {
 
 impl Spread {
     /// The spread over some axes, and its sum of squares in scaled units. `eps` is what the caller will add to the
-    /// mean square: the scaling keeps that in range too.
+    /// mean square: the scaling keeps that in range too. No statistic depends on the origin or the scale, so they are
+    /// constants.
     pub fn of(x: &Raw, over: AxisSet, centre: bool, eps: f64) -> Result<(Spread, Raw)> {
-        let x = x.detach();
-        let origin = (centre && x.count() > 0).then(|| origin_of(&x, over)).transpose()?;
-        let mut spread = Spread { x, over, origin, peak: None, mean: None };
+        let origin = (centre && x.count() > 0).then(|| origin_of(&x.detach(), over)).transpose()?;
+        let mut spread = Spread { x: x.clone(), over, origin, peak: None, mean: None };
 
         // The square of any `f16` fits `f32`. The CPU can look whether others did, where a GPU would have to wait.
         let fits = spread.x.dtype() == DType::F16 || spread.x.count() == 0;
@@ -40,7 +40,7 @@ impl Spread {
                 return Ok((spread, squares));
             }
         }
-        let sizes = spread.x.wide().unary(Unary::Abs).with(Binary::Max, eps.sqrt());
+        let sizes = x.detach().wide().unary(Unary::Abs).with(Binary::Max, eps.sqrt());
         spread.peak = Some(sizes.reduce(Reduce::Max, over)?);
         let squares = spread.sum_squares()?;
         Ok((spread, squares))
@@ -117,23 +117,47 @@ impl Raw {
     }
 
     fn mean_square(&self, over: AxisSet, centre: bool, divisor: f64, root: bool) -> Result<Raw> {
-        let (spread, squares) = Spread::of(self, over, centre, 0.0)?;
+        let (spread, squares) = Spread::of(&self.detach(), over, centre, 0.0)?;
         let scaled = move |squares: &Raw| Expr::leaf(squares) / divisor;
         let once = if root { scaled(&squares).unary(Unary::Sqrt) } else { spread.unscaled(scaled(&squares)) };
         let y = spread.unscaled(once).cast(self.dtype()).eval()?;
-        Ok(Raw::derived(y.array, &[self], move |grad, sink| {
-            // The deviations sum to zero, so no gradient passes through the mean.
-            let slope = if root {
-                // The slope of a root at zero is taken to be zero, as in PyTorch.
-                let length = scaled(&squares).unary(Unary::Sqrt) * divisor;
-                let is_zero = length.clone().with(Binary::Eq, 0.0);
-                spread.deviations() * spread.repeated(length.unary(Unary::Recip).fill_where(is_zero, 0.0))
-            } else {
-                let slope = spread.deviations() * (2.0 / divisor);
-                spread.scale().into_iter().fold(slope, |slope, scale| slope / spread.repeated(scale))
-            };
-            let share = spread.repeated(grad.wide()).times_slope(slope);
-            sink.add(0, share.cast(grad.dtype()).eval()?)
-        }))
+        let Spread { origin, peak, mean, .. } = spread;
+        Ok(record(MeanSquare { over, divisor, root, origin, peak, mean, squares }, &[self], y.array))
+    }
+}
+
+/// It keeps all of a [`Spread`] but the elements.
+#[derive(Clone)]
+struct MeanSquare {
+    over: AxisSet,
+    divisor: f64,
+    root: bool,
+    origin: Option<Raw>,
+    peak: Option<Raw>,
+    mean: Option<Raw>,
+    squares: Raw,
+}
+
+impl Op for MeanSquare {
+    fn saves(&self, _: InputSet) -> Saves {
+        Saves::INPUTS
+    }
+
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        let Self { over, divisor, root, origin, peak, mean, squares } = self.clone();
+        let mut spread = Spread { x: saved.input(0), over, origin, peak, mean };
+        let squares = if spread.x.is_tracked() { spread.sum_squares()? } else { squares };
+        // The deviations sum to zero, so no gradient passes through the mean.
+        let slope = if root {
+            // The slope of a root at zero is taken to be zero, as in PyTorch.
+            let length = (Expr::leaf(&squares) / divisor).unary(Unary::Sqrt) * divisor;
+            let is_zero = length.clone().with(Binary::Eq, 0.0);
+            spread.deviations() * spread.repeated(length.unary(Unary::Recip).fill_where(is_zero, 0.0))
+        } else {
+            let slope = spread.deviations() * (2.0 / divisor);
+            spread.scale().into_iter().fold(slope, |slope, scale| slope / spread.repeated(scale))
+        };
+        let share = spread.repeated(upstream.wide()).times_slope(slope);
+        sink.add(0, share.cast(upstream.dtype()).eval()?)
     }
 }

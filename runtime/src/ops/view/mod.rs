@@ -1,12 +1,17 @@
 //! Operations that rearrange one tensor. All but `merge`, `contiguous` and `lift` are always views, and cost O(1).
 
-use crate::axis::{Axes, Dim, Rest, Twin};
-use crate::named::Span;
-use crate::rules::{
-    AllFound, Becomes, Drops, Extends, Folds, HasPart, HasSizes, Merge, Reorder, Replace, Resizable,
-    SameSize, Splits, Squeezable, Unfolds, Unsqueezable, gate,
-};
+pub(crate) mod named;
+mod op;
+mod strided;
+mod transfer;
+
+use crate::ops::view::named::Span;
 use crate::shape::After;
+use crate::shape::axis::{Axes, Dim, Rest, Twin};
+use crate::shape::rules::{
+    AllFound, Becomes, Drops, Extends, Folds, HasPart, HasSizes, Merge, Reorder, Replace, Resizable,
+    SameSize, Splits, Squeezable, Unfolds, Unsqueezable, prerequisite,
+};
 use crate::{AxisArg, AxisList, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
 use std::ops::RangeBounds;
 
@@ -17,7 +22,7 @@ use std::ops::RangeBounds;
     note = "make it generic over its first axis, as in `fn f<N: Axis>(x: &Tensor![N, D])`, and name its other axes in the call"
 )]
 pub trait Lifted<Folded, E, D, R, F, Checked>: FnOnce(&Tensor<Folded, E, D>) -> Tensor<R, F, D> {}
-gate!(Lifted<Folded, E, D, R, F> if FnOnce(&Tensor<Folded, E, D>) -> Tensor<R, F, D>);
+prerequisite!(Lifted<Folded, E, D, R, F> if FnOnce(&Tensor<Folded, E, D>) -> Tensor<R, F, D>);
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// The same axes in another order. Inside [`tensor!`](crate::tensor) this is `[T, B] = x`.

@@ -1,8 +1,8 @@
 //! Views of one tensor.
 
-use super::{Named, Sizes, fail};
-use crate::axis::{Axes, AxisInfo};
-use crate::engine::Raw;
+use crate::autograd::Raw;
+use crate::named::{Named, Sizes, fail};
+use crate::shape::axis::{Axes, AxisInfo};
 use shapewise_kernels::{Dims, Layout};
 use std::ops::{Bound, RangeBounds};
 
@@ -206,5 +206,53 @@ impl Named<'_> {
     #[track_caller]
     fn product(self, mut sizes: impl Iterator<Item = usize>) -> usize {
         self.check(sizes.try_fold(1usize, usize::checked_mul).ok_or(shapewise_kernels::Error::TooLarge))
+    }
+}
+
+impl Named<'_> {
+    /// `result`, once its size at `at` suits the new axis, if there is one.
+    #[track_caller]
+    pub fn renamed(self, result: Raw, at: usize, new: Option<Axes>) -> Raw {
+        if let Some(new) = new {
+            self.sizes().allow(self.op, new, result.dims()[at]);
+        }
+        result
+    }
+
+    #[track_caller]
+    pub fn step_by(self, axis: Axes, step: usize, new: Option<Axes>) -> Raw {
+        let at = self.position(axis);
+        if step == 0 {
+            self.fail("the step must be at least 1");
+        }
+        self.renamed(self.raw.slice(at, 0, self.raw.dims()[at].div_ceil(step), step), at, new)
+    }
+
+    #[track_caller]
+    pub fn windows(self, axis: Axes, step: usize, which: Axes, within: Axes) -> Raw {
+        let (at, size) = (self.position(axis), within.dims()[0]);
+        if step == 0 || size == 0 {
+            self.fail(format_args!(
+                "the step, {step}, and the size of the window, {within}, must be at least 1"
+            ));
+        }
+        let windows = self.raw.windows(at, size, step, 1);
+        // The view takes no memory, but its element count must still be a `usize`.
+        self.check(Layout::contiguous(windows.dims()));
+        self.renamed(windows, at, Some(which))
+    }
+
+    /// The positions of two axes that must be of one size.
+    #[track_caller]
+    pub fn square(self, both: Axes) -> [usize; 2] {
+        let (positions, sizes) = (self.positions(both), self.sizes());
+        let [a, b] = [positions[0], positions[1]];
+        if sizes.dims[a] != sizes.dims[b] {
+            self.fail(format_args!(
+                "axes `{}` and `{}` differ in size in {sizes}",
+                sizes.axes[a], sizes.axes[b]
+            ));
+        }
+        [a, b]
     }
 }

@@ -1,30 +1,10 @@
 //! Operations that change only the layout, and the copies that stand in when no layout will do.
 
-use shapewise_kernels::{AxisSet, Dims, Layout, Place, Reduce, Result};
-
-use super::{Expr, Raw};
-
-/// The permutation that undoes `order`.
-pub fn inverse(order: &[usize]) -> Dims {
-    let mut undo = Dims::from(order);
-    order.iter().enumerate().for_each(|(to, &from)| undo[from] = to);
-    undo
-}
-
-pub(super) fn is_identity(order: &[usize]) -> bool {
-    order.iter().enumerate().all(|(to, &from)| to == from)
-}
+use crate::autograd::{Op, Raw, Saved, Sink, Tangents, inverse, record};
+use crate::fuse::Expr;
+use shapewise_kernels::{AxisSet, Dims, Layout, Place, Result};
 
 impl Raw {
-    /// Axis `i` of the result is axis `order[i]`.
-    pub fn permute(&self, order: &[usize]) -> Raw {
-        if is_identity(order) {
-            return self.unchanged();
-        }
-        let (view, order) = (self.array.view(self.array.layout().permute(order)), Dims::from(order));
-        Raw::derived(view, &[self], move |grad, sink| sink.add(0, grad.permute(&inverse(&order))))
-    }
-
     /// Moves one axis so that it stands at `to`.
     pub fn move_axis(&self, from: usize, to: usize) -> Raw {
         let mut order: Dims = (0..self.rank()).filter(|&axis| axis != from).collect();
@@ -33,59 +13,39 @@ impl Raw {
     }
 
     /// Swaps the last two axes.
-    pub(super) fn transposed(&self) -> Raw {
+    pub fn transposed(&self) -> Raw {
         self.move_axis(self.rank() - 1, self.rank() - 2)
     }
 
-    /// A view that holds each element at most once.
-    fn region(&self, pick: impl Fn(&Layout) -> Layout + Send + 'static) -> Raw {
-        let (view, dims) = (self.array.view(pick(self.array.layout())), self.shape());
-        Raw::derived(view, &[self], move |grad, sink| sink.add_region(0, &dims, pick, &grad))
+    fn region(&self, region: Region) -> Raw {
+        record(region, &[self], self.array.view(region.of(self.array.layout())))
     }
 
     pub fn select(&self, axis: usize, at: usize) -> Raw {
-        if self.dims()[axis] > 1 {
-            return self.region(move |layout| layout.select(axis, at));
-        }
-        let view = self.array.view(self.array.layout().select(axis, at));
-        Raw::derived(view, &[self], move |grad, sink| sink.add(0, grad.insert(axis, 1)))
+        self.region(Region::Select { axis, at })
     }
 
     pub fn slice(&self, axis: usize, start: usize, len: usize, step: usize) -> Raw {
         if len == self.dims()[axis] {
             return self.unchanged();
         }
-        self.region(move |layout| layout.slice(axis, start, len, step))
+        self.region(Region::Slice { axis, start, len, step })
     }
 
     /// The elements whose positions along `a` and `b` are equal; the diagonal stands where `a` stood.
     pub fn diagonal(&self, a: usize, b: usize) -> Raw {
-        self.region(move |layout| layout.diagonal(a, b))
+        self.region(Region::Diagonal(a, b))
     }
 
     /// A new axis at `at`, along which everything repeats.
     pub fn insert(&self, at: usize, len: usize) -> Raw {
-        Raw::derived(self.array.view(self.array.layout().insert(at, len)), &[self], move |grad, sink| {
-            match len {
-                1 => sink.add(0, grad.select(at, 0)),
-                _ => sink.add(0, Expr::leaf(&grad).reduce(Reduce::Sum, AxisSet::one(at))?),
-            }
-        })
+        record(Insert { at, len }, &[self], self.array.view(self.array.layout().insert(at, len)))
     }
 
     /// Replaces `axis` by two: which window, and the position within it.
     pub fn windows(&self, axis: usize, size: usize, step: usize, dilation: usize) -> Raw {
         let view = self.array.view(self.array.layout().windows(axis, size, step, dilation));
-        let (dims, count) = (self.shape(), view.dims()[axis]);
-        Raw::derived(view, &[self], move |grad, sink| {
-            sink.total(0, &dims, &grad)?;
-            // Windows overlap, but neither one window nor one position in all windows repeats an element.
-            let (walked, turns) = if size <= count { (axis + 1, size) } else { (axis, count) };
-            (0..turns).try_for_each(|at| {
-                let pick = |layout: &Layout| layout.windows(axis, size, step, dilation).select(walked, at);
-                sink.add_region(0, &dims, pick, &grad.select(walked, at))
-            })
-        })
+        record(Windows { axis, size, step, dilation }, &[self], view)
     }
 
     /// The same elements in row-major order under other sizes, if that takes no copy.
@@ -93,8 +53,7 @@ impl Raw {
         if dims == self.dims() {
             return Some(self.unchanged());
         }
-        let (view, old) = (self.array.view(self.array.layout().reshape(dims)?), self.shape());
-        Some(Raw::derived(view, &[self], move |grad, sink| sink.add(0, grad.reshape(&old)?)))
+        Some(record(Reshape, &[self], self.array.view(self.array.layout().reshape(dims)?)))
     }
 
     pub fn reshape(&self, dims: &[usize]) -> Result<Raw> {
@@ -110,7 +69,7 @@ impl Raw {
 
     /// A fresh, row-major copy.
     pub fn copy(&self) -> Result<Raw> {
-        Ok(Raw::derived(self.array.copy()?, &[self], |grad, sink| sink.add(0, grad)))
+        Ok(self.disguised_as(self.array.copy()?))
     }
 
     pub fn contiguous(&self) -> Result<Raw> {
@@ -118,20 +77,19 @@ impl Raw {
     }
 
     pub fn to(&self, place: Place) -> Result<Raw> {
-        let home = self.place();
-        if place == home {
-            return Ok(self.unchanged());
-        }
-        Ok(Raw::derived(self.array.to(place)?, &[self], move |grad, sink| sink.add(0, grad.to(home)?)))
+        Ok(if place == self.place() {
+            self.unchanged()
+        } else {
+            record(Transfer, &[self], self.array.to(place)?)
+        })
     }
 
     pub fn staged_for(&self, destination: Place) -> Result<Raw> {
-        let (home, staged) = (self.place(), self.array.staged_for(destination)?);
-        Ok(Raw::derived(staged, &[self], move |grad, sink| sink.add(0, grad.to(home)?)))
+        Ok(record(Transfer, &[self], self.array.staged_for(destination)?))
     }
 
     /// Runs an operation that works along one axis, and keeps its sizes, over several axes taken as one.
-    pub(super) fn along(&self, over: &[usize], f: impl FnOnce(&Raw, usize) -> Result<Raw>) -> Result<Raw> {
+    pub fn along(&self, over: &[usize], f: impl FnOnce(&Raw, usize) -> Result<Raw>) -> Result<Raw> {
         if let [axis] = over {
             return f(self, *axis);
         }
@@ -143,7 +101,106 @@ impl Raw {
     }
 
     /// All the axes, with these moved to the end.
-    pub(super) fn order_ending(&self, last: &[usize]) -> Dims {
+    pub fn order_ending(&self, last: &[usize]) -> Dims {
         (0..self.rank()).filter(|axis| !last.contains(axis)).chain(last.iter().copied()).collect()
+    }
+}
+
+/// A view that holds each element at most once.
+#[derive(Clone, Copy)]
+enum Region {
+    Select { axis: usize, at: usize },
+    Slice { axis: usize, start: usize, len: usize, step: usize },
+    Diagonal(usize, usize),
+}
+
+impl Region {
+    #[inline]
+    fn of(self, whole: &Layout) -> Layout {
+        match self {
+            Self::Select { axis, at } => whole.select(axis, at),
+            Self::Slice { axis, start, len, step } => whole.slice(axis, start, len, step),
+            Self::Diagonal(a, b) => whole.diagonal(a, b),
+        }
+    }
+}
+
+impl Op for Region {
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        match *self {
+            Self::Select { axis, .. } if saved.outline(0).dims[axis] == 1 => {
+                sink.add(0, upstream.insert(axis, 1))
+            }
+            _ => sink.total(0)?.add_to_region(|whole| self.of(whole), &upstream),
+        }
+    }
+
+    fn jvp(&self, _: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        Ok(tangents.or_zeros(0)?.region(*self))
+    }
+}
+
+struct Insert {
+    at: usize,
+    len: usize,
+}
+
+impl Op for Insert {
+    fn vjp(&self, _: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        match self.len {
+            1 => sink.add(0, upstream.select(self.at, 0)),
+            _ => sink.add(0, Expr::leaf(&upstream).sum(AxisSet::one(self.at))?),
+        }
+    }
+
+    fn jvp(&self, _: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        Ok(tangents.or_zeros(0)?.insert(self.at, self.len))
+    }
+}
+
+struct Windows {
+    axis: usize,
+    size: usize,
+    step: usize,
+    dilation: usize,
+}
+
+impl Op for Windows {
+    fn vjp(&self, _: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        let (&Self { axis, size, step, dilation }, total) = (self, sink.total(0)?);
+        // Windows overlap, but neither one window nor one position in all windows repeats an element.
+        let walked = if size <= upstream.dims()[axis] { axis + 1 } else { axis };
+        (0..upstream.dims()[walked]).try_for_each(|at| {
+            let pick = |whole: &Layout| whole.windows(axis, size, step, dilation).select(walked, at);
+            total.add_to_region(pick, &upstream.select(walked, at))
+        })
+    }
+
+    fn jvp(&self, _: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        Ok(tangents.or_zeros(0)?.windows(self.axis, self.size, self.step, self.dilation))
+    }
+}
+
+struct Reshape;
+
+impl Op for Reshape {
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        sink.add(0, upstream.reshape(&saved.outline(0).dims)?)
+    }
+
+    fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        tangents.or_zeros(0)?.reshape(&saved.result_outline().dims)
+    }
+}
+
+struct Transfer;
+
+impl Op for Transfer {
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        sink.add(0, upstream.to(saved.outline(0).place)?)
+    }
+
+    fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        tangents.or_zeros(0)?.to(saved.result_outline().place)
     }
 }

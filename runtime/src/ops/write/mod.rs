@@ -1,15 +1,14 @@
 //! Writing.
 
-use crate::axis::{Axes, AxisInfo, Dim};
-use crate::device::SameDevice;
-use crate::element::{Number, SameElement};
-use crate::engine::Raw;
-use crate::named::{Chain, Sizes, Span};
-use crate::rules::{Becomes, Covers, Extends, HasPart, NoStretch, Replace, Resizable, Splits};
+use crate::autograd::Raw;
+use crate::named::{Chain, Sizes, audit};
+use crate::ops::view::named::Span;
 use crate::shape::After;
-use crate::{
-    AxisArg, AxisList, DType, Device, Element, Error, ErrorKind, Placement, Result, Shape, Tensor, audit,
-};
+use crate::shape::axis::{Axes, AxisInfo, Dim};
+use crate::shape::rules::{Becomes, Covers, Extends, HasPart, NoStretch, Replace, Resizable, Splits};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Number, SameElement};
+use crate::{AxisArg, AxisList, DType, Device, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
 use shapewise_kernels::{Binary, Layout, Scalar};
 use std::fmt;
 use std::marker::PhantomData;
@@ -35,7 +34,7 @@ use std::ops::RangeBounds;
 pub struct ViewMut<'a, S, E = f32, D = Device> {
     owner: &'a mut Raw,
     region: Layout,
-    types: super::Types<S, E, D>,
+    types: crate::tensor::Types<S, E, D>,
 }
 
 /// Where a write goes, with the types erased: a region of a tensor, or all of it.
@@ -185,7 +184,7 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
     #[allow(clippy::len_without_is_empty, reason = "this is the length of one axis")]
     pub fn len<A: AxisArg<Axis = Name>, Name, I>(&self, axis: A) -> usize
     where
-        After<A, S>: crate::rules::Has<Name, I>,
+        After<A, S>: crate::shape::rules::Has<Name, I>,
     {
         self.region.dims()[self.sizes().positions("len", Axes::of(axis))[0]]
     }

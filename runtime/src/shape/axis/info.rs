@@ -1,7 +1,7 @@
 //! What is left of an axis at run time.
 
 use super::{Dim, One};
-use crate::size::Size;
+use crate::shape::size::Size;
 use std::fmt;
 
 /// An axis's identity, name and declared size. The untyped code finds positions by comparing these.

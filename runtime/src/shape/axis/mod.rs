@@ -3,13 +3,12 @@
 mod argument;
 mod info;
 
+use crate::shape::size::{Fixed, Known, RunTime, Size};
+use crate::shape::{Flag, No, Yes};
 pub(crate) use argument::Axes;
 pub use argument::{AxisArg, AxisList, Extent, Measured, SizedAxis};
 pub use info::AxisInfo;
 pub(crate) use info::write_shape;
-
-use crate::shape::{Flag, No, Yes};
-use crate::size::{Fixed, Known, RunTime, Size};
 use std::fmt::Debug;
 use std::marker::PhantomData;
 

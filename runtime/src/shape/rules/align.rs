@@ -1,7 +1,7 @@
 //! Lining two shapes up by name.
 
 use super::Without;
-use crate::axis::Dim;
+use crate::shape::axis::Dim;
 use crate::shape::{No, Shape, Yes};
 use typenum::{B0, B1, IsGreaterOrEqual};
 

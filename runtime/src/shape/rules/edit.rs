@@ -1,7 +1,7 @@
 //! Editing a shape in place.
 
 use super::{Has, Without};
-use crate::axis::{AxisList, Rest};
+use crate::shape::axis::{AxisList, Rest};
 use crate::shape::{Concat, Prepend, Shape, Uncons};
 use std::ops::Sub;
 use typenum::{B1, Min, Minimum, Sub1, U0, U8, UInt};

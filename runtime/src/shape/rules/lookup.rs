@@ -1,7 +1,7 @@
 //! Finding axes by name.
 
 use super::Decoy;
-use crate::axis::Dim;
+use crate::shape::axis::Dim;
 use crate::shape::{Shape, Uncons};
 
 /// A position. It shows up in errors, so it is not a typenum integer.

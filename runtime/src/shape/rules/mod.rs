@@ -1,4 +1,4 @@
-//! The shape rules, one trait each. They are the only statement of the rules: the macro has no checker of its own.
+//! The shape rules that many operations share, one trait each. With those in the folders of `ops`, they are the only statement of the rules: the macro has no checker of its own.
 //!
 //! Every `I` or `J` parameter is a position that the compiler infers. Inference also works on generic axes, so
 //! users' functions need no where-clauses.
@@ -14,25 +14,19 @@
 //! rustc blames the argument whose type is the method's first parameter to appear in the bound, and failing that the
 //! receiver, which in a chain may be lines away. So a rule starts with its axis argument: `After<A, S>: Replace<..>`.
 //!
-//! A bound that infers nothing can still be waited for, through a [`gate`].
+//! A bound that infers nothing can still be waited for, through a [`prerequisite`].
 
 mod align;
-mod attention;
-mod contract;
 mod edit;
-mod gate;
-mod linalg;
 mod lookup;
+mod prerequisite;
 mod sizes;
-mod sliding;
+mod union;
 
 pub use align::{ByRank, Covers, EqualOrScalar, IsScalar, NoStretch, Reorder, UnlessStretched};
-pub use attention::{Attends, MasksScores, Mixes, QueryAxis};
-pub use contract::{Contracts, NoDiagonal, UnionIs};
 pub use edit::{Becomes, Drops, Extends, Folds, Merge, Replace, Unfolds};
-pub(crate) use gate::gate;
-pub use gate::{Decoy, Never};
-pub use linalg::Solves;
 pub use lookup::{AllFound, At, Has, Without};
+pub(crate) use prerequisite::prerequisite;
+pub use prerequisite::{Decoy, Never};
 pub use sizes::{HasPart, HasSizes, Joins, Resizable, SameSize, Splits, Squeezable, Unsqueezable};
-pub use sliding::{ConvWeight, Convolved, Convolves, Pools, RenameEach, Slides, Space};
+pub use union::UnionIs;

@@ -11,12 +11,12 @@ pub trait Never {}
 /// unknown if the bound fails.
 ///
 /// Unlike an impl for each type, this also answers for a literal whose type is still `{float}`.
-macro_rules! gate {
+macro_rules! prerequisite {
     ($Gate:ident<$($parameter:ident),*> if $($bound:tt)*) => {
         #[diagnostic::do_not_recommend]
         impl<T: $($bound)*, $($parameter),*> $Gate<$($parameter,)* T> for T {}
         #[diagnostic::do_not_recommend]
-        impl<T: $crate::rules::Never + $($bound)*, $($parameter),*> $Gate<$($parameter,)* $crate::rules::Decoy> for T {}
+        impl<T: $crate::shape::rules::Never + $($bound)*, $($parameter),*> $Gate<$($parameter,)* $crate::shape::rules::Decoy> for T {}
     };
 }
-pub(crate) use gate;
+pub(crate) use prerequisite;

@@ -3,10 +3,10 @@
 //! The trailing parameters have defaults, which keep a user's bound short. Most exist to be printed. `Holds` is
 //! inferred only if the fact is true, so a result can wait for it.
 
-use super::{Has, gate};
+use super::{Has, prerequisite};
 use crate::Shape;
-use crate::axis::{AxisInfo, Dim, Measured, ProductOf, SumOf};
-use crate::size::{Agrees, Known, RunTime};
+use crate::shape::axis::{AxisInfo, Dim, Measured, ProductOf, SumOf};
+use crate::shape::size::{Agrees, Known, RunTime};
 use typenum::U1;
 
 pub trait Is<T, Holds = ()> {}
@@ -28,7 +28,7 @@ impl<A: Dim<Size: Is<Known<U1>>>, Shown> Squeezable<Shown> for A {}
     note = "repeat the tensor along it with `.expand({Self})`; for a batch of one, write `.expand(B::of(1))`"
 )]
 pub trait Unsqueezable<Shown, Checked> {}
-gate!(Unsqueezable<Shown> if Squeezable<Shown>);
+prerequisite!(Unsqueezable<Shown> if Squeezable<Shown>);
 
 /// [`Measured`], for an axis that is brought in. It may be there already, which would be a second error.
 #[diagnostic::on_unimplemented(
@@ -37,7 +37,7 @@ gate!(Unsqueezable<Shown> if Squeezable<Shown>);
     note = "give it with `of`, as in `B::of(32)`, or take it from a tensor with `x.axis(B)`"
 )]
 pub trait HasSizes<Checked> {}
-gate!(HasSizes<> if Measured);
+prerequisite!(HasSizes<> if Measured);
 
 /// The axis gets its size at run time, so that [`slice`](crate::Tensor::slice) and
 /// [`concat`](crate::Tensor::concat) can change the size and keep the name.

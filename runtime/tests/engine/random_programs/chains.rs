@@ -5,7 +5,7 @@ use shapewise_kernels::{Binary, DType, Scalar, Unary};
 use super::plain::{Dual, Plain};
 use super::views::{View, order, some_axes};
 use super::{Run, Value, place};
-use crate::engine::Expr;
+use crate::fuse::Expr;
 
 /// Larger values are squashed, so that rounding errors cannot grow without bound.
 const LARGEST: f64 = 4.0;

@@ -11,9 +11,10 @@ mod views;
 use fastrand::Rng;
 use shapewise_kernels::{Array, AxisSet, DType, Place, Reduce};
 
-use super::index::Sources;
-use super::{Expr, Raw};
-use crate::device::{Device, Located};
+use crate::autograd::Raw;
+use crate::fuse::Expr;
+use crate::named::Sources;
+use crate::tensor::device::{Device, Located};
 use chains::{ARITHMETIC, Term};
 use plain::{Dual, Plain};
 use views::{View, order, some_axes};

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::plain::Plain;
-use crate::engine::Raw;
+use crate::autograd::Raw;
 
 const HIGHEST_RANK: usize = 5;
 

@@ -1,6 +1,6 @@
 //! Element types, and what each may do.
 
-use crate::rules::gate;
+use crate::shape::rules::prerequisite;
 use half::{bf16, f16};
 use shapewise_kernels::{Element as Stored, Scalar};
 
@@ -29,7 +29,7 @@ pub trait Arithmetic: Element {}
     note = "convert first, as in `.cast::<i32>()` or `.cast::<f32>()`"
 )]
 pub trait Computes<Checked> {}
-gate!(Computes<> if Arithmetic);
+prerequisite!(Computes<> if Arithmetic);
 
 /// A floating-point element type: `f32`, `f64`, [`f16`](struct@f16) or [`bf16`].
 ///
@@ -48,7 +48,7 @@ pub trait Float: Arithmetic + Into<f64> {}
     note = "convert first with `.cast::<f32>()`"
 )]
 pub trait Floats<Checked> {}
-gate!(Floats<> if Float);
+prerequisite!(Floats<> if Float);
 
 /// An element type that can serve as an index: `i32` or `i64`.
 #[diagnostic::on_unimplemented(

@@ -1,0 +1,243 @@
+//! Whole matrices of derivatives, with named axes.
+
+use super::passed;
+use crate::autograd::{Outline, Path, Raw, Recording, no_grad};
+use crate::fuse::Expr;
+use crate::named::{Named, refusing};
+use crate::shape::axis::{Axes, AxisInfo, Dim};
+use crate::shape::rules::{Extends, IsScalar, Replace};
+use crate::shape::{After, Prepend, Uncons};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::SameElement;
+use crate::{AxisArg, Float, Shape, Tensor, Twin};
+use shapewise_kernels::{self as kernels, AxisSet, Binary, DType, Dims, Distribution, Result, Unary};
+
+/// The derivative of each element of `f(x)` by each element of `x`. It has the result's axes, and then the input's.
+///
+/// `f` runs once. There is then one pass for each element of the input or of the result, whichever has fewer. `x` need
+/// not be marked, and the Jacobian is in the graph if `f` or `x` brings in a tracked tensor. Where the result has an
+/// axis of the input, let `f` [`twin`](Tensor::twin) or [`rename`](Tensor::rename) it.
+///
+/// ```
+/// # use shapewise::prelude::*;
+/// axes! { Joint = 2, Xy = 2 }
+/// fn hand(angles: &Tensor![Joint]) -> Tensor![Xy] {
+///     let total = angles.cumsum(Joint);
+///     stack([total.cos().sum(Joint), total.sin().sum(Joint)], Xy)
+/// }
+/// let slopes: Tensor![Xy, Joint] = jacobian(hand, &zeros(Joint));
+/// assert_eq!(slopes.to_vec(), [0.0, 0.0, 2.0, 1.0]);
+/// ```
+#[doc(alias = "jacrev", alias = "jacfwd")]
+#[track_caller]
+pub fn jacobian<S: Shape, E: Float, D, R, F, G, Out: Shape>(
+    f: impl FnOnce(&Tensor<S, E, D>) -> Tensor<R, F, G>,
+    x: &Tensor<S, E, D>,
+) -> Tensor<Out, E, D>
+where
+    R: Shape + Extends<S, Out>,
+    F: SameElement<E>,
+    G: SameDevice<D>,
+{
+    let x = x.named("jacobian");
+    let call = record(x, |x| Ok(f(&Tensor::from_raw(x)).raw));
+    x.gives(matrix(x, &call, None))
+}
+
+/// The [`jacobian`] of each sample of a batch. It has the batch's axis, then the result's others, then the input's.
+///
+/// `f` takes the whole batch, and each pass serves all samples at once.
+///
+/// ```
+/// # use shapewise::prelude::*;
+/// axes! { B, In = 2, Out = 1 }
+/// let (x, w) = (tensor!([B, In] = [[1.0, 2.0], [3.0, 4.0]]), tensor!([Out, In] = [[1.0, 10.0]]));
+/// let slopes: Tensor![B, Out, In] = jacobian_each(|x| tensor!(x.square().dot(w, In)), &x, B);
+/// assert_eq!(slopes.to_vec(), [2.0, 40.0, 6.0, 80.0]);
+/// ```
+///
+/// # Panics
+///
+/// If `f` changes the size of the batch, or lets one sample's result depend on another sample, as a batch norm does in
+/// training. Two more passes look for that, between two halves of the batch. A GPU reports it at the
+/// [next read](crate::Placement::synchronize).
+#[doc(alias = "vmap", alias = "batch_jacobian")]
+#[track_caller]
+pub fn jacobian_each<A, Batch: Dim, S: Shape, E: Float, D, R: Shape, F, G, In, Each, Head, Out: Shape, I, J>(
+    f: impl FnOnce(&Tensor<S, E, D>) -> Tensor<R, F, G>,
+    x: &Tensor<S, E, D>,
+    batch: A,
+) -> Tensor<Out, E, D>
+where
+    A: AxisArg<Axis = Batch>,
+    After<A, S>: Replace<Batch, (), In, I>,
+    After<I, R>: Replace<Batch, (), Each, J>,
+    After<J, (Batch,)>: Extends<Each, Head>,
+    After<J, Head>: Extends<In, Out>,
+    F: SameElement<E>,
+    G: SameDevice<D>,
+{
+    let x = x.named("jacobian_each");
+    let at = x.position(Axes::of(batch));
+    let call = record(x, |x| Ok(f(&Tensor::from_raw(x)).raw));
+    let y = Named { raw: &call.results[0], axes: R::AXES, ..x };
+    x.meet(y, (0..S::RANK).filter(|&axis| axis != at).collect());
+    x.gives(matrix(x, &call, Some([y.sizes().at(Batch::INFO), at])))
+}
+
+/// The second derivatives of the scalar `f(x)`. It has the axes of `x`, and then their [twins](Twin).
+///
+/// ```
+/// # use shapewise::prelude::*;
+/// axes! { N = 2 }
+/// let x = tensor!([N] = [1.0, 2.0]);
+/// let curvature: Tensor![N, Twin<N>] = hessian(|x| tensor!(x.prod(N) + x.pow(3.0).sum(N)), &x);
+/// assert_eq!(curvature.to_vec(), [6.0, 1.0, 1.0, 12.0]);
+/// ```
+#[track_caller]
+pub fn hessian<S: Shape + WithTwins<Out>, E: Float, D, R: Shape + IsScalar, F: Float, G, Out: Shape>(
+    f: impl FnOnce(&Tensor<S, E, D>) -> Tensor<R, F, G>,
+    x: &Tensor<S, E, D>,
+) -> Tensor<Out, E, D> {
+    let x = x.named("hessian");
+    let call = record(x, |x| {
+        let y = f(&Tensor::from_raw(x.clone())).raw;
+        let gradient = if y.is_tracked() { y.gradients_by(&[&x])?.remove(0) } else { None };
+        gradient.map_or_else(|| x.zeros_like(), Ok)
+    });
+    x.gives(matrix(x, &call, None))
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` and their twins are more than 8 axes",
+    label = "a tensor has at most 8 axes",
+    note = "`merge` some of the input's axes, and `split` them inside the function"
+)]
+pub trait WithTwins<Out> {}
+#[diagnostic::do_not_recommend]
+impl<S: Twins + Extends<S::Out, Out>, Out> WithTwins<Out> for S {}
+
+pub trait Twins {
+    type Out: Shape;
+}
+impl Twins for () {
+    type Out = ();
+}
+impl<S: Uncons<Tail: Twins<Out: Prepend<Twin<S::Head>>>>> Twins for S {
+    type Out = <<S::Tail as Twins>::Out as Prepend<Twin<S::Head>>>::Out;
+}
+
+#[track_caller]
+fn record(x: Named<'_>, f: impl FnOnce(Raw) -> Result<Raw>) -> Recording {
+    passed(x.op, Recording::new(std::slice::from_ref(x.raw), |_| true, |x| Ok(vec![f(x[0].clone())?])))
+}
+
+/// The Jacobian of a call. `batch` is the position of the samples in the result and in the input.
+#[track_caller]
+fn matrix(x: Named<'_>, call: &Recording, batch: Option<[usize; 2]>) -> Raw {
+    let path = passed(x.op, call.path());
+    let [y, input] = [(&call.results[0], 0), (x.raw, 1)]
+        .map(|(value, side)| Samples { outline: value.outline(), axis: batch.map(|batch| batch[side]) });
+    if let Some([_, at]) = batch {
+        passed(x.op, require_independence(x.op, x.axes[at], call, &path, [y, input]));
+    }
+    passed(x.op, call.leaving(&path, &[], || Ok(call.anchor(fill(call, &path, [y, input])?))))
+}
+
+/// A value, seen as samples. With no axis for them, all of it is one sample.
+#[derive(Clone, Copy)]
+struct Samples {
+    outline: Outline,
+    axis: Option<usize>,
+}
+
+impl Samples {
+    /// The axes of one sample.
+    fn axes(&self) -> Dims {
+        (0..self.outline.dims.len()).filter(|&axis| Some(axis) != self.axis).collect()
+    }
+
+    fn dims(&self) -> Dims {
+        self.axes().iter().map(|&axis| self.outline.dims[axis]).collect()
+    }
+
+    fn count(&self) -> usize {
+        self.axis.map_or(1, |axis| self.outline.dims[axis])
+    }
+
+    fn elements(&self) -> usize {
+        self.dims().iter().product()
+    }
+
+    /// One at one element of each sample, and zero at the others.
+    fn unit(&self, element: usize) -> Result<Raw> {
+        let Outline { dims, dtype, place } = self.outline;
+        let is_chosen = Expr::position(&[self.elements()], 0, place)?.with(Binary::Eq, element as f64);
+        let sample = is_chosen.cast(dtype).eval()?.reshape(&self.dims())?;
+        Expr::leaf(&sample).broadcast(&dims, &self.axes()).eval()
+    }
+
+    /// A value of this outline, with a row for each sample.
+    fn rows(&self, value: &Raw) -> Result<Raw> {
+        self.axis
+            .map_or_else(|| value.clone(), |axis| value.move_axis(axis, 0))
+            .reshape(&[self.count(), self.elements()])
+    }
+
+    /// Whether each element's sample is in one half of the batch. The halves are mixed, so that no shift, stride or
+    /// mirror of the batch keeps them apart.
+    fn half(&self, which: bool) -> Result<Expr> {
+        let is_in = |sample: usize| {
+            (if sample < 2 { sample == 0 } else { kernels::random_bits(0, sample as u64) & 1 == 0 }) == which
+        };
+        let mask = kernels::Array::from_vec(&[self.count()], (0..self.count()).map(is_in).collect())?;
+        Ok(Expr::leaf(&mask.to(self.outline.place)?.into())
+            .broadcast(&self.outline.dims, self.axis.as_slice()))
+    }
+}
+
+fn fill(call: &Recording, path: &Path, [y, x]: [Samples; 2]) -> Result<Raw> {
+    let dims = Dims::from_iter(
+        x.axis.map(|_| x.count()).into_iter().chain(y.dims().iter().chain(x.dims().iter()).copied()),
+    );
+    if dims.contains(&0) {
+        return Outline { dims, ..x.outline }.full(0.0);
+    }
+    let is_forward = x.elements() < y.elements() && !path.prefers_backward;
+    let line = |element| match is_forward {
+        true => y.rows(&call.push(path, &[x.unit(element)?])?[0]),
+        false => x.rows(&call.pull(path, &[y.unit(element)?])?[0]),
+    };
+    let lines = (0..if is_forward { x } else { y }.elements()).map(line).collect::<Result<Vec<_>>>()?;
+    Raw::stack(&lines, if is_forward { 2 } else { 1 })?.reshape(&dims)
+}
+
+/// A gradient of zero stays exactly zero, so one half of the batch gets none from the other unless they are mixed.
+#[track_caller]
+fn require_independence(
+    op: &'static str,
+    batch: AxisInfo,
+    call: &Recording,
+    path: &Path,
+    [y, x]: [Samples; 2],
+) -> Result<()> {
+    let Outline { dims, dtype, place } = y.outline;
+    let leaks = |half: bool| {
+        let weights = Raw::from(kernels::random(Distribution::Uniform, 0, 0, &dims, dtype, place)?);
+        let weights = (Expr::leaf(&weights) + 1.0).fill_where(y.half(!half)?, 0.0).eval()?;
+        let gradient = Expr::leaf(&call.pull(path, &[weights])?[0]).fill_where(x.half(half)?, 0.0);
+        let is_reached = gradient.unary(Unary::Abs).with(Binary::Gt, 0.0);
+        is_reached.cast(DType::I64).sum(AxisSet::all(x.outline.dims.len()))
+    };
+    if x.count() < 2 {
+        return Ok(());
+    }
+    let leaks = no_grad(|| (Expr::leaf(&leaks(true)?) + Expr::leaf(&leaks(false)?)).eval())?;
+    let why = move |_| {
+        format!(
+            "the function mixes the samples along `{batch}`, so they have no Jacobians of their own; use `jacobian`, \
+             or `Mode::eval()` for a batch norm"
+        )
+    };
+    refusing(op, leaks.place(), why, || kernels::require_indices(leaks.array(), 1))
+}

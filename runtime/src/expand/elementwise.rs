@@ -1,0 +1,110 @@
+//! Element-wise functions, as steps of a fused chain.
+
+use super::lazy::{Lazy, Pending, Resumes};
+use super::operand::{Chooses, MeetsElements, MeetsNumber, Side};
+use crate::shape::After;
+use crate::shape::rules::Becomes;
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Computes, Floats, Mask};
+use crate::{Arithmetic, Element, Float};
+use shapewise_kernels::{Binary, Unary};
+
+macro_rules! unary {
+    ($(#[$doc:meta])* $name:ident: $op:ident, $E:ident: $class:ident -> $Out:ty, $input:literal => $output:literal) => {
+        impl<S, $E, D> Lazy<S, $E, D> {
+            pub fn $name(&self) -> Lazy<S, $Out, D>
+            where
+                $E: $class,
+            {
+                Lazy::new(self.chain().unary(Unary::$op))
+            }
+        }
+
+        #[allow(clippy::wrong_self_convention)]
+        impl Pending {
+            pub fn $name<Out: Resumes>(self) -> Out {
+                Out::resume(self.0.unary(Unary::$op))
+            }
+        }
+    };
+}
+
+macro_rules! binary {
+    ($(#[$doc:meta])* $name:ident: $op:ident, $E:ident: $class:ident as $Gate:ident -> $Out:ty, $input:literal, $other:literal => $output:literal) => {
+        impl<S, Own, D> Lazy<S, Own, D> {
+            #[track_caller]
+            pub fn $name<R: Side<Element<K> = F, Device = G>, F, G, K, N, $E, At>(
+                &self,
+                other: R,
+            ) -> Lazy<S, $Out, At>
+            where
+                Own: $Gate<K>,
+                After<R, K>: MeetsNumber<R::Number, N>,
+                N: MeetsElements<F, $E>,
+                G: SameDevice<D, At>,
+            {
+                let chain = self.chain();
+                let other = other.beside::<K, N>(&chain);
+                Lazy::new(chain.binary(Binary::$op, other))
+            }
+        }
+    };
+}
+
+crate::ops::elementwise::functions::each_function!(unary, binary);
+
+impl<S, E, D> Lazy<S, E, D> {
+    pub fn cast<To: Element>(&self) -> Lazy<S, To, D> {
+        Lazy::new(self.chain().cast(To::DTYPE))
+    }
+
+    #[track_caller]
+    pub fn remainder<R: Side<Element<K> = F, Device = G>, F, G, K>(&self, divisor: R) -> Self
+    where
+        E: Computes<K>,
+        After<R, K>: MeetsElements<F> + MeetsNumber<R::Number>,
+        G: SameDevice<D>,
+    {
+        let chain = self.chain();
+        let divisor = divisor.beside::<K, K>(&chain);
+        Self::new(chain.remainder(divisor))
+    }
+
+    #[track_caller]
+    pub fn clamp<Low, F, G, High, Fh, H>(&self, low: Low, high: High) -> Self
+    where
+        Low: Side<Element<E> = F, Device = G>,
+        High: Side<Element<E> = Fh, Device = H>,
+        After<Low, After<High, E>>: MeetsElements<F> + MeetsNumber<Low::Number>,
+        After<Low, After<High, E>>: MeetsElements<Fh> + MeetsNumber<High::Number>,
+        After<H, G>: SameDevice<D>,
+        After<G, H>: SameDevice<D>,
+    {
+        let chain = self.chain();
+        let (low, high) = (low.beside::<E, E>(&chain), high.beside::<E, E>(&chain));
+        Self::new(chain.clamp(low, high))
+    }
+
+    #[track_caller]
+    pub fn if_else<Yes, F, G, No, Fo, H, K, Out, Checked>(&self, yes: Yes, no: No) -> Lazy<S, Checked, D>
+    where
+        E: Mask<Checked = K>,
+        After<K, After<No, Yes>>: Chooses<No, Out>,
+        Yes: Side<Element<Out> = F, Device = G>,
+        No: Side<Element<Out> = Fo, Device = H>,
+        After<No, Out>: MeetsElements<F> + MeetsNumber<Yes::Number>,
+        After<No, Out>: MeetsElements<Fo, Checked> + MeetsNumber<No::Number>,
+        After<H, G>: SameDevice<D>,
+        After<G, H>: SameDevice<D>,
+    {
+        let mask = self.chain();
+        let (yes, no) = (yes.beside::<Out, Out>(&mask), no.beside::<Out, Out>(&mask));
+        Lazy::new(mask.if_else(yes, no))
+    }
+}
+
+impl Pending {
+    pub fn cast<Out: Resumes>(self) -> Out {
+        Out::resume(self.0.cast(Out::DTYPE))
+    }
+}

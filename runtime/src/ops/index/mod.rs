@@ -1,0 +1,161 @@
+//! Reading and writing at positions that are given by data.
+
+mod named;
+mod op;
+
+use crate::shape::After;
+use crate::shape::axis::{Axes, Dim};
+use crate::shape::rules::{Extends, HasSizes, Replace, Resizable, UnionIs};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::{Arithmetic, Integer, Mask, SameElement};
+use crate::{AxisArg, Element, Placement, Shape, Tensor};
+use shapewise_kernels::DType;
+
+impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+    /// Looks positions up along an axis, which gives way to the axes of `ids`.
+    ///
+    /// An axis that `ids` shares with the rest of this tensor is matched: each row then picks its own entries.
+    /// Outside [`tensor!`](crate::tensor), the result takes its axes from an annotation.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { T, Vocab = 3, D = 2 }
+    /// let table = arange((Vocab, D));
+    /// let embedded: Tensor![T, D] = tensor!(table.take(Vocab, [T; i64] = [2, 0]));
+    /// assert_eq!(embedded.to_vec(), [4.0, 5.0, 0.0, 1.0]);
+    /// let picked: Tensor![Vocab] = tensor!(table.take(D, [Vocab; i64] = [1, 0, 1]));
+    /// assert_eq!(picked.to_vec(), [1.0, 2.0, 5.0]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
+    #[doc(alias = "gather", alias = "index_select", alias = "embedding")]
+    #[track_caller]
+    pub fn take<A, Name, R: Shape, F, G, Others, Out: Shape, Checked, I, J>(
+        &self,
+        axis: A,
+        ids: &Tensor<R, F, G>,
+    ) -> Tensor<Out, E, D>
+    where
+        A: AxisArg<Axis = Name>,
+        After<A, S>: Replace<Name, (), Others, I>,
+        Others: UnionIs<R, Out, Checked, J>,
+        After<I, F>: Integer,
+        G: SameDevice<D>,
+    {
+        let x = self.named("take");
+        x.gives(x.take(Axes::of(axis), ids.named("take"), Out::AXES))
+    }
+
+    /// This tensor with `values` added where [`take`](Self::take) would read them, so they have the axes of `take`'s
+    /// result. Repeated indices add up.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { B, Class = 3 }
+    /// let labels = tensor!([B; i64] = [2, 0, 2]);
+    /// let counts: Tensor![Class] = tensor!(zeros(Class).scatter_add(Class, labels, ones(labels.axis(B))));
+    /// assert_eq!(counts.to_vec(), [1.0, 0.0, 2.0]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
+    #[doc(alias = "index_add")]
+    #[track_caller]
+    pub fn scatter_add<A, Name, R: Shape, N, G, V: Shape, F, H, Others, Checked, I, J>(
+        &self,
+        axis: A,
+        ids: &Tensor<R, N, G>,
+        values: &Tensor<V, F, H>,
+    ) -> Self
+    where
+        A: AxisArg<Axis = Name>,
+        After<A, S>: Replace<Name, (), Others, I>,
+        Others: UnionIs<R, V, Checked, J>,
+        E: Arithmetic,
+        N: Integer,
+        F: SameElement<E>,
+        G: SameDevice<D>,
+        H: SameDevice<D>,
+    {
+        let x = self.named("scatter_add");
+        x.gives(x.scatter_add(Axes::of(axis), ids.named(x.op), values.named(x.op)))
+    }
+
+    /// For each of these indices, `f32` zeros along a new last axis, with a one at the index.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { B, Class = 3 }
+    /// let hot: Tensor![B, Class] = tensor!([B; i64] = [2, 0]).one_hot(Class);
+    /// assert_eq!(hot.to_vec(), [0.0, 0.0, 1.0, 1.0, 0.0, 0.0]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
+    #[track_caller]
+    pub fn one_hot<A: AxisArg<Axis = Name>, Name, Out: Shape, K>(&self, axis: A) -> Tensor<Out, f32, D>
+    where
+        After<Name, A>: HasSizes<K>,
+        After<K, S>: Extends<(Name,), Out>,
+        E: Integer,
+    {
+        let x = self.named("one_hot");
+        let (name, len) = (Axes::of(axis).names[0], Axes::of(axis).dims()[0]);
+        x.gives(x.refusing(
+            move |index, _| format!("index {index} does not lie on axis `{name}`, which has size {len}"),
+            || x.raw.one_hot(len, DType::F32),
+        ))
+    }
+
+    /// The positions along an axis at which this mask is true, in order, along the run-time axis `found`.
+    /// [`take`](Self::take) then picks those rows. The mask has no other axis, since each row would have its own count.
+    ///
+    /// On a GPU this waits for the mask, because its values decide the size of the result.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { N = 4, Kept }
+    /// let x = tensor!([N] = [-1.0, 2.0, 0.0, 5.0]);
+    /// let positive: Tensor![Kept] = tensor!(x.take(N, (x > 0.0).nonzero(N, Kept)));
+    /// assert_eq!(positive.to_vec(), [2.0, 5.0]);
+    /// ```
+    #[doc(alias = "filter", alias = "masked_select", alias = "argwhere", alias = "flatnonzero")]
+    #[track_caller]
+    pub fn nonzero<A, Name, C, Found: Dim, Others, I>(&self, axis: A, found: C) -> Tensor<(Found,), i64, D>
+    where
+        A: AxisArg<Axis = Name>,
+        C: AxisArg<Axis = Found>,
+        After<A, S>: Replace<Name, (), Others, I>,
+        Others: OnlyAxis<Name, S>,
+        After<I, After<Found, Found>>: Counted<Found::DeclaredSize>,
+        E: Mask,
+    {
+        let x = self.named("nonzero");
+        x.position(Axes::of(axis));
+        x.gives(x.nonzero(Axes::of(found)))
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`nonzero` takes a mask along `{A}` alone, not one with axes `{S}`",
+    label = "each position of `{Self}` would have its own count",
+    note = "`select` or reduce the other axes, or `merge` them with `{A}`"
+)]
+pub trait OnlyAxis<A, S> {}
+
+#[diagnostic::do_not_recommend]
+impl<A, S> OnlyAxis<A, S> for () {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has size `{Shown}`, but only the mask can tell how many positions there are",
+    label = "this must be a run-time axis",
+    note = "declare one with no size; for a generic axis, add the bound `{Self}: Resizable`"
+)]
+pub trait Counted<Shown> {}
+
+#[diagnostic::do_not_recommend]
+impl<A: Resizable<Shown>, Shown> Counted<Shown> for A {}

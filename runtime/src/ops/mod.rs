@@ -1,0 +1,22 @@
+//! The operations, a folder to each family.
+//!
+//! In a folder, `mod.rs` has the methods of `Tensor`, whose where-clauses are shape rules. `rules.rs` has the rules that
+//! only this family needs, and `named.rs` its run-time checks. `op.rs` works by position, and has the derivatives.
+
+pub(crate) mod attention;
+pub(crate) mod convolution;
+pub(crate) mod create;
+pub(crate) mod cumsum;
+pub(crate) mod dot;
+pub(crate) mod elementwise;
+pub(crate) mod index;
+pub(crate) mod join;
+pub(crate) mod linalg;
+pub(crate) mod loss;
+pub(crate) mod order;
+pub(crate) mod random;
+pub(crate) mod reduce;
+pub(crate) mod softmax;
+pub(crate) mod statistics;
+pub(crate) mod view;
+pub(crate) mod write;

@@ -1,0 +1,67 @@
+//! Softmax and its relatives.
+
+mod op;
+
+use crate::shape::After;
+use crate::shape::axis::Axes;
+use crate::shape::rules::Drops;
+use crate::tensor::element::Float;
+use crate::{AxisList, Element, Placement, Shape, Tensor};
+
+impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+    /// `exp(x)`, scaled to sum to 1 over one axis or several. Where all are `-inf`, as in a fully masked row, it is 0.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { B, F = 2 }
+    /// let x = tensor!([B, F] = [[3.0, 3.0], [0.0, f32::NEG_INFINITY]]);
+    /// let p: Tensor![B, F] = x.softmax(F);
+    /// assert_close!(p, tensor!([B, F] = [[0.5, 0.5], [1.0, 0.0]]));
+    /// ```
+    #[track_caller]
+    pub fn softmax<L: AxisList<Names = Over>, Over, Others, I>(&self, over: L) -> Self
+    where
+        After<L, S>: Drops<Over, Others, I>,
+        E: Float,
+    {
+        let x = self.named("softmax");
+        x.computes(x.raw.softmax(x.set(Axes::of(over)), false))
+    }
+
+    /// The logarithm of [`softmax`](Self::softmax), which does not underflow.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { B, F = 2 }
+    /// let x = tensor!([B, F] = [[500.0, 0.0]]);
+    /// let log_p: Tensor![B, F] = x.log_softmax(F);
+    /// assert_close!(log_p, tensor!([B, F] = [[0.0, -500.0]]));
+    /// ```
+    #[track_caller]
+    pub fn log_softmax<L: AxisList<Names = Over>, Over, Others, I>(&self, over: L) -> Self
+    where
+        After<L, S>: Drops<Over, Others, I>,
+        E: Float,
+    {
+        let x = self.named("log_softmax");
+        x.computes(x.raw.softmax(x.set(Axes::of(over)), true))
+    }
+
+    /// `ln(sum(exp(x)))` over one axis or several, without overflow. Of no elements it is `-inf`.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { N }
+    /// let total: Tensor![] = tensor!([N] = [1000.0, 1000.0]).logsumexp(N);
+    /// assert!((total.item() - 1000.6931).abs() < 1e-3);
+    /// ```
+    #[track_caller]
+    pub fn logsumexp<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    where
+        After<L, S>: Drops<Over, Out, I>,
+        E: Float,
+    {
+        let x = self.named("logsumexp");
+        x.computes(x.raw.logsumexp(x.set(Axes::of(over))))
+    }
+}

@@ -1,0 +1,20 @@
+//! The axes of a result that has those of two operands.
+
+use super::lookup::Without;
+use crate::Shape;
+
+/// Checks a given result. Only `tensor!` can work one out, since traits cannot say "lacks this axis".
+#[diagnostic::on_unimplemented(
+    message = "axes `{Self}` and `{R}` do not make `{Out}`",
+    label = "the result has each axis of `{Self}` and `{R}`, once",
+    note = "mend the annotation, or put the call in `tensor!`, which works the axes out"
+)]
+pub trait UnionIs<R, Out, Checked, I> {}
+
+#[diagnostic::do_not_recommend]
+impl<L, R, Out, New, I, J, K, Checked> UnionIs<R, Out, Checked, (I, J, K, New)> for L
+where
+    Out: Without<L, I, Rest = New> + Without<R, J>,
+    R: Without<New, K, Rest: Shape<Then<Out> = Checked>>,
+{
+}
