@@ -32,6 +32,11 @@ pub trait Tested: Element {
     fn pull<S: Shape>(_result: &Tensor<S, Self>, _gradient: Tensor<S, Self>) -> Gradients {
         unreachable!("only floating-point results are tracked")
     }
+
+    /// `loss.grad(x)`.
+    fn slope<S: Shape>(_loss: &Scalar, _x: &Tensor<S, Self>) -> Tensor<S, f64> {
+        unreachable!("only floating-point inputs are marked")
+    }
 }
 
 macro_rules! floats {
@@ -50,6 +55,9 @@ macro_rules! floats {
             fn pull<S: Shape>(result: &Tensor<S, Self>, gradient: Tensor<S, Self>) -> Gradients {
                 // This hands the gradient over in its layout, where a product with it would copy it.
                 result.new_zeros(()).with_gradient(result, move |_| gradient).backward()
+            }
+            fn slope<S: Shape>(loss: &Scalar, x: &Tensor<S, Self>) -> Tensor<S, f64> {
+                loss.grad(x).cast()
             }
         }
     )*};
@@ -146,14 +154,37 @@ fn unload<S: Shape, E: Tested>(x: &Tensor<S, E>) -> Data {
     Data { kind: E::KIND, sizes: x.sizes().to_vec(), values: x.to_vec().into_iter().map(E::value).collect() }
 }
 
-type GradientOf = Box<dyn Fn(&Gradients) -> Data>;
+pub type Scalar = Tensor<(), f64>;
+
+/// A marked input.
+pub struct Leaf {
+    pub gradient: Box<dyn Fn(&Gradients) -> Data>,
+    /// A loss's slope along the input's [`direction`], from `grad`.
+    pub slope: Box<dyn Fn(&Scalar) -> Scalar>,
+}
+
+/// The way in which the input at this position is moved, for a directional derivative. It is exact in every type.
+pub fn direction(input: usize, like: &Data) -> Data {
+    let values = (0..like.values.len()).map(|at| ((at * at + 5 * at + 7 * input) % 13) as f64 / 8.0 - 0.6875);
+    Data { values: values.collect(), ..like.clone() }
+}
+
+/// A loss that is not linear in the result: the weighted sum of `(y - centre)² + tilt * y`.
+pub struct Bowl<'a> {
+    pub centre: &'a Data,
+    pub tilt: f64,
+}
 
 /// One run of a record.
 pub struct Call<'a> {
     inputs: std::slice::Iter<'a, Data>,
     layout: Layout,
     tracked: bool,
-    leaves: Vec<GradientOf>,
+    leaves: Vec<Leaf>,
+    /// How far each input is moved along its [`direction`].
+    shift: Option<Scalar>,
+    /// With this, the outcome has a loss in place of gradients.
+    bowl: Option<&'a Bowl<'a>>,
     /// Which elements of the result count towards the loss; by default, all.
     kept: &'a [bool],
 }
@@ -161,11 +192,25 @@ pub struct Call<'a> {
 pub struct Outcome {
     pub result: Data,
     pub gradients: Vec<Data>,
+    pub loss: Option<Scalar>,
+    pub leaves: Vec<Leaf>,
 }
 
 impl<'a> Call<'a> {
     pub fn new(inputs: &'a [Data], layout: Layout, tracked: bool) -> Self {
-        Self { inputs: inputs.iter(), layout, tracked, leaves: Vec::new(), kept: &[] }
+        Self {
+            inputs: inputs.iter(),
+            layout,
+            tracked,
+            leaves: Vec::new(),
+            shift: None,
+            bowl: None,
+            kept: &[],
+        }
+    }
+
+    pub fn with_loss(self, bowl: &'a Bowl<'a>, shift: Option<Scalar>) -> Self {
+        Self { bowl: Some(bowl), shift, ..self }
     }
 
     pub fn keeping(self, kept: &'a [bool]) -> Self {
@@ -174,25 +219,45 @@ impl<'a> Call<'a> {
 
     /// The next input.
     pub fn input<S: Loaded, E: Tested>(&mut self) -> Tensor<S, E> {
-        let mut x = S::load(self.inputs.next().expect("the fixture has too few inputs"), self.layout);
-        if self.tracked && E::KIND == "float" {
+        let data = self.inputs.next().expect("the fixture has too few inputs");
+        let mut x = S::load(data, self.layout);
+        if E::KIND != "float" {
+            return x;
+        }
+        let direction = direction(self.inputs.len(), data);
+        if let Some(shift) = &self.shift {
+            x = (x.cast::<f64>() + S::load::<f64>(&direction, Layout::Contiguous) * shift).cast();
+        }
+        if self.tracked {
             E::mark(&mut x);
-            let leaf = x.clone();
-            self.leaves.push(Box::new(move |gradients| unload(&gradients.of(&leaf))));
+            let (leaf, again) = (x.clone(), x.clone());
+            let slope = move |loss: &Scalar| {
+                (E::slope(loss, &again) * S::load::<f64>(&direction, Layout::Contiguous)).sum_all()
+            };
+            self.leaves.push(Leaf {
+                gradient: Box::new(move |gradients| unload(&gradients.of(&leaf))),
+                slope: Box::new(slope),
+            });
         }
         x
     }
 
     pub fn finish<S: Loaded, E: Tested>(self, result: &Tensor<S, E>) -> Outcome {
         assert_eq!(self.inputs.len(), 0, "the fixture has too many inputs");
-        let mut outcome = Outcome { result: unload(result), gradients: Vec::new() };
-        if result.is_tracked() {
+        let mut outcome =
+            Outcome { result: unload(result), gradients: Vec::new(), loss: None, leaves: self.leaves };
+        if let Some(Bowl { centre, tilt }) = self.bowl {
+            let [centre, weights] =
+                [*centre, &weights(result.sizes())].map(|data| S::load::<f64>(data, Layout::Contiguous));
+            let y = result.cast::<f64>();
+            outcome.loss = Some((((&y - centre).square() + y * *tilt) * weights).sum_all());
+        } else if result.is_tracked() {
             let repeats = matches!(self.layout, Layout::Repeated | Layout::RepeatedLast);
             let layout = if repeats { Layout::Contiguous } else { self.layout };
             let mut weights = weights(result.sizes());
             weights.values.iter_mut().zip(self.kept).for_each(|(weight, &kept)| *weight *= f64::from(kept));
             let gradients = E::pull(result, S::load(&weights, layout));
-            outcome.gradients = self.leaves.iter().map(|of| of(&gradients)).collect();
+            outcome.gradients = outcome.leaves.iter().map(|leaf| (leaf.gradient)(&gradients)).collect();
         }
         outcome
     }

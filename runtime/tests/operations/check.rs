@@ -5,7 +5,7 @@ use crate::fixtures::{CASES, Case, Data, weights};
 use crate::table::{RECORDS, Run};
 use shapewise::DType;
 
-fn layouts(case: &Case) -> &'static [Layout] {
+pub fn layouts(case: &Case) -> &'static [Layout] {
     match case.name {
         "repeated" => &[Layout::Repeated],
         "repeated_last" => &[Layout::RepeatedLast],
@@ -44,7 +44,7 @@ fn compare(what: &str, got: &Data, want: &Data, tolerance: f64) -> Result<(), St
     }
 }
 
-fn compare_all(got: &[Data], want: &[Data], tolerance: f64) -> Result<(), String> {
+pub fn compare_all(got: &[Data], want: &[Data], tolerance: f64) -> Result<(), String> {
     if got.len() != want.len() {
         return Err(format!("there are {} gradients, not {}", got.len(), want.len()));
     }
@@ -98,7 +98,7 @@ fn matches_pytorch(dtype: DType) {
             if case.name == "extremes" || !dtype.is_float() {
                 return Ok(());
             }
-            let Outcome { result, gradients } = run(Call::new(&case.inputs, layout, true));
+            let Outcome { result, gradients, .. } = run(Call::new(&case.inputs, layout, true));
             compare(&format!("the recorded {layout:?} result"), &result, &want, tolerance)?;
             compare_all(&gradients, &case.gradients, 2.0 * tolerance)
                 .map_err(|why| format!("{layout:?} {why}"))

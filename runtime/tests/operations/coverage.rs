@@ -8,15 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-/// The public functions in `src/tensor` that compute no tensor from tensors or sizes, and on the last line, the
-/// kernels' functions that only the library uses.
+/// The public functions that are no operation, or whose results are derivatives. On the last line are the kernels'
+/// functions that only the library uses.
 const NOT_OPERATIONS: &str = "
-    from_vec from_slice item to_vec into_vec as_slice iter from_ndarray as_ndarray into_ndarray assert_close
-    len axis stride axis_names sizes strides offset rank element_count is_empty element_type device is_contiguous
-    is_tracked shares_storage describe check_sizes check_against
-    view_mut try_view_mut stand_in write
-    no_grad requires_grad backward of try_of
-    seeded state from_state next_u64 fork
+    from_vec from_slice len view_mut try_view_mut
+    requires_grad backward grad jacobian jacobian_each hessian with_vjp map_gradient
     mul_unless_zero div_unless_zero unit_scale
 ";
 
@@ -33,14 +29,31 @@ fn table() -> BTreeMap<&'static str, Vec<&'static str>> {
     table
 }
 
+/// The public methods of tensors in a folder or file, and the functions that make a tensor.
+fn functions_in(path: &Path) -> Vec<String> {
+    if let Ok(entries) = fs::read_dir(path) {
+        return entries.flat_map(|entry| functions_in(&entry.unwrap().path())).collect();
+    }
+    let (source, mut names) = (read(path), Vec::new());
+    for item in source.split("\n}\n") {
+        let head = item.lines().rfind(|line| line.starts_with("impl") || line.starts_with("pub fn"));
+        let is_typed = |head: &str| head.contains("> Tensor<") || head.contains("> ViewMut<");
+        if head
+            .is_some_and(|head| is_typed(head) || (head.starts_with("pub fn") && item.contains("-> Tensor<")))
+        {
+            let functions = item.lines().filter_map(|line| line.trim_start().strip_prefix("pub fn "));
+            names.extend(functions.map(|rest| rest.split(['<', '(']).next().unwrap().to_owned()));
+        }
+    }
+    names
+}
+
 #[test]
 fn every_operation_is_in_the_table() {
     let kernels = Unary::ALL.iter().map(|op| op.name()).chain(Binary::ALL.iter().map(|op| op.name()));
     let mut public: BTreeSet<String> = kernels.map(String::from).collect();
-    for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("src/tensor")).unwrap() {
-        let source = read(file.unwrap().path());
-        let names = source.lines().filter_map(|line| line.trim_start().strip_prefix("pub fn "));
-        public.extend(names.map(|rest| rest.split(['<', '(']).next().unwrap().to_owned()));
+    for folder in ["src/ops", "src/derivatives"] {
+        public.extend(functions_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)));
     }
     // Those named by a macro's parameter are the kernels' element-wise functions, which are counted above.
     public.retain(|name| {

@@ -62,7 +62,7 @@ fn holds_at_extremes(dtype: DType) {
                 return catch_unwind(AssertUnwindSafe(|| run(false)))
                     .map_or(Ok(()), |_| Err("it is not refused".into()));
             };
-            let Outcome { result, gradients } = run(true);
+            let Outcome { result, gradients, .. } = run(true);
             for got in [&run(false).result, &result] {
                 compare(got, want, dtype, Role::Result, 0.0)
                     .map_err(|why| format!("the {layout:?} result {why}"))?;

@@ -2,7 +2,8 @@
 //!
 //! `table.rs` has one record for each operation, and `make_fixtures.py` says what PyTorch gives for it. From the two,
 //! every operation is run in each of its element types and in every layout, and its gradient is checked against both
-//! PyTorch and finite differences. `SHAPEWISE_TEST_DEVICE` names the device; the default is `cpu`.
+//! PyTorch and finite differences. So are its `jvp` and its second derivatives, against finite differences.
+//! `SHAPEWISE_TEST_DEVICE` names the device; the default is `cpu`.
 
 mod autograd;
 mod call;
@@ -11,6 +12,7 @@ mod coverage;
 mod edges;
 mod extremes;
 mod fixtures;
+mod higher;
 mod left_out;
 mod refusals;
 mod sampling;
