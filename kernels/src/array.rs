@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::{fmt, slice};
 
+use crate::backend::Backend;
 use crate::dtype::with_element;
 use crate::error::ensure;
 use crate::handle::Handle;
-use crate::place::dispatch;
 use crate::storage::Storage;
-use crate::{DType, Element, Error, Layout, Place, Result, Scalar, cuda, pool};
+use crate::{DType, Element, Error, Layout, Place, Result, Scalar, pool};
 
 /// A shared buffer, an element type and a [`Layout`]. Cloning takes constant time.
 #[derive(Clone)]
@@ -90,12 +90,12 @@ impl Array {
 
     /// A row-major array of `value`, cast to `dtype`.
     pub fn full(dims: &[usize], value: Scalar, dtype: DType, place: Place) -> Result<Self> {
-        Self::allocate(dims, dtype, place)?.filled_by(|out| dispatch!(place, fill(out, value)))
+        Self::allocate(dims, dtype, place)?.filled_by(|out| place.fill(out, value))
     }
 
     /// The `i64` values `0..len`.
     pub fn iota(len: usize, place: Place) -> Result<Self> {
-        Self::allocate(&[len], DType::I64, place)?.filled_by(|out| dispatch!(place, iota(out)))
+        Self::allocate(&[len], DType::I64, place)?.filled_by(|out| place.iota(out))
     }
 
     /// Runs a kernel on a fresh output, unless it is empty: back ends never see an empty output.
@@ -267,31 +267,32 @@ impl Array {
     /// The same elements in a fresh row-major buffer.
     pub fn copy(&self) -> Result<Self> {
         let place = self.place();
-        Self::allocate(self.dims(), self.0.dtype, place)?.filled_by(|out| dispatch!(place, copy(out, self)))
+        Self::allocate(self.dims(), self.0.dtype, place)?.filled_by(|out| place.copy(out, self))
     }
 
     /// The same elements at `place`. An array that is already there is shared, not copied.
     pub fn to(&self, place: Place) -> Result<Self> {
-        if place == self.place() { Ok(self.clone()) } else { cuda::transfer(self, place) }
+        if place == self.place() {
+            return Ok(self.clone());
+        }
+        // The host cannot reach a device's memory, so the device makes the copy in either direction.
+        let device = if place == Place::Cpu { self.place() } else { place };
+        device.transfer(self, place)
     }
 
     /// The same elements on the CPU, in memory from which [`to`](Self::to) copies to `destination` without
     /// waiting: page-locked, if that is a GPU.
     pub fn staged_for(&self, destination: Place) -> Result<Self> {
         let host = self.to(Place::Cpu)?;
-        match destination {
-            Place::Cuda(ordinal) if !(host.is_page_locked() && host.0.layout.is_contiguous()) => {
-                Self::allocate_with(host.dims(), host.0.dtype, |bytes| {
-                    cuda::allocate_page_locked(bytes, ordinal)
-                })?
-                .filled_by(|out| crate::cpu::copy(out, &host))
-            }
-            _ => Ok(host),
+        if destination == Place::Cpu || (host.is_page_locked() && host.0.layout.is_contiguous()) {
+            return Ok(host);
         }
+        Self::allocate_with(host.dims(), host.0.dtype, |bytes| destination.allocate_page_locked(bytes))?
+            .filled_by(|out| Place::Cpu.copy(out, &host))
     }
 
     #[cfg(feature = "cuda")]
-    pub(crate) fn cuda_memory(&self) -> Option<&cuda::Memory> {
+    pub(crate) fn cuda_memory(&self) -> Option<&crate::cuda::Memory> {
         self.0.storage.cuda_memory()
     }
 

@@ -42,7 +42,7 @@ pub(crate) fn add(bytes: usize) {
 }
 
 /// Exact unless another thread is making or dropping arrays meanwhile.
-pub(crate) fn live_bytes() -> usize {
+pub(crate) fn total() -> usize {
     let total =
         running().iter().fold(ENDED.load(Relaxed), |total, count| total.wrapping_add(count.load(Relaxed)));
     total.cast_signed().max(0).cast_unsigned()

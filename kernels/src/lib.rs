@@ -13,6 +13,7 @@
 //! - Results never depend on the number of threads.
 
 mod array;
+mod backend;
 mod census;
 mod cpu;
 #[cfg(feature = "cuda")]

@@ -7,6 +7,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use crate::backend::Backend;
 use crate::sync::{AtomicUsize, fence};
 use crate::{Element, Error, Place, Result, census, cuda, pool};
 
@@ -75,10 +76,7 @@ impl Storage {
         if isize::try_from(bytes).is_err() {
             return Err(Error::TooLarge);
         }
-        match place {
-            Place::Cpu => pool::take(bytes).map(Self::new),
-            Place::Cuda(ordinal) => cuda::allocate(bytes, ordinal),
-        }
+        place.allocate(bytes)
     }
 
     pub(crate) fn from_vec<E: Element>(mut elements: Vec<E>) -> Self {

@@ -31,9 +31,9 @@ fn empty_the_pool() {
 /// Makes the statics before the model starts a thread, and checks that it leaves nothing alive.
 fn with_globals(model: impl FnOnce()) {
     empty_the_pool();
-    assert_eq!(census::live_bytes(), 0);
+    assert_eq!(census::total(), 0);
     model();
-    assert_eq!(census::live_bytes(), 0);
+    assert_eq!(census::total(), 0);
     empty_the_pool();
 }
 
@@ -126,5 +126,5 @@ fn a_pooled_buffer_goes_to_one_taker_or_is_freed() {
     let buffers = [take_and_write(LARGE, &bytes), taker.join().unwrap()];
     emptier.join().unwrap();
     assert!(bytes.get() <= 1 && !buffers[0].is(&buffers[1]));
-    assert_eq!(census::live_bytes(), 2 * LARGE);
+    assert_eq!(census::total(), 2 * LARGE);
 }

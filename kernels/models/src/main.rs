@@ -42,6 +42,7 @@ mod rounding;
 #[path = "../../src/storage.rs"]
 mod storage;
 
+mod backend;
 mod buffers;
 mod cuda;
 mod hand_off;

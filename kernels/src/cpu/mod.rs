@@ -5,6 +5,7 @@
 //! time by [`grid::transfer`], so that every arithmetic loop sees plain slices.
 
 mod attention;
+mod backend;
 mod bypass;
 mod copy;
 mod factor;
@@ -29,6 +30,7 @@ mod transpose;
 mod walk;
 
 pub(crate) use attention::attention;
+pub(crate) use backend::Cpu;
 pub(crate) use copy::{copy, fill, iota};
 pub(crate) use factor::{cholesky, solve};
 pub(crate) use fused::{map_into, map_reduce};
@@ -37,7 +39,7 @@ pub(crate) use index::{gather, require_indices, scatter_add};
 pub(crate) use normalize::{normalize, softmax};
 pub(crate) use order::{arg_reduce, argsort, cumsum};
 pub use parallel::{set_threads, threads};
-pub(crate) use product::{matmul, multiply, multiply_scattered};
+pub(crate) use product::matmul;
 pub(crate) use random::random;
 pub use random::random_bits;
 pub(crate) use screen::screen;

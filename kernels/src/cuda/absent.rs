@@ -1,17 +1,19 @@
 //! Stands in for the CUDA back end when its feature is off.
 
-use crate::ops::Explain;
+use crate::backend::{Backend, refuse_kernels};
 use crate::storage::Storage;
-use crate::{Array, Attention, Error, NormGradient, Place, Result, Trace};
+// The kernels' signatures may name any of the crate's types.
+use crate::*;
 
 /// No value of this type exists.
 pub(crate) enum Memory {}
 
-/// No value of this type exists.
-pub(crate) enum Check {}
+/// A device on which no array can be made.
+#[derive(Clone, Copy)]
+pub(crate) struct Cuda(#[expect(dead_code)] pub u32);
 
 #[cold]
-pub(crate) fn absent<T>() -> Result<T> {
+fn absent<T>() -> Result<T> {
     Err(Error::Cuda("this program was built without the `cuda` feature of shapewise".into()))
 }
 
@@ -23,40 +25,30 @@ pub(crate) fn is_present() -> bool {
     false
 }
 
-pub(crate) fn live_bytes(_: u32) -> usize {
-    0
-}
+impl Backend for Cuda {
+    refuse_kernels!();
 
-pub(crate) fn replay<R>(_: u32, step: impl FnOnce() -> R) -> R {
-    step()
-}
+    fn check(self) -> Result<()> {
+        absent()
+    }
 
-pub(crate) fn replayed_launches(_: u32) -> usize {
-    0
-}
+    fn allocate(self, _: usize) -> Result<Storage> {
+        absent()
+    }
 
-pub(crate) fn set_tf32(_: u32, _: bool) {}
+    fn live_bytes(self) -> usize {
+        0
+    }
 
-pub(crate) fn defer_checks(_: Option<Explain>) {}
+    fn transfer(self, _: &Array, _: Place) -> Result<Array> {
+        absent()
+    }
 
-macro_rules! refuse {
-    ($($name:ident($($argument:ty),*) -> $result:ty;)*) => {$(
-        pub(crate) fn $name($(_: $argument),*) -> Result<$result> {
-            absent()
-        }
-    )*};
-}
+    fn allocate_page_locked(self, _: usize) -> Result<Storage> {
+        absent()
+    }
 
-refuse! {
-    trace_attention(&Attention<'_>, &[usize]) -> Option<Trace>;
-    attention_gradients(&Attention<'_>, &Trace, &Array) -> [Array; 3];
-    normalize_gradient(&Array, &Array, usize, bool, f64, Option<&Array>) -> Option<NormGradient>;
-    mend_product(&mut Array, [&Array; 2], usize) -> ();
-    listened_check(Place, crate::Listener) -> Check;
-    screen(&mut Array, &Check, &crate::runs::Batch<'_>) -> ();
-    check(u32) -> ();
-    synchronize(u32) -> ();
-    allocate(usize, u32) -> Storage;
-    allocate_page_locked(usize, u32) -> Storage;
-    transfer(&Array, Place) -> Array;
+    fn synchronize(self) -> Result<()> {
+        absent()
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::ffi::CStr;
 use std::ptr::{from_mut, null, null_mut};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
@@ -226,10 +226,6 @@ impl Gpu {
     }
 }
 
-pub(crate) fn check(ordinal: u32) -> Result<()> {
-    Gpu::get(ordinal).map(drop)
-}
-
 pub(crate) fn count() -> usize {
     slots().map_or(0, <[_]>::len)
 }
@@ -237,18 +233,4 @@ pub(crate) fn count() -> usize {
 /// A driver that fails to start, as after an update with no reboot, most likely has a GPU behind it.
 pub(crate) fn is_present() -> bool {
     !matches!(start_driver(), Err(_) | Ok(CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY))
-}
-
-pub(crate) fn synchronize(ordinal: u32) -> Result<()> {
-    Gpu::get(ordinal)?.finish_after(|| Ok(()))
-}
-
-pub(crate) fn live_bytes(ordinal: u32) -> usize {
-    Gpu::get(ordinal).map_or(0, |gpu| gpu.live_bytes.load(Ordering::Relaxed))
-}
-
-pub(crate) fn set_tf32(ordinal: u32, allowed: bool) {
-    if let Ok(gpu) = Gpu::get(ordinal) {
-        gpu.tf32.store(allowed, Ordering::Relaxed);
-    }
 }

@@ -5,6 +5,7 @@
 //! that can refuse their data, in order to report it. A check of indices can instead be left for the next read.
 
 mod attention;
+mod backend;
 mod blame;
 mod blas;
 mod cache;
@@ -31,19 +32,15 @@ mod sort;
 mod source;
 mod transfer;
 
-pub(crate) use attention::{attention, attention_gradients, repair_product, trace_attention};
-pub(crate) use blame::defer_checks;
-pub(crate) use checks::listened_check;
+pub(crate) use attention::{attention, repair_product};
+pub(crate) use backend::Cuda;
 pub(crate) use fill::{copy, fill, iota, random};
 pub(crate) use fused::{map_into, map_reduce};
-pub(crate) use gpu::{check, count, is_present, live_bytes, set_tf32, synchronize};
+pub(crate) use gpu::{count, is_present};
 pub(crate) use index::{gather, require_indices};
 pub use kernel::Kernel;
-pub(crate) use linalg::{cholesky, matmul, mend_product, solve};
-pub(crate) use memory::{Memory, allocate, allocate_page_locked};
-pub(crate) use replay::{replay, replayed_launches};
-pub(crate) use rows::{arg_reduce, cumsum, normalize, normalize_gradient, softmax};
+pub(crate) use linalg::{cholesky, matmul, solve};
+pub(crate) use memory::Memory;
+pub(crate) use rows::{arg_reduce, cumsum, normalize, softmax};
 pub(crate) use scatter::scatter_add;
-pub(crate) use screen::screen;
 pub(crate) use sort::argsort;
-pub(crate) use transfer::transfer;

@@ -2,10 +2,10 @@
 
 use super::linalg::{matmul, matrices, with_columns};
 use super::{check_alike, check_dims, check_dtype, check_place};
+use crate::backend::Backend;
 use crate::dims::same;
 use crate::error::ensure;
-use crate::place::dispatch;
-use crate::{Array, DType, Dims, Place, Result, Scalar, cuda};
+use crate::{Array, DType, Dims, Place, Result, Scalar};
 
 const OP: &str = "attention";
 
@@ -60,15 +60,14 @@ impl Attention<'_> {
             return Array::full(&dims, Scalar::Int(0), q.dtype(), q.place());
         }
         Array::allocate(&dims, q.dtype(), q.place())?
-            .filled_by(|out| dispatch!(q.place(), attention(out, q, k, v, mask, causal, scale)))
+            .filled_by(|out| q.place().attention(out, q, k, v, mask, causal, scale))
     }
 
     /// As [`run`](Self::run), with a trace if the back end has fused [`gradients`](Self::gradients) for this case.
     pub fn run_traced(&self) -> Result<(Array, Option<Trace>)> {
         let dims = self.check()?;
-        if self.q.place() != Place::Cpu
-            && [self.q, self.v].iter().all(|operand| operand.layout().count() > 0)
-            && let Some(trace) = cuda::trace_attention(self, &dims)?
+        if [self.q, self.v].iter().all(|operand| operand.layout().count() > 0)
+            && let Some(trace) = self.q.place().trace_attention(self, &dims)?
         {
             return Ok((trace.mixed.clone(), Some(trace)));
         }
@@ -86,7 +85,7 @@ impl Attention<'_> {
             check_dims(OP, array, &dims)?;
         }
         ensure!(self.k.layout().count() > 0, "{OP}: the trace is that of other operands");
-        cuda::attention_gradients(self, trace, upstream)
+        self.q.place().attention_gradients(self, trace, upstream)
     }
 }
 
@@ -115,7 +114,7 @@ impl VisibleProduct<'_> {
         if weights.layout().count() == 0 {
             return Ok(plain);
         }
-        plain.filled_by(|out| dispatch!(weights.place(), repair_product(out, self)))
+        plain.filled_by(|out| weights.place().repair_product(out, self))
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::{Place, cuda};
+use crate::Place;
+use crate::backend::Backend;
 
 /// Makes the message for a bad index.
 pub(crate) type Explain = Arc<dyn Fn(i64) -> String + Send + Sync>;
@@ -16,14 +17,12 @@ pub fn deferring_checks<R>(
     explain: impl Fn(i64) -> String + Send + Sync + 'static,
     run: impl FnOnce() -> R,
 ) -> R {
-    let _scope = (place != Place::Cpu).then(|| cuda::defer_checks(Some(Arc::new(explain))));
-    run()
+    place.defer_checks(|| Some(Arc::new(explain)), run)
 }
 
 /// As [`deferring_checks`], but a GPU reports nothing. It is for indices that cannot be bad, or that another
 /// operation has checked.
 #[inline]
 pub fn trusting_indices<R>(place: Place, run: impl FnOnce() -> R) -> R {
-    let _scope = (place != Place::Cpu).then(|| cuda::defer_checks(None));
-    run()
+    place.defer_checks(|| None, run)
 }

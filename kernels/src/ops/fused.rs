@@ -1,8 +1,8 @@
 //! Element-wise programs, with or without a reduction at the end.
 
 use super::{check_alike, check_axis, check_dims, check_place};
+use crate::backend::Backend;
 use crate::error::{ensure, invalid};
-use crate::place::dispatch;
 use crate::{Array, AxisSet, Dims, Error, Instr, Layout, Place, Program, Reduce, Reg, Result, Scalar};
 
 #[inline]
@@ -18,7 +18,7 @@ pub fn map(program: &Program, inputs: &[Array], dims: &[usize], place: Place) ->
     check_inputs(inputs, dims, place)?;
     Array::allocate(dims, dtype, place)?.filled_by(|out| {
         let region = *out.layout();
-        dispatch!(place, map_into(out, &region, program, inputs))
+        place.map_into(out, &region, program, inputs)
     })
 }
 
@@ -35,7 +35,7 @@ pub fn map_into(dest: &mut Array, region: &Layout, program: &Program, inputs: &[
     if region.count() == 0 {
         return Ok(());
     }
-    dispatch!(dest.place(), map_into(dest, region, program, inputs))
+    dest.place().map_into(dest, region, program, inputs)
 }
 
 /// The parts end to end along `axis`. There must be at least one, and their other sizes must be equal.
@@ -84,7 +84,7 @@ pub fn map_reduce(
         return Array::full(&kept, value, dtype, place);
     }
     Array::allocate(&kept, dtype, place)?
-        .filled_by(|out| dispatch!(place, map_reduce(out, program, inputs, dims, reduce, over)))
+        .filled_by(|out| place.map_reduce(out, program, inputs, dims, reduce, over))
 }
 
 /// One of the results of [`map_many`].

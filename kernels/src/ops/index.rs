@@ -1,8 +1,8 @@
 //! Reading and adding at positions that an array gives.
 
 use super::{check_alike, check_axis, check_countable, check_dims, check_dtype, check_place};
+use crate::backend::Backend;
 use crate::error::ensure;
-use crate::place::dispatch;
 use crate::plan::Lookup;
 use crate::{Array, AxisSet, DType, Dims, Error, MAX_RANK, Result};
 
@@ -52,7 +52,7 @@ fn plan(table: &Array, axis: usize, ids: &Array, out: &[Source]) -> Result<Looku
 pub fn gather(table: &Array, axis: usize, ids: &Array, out: &[Source]) -> Result<Array> {
     let lookup = plan(table, axis, ids, out)?;
     Array::allocate(&lookup.dims, table.dtype(), table.place())?
-        .filled_by(|out| dispatch!(table.place(), gather(out, table, ids, &lookup)))
+        .filled_by(|out| table.place().gather(out, table, ids, &lookup))
 }
 
 /// Fails as [`gather`] would, unless each of `ids` is in `0..len`.
@@ -64,7 +64,7 @@ pub fn require_indices(ids: &Array, len: usize) -> Result<()> {
     }
     let (dims, table) = (ids.layout().shape(), Dims::filled(0, ids.dims().len()));
     let lookup = Lookup { dims, table, ids: ids.layout().strides().into(), len, step: 0 };
-    dispatch!(ids.place(), require_indices(ids, &lookup))
+    ids.place().require_indices(ids, &lookup)
 }
 
 /// Adds each of `values` to the element of `dest` that [`gather`] would have read for its position. A bad
@@ -81,5 +81,5 @@ pub fn scatter_add(dest: &mut Array, axis: usize, ids: &Array, values: &Array, o
     if values.layout().count() == 0 {
         return Ok(());
     }
-    dispatch!(dest.place(), scatter_add(dest, ids, values, &lookup))
+    dest.place().scatter_add(dest, ids, values, &lookup)
 }

@@ -1,11 +1,11 @@
 //! Kernels over batches of matrices. Operands have equal batch sizes, which a stride of 0 can provide.
 
 use super::{check_alike, check_countable, check_dtype};
+use crate::backend::Backend;
 use crate::dims::same;
 use crate::error::{ensure, invalid};
-use crate::place::dispatch;
 use crate::plan::Product;
-use crate::{Array, DType, Dims, Layout, Place, Result, Scalar, cuda};
+use crate::{Array, DType, Dims, Layout, Result, Scalar};
 
 /// The batch sizes, rows and columns.
 #[inline]
@@ -42,14 +42,14 @@ pub fn matmul(a: &Array, b: &Array) -> Result<Array> {
     if k == 0 {
         return Array::full(&dims, Scalar::Int(0), a.dtype(), a.place());
     }
-    Array::allocate(&dims, a.dtype(), a.place())?.filled_by(|out| dispatch!(a.place(), matmul(out, a, b)))
+    Array::allocate(&dims, a.dtype(), a.place())?.filled_by(|out| a.place().matmul(out, a, b))
 }
 
 /// As [`matmul`] on a GPU, but it leaves out the terms in which the operand at `gradient`, 0 or 1, is zero. So an
 /// infinity or a NaN that meets only zeros does no harm. It gives `None` on the CPU, where the caller can look first.
 pub fn gradient_product(operands: [&Array; 2], gradient: usize) -> Option<Result<Array>> {
-    let mended = |out: Array| out.filled_by(|out| cuda::mend_product(out, operands, gradient));
-    (operands[0].place() != Place::Cpu).then(|| matmul(operands[0], operands[1]).and_then(mended))
+    let mend = operands[0].place().mend_product()?;
+    Some(matmul(operands[0], operands[1]).and_then(|out| out.filled_by(|out| mend(out, operands, gradient))))
 }
 
 /// The product of two vectors or matrices over one axis of each, with the other axis of `a` first.
@@ -57,8 +57,10 @@ pub fn gradient_product(operands: [&Array; 2], gradient: usize) -> Option<Result
 /// It is a short cut on the CPU, where setting up views for [`matmul`] would take longer than a small product.
 /// It gives `None` for whatever it does not cover, mistakes included.
 pub fn plain_product(a: &Array, a_axis: usize, b: &Array, b_axis: usize) -> Option<Result<Array>> {
+    let place = a.place();
+    let multiply = place.multiply()?;
     let fits = |x: &Array, axis: usize| {
-        let usual = x.place() == Place::Cpu && x.dtype() == a.dtype() && x.dtype().is_float();
+        let usual = x.place() == place && x.dtype() == a.dtype() && x.dtype().is_float();
         usual
             && (axis + 1..=2).contains(&x.dims().len())
             && (1..=isize::MAX as usize).contains(&x.layout().count())
@@ -68,8 +70,8 @@ pub fn plain_product(a: &Array, a_axis: usize, b: &Array, b_axis: usize) -> Opti
     }
     let plan = Product::over(a.layout(), a_axis, b.layout(), b_axis);
     let dims = &[plan.m, plan.n][2 - a.dims().len()..b.dims().len()];
-    let out = Array::allocate(dims, a.dtype(), Place::Cpu);
-    Some(out.and_then(|out| out.filled_by(|out| crate::cpu::multiply(out, a, b, &plan))))
+    let out = Array::allocate(dims, a.dtype(), place);
+    Some(out.and_then(|out| out.filled_by(|out| multiply(out, a, b, &plan))))
 }
 
 /// The product of `[m, k]` and the matrix whose `k` rows are the positions of the first `split` axes of `b`.
@@ -77,8 +79,10 @@ pub fn plain_product(a: &Array, a_axis: usize, b: &Array, b_axis: usize) -> Opti
 /// It spares the CPU a copy of an operand whose axes cannot be merged. It gives `None` where a copy is no slower,
 /// and for mistakes.
 pub fn product_with_axes(a: &Array, b: &Array, split: usize) -> Option<Result<Array>> {
+    let place = a.place();
+    let multiply = place.multiply_scattered()?;
     let fits = |x: &Array| {
-        x.place() == Place::Cpu
+        x.place() == place
             && x.dtype() == DType::F32
             && (1..=isize::MAX as usize).contains(&x.layout().count())
     };
@@ -88,8 +92,8 @@ pub fn product_with_axes(a: &Array, b: &Array, split: usize) -> Option<Result<Ar
     }
     let n = columns.iter().product();
     let plan = Product::over(a.layout(), 1, &Layout::new(&[k, n], &[0, 0], 0), 0);
-    let out = Array::allocate(&[m, n], DType::F32, Place::Cpu);
-    Some(out.and_then(|out| out.filled_by(|out| crate::cpu::multiply_scattered(out, a, b, split, &plan))))
+    let out = Array::allocate(&[m, n], DType::F32, place);
+    Some(out.and_then(|out| out.filled_by(|out| multiply(out, a, b, split, &plan))))
 }
 
 fn check_square(op: &'static str, a: &Array) -> Result<()> {
@@ -102,11 +106,11 @@ fn check_square(op: &'static str, a: &Array) -> Result<()> {
 pub fn solve(a: &Array, b: &Array) -> Result<Array> {
     check_square("solve", a)?;
     chain("solve", a, b)?;
-    Array::allocate(b.dims(), a.dtype(), a.place())?.filled_by(|out| dispatch!(a.place(), solve(out, a, b)))
+    Array::allocate(b.dims(), a.dtype(), a.place())?.filled_by(|out| a.place().solve(out, a, b))
 }
 
 /// The lower triangular `l` with `l lᵀ = a`. Only the lower triangle of `a` is read.
 pub fn cholesky(a: &Array) -> Result<Array> {
     check_square("cholesky", a)?;
-    Array::allocate(a.dims(), a.dtype(), a.place())?.filled_by(|out| dispatch!(a.place(), cholesky(out, a)))
+    Array::allocate(a.dims(), a.dtype(), a.place())?.filled_by(|out| a.place().cholesky(out, a))
 }

@@ -1,7 +1,7 @@
 //! Seeded samples.
 
 use super::check_dtype;
-use crate::place::dispatch;
+use crate::backend::Backend;
 use crate::{Array, DType, Place, Result};
 
 /// What [`random`] samples from.
@@ -23,6 +23,5 @@ pub fn random(
     place: Place,
 ) -> Result<Array> {
     check_dtype("random", dtype, dtype.is_float())?;
-    Array::allocate(dims, dtype, place)?
-        .filled_by(|out| dispatch!(place, random(out, distribution, key, counter)))
+    Array::allocate(dims, dtype, place)?.filled_by(|out| place.random(out, distribution, key, counter))
 }

@@ -1,17 +1,16 @@
 //! Kernels that work along one axis.
 
 use super::{check_alike, check_axis, check_dims, check_dtype};
+use crate::backend::Backend;
 use crate::error::ensure;
-use crate::place::dispatch;
-use crate::{Array, DType, Dims, Place, Result, cuda};
+use crate::{Array, DType, Dims, Result};
 
 /// The softmax along `axis`, or its logarithm. A row that is all -∞ gives 0, or -∞ for the logarithm.
 /// Elements of +∞ share all of a row's weight evenly.
 pub fn softmax(x: &Array, axis: usize, log: bool) -> Result<Array> {
     check_axis("softmax", x, axis)?;
     check_dtype("softmax", x.dtype(), x.dtype().is_float())?;
-    Array::allocate(x.dims(), x.dtype(), x.place())?
-        .filled_by(|out| dispatch!(x.place(), softmax(out, x, axis, log)))
+    Array::allocate(x.dims(), x.dtype(), x.place())?.filled_by(|out| x.place().softmax(out, x, axis, log))
 }
 
 /// A mean of squares that is finite, and at least this large, has lost nothing to overflow or underflow in `f32` or
@@ -35,7 +34,7 @@ pub fn normalize(
 ) -> Result<Array> {
     check_norm(x, axis, [gain, bias])?;
     Array::allocate(x.dims(), x.dtype(), x.place())?
-        .filled_by(|out| dispatch!(x.place(), normalize(out, x, axis, centre, eps, gain, bias)))
+        .filled_by(|out| x.place().normalize(out, x, axis, centre, eps, gain, bias))
 }
 
 fn check_norm(x: &Array, axis: usize, weights: [Option<&Array>; 2]) -> Result<()> {
@@ -65,16 +64,14 @@ pub fn normalize_gradient(
     eps: f64,
     gain: Option<&Array>,
 ) -> Result<Option<NormGradient>> {
-    if x.place() == Place::Cpu {
-        return Ok(None);
-    }
+    let Some(kernel) = x.place().normalize_gradient() else { return Ok(None) };
     check_norm(x, axis, [gain, None])?;
     check_alike("normalize", x, upstream)?;
     check_dims("normalize", upstream, x.dims())?;
     if x.layout().count() == 0 || !x.layout().is_contiguous() || !upstream.layout().is_contiguous() {
         return Ok(None);
     }
-    cuda::normalize_gradient(x, upstream, axis, centre, eps, gain)
+    kernel(x, upstream, axis, centre, eps, gain)
 }
 
 /// The `i64` position along `axis` of the first NaN, or else of the first greatest (if `max`) or least element.
@@ -83,21 +80,19 @@ pub fn arg_reduce(x: &Array, axis: usize, max: bool) -> Result<Array> {
     let mut dims = Dims::from(x.dims());
     let len = dims.remove(axis);
     ensure!(len > 0, "an empty axis has no {} element", if max { "greatest" } else { "least" });
-    Array::allocate(&dims, DType::I64, x.place())?
-        .filled_by(|out| dispatch!(x.place(), arg_reduce(out, x, axis, max)))
+    Array::allocate(&dims, DType::I64, x.place())?.filled_by(|out| x.place().arg_reduce(out, x, axis, max))
 }
 
 /// Running sums along `axis`, from its end if `reverse`.
 pub fn cumsum(x: &Array, axis: usize, reverse: bool) -> Result<Array> {
     check_axis("cumsum", x, axis)?;
     check_dtype("cumsum", x.dtype(), x.dtype() != DType::Bool)?;
-    Array::allocate(x.dims(), x.dtype(), x.place())?
-        .filled_by(|out| dispatch!(x.place(), cumsum(out, x, axis, reverse)))
+    Array::allocate(x.dims(), x.dtype(), x.place())?.filled_by(|out| x.place().cumsum(out, x, axis, reverse))
 }
 
 /// The `i64` positions that sort `axis`. Equal elements keep their order, and NaN is the greatest.
 pub fn argsort(x: &Array, axis: usize, descending: bool) -> Result<Array> {
     check_axis("argsort", x, axis)?;
     Array::allocate(x.dims(), DType::I64, x.place())?
-        .filled_by(|out| dispatch!(x.place(), argsort(out, x, axis, descending)))
+        .filled_by(|out| x.place().argsort(out, x, axis, descending))
 }

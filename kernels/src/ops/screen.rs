@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::check_place;
+use crate::backend::Backend;
 use crate::error::ensure;
 use crate::runs::Batch;
-use crate::{Array, DType, Place, Result, Scalar, cpu, cuda};
+use crate::{Array, DType, Place, Result, Scalar, cpu};
 
 /// An array of floats to be screened.
 #[derive(Clone, Copy)]
@@ -59,7 +60,6 @@ pub fn screen_on_gpu<'a>(
 ) -> Result<Array> {
     ensure!(place != Place::Cpu, "screen_on_gpu: {place} is no GPU");
     let mut passed = Array::full(&[], Scalar::Int(1), DType::I32, place)?;
-    let check = cuda::listened_check(place, listener)?;
-    in_batches(arrays, place, |batch| cuda::screen(&mut passed, &check, batch))?;
+    place.queue_screen(&mut passed, listener, |read| in_batches(arrays, place, read))?;
     Ok(passed)
 }

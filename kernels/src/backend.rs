@@ -1,0 +1,243 @@
+//! What a device must provide. `cpu/backend.rs` and `cuda/backend.rs` implement it, and a [`Place`] passes each call
+//! on to the back end that serves it.
+//!
+//! To add a kernel, add its signature to `kernels` below, and export a function of that name from `cpu/mod.rs` and
+//! from `cuda/mod.rs`. A kernel that only some devices have goes in `methods`, with a default.
+
+use crate::cpu::Cpu;
+use crate::cuda::{self, Cuda};
+use crate::error::invalid;
+use crate::ops::Explain;
+use crate::runs::Batch;
+use crate::storage::Storage;
+use crate::{
+    Array, Attention, AxisSet, Distribution, Layout, Listener, NormGradient, Place, Program, Reduce, Result,
+    Scalar, Trace, VisibleProduct, plan,
+};
+
+/// Declares [`Backend`] from one list, and implements it for [`Place`]. Every method takes `self` before the arguments
+/// that are listed, and `= value` gives it a default.
+macro_rules! backend {
+    (
+        kernels {$(
+            $(#[$kernel_doc:meta])*
+            fn $kernel:ident($($operand:ident: $Operand:ty),* $(,)?) -> $Outcome:ty;
+        )*}
+        methods {$(
+            $(#[$method_doc:meta])*
+            fn $method:ident $(<$Generic:ident>)? ($($argument:ident: $Argument:ty),* $(,)?) -> $Return:ty
+                $(= $default:expr)?;
+        )*}
+    ) => {
+        /// The kernels and the memory of one kind of device.
+        ///
+        /// A back end may trust its arguments, which [`crate::ops`] has checked. An `out` is fresh, row-major and not
+        /// empty, and the kernel must write all of it.
+        #[allow(clippy::too_many_arguments, reason = "a kernel's own arguments follow `self`")]
+        #[allow(unused_variables, reason = "a default ignores most of its arguments")]
+        pub(crate) trait Backend: Copy {
+            $($(#[$kernel_doc])* fn $kernel(self, $($operand: $Operand),*) -> $Outcome;)*
+            $(backend! {
+                @declare [$(#[$method_doc])* fn $method $(<$Generic>)? (self, $($argument: $Argument),*) -> $Return]
+                $($default)?
+            })*
+        }
+
+        impl Backend for Place {
+            $(backend! { @dispatch $kernel [] ($($operand: $Operand),*) -> $Outcome })*
+            $(backend! { @dispatch $method [$($Generic)?] ($($argument: $Argument),*) -> $Return })*
+        }
+
+        /// Implements each kernel by the function of its name in the parent module.
+        macro_rules! forward_kernels {
+            () => {$(
+                #[inline(always)]
+                fn $kernel(self, $($operand: $Operand),*) -> $Outcome {
+                    super::$kernel($($operand),*)
+                }
+            )*};
+        }
+        pub(crate) use forward_kernels;
+
+        /// Implements each kernel by the error that `absent` gives.
+        #[cfg(not(feature = "cuda"))]
+        macro_rules! refuse_kernels {
+            () => {$(
+                fn $kernel(self, $(_: $Operand),*) -> $Outcome {
+                    absent()
+                }
+            )*};
+        }
+        #[cfg(not(feature = "cuda"))]
+        pub(crate) use refuse_kernels;
+    };
+    (@declare [$($signature:tt)*]) => { $($signature)*; };
+    (@declare [$($signature:tt)*] $default:expr) => { #[inline] $($signature)* { $default } };
+    (@dispatch $name:ident [$($Generic:ident)?] ($($argument:ident: $Argument:ty),*) -> $Return:ty) => {
+        #[inline(always)]
+        fn $name<$($Generic)?>(self, $($argument: $Argument),*) -> $Return {
+            match self {
+                Self::Cpu => Cpu.$name($($argument),*),
+                Self::Cuda(ordinal) => Cuda(ordinal).$name($($argument),*),
+            }
+        }
+    };
+}
+
+backend! {
+    // Every back end has these. Each is described at the function of its name in `ops/`, or at that method of `Array`.
+    kernels {
+        fn fill(out: &mut Array, value: Scalar) -> Result<()>;
+        fn iota(out: &mut Array) -> Result<()>;
+        fn random(out: &mut Array, distribution: Distribution, key: u64, counter: u64) -> Result<()>;
+        fn copy(out: &mut Array, x: &Array) -> Result<()>;
+
+        fn map_into(dest: &mut Array, region: &Layout, program: &Program, inputs: &[Array]) -> Result<()>;
+        fn map_reduce(
+            out: &mut Array, program: &Program, inputs: &[Array], dims: &[usize], reduce: Reduce, over: AxisSet,
+        ) -> Result<()>;
+
+        fn gather(out: &mut Array, table: &Array, ids: &Array, lookup: &plan::Lookup) -> Result<()>;
+        fn require_indices(ids: &Array, lookup: &plan::Lookup) -> Result<()>;
+        fn scatter_add(dest: &mut Array, ids: &Array, values: &Array, lookup: &plan::Lookup) -> Result<()>;
+
+        fn softmax(out: &mut Array, x: &Array, axis: usize, log: bool) -> Result<()>;
+        fn normalize(
+            out: &mut Array, x: &Array, axis: usize, centre: bool, eps: f64, gain: Option<&Array>, bias: Option<&Array>,
+        ) -> Result<()>;
+        fn arg_reduce(out: &mut Array, x: &Array, axis: usize, max: bool) -> Result<()>;
+        fn cumsum(out: &mut Array, x: &Array, axis: usize, reverse: bool) -> Result<()>;
+        fn argsort(out: &mut Array, x: &Array, axis: usize, descending: bool) -> Result<()>;
+
+        fn matmul(out: &mut Array, a: &Array, b: &Array) -> Result<()>;
+        fn solve(out: &mut Array, a: &Array, b: &Array) -> Result<()>;
+        fn cholesky(out: &mut Array, a: &Array) -> Result<()>;
+
+        fn attention(
+            out: &mut Array, q: &Array, k: &Array, v: &Array, mask: Option<&Array>, causal: bool, scale: f64,
+        ) -> Result<()>;
+        /// Turns `out`, which holds the plain product, into the [`VisibleProduct`].
+        fn repair_product(out: &mut Array, product: &VisibleProduct<'_>) -> Result<()>;
+    }
+
+    // A back end writes these in its `impl`, and may leave out those that have a default.
+    methods {
+        /// Whether arrays can live here, and if not, why not.
+        fn check() -> Result<()>;
+        /// A buffer with arbitrary contents.
+        fn allocate(bytes: usize) -> Result<Storage>;
+        /// The bytes that live arrays hold here.
+        fn live_bytes() -> usize;
+
+        // For a device with memory of its own.
+
+        /// A row-major copy of `x` at `to`. The two places differ, and this device is one of them.
+        fn transfer(x: &Array, to: Place) -> Result<Array> = lacks("transfer");
+        /// Host memory that this device can read while the host goes on.
+        fn allocate_page_locked(bytes: usize) -> Result<Storage> = lacks("page-locked memory");
+
+        // For a device that queues its work.
+
+        /// Waits for all queued work, and reports a deferred check that failed.
+        fn synchronize() -> Result<()> = Ok(());
+        /// Runs `step`, and launches work that an earlier step also did in a cheaper way.
+        fn replay<R>(step: impl FnOnce() -> R) -> R = step();
+        /// How many launches `replay` has made in that way.
+        fn replayed_launches() -> usize = 0;
+        /// Calls `run` without waiting for its checks of indices. If `explain` gives `None`, their failures are ignored.
+        fn defer_checks<R>(explain: impl FnOnce() -> Option<Explain>, run: impl FnOnce() -> R) -> R = run();
+        /// Screens each batch that `batches` hands over, without waiting. A failure clears `passed`, and `listener`
+        /// hears of it later.
+        fn queue_screen(
+            passed: &mut Array, listener: Listener, batches: impl FnOnce(ReadBatch<'_>) -> Result<()>,
+        ) -> Result<()> = lacks("queued screening");
+
+        // Faster ways, without which the caller composes the same result from the kernels above.
+
+        /// Says whether `f32` products may round their operands to TF32.
+        fn set_tf32(allowed: bool) -> () = ();
+        /// Runs attention, whose result has sizes `dims`, if `attention_gradients` covers this case.
+        fn trace_attention(task: &Attention<'_>, dims: &[usize]) -> Result<Option<Trace>> = Ok(None);
+        /// The gradients of the queries, the keys and the values, for a trace that `trace_attention` gave.
+        fn attention_gradients(task: &Attention<'_>, trace: &Trace, upstream: &Array) -> Result<[Array; 3]>
+            = lacks("fused gradient of attention");
+
+        // These give the kernel itself, so that a caller learns that there is none before it prepares the arguments.
+
+        fn normalize_gradient() -> Option<NormalizeGradient> = None;
+        fn mend_product() -> Option<MendProduct> = None;
+        fn multiply() -> Option<Multiply> = None;
+        fn multiply_scattered() -> Option<MultiplyScattered> = None;
+    }
+}
+
+/// Takes one batch of the arrays that are being screened.
+pub(crate) type ReadBatch<'a> = &'a mut dyn FnMut(&Batch<'_>) -> Result<()>;
+
+/// The kernel of [`crate::normalize_gradient`], for contiguous operands. It may still decline a case.
+pub(crate) type NormalizeGradient = fn(
+    x: &Array,
+    upstream: &Array,
+    axis: usize,
+    centre: bool,
+    eps: f64,
+    gain: Option<&Array>,
+) -> Result<Option<NormGradient>>;
+
+/// Turns `out`, which holds the plain product, into the [`crate::gradient_product`].
+pub(crate) type MendProduct = fn(out: &mut Array, operands: [&Array; 2], gradient: usize) -> Result<()>;
+
+/// The kernel of [`crate::plain_product`], which runs a plan that describes the operands.
+pub(crate) type Multiply = fn(out: &mut Array, a: &Array, b: &Array, plan: &plan::Product) -> Result<()>;
+
+/// The kernel of [`crate::product_with_axes`]. The plan gives `b` no strides.
+pub(crate) type MultiplyScattered =
+    fn(out: &mut Array, a: &Array, b: &Array, split: usize, plan: &plan::Product) -> Result<()>;
+
+#[cold]
+fn lacks<T>(what: &str) -> Result<T> {
+    Err(invalid(format_args!("this device has no {what}")))
+}
+
+// The part of the interface that other crates may call.
+impl Place {
+    /// Whether arrays can live here, and if not, why not.
+    pub fn check(self) -> Result<()> {
+        Backend::check(self)
+    }
+
+    /// The number of usable CUDA devices.
+    pub fn cuda_count() -> usize {
+        cuda::count()
+    }
+
+    /// Whether the machine seems to have a GPU, usable or not. It is false without the `cuda` feature.
+    pub fn cuda_is_present() -> bool {
+        cuda::is_present()
+    }
+
+    /// Waits for all work queued here. Like a read, it reports a [deferred](crate::deferring_checks) check that failed.
+    pub fn synchronize(self) -> Result<()> {
+        Backend::synchronize(self)
+    }
+
+    /// Whether `f32` products here may round their operands to TF32. The CPU never does.
+    pub fn set_tf32(self, allowed: bool) {
+        Backend::set_tf32(self, allowed);
+    }
+
+    /// Runs `step`. On a GPU, work that an earlier step also did is launched as CUDA graphs.
+    pub fn replay<R>(self, step: impl FnOnce() -> R) -> R {
+        Backend::replay(self, step)
+    }
+
+    /// How many kernels and products have been launched here as parts of graphs.
+    pub fn replayed_launches(self) -> usize {
+        Backend::replayed_launches(self)
+    }
+
+    /// Bytes held here by live arrays. Pooled and borrowed memory does not count.
+    pub fn live_bytes(self) -> usize {
+        Backend::live_bytes(self)
+    }
+}

@@ -1,0 +1,38 @@
+//! The CPU as a [`Backend`].
+
+use crate::backend::{Backend, Multiply, MultiplyScattered, forward_kernels};
+use crate::storage::Storage;
+// The kernels' signatures may name any of the crate's types.
+use crate::*;
+
+/// The host, whose kernels have finished when they return.
+#[derive(Clone, Copy)]
+pub(crate) struct Cpu;
+
+impl Backend for Cpu {
+    forward_kernels!();
+
+    #[inline]
+    fn check(self) -> Result<()> {
+        Ok(())
+    }
+
+    #[inline]
+    fn allocate(self, bytes: usize) -> Result<Storage> {
+        pool::take(bytes).map(Storage::new)
+    }
+
+    fn live_bytes(self) -> usize {
+        census::total()
+    }
+
+    #[inline]
+    fn multiply(self) -> Option<Multiply> {
+        Some(super::product::multiply)
+    }
+
+    #[inline]
+    fn multiply_scattered(self) -> Option<MultiplyScattered> {
+        Some(super::product::multiply_scattered)
+    }
+}
