@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::gpu::Gpu;
-use super::{attention, blame, checks, linalg, memory, replay, rows, screen, transfer};
+use super::{attention, checks, deferred_errors, linalg, memory, replay, rows, screen, transfer};
 use crate::backend::{Backend, MendProduct, NormalizeGradient, ReadBatch, forward_kernels};
 use crate::ops::Explain;
 use crate::storage::Storage;
@@ -50,7 +50,7 @@ impl Backend for Cuda {
     }
 
     fn defer_checks<R>(self, explain: impl FnOnce() -> Option<Explain>, run: impl FnOnce() -> R) -> R {
-        let _scope = blame::defer_checks(explain());
+        let _scope = deferred_errors::defer_checks(explain());
         run()
     }
 

@@ -1,59 +1,16 @@
-//! The slots in which kernels report a bad index, and how they come back to the host.
+//! Lends a slot to each check of indices, and brings its verdict back to the host.
 //!
-//! A free slot holds all ones, so a check costs no launch to prepare. The slots in use are copied back with the next
-//! read, in the same wait.
-
-use std::collections::{BTreeSet, VecDeque};
+//! The slots in use are copied back with the next read, in the same wait.
 
 use cudarc::driver::sys;
 
-use super::blame::{self, Blame, Policy};
-use super::gpu::{Gpu, lock};
-use super::transfer::landing;
+use super::check_slots::{SLOT_BYTES, SLOTS, WORDS, bad_index};
+use super::deferred_errors::{self, Blame, Policy};
+use super::download::landing;
+use super::gpu::Gpu;
 use crate::plan::cuda::Argument;
+use crate::sync::lock;
 use crate::{Array, DType, Error, Listener, Place, Result, warn};
-
-/// After this many checks with no read between them, the next one waits.
-const SLOTS: usize = 4096;
-/// `INDEX_WORDS` and `INDEX_BITS` in `walk.cuh`.
-const WORDS: usize = 3;
-const BITS: usize = 22;
-const SLOT_BYTES: usize = 8 * WORDS;
-
-/// The index that a slot holds, if its check failed.
-fn bad_index(words: &[i64]) -> Option<i64> {
-    let part = |word: usize| (words[word] & ((1 << BITS) - 1)) << (word * BITS);
-    (words[0] != -1).then(|| (0..WORDS).map(part).fold(0, |index, part| index | part))
-}
-
-/// A GPU's slots.
-#[derive(Default)]
-pub(super) struct Slots {
-    /// Zero until the first check. The memory is never freed.
-    start: u64,
-    /// The slots from here on have never been used.
-    fresh: usize,
-    /// The lowest goes first, so that a read copies few, and a loop meets the same ones at every step.
-    free: BTreeSet<usize>,
-    /// The checks whose kernels are all queued, oldest first.
-    queued: VecDeque<(usize, Option<Blame>, Option<Listener>)>,
-    /// How many have left that queue.
-    settled: usize,
-}
-
-impl Slots {
-    fn address(&self, slot: usize) -> u64 {
-        self.start + (slot * SLOT_BYTES) as u64
-    }
-
-    fn take(&mut self) -> Option<usize> {
-        self.free.pop_first().or_else(|| {
-            let slot = Some(self.fresh).filter(|&slot| slot < SLOTS)?;
-            self.fresh += 1;
-            Some(slot)
-        })
-    }
-}
 
 /// The use of one slot. As an argument it is the slot's address, whose first word is all ones unless an index was
 /// bad. It must be kept until every kernel that takes it has been launched.
@@ -185,7 +142,7 @@ impl Gpu {
                 other.settle_after(|| Ok(()))?;
             }
         }
-        blame::report(self.ordinal)
+        deferred_errors::report(self.ordinal)
     }
 
     fn has_checks_for_this_thread(&self) -> bool {

@@ -6,7 +6,7 @@ use super::fused::{bits_of, map_into, strides_of};
 use super::gpu::Gpu;
 use super::kernel::{File, same_size};
 use super::launch::address;
-use super::transfer::bytes_of;
+use super::memory::bytes_of;
 use crate::plan::cuda::{Grid, Transpose, Walk};
 use crate::{Array, Distribution, Instr, Program, Result, Scalar};
 

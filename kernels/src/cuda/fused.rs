@@ -2,7 +2,7 @@
 
 use super::fill::copy;
 use super::kernel::Kernel;
-use super::launch::Status;
+use super::status::Status;
 use crate::plan::cuda::{Argument, Grid, Reduction, Walk};
 use crate::{
     Array, AxisSet, Binary, DType, Dims, Element, Error, Instr, Layout, Place, Program, Reduce, Result,

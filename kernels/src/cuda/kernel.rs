@@ -1,6 +1,6 @@
 //! What tells one compiled kernel from another: its file, its types, and the steps fused into it.
 
-use super::nvrtc;
+use super::driver::nvrtc;
 use super::source::Fused;
 use crate::plan::cuda::{Pass, Tiling};
 use crate::{DType, Program, Reduce, Result};
@@ -220,6 +220,6 @@ impl Kernel {
 
     /// A cubin for a compute capability, such as 90 for `sm_90`. It needs NVRTC, and no GPU.
     pub fn compile(&self, architecture: u32) -> Result<Vec<u8>> {
-        nvrtc::compile(self.file.name(), &self.source(), architecture)
+        nvrtc::compile(self.file.name(), &self.source(), HEADERS, architecture)
     }
 }

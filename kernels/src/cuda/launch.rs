@@ -5,13 +5,15 @@ use std::ptr::null_mut;
 
 use cudarc::driver::sys;
 
-use super::cache::Entry;
-use super::command::{Command, Function, Launch};
-use super::gpu::{Gpu, Handle, lock};
+use super::cubin_cache::Entry;
+use super::driver::api::Handle;
+use super::driver::command::{Command, Function, Launch};
+use super::driver::nvrtc;
+use super::gpu::Gpu;
 use super::kernel::{HEADERS, Kernel};
-use super::nvrtc;
 use crate::plan::cuda::{Argument, Grid};
-use crate::{Array, DType, Error, Place, Result, Scalar};
+use crate::sync::lock;
+use crate::{Array, Place, Result};
 
 /// The device address of an array's first element, for work that this thread is about to queue.
 pub(super) fn address(array: &Array) -> u64 {
@@ -40,13 +42,14 @@ impl Gpu {
         }
         // Compiling is slow, so it is done outside the lock. Two threads may then both do it.
         let name = kernel.file.name();
-        let inputs = (kernel.source(), HEADERS, nvrtc::options(self.architecture), self.nvrtc.version);
+        let inputs =
+            (kernel.source(), HEADERS, nvrtc::options(self.context.architecture), self.context.nvrtc.version);
         let entry = Entry::new(name, inputs);
         let load = |cubin: &[u8]| self.with_room(|| self.load(kernel, cubin));
         let function = match entry.read().map(|cubin| load(&cubin)) {
             Some(Ok(function)) => function,
             _ => {
-                let cubin = kernel.compile(self.architecture)?;
+                let cubin = kernel.compile(self.context.architecture)?;
                 entry.write(&cubin);
                 load(&cubin)?
             }
@@ -56,7 +59,7 @@ impl Gpu {
     }
 
     fn load(&self, kernel: &Kernel, cubin: &[u8]) -> Result<sys::CUfunction> {
-        let (name, (major, minor)) = (kernel.file.name(), self.nvrtc.version);
+        let (name, (major, minor)) = (kernel.file.name(), self.context.nvrtc.version);
         let doing = format!("loading the kernel {name}, compiled by NVRTC {major}.{minor},");
         let (mut module, mut function) = (null_mut(), null_mut());
         let name = CString::new(name).expect("no NUL in a kernel's name");
@@ -64,7 +67,7 @@ impl Gpu {
         self.call(&doing, |_| unsafe { sys::cuModuleLoadData(&mut module, cubin.as_ptr().cast()) })?;
         // SAFETY: the module is never unloaded.
         self.call(&doing, |_| unsafe { sys::cuModuleGetFunction(&mut function, module, name.as_ptr()) })?;
-        if let bytes @ 1.. = kernel.shared_bytes(self.architecture) {
+        if let bytes @ 1.. = kernel.shared_bytes(self.context.architecture) {
             let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: as above.
             self.call(&doing, |_| unsafe { sys::cuFuncSetAttribute(function, limit, bytes as i32) })?;
@@ -82,25 +85,11 @@ impl Kernel {
     /// `place`, and nothing else may refer to those that it writes.
     pub(super) unsafe fn launch(&self, place: Place, grid: Grid, arguments: &[&dyn Argument]) -> Result<()> {
         let gpu = Gpu::at(place)?;
-        let Some(sizes) = grid.sizes(gpu.block_limit) else { return Ok(()) };
+        let Some(sizes) = grid.sizes(gpu.context.block_limit) else { return Ok(()) };
         let (function, shared_bytes) =
-            (Function(gpu.function(self)?), self.shared_bytes(gpu.architecture) as u32);
+            (Function(gpu.function(self)?), self.shared_bytes(gpu.context.architecture) as u32);
         let mut words = Vec::with_capacity(128);
         arguments.iter().for_each(|argument| argument.pack(&mut words));
         gpu.submit(Command::Kernel(Launch { function, sizes, shared_bytes, words }))
-    }
-}
-
-/// A word in which a kernel reports the first position at which its data was bad.
-pub(super) struct Status(pub Array);
-
-impl Status {
-    pub fn new(place: Place) -> Result<Self> {
-        Array::full(&[], Scalar::Int(-1), DType::I64, place).map(Self)
-    }
-
-    /// Waits for the kernel, and returns `error` if it reported anything.
-    pub fn or_fail(&self, error: Error) -> Result<()> {
-        if self.0.to_vec::<i64>()? == [-1] { Ok(()) } else { Err(error) }
     }
 }

@@ -1,11 +1,16 @@
 //! Kernels over batches of matrices.
 
-use super::blas;
+use std::sync::atomic::Ordering;
+
+use super::driver::command::Command;
+use super::driver::cublas;
 use super::fill::{copy, copy_matrices, fill};
 use super::fused::strides_of;
+use super::gpu::Gpu;
 use super::kernel::File;
-use super::launch::Status;
-use crate::plan::cuda::{Argument, Grid, Route, Team, Walk, result_strides, tiles};
+use super::launch::address;
+use super::status::Status;
+use crate::plan::cuda::{Argument, Call, Gemm, Grid, Route, Team, Walk, result_strides, tiles};
 use crate::plan::{Matrix, Product};
 use crate::{Array, Error, Result, Scalar};
 
@@ -16,12 +21,24 @@ const TILE: usize = 16;
 pub(crate) fn matmul(out: &mut Array, a: &Array, b: &Array) -> Result<()> {
     match Route::of(a.layout(), b.layout()) {
         Route::Empty => fill(out, Scalar::Int(0)),
-        Route::Blas(gemm) if a.dtype().is_float() => blas::multiply(out, a, b, &gemm),
+        Route::Blas(gemm) if a.dtype().is_float() => multiply_with_cublas(out, a, b, &gemm),
         Route::Copy(0) if a.dtype().is_float() => matmul(out, &a.copy()?, b),
         Route::Copy(_) if a.dtype().is_float() => matmul(out, a, &b.copy()?),
         Route::CopyMatrices if a.dtype().is_float() => matmul(out, a, &copy_matrices(b)?),
         _ => multiply_in_tiles(out, a, b),
     }
+}
+
+/// Runs `gemm`, the plan for the layouts of `a` and `b`.
+fn multiply_with_cublas(out: &mut Array, a: &Array, b: &Array, gemm: &Gemm) -> Result<()> {
+    let gpu = Gpu::at(out.place())?;
+    let (arrays, tf32) = ([a, b, &*out], gpu.tf32.load(Ordering::Relaxed));
+    gemm.calls().try_for_each(|Call { offsets, batch }| {
+        let addresses =
+            [0, 1, 2].map(|of| address(arrays[of]) + (offsets[of] * arrays[of].dtype().size()) as u64);
+        let product = cublas::Product::new(gemm, batch, addresses, arrays.map(Array::dtype), tf32);
+        gpu.submit(Command::Product(product))
+    })
 }
 
 impl Argument for (&Array, Matrix) {

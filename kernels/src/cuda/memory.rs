@@ -7,10 +7,12 @@ use std::sync::atomic::Ordering;
 
 use cudarc::driver::sys::{self, CUresult};
 
-use super::blame::Moment;
-use super::gpu::{Gpu, Handle, checked, lock};
+use super::deferred_errors::Moment;
+use super::driver::api::{Handle, checked};
+use super::gpu::Gpu;
 use crate::storage::{Header, Owner, Storage};
-use crate::{Error, Place, Result};
+use crate::sync::lock;
+use crate::{Array, Error, Place, Result};
 
 /// Locking pages takes milliseconds, so freed blocks are kept, up to this many bytes.
 const SPARE_LIMIT: usize = 1 << 30;
@@ -74,6 +76,11 @@ impl Drop for Memory {
     }
 }
 
+/// The bytes that the elements of a contiguous array take up.
+pub(super) fn bytes_of(array: &Array) -> usize {
+    array.layout().count() * array.dtype().size()
+}
+
 fn allocated(status: CUresult, bytes: usize, place: Place) -> Result<()> {
     match status {
         CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(Error::OutOfMemory { bytes, place }),
@@ -95,16 +102,7 @@ impl Gpu {
         let spare = lock(&self.spare).take_all();
         self.free(spare)?;
         self.synchronize()?;
-        self.trim_pool()
-    }
-
-    /// Waits for the frees on the stream, and gives the pool's idle blocks back. The device must be bound.
-    pub(super) fn trim_pool(&self) -> Result<()> {
-        // SAFETY: the stream is never destroyed, and trimming touches only memory that nothing uses.
-        unsafe {
-            checked("queued work", sys::cuStreamSynchronize(self.stream.0))?;
-            checked("trimming the pool", sys::cuMemPoolTrimTo(self.pool.0, 0))
-        }
+        self.context.trim_pool()
     }
 
     /// Runs something that may need device memory, and if it fails, runs it again with all the room there is.
@@ -115,7 +113,7 @@ impl Gpu {
 
     fn ask_driver(&self, stream: sys::CUstream, bytes: usize) -> Result<u64> {
         self.with_room(|| {
-            self.bind()?;
+            self.context.bind()?;
             let mut address = 0;
             // SAFETY: the stream is this device's, and the driver writes one local.
             let status = unsafe { sys::cuMemAllocAsync(&mut address, bytes, stream) };
@@ -126,7 +124,7 @@ impl Gpu {
     /// Device memory that work queued on `stream` from now on may use.
     pub(super) fn allocate_on(&'static self, stream: sys::CUstream, bytes: usize) -> Result<Storage> {
         // Another stream could overtake the kernels that still use a spare block.
-        let spare = if stream == self.stream.0 { lock(&self.spare).take(bytes) } else { None };
+        let spare = if stream == self.context.stream.0 { lock(&self.spare).take(bytes) } else { None };
         let address = match spare {
             Some(address) => address,
             None if bytes == 0 => 0,
@@ -141,7 +139,7 @@ impl Gpu {
 
 pub(crate) fn allocate(bytes: usize, ordinal: u32) -> Result<Storage> {
     let gpu = Gpu::get(ordinal)?;
-    gpu.allocate_on(gpu.stream.0, bytes)
+    gpu.allocate_on(gpu.context.stream.0, bytes)
 }
 
 /// One of eight sizes between each power of two and the next, so that similar requests share blocks.
@@ -153,13 +151,13 @@ fn host_capacity(bytes: usize) -> usize {
 pub(crate) fn allocate_page_locked(bytes: usize, ordinal: u32) -> Result<Storage> {
     let gpu = Gpu::get(ordinal)?;
     isize::try_from(bytes).map_err(|_| Error::TooLarge)?;
-    gpu.release_finished_uploads()?;
+    gpu.uploads.release_finished(&gpu.context)?;
     let (capacity, mut start) = (host_capacity(bytes), null_mut());
     let mut spare = lock(&SPARE_BLOCKS);
     if let Some(at) = spare.iter().position(|block| block.1 == capacity) {
         start = spare.swap_remove(at).0.0;
     } else if bytes > 0 {
-        gpu.bind()?;
+        gpu.context.bind()?;
         // SAFETY: the driver writes one local, and then the block is this function's to fill.
         unsafe {
             allocated(

@@ -4,39 +4,61 @@
 //! order. Calls return once their work is queued. Only a copy to the host waits, and so do the kernels
 //! that can refuse their data, in order to report it. A check of indices can instead be left for the next read.
 
-mod attention;
-mod backend;
-mod blame;
-mod blas;
-mod cache;
-mod checks;
-mod command;
-mod fill;
-mod folders;
-mod fused;
-mod gpu;
-mod graph;
-mod index;
+// Each module uses only those declared before it, which goes for the methods that they add to `Gpu` too. The blank
+// lines keep rustfmt from sorting them.
+
+mod driver;
+
+// What a `Gpu` is made of.
+mod source;
+
 mod kernel;
-mod launch;
-mod library;
-mod linalg;
+
+mod deferred_errors;
+
+mod check_slots;
+
+// An open device, and then what can be done with one.
+mod gpu;
+
 mod memory;
-mod nvrtc;
+
+mod download;
 mod peer;
 mod replay;
+
+mod checks;
+mod cubin_cache;
+
+mod launch;
+
+mod transfer;
+
+mod status;
+
+// The kernels.
+mod fused;
+
+mod fill;
+
+mod index;
+mod linalg;
 mod rows;
-mod scatter;
 mod screen;
 mod sort;
-mod source;
-mod transfer;
+
+mod attention;
+mod scatter;
+
+// All of the above as a `Backend`.
+mod backend;
 
 pub(crate) use attention::{attention, repair_product};
 pub(crate) use backend::Cuda;
+pub(crate) use driver::api::is_present;
 pub(crate) use fill::{copy, fill, iota, random};
 pub(crate) use fused::{map_into, map_reduce};
-pub(crate) use gpu::{count, is_present};
+pub(crate) use gpu::count;
 pub(crate) use index::{gather, require_indices};
 pub use kernel::Kernel;
 pub(crate) use linalg::{cholesky, matmul, solve};

@@ -4,8 +4,9 @@ use std::ptr::from_ref;
 
 use cudarc::driver::sys;
 
-use super::gpu::{Gpu, lock};
+use super::gpu::Gpu;
 use crate::Result;
+use crate::sync::lock;
 
 /// `CUmemAccessDesc`, whose fields cudarc names differently from one version of CUDA to the next.
 #[repr(C)]
@@ -30,14 +31,17 @@ impl Gpu {
         let mut possible = 0;
         // SAFETY: the driver writes one local.
         self.call("asking about peer access", |_| unsafe {
-            sys::cuDeviceCanAccessPeer(&mut possible, peer.device, self.device)
+            sys::cuDeviceCanAccessPeer(&mut possible, peer.context.device, self.context.device)
         })?;
         if possible != 0 {
-            let access =
-                Access { location_kind: LOCATION_IS_DEVICE, device: peer.device, flags: READ_AND_WRITE };
+            let access = Access {
+                location_kind: LOCATION_IS_DEVICE,
+                device: peer.context.device,
+                flags: READ_AND_WRITE,
+            };
             // The driver may still refuse, as when a device has too many peers. Copies then go through the host.
             // SAFETY: the pool is never destroyed, and the driver reads one description.
-            unsafe { sys::cuMemPoolSetAccess(self.pool.0, from_ref(&access).cast(), 1) };
+            unsafe { sys::cuMemPoolSetAccess(self.context.pool.0, from_ref(&access).cast(), 1) };
         }
         asked.push(peer.ordinal);
         Ok(())

@@ -2,17 +2,18 @@
 
 use std::ptr::null_mut;
 
-use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::sys;
 
-use super::gpu::{Gpu, Handle, checked, lock};
+use super::download::landing;
+use super::driver::api::{Handle, checked};
+use super::driver::event::Event;
+use super::gpu::Gpu;
 use super::kernel::File;
 use super::launch::address;
-use super::memory::allocate_page_locked;
+use super::memory::bytes_of;
 use crate::plan::cuda::{Argument, Grid};
 use crate::{Array, DType, Place, Result};
 
-/// A host that is this many uploads ahead waits, so that page-locked memory cannot pile up.
-const MAX_UPLOADS: usize = 16;
 /// Up to this many bytes go through page-locked memory, since one more copy on the host costs less than a wait.
 const MAX_STAGED: usize = 1 << 20;
 
@@ -37,9 +38,6 @@ impl Argument for Parcel<'_> {
     }
 }
 
-/// A point in a stream's queue.
-struct Event(Handle<sys::CUevent_st>);
-
 impl Event {
     /// The point that the main stream of `gpu`, or this other one, has now been filled to.
     fn record(gpu: &Gpu, other: Option<sys::CUstream>) -> Result<Self> {
@@ -59,42 +57,6 @@ impl Event {
         // SAFETY: the event is alive, and the wait outlasts it harmlessly.
         gpu.call("ordering streams", |stream| unsafe { sys::cuStreamWaitEvent(stream, self.0.0, 0) })
     }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        // SAFETY: nothing else holds the handle.
-        unsafe { sys::cuEventDestroy_v2(self.0.0) };
-    }
-}
-
-/// A copy from page-locked memory that may still be running. Since it holds a share of its source, the
-/// source is not freed meanwhile, and a write to it goes to a copy.
-pub(super) struct Upload {
-    done: Event,
-    _source: Array,
-}
-
-impl Gpu {
-    pub(super) fn release_finished_uploads(&self) -> Result<()> {
-        let mut uploads = lock(&self.uploads);
-        while let Some(oldest) = uploads.front() {
-            self.bind()?;
-            let (event, must_wait) = (oldest.done.0.0, uploads.len() >= MAX_UPLOADS);
-            // SAFETY: the event is alive.
-            match unsafe { if must_wait { sys::cuEventSynchronize(event) } else { sys::cuEventQuery(event) } }
-            {
-                CUresult::CUDA_ERROR_NOT_READY => break,
-                status => checked("uploading", status)?,
-            }
-            uploads.pop_front();
-        }
-        Ok(())
-    }
-}
-
-pub(super) fn bytes_of(array: &Array) -> usize {
-    array.layout().count() * array.dtype().size()
 }
 
 /// A row-major copy of `x` at another place.
@@ -123,10 +85,10 @@ fn deposit(out: &mut Array, bytes: &[u8]) -> Result<()> {
 
 /// Uploads have a stream of their own: on the kernels' stream, one from pageable memory may wait for them all.
 fn upload(x: Array, gpu: &'static Gpu) -> Result<Array> {
-    gpu.release_finished_uploads()?;
-    let stream = gpu.upload_stream.0;
+    gpu.uploads.release_finished(&gpu.context)?;
+    let stream = gpu.context.upload_stream.0;
     let out = Array::allocate_with(x.dims(), x.dtype(), |bytes| gpu.allocate_on(stream, bytes))?;
-    // SAFETY: both are contiguous and of one size. Either this function waits for the copy, or an `Upload`
+    // SAFETY: both are contiguous and of one size. Either this function waits for the copy, or `uploads`
     // keeps `x` unchanged until it is done, and the stream that uses and frees `out` waits for it.
     gpu.call("uploading", |_| unsafe {
         sys::cuMemcpyHtoDAsync_v2(address(&out), x.first().cast(), bytes_of(&x), stream)
@@ -134,7 +96,7 @@ fn upload(x: Array, gpu: &'static Gpu) -> Result<Array> {
     let ordered = if x.is_page_locked() {
         Event::record(gpu, Some(stream)).and_then(|done| {
             done.precede(gpu)?;
-            lock(&gpu.uploads).push_back(Upload { done, _source: x.clone() });
+            gpu.uploads.push(done, x.clone());
             Ok(())
         })
     } else {
@@ -148,27 +110,6 @@ fn upload(x: Array, gpu: &'static Gpu) -> Result<Array> {
         return Err(error);
     }
     Ok(out)
-}
-
-/// Host memory for a download. It is page-locked if that can be had, so that several copies can share one wait.
-pub(super) fn landing(dims: &[usize], dtype: DType, gpu: &Gpu) -> Result<Array> {
-    Array::allocate_with(dims, dtype, |bytes| allocate_page_locked(bytes, gpu.ordinal))
-        .or_else(|_| Array::allocate(dims, dtype, Place::Cpu))
-}
-
-impl Gpu {
-    /// Queues a copy that fills `to` from an address on this device.
-    ///
-    /// # Safety
-    ///
-    /// `to` must be a contiguous array on the host, which nothing reads or frees until the stream has been waited
-    /// for. There must be as many bytes at `from`.
-    pub(super) unsafe fn queue_download(&self, to: &Array, from: u64) -> Result<()> {
-        // SAFETY: the caller vouches for both sides.
-        self.call("downloading", |stream| unsafe {
-            sys::cuMemcpyDtoHAsync_v2(to.first().cast(), from, bytes_of(to), stream)
-        })
-    }
 }
 
 fn download(out: &mut Array, x: &Array) -> Result<()> {
@@ -187,7 +128,14 @@ fn copy_between_devices(out: &mut Array, x: &Array) -> Result<()> {
     // SAFETY: both are contiguous and of one size. The copy waits for the work that makes `x`, and work
     // that would change or free `x` waits for the copy.
     to.call("copying between devices", |stream| unsafe {
-        sys::cuMemcpyPeerAsync(address(out), to.context.0, address(x), from.context.0, bytes_of(x), stream)
+        sys::cuMemcpyPeerAsync(
+            address(out),
+            to.context.handle.0,
+            address(x),
+            from.context.handle.0,
+            bytes_of(x),
+            stream,
+        )
     })?;
     Event::record(to, None)?.precede(from)
 }

@@ -1,6 +1,7 @@
 //! Attention, as two products around a softmax, for a bounded number of queries at a time.
 
-use super::{aligned, corner, repair_product, slice};
+use super::padding::{aligned, corner, slice};
+use super::repair::repair_product;
 use crate::cuda::fill::{copy, fill};
 use crate::cuda::fused::{computed_as, map_into};
 use crate::cuda::kernel::width;

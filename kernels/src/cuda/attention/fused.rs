@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use super::{aligned, corner, padded};
+use super::padding::{aligned, corner, padded};
 use crate::cuda::fill::copy;
 use crate::cuda::gpu::Gpu;
 use crate::cuda::kernel::{File, Kernel};
@@ -22,7 +22,13 @@ pub(super) fn tiling(task: &Attention<'_>, pass: Pass) -> Result<Option<Tiling>>
     if d == 0 || t.max(s).max(tiles) > MAX_COUNT {
         return Ok(None);
     }
-    Ok(Tiling::new(pass, task.q.dtype(), d.max(e), gpu.architecture, gpu.tf32.load(Ordering::Relaxed)))
+    Ok(Tiling::new(
+        pass,
+        task.q.dtype(),
+        d.max(e),
+        gpu.context.architecture,
+        gpu.tf32.load(Ordering::Relaxed),
+    ))
 }
 
 /// The batch sizes, and the rows and columns.

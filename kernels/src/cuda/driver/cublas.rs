@@ -3,16 +3,14 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::{from_ref, null_mut, without_provenance_mut};
 use std::sync::Mutex;
-use std::sync::atomic::Ordering;
 
 use cudarc::driver::sys::CUstream;
 
-use super::command::Command;
-use super::gpu::{Gpu, Handle, lock};
-use super::launch::address;
-use super::library::{Opened, Search, Verdict, check_major, function_table};
-use crate::plan::cuda::{Call, Gemm, Operand};
-use crate::{Array, DType, Error, Result};
+use super::api::Handle;
+use super::library::{Verdict, function_table};
+use super::search::{Opened, Search, check_major};
+use crate::plan::cuda::{Gemm, Operand};
+use crate::{DType, Error, Result};
 
 /// `cublasStatus_t`, which is 0 for success.
 type Status = c_int;
@@ -36,7 +34,7 @@ const R_16F: c_int = 2;
 const R_16BF: c_int = 14;
 
 function_table! {
-    pub(super) struct Functions {
+    struct Functions {
         fn cublasGetProperty(c_int, *mut c_int) -> Status;
         fn cublasCreate_v2(*mut Context) -> Status;
         fn cublasSetStream_v2(Context, CUstream) -> Status;
@@ -73,8 +71,8 @@ fn checked(status: Status) -> Result<()> {
 }
 
 /// A usable copy of the library. It is found apart from NVRTC, so the two may come from different toolkits.
-pub(super) struct Cublas {
-    pub functions: Functions,
+pub(crate) struct Cublas {
+    functions: Functions,
     _library: Opened,
 }
 
@@ -106,12 +104,15 @@ impl Cublas {
 }
 
 /// A handle, which works on one stream.
-pub(super) struct Blas(Handle<c_void>);
+pub(crate) struct Blas {
+    functions: &'static Functions,
+    handle: Handle<c_void>,
+}
 
 impl Blas {
     /// The device must be bound to this thread. `workspace` is an address and a size. Without one, cuBLAS uses its own.
-    pub fn new(gpu: &Gpu, stream: CUstream, workspace: Option<(u64, usize)>) -> Result<Self> {
-        let (functions, mut handle) = (&gpu.cublas.functions, null_mut());
+    pub fn new(library: &'static Cublas, stream: CUstream, workspace: Option<(u64, usize)>) -> Result<Self> {
+        let (functions, mut handle) = (&library.functions, null_mut());
         // SAFETY: the library stays open, and the handle, the stream and the workspace are never destroyed.
         unsafe {
             checked((functions.cublasCreate_v2)(&mut handle))?;
@@ -122,11 +123,11 @@ impl Blas {
                 checked((functions.cublasSetWorkspace_v2)(handle, pointer(address), bytes))?;
             }
         }
-        Ok(Self(Handle(handle)))
+        Ok(Self { functions, handle: Handle(handle) })
     }
 
     /// The device must be bound to this thread.
-    pub fn multiply(&mut self, gpu: &Gpu, product: &Product) -> Result<()> {
+    pub fn multiply(&mut self, product: &Product) -> Result<()> {
         let &Product { sizes: [m, k, n], operands: [left, right], batch, compute, .. } = product;
         let (one, zero): (Input, Input) = match compute {
             COMPUTE_64F => (from_ref(&1f64).cast(), from_ref(&0f64).cast()),
@@ -141,15 +142,15 @@ impl Blas {
         let status = unsafe {
             // The plain entry point is the one that PyTorch's `mm` calls, so it chooses among the same kernels.
             if batch == 1 {
-                (gpu.cublas.functions.cublasGemmEx)(
-                    self.0.0, op_b, op_a, n, m, k,
+                (self.functions.cublasGemmEx)(
+                    self.handle.0, op_b, op_a, n, m, k,
                     one, b, type_b, right.leading, a, type_a, left.leading,
                     zero, out, type_out, n,
                     compute, GEMM_DEFAULT,
                 )
             } else {
-                (gpu.cublas.functions.cublasGemmStridedBatchedEx)(
-                    self.0.0, op_b, op_a, n, m, k,
+                (self.functions.cublasGemmStridedBatchedEx)(
+                    self.handle.0, op_b, op_a, n, m, k,
                     one, b, type_b, right.leading, stride_b, a, type_a, left.leading, stride_a,
                     zero, out, type_out, n, stride_out,
                     batch, compute, GEMM_DEFAULT,
@@ -166,7 +167,7 @@ fn pointer(address: u64) -> *mut c_void {
 
 /// The arguments of one call. Lists of three are for the left operand, the right one and the result.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Product {
+pub(crate) struct Product {
     sizes: [i32; 3],
     operands: [Operand; 2],
     addresses: [u64; 3],
@@ -177,43 +178,29 @@ pub(super) struct Product {
 }
 
 impl Product {
+    /// One of the calls of `gemm`, for `batch` matrices. `tf32` lets it round operands of `f32`.
+    pub fn new(gemm: &Gemm, batch: i32, addresses: [u64; 3], dtypes: [DType; 3], tf32: bool) -> Self {
+        let compute = match dtypes[0] {
+            DType::F64 => COMPUTE_64F,
+            DType::F32 if tf32 => COMPUTE_32F_FAST_TF32,
+            _ => COMPUTE_32F,
+        };
+        let &Gemm { sizes, operands, strides, .. } = gemm;
+        Self { sizes, operands, addresses, types: dtypes.map(data_type), strides, batch, compute }
+    }
+
     /// Keeps of each address only what cuBLAS chooses a kernel by.
     pub fn with_only_alignments(&self) -> Self {
         Self { addresses: self.addresses.map(|address| address % 256), ..self.clone() }
     }
-
-    /// Puts it on the stream of `gpu`, which must be bound to this thread.
-    pub fn start(&self, gpu: &Gpu) -> Result<()> {
-        match &mut *lock(&gpu.blas) {
-            Some(blas) => blas.multiply(gpu, self),
-            slot => slot.insert(Blas::new(gpu, gpu.stream.0, None)?).multiply(gpu, self),
-        }
-    }
 }
 
-fn data_type(array: &Array) -> c_int {
-    match array.dtype() {
+fn data_type(dtype: DType) -> c_int {
+    match dtype {
         DType::F16 => R_16F,
         DType::BF16 => R_16BF,
         DType::F32 => R_32F,
         DType::F64 => R_64F,
         other => unreachable!("cuBLAS was given {other}"),
     }
-}
-
-/// Runs `gemm`, the plan for the layouts of `a` and `b`.
-pub(super) fn multiply(out: &mut Array, a: &Array, b: &Array, gemm: &Gemm) -> Result<()> {
-    let gpu = Gpu::at(out.place())?;
-    let compute = match a.dtype() {
-        DType::F64 => COMPUTE_64F,
-        DType::F32 if gpu.tf32.load(Ordering::Relaxed) => COMPUTE_32F_FAST_TF32,
-        _ => COMPUTE_32F,
-    };
-    let (arrays, &Gemm { sizes, operands, strides, .. }) = ([a, b, &*out], gemm);
-    gemm.calls().try_for_each(|Call { offsets, batch }| {
-        let addresses =
-            [0, 1, 2].map(|of| address(arrays[of]) + (offsets[of] * arrays[of].dtype().size()) as u64);
-        let types = arrays.map(data_type);
-        gpu.submit(Command::Product(Product { sizes, operands, addresses, types, strides, batch, compute }))
-    })
 }

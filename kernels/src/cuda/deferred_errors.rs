@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::gpu::lock;
 use crate::ops::Explain;
+use crate::sync::lock;
 use crate::{Error, Result};
 
 /// A thread, and the last operation with a deferred check that it had begun.

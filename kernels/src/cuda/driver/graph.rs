@@ -6,10 +6,11 @@ use std::sync::OnceLock;
 
 use cudarc::driver::sys::{self, CUfunction, CUgraph, CUgraphExec, CUgraphNode, CUresult, CUstream};
 
-use super::blas::{Blas, Product};
+use super::api::{Handle, checked, driver};
 use super::command::{Command, Launch};
-use super::gpu::{Gpu, Handle, checked};
-use super::library::{self, function_table};
+use super::context::Context;
+use super::cublas::{Blas, Product};
+use super::library::function_table;
 use crate::{Error, Result};
 
 /// The workspace that cuBLAS recommends, and by default gives itself, on its newest GPUs.
@@ -36,7 +37,7 @@ function_table! {
 
 fn versioned() -> Result<&'static Versioned> {
     static TABLE: OnceLock<Result<Versioned>> = OnceLock::new();
-    let load = || Versioned::load(library::driver()?).map_err(Error::Cuda);
+    let load = || Versioned::load(driver()?).map_err(Error::Cuda);
     TABLE.get_or_init(load).as_ref().map_err(Error::clone)
 }
 
@@ -66,34 +67,34 @@ pub(super) struct Recorder {
 
 impl Recorder {
     /// Its stream, handle and workspace are never freed. Graphs can share the workspace, since they run in turn.
-    pub fn new(gpu: &Gpu) -> Result<Self> {
+    pub fn new(context: &Context) -> Result<Self> {
         let mut workspace = 0;
         // SAFETY: the driver writes one local. The memory is allocated on the stream that will use it.
         checked("allocating", unsafe {
-            sys::cuMemAllocAsync(&mut workspace, WORKSPACE_BYTES, gpu.stream.0)
+            sys::cuMemAllocAsync(&mut workspace, WORKSPACE_BYTES, context.stream.0)
         })?;
-        Self::with_workspace(gpu, workspace).inspect_err(|_| {
+        Self::with_workspace(context, workspace).inspect_err(|_| {
             // SAFETY: nothing has been given the memory to work in.
-            unsafe { sys::cuMemFreeAsync(workspace, gpu.stream.0) };
+            unsafe { sys::cuMemFreeAsync(workspace, context.stream.0) };
         })
     }
 
-    fn with_workspace(gpu: &Gpu, workspace: u64) -> Result<Self> {
+    fn with_workspace(context: &Context, workspace: u64) -> Result<Self> {
         let mut stream: CUstream = null_mut();
         let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: the driver writes one local.
         checked("creating a stream", unsafe { sys::cuStreamCreate(&mut stream, flags) })?;
         // Without a workspace, cuBLAS would record allocations, which a graph within another may not hold.
-        let blas = Blas::new(gpu, stream, Some((workspace, WORKSPACE_BYTES)))?;
+        let blas = Blas::new(context.cublas, stream, Some((workspace, WORKSPACE_BYTES)))?;
         Ok(Self { stream: Handle(stream), blas })
     }
 
-    fn record(&mut self, gpu: &Gpu, product: &Product) -> Result<Draft> {
+    fn record(&mut self, product: &Product) -> Result<Draft> {
         // The other modes forbid some calls to every thread, or to this one, in the meantime.
         let (mode, mut graph) = (sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED, null_mut());
         // SAFETY: the stream is alive, and only this borrow uses it.
         checked("recording", unsafe { sys::cuStreamBeginCapture_v2(self.stream.0, mode) })?;
-        let multiplied = self.blas.multiply(gpu, product);
+        let multiplied = self.blas.multiply(product);
         // SAFETY: as above, and the driver writes one local.
         checked("recording", unsafe { sys::cuStreamEndCapture(self.stream.0, &mut graph) })?;
         multiplied.and(Ok(Draft(Handle(graph))))
@@ -112,7 +113,7 @@ pub(super) struct Graph {
 
 impl Graph {
     /// `recorder` is asked for only if there is a product.
-    pub fn new(gpu: &Gpu, commands: &[Command], recorder: &mut Option<Recorder>) -> Result<Self> {
+    pub fn new(context: &Context, commands: &[Command], recorder: &mut Option<Recorder>) -> Result<Self> {
         let (mut graph, mut executable) = (null_mut(), null_mut());
         // SAFETY: the driver writes one local.
         checked("creating a graph", unsafe { sys::cuGraphCreate(&mut graph, 0) })?;
@@ -129,9 +130,9 @@ impl Graph {
                 Command::Product(product) => {
                     let recorder = match recorder {
                         Some(recorder) => recorder,
-                        None => recorder.insert(Recorder::new(gpu)?),
+                        None => recorder.insert(Recorder::new(context)?),
                     };
-                    let child = recorder.record(gpu, product)?;
+                    let child = recorder.record(product)?;
                     // SAFETY: as above, and the driver copies the child.
                     let status =
                         unsafe { sys::cuGraphAddChildGraphNode(&mut node, graph, after, count, child.0.0) };
@@ -165,9 +166,9 @@ impl Graph {
         Ok(true)
     }
 
-    pub fn start(&self, gpu: &Gpu) -> Result<()> {
+    pub fn start(&self, context: &Context) -> Result<()> {
         // SAFETY: the makers of the commands vouch for them.
-        checked("launching a graph", unsafe { sys::cuGraphLaunch(self.executable.0, gpu.stream.0) })
+        checked("launching a graph", unsafe { sys::cuGraphLaunch(self.executable.0, context.stream.0) })
     }
 }
 

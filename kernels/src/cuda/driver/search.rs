@@ -1,4 +1,4 @@
-//! Opens NVIDIA's libraries, and chooses among the copies that a machine has.
+//! Chooses among the copies of NVIDIA's libraries that a machine has.
 //!
 //! cudarc takes the first NVRTC or cuBLAS that the loader offers, which may not suit the driver or the GPU. So those
 //! two are opened here, and called through a table of functions.
@@ -6,69 +6,18 @@
 use std::collections::HashSet;
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 
 use libloading::Library;
 
-use super::folders;
-use super::gpu::lock;
+use super::api::{OLDEST, driver_major};
+use super::install_paths;
+use super::library::{Verdict, open};
+use crate::sync::lock;
 use crate::{Error, Result};
 
-/// The oldest major version of CUDA that will do.
-pub(super) const OLDEST: i32 = 12;
 /// The newest major version that is looked for by name, unless the driver is newer.
 const NEWEST: i32 = 13;
-
-/// Declares a struct of pointers to C functions, each in a field of its own name. `load` fills it from a library,
-/// and the pointers are valid for as long as that stays open.
-macro_rules! function_table {
-    ($(#[$doc:meta])* $visibility:vis struct $Table:ident {
-        $(fn $name:ident($($argument:ty),* $(,)?) -> $result:ty;)*
-    }) => {
-        $(#[$doc])*
-        #[allow(non_snake_case, reason = "the fields are named as the library names its functions")]
-        $visibility struct $Table {
-            $(pub $name: unsafe extern "C" fn($($argument),*) -> $result,)*
-        }
-
-        impl $Table {
-            /// Fails with a phrase that names the first function that the library lacks.
-            $visibility fn load(library: &libloading::Library) -> std::result::Result<Self, String> {
-                Ok(Self {$(
-                    // SAFETY: the declaration follows the library's header, and calling the pointer is unsafe.
-                    $name: *unsafe { library.get(stringify!($name)) }
-                        .map_err(|_| concat!("it lacks ", stringify!($name)))?,
-                )*})
-            }
-        }
-    };
-}
-pub(super) use function_table;
-
-/// A library, or a phrase that says why it was refused.
-pub(super) type Verdict<T> = std::result::Result<T, String>;
-
-fn open(path: &Path) -> Verdict<Library> {
-    // SAFETY: it has the name of an NVIDIA library, whose initialisers ask nothing of the caller.
-    unsafe { Library::new(path.as_os_str()) }.map_err(|error| {
-        let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
-        format!("it cannot be loaded ({cause})")
-    })
-}
-
-/// The driver's library. cudarc panics without it, so this comes before any call. The names are in cudarc's order,
-/// so that both find the same file.
-pub(super) fn driver() -> Result<&'static Library> {
-    static DRIVER: OnceLock<Option<Library>> = OnceLock::new();
-    let names: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so", "libcuda.so.1"] };
-    DRIVER.get_or_init(|| names.iter().find_map(|name| open(Path::new(name)).ok())).as_ref().ok_or_else(
-        || {
-            Error::Cuda(
-                "the NVIDIA driver (libcuda) was not found: this machine may have no NVIDIA GPU".into(),
-            )
-        },
-    )
-}
 
 /// An open library, with those that it needs.
 pub(super) struct Opened {
@@ -137,12 +86,13 @@ impl<T> Search<T> {
 
     /// The paths to try, in order. Names that cannot suit the driver come last, only so that the error lists them.
     fn candidates(&self) -> Vec<PathBuf> {
-        let newest = super::gpu::driver_major().unwrap_or(NEWEST);
+        let newest = driver_major().unwrap_or(NEWEST);
         let suitable: Vec<_> = (OLDEST..=newest).rev().map(Some).collect();
         let others: Vec<_> =
             [None, Some(OLDEST - 1)].into_iter().chain((newest + 1..=NEWEST + 1).map(Some)).collect();
         // A name in the empty folder is left to the loader.
-        let folders: Vec<_> = [PathBuf::new()].into_iter().chain(folders::holding(self.wheel)).collect();
+        let folders: Vec<_> =
+            [PathBuf::new()].into_iter().chain(install_paths::holding(self.wheel)).collect();
         let (mut paths, mut seen) = (Vec::new(), HashSet::new());
         for majors in [suitable, others] {
             for folder in &folders {
@@ -190,7 +140,7 @@ fn is_bare(path: &Path) -> bool {
 
 /// Refuses a library of this major version if it is too old, or so new that the driver cannot do `what`.
 pub(super) fn check_major(title: &str, major: i32, what: &str) -> Verdict<()> {
-    match super::gpu::driver_major() {
+    match driver_major() {
         _ if major < OLDEST => Err(format!("{title} {major} is too old")),
         Some(driver) if major > driver => Err(format!("the driver is for CUDA {driver}, and cannot {what}")),
         _ => Ok(()),

@@ -4,8 +4,8 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::Mutex;
 
-use super::kernel::HEADERS;
-use super::library::{Opened, Search, Verdict, check_major, function_table};
+use super::library::{Verdict, function_table};
+use super::search::{Opened, Search, check_major};
 use crate::{Error, Result};
 
 /// `nvrtcResult`, which is 0 for success.
@@ -31,7 +31,7 @@ function_table! {
 
 /// Without `--fmad=false` a value would round differently according to what it is fused with, and the
 /// gradient of a maximum finds its place by computing a value again and comparing.
-pub(super) fn options(architecture: u32) -> [String; 3] {
+pub(crate) fn options(architecture: u32) -> [String; 3] {
     // Products by warpgroups exist on this one architecture, and have to be asked for.
     let suffix = if architecture == 90 { "a" } else { "" };
     [format!("--gpu-architecture=sm_{architecture}{suffix}"), "--std=c++17".into(), "--fmad=false".into()]
@@ -42,7 +42,7 @@ fn checked(status: Status) -> Result<()> {
 }
 
 /// A usable copy of the library.
-pub(super) struct Nvrtc {
+pub(crate) struct Nvrtc {
     /// The major and the minor version.
     pub version: (i32, i32),
     functions: Functions,
@@ -130,15 +130,21 @@ impl Drop for Program {
     }
 }
 
-pub(super) fn compile(name: &str, source: &str, architecture: u32) -> Result<Vec<u8>> {
+/// `headers` has the name and text of each file that `source` may include.
+pub(crate) fn compile(
+    name: &str,
+    source: &str,
+    headers: &[(&str, &str)],
+    architecture: u32,
+) -> Result<Vec<u8>> {
     let Nvrtc { version: (major, minor), functions, .. } = Nvrtc::find(Some(architecture))?;
     let (main, options) = (Strings::new([source, name]), Strings::new(options(architecture)));
-    let names = Strings::new(HEADERS.iter().map(|file| file.0));
-    let texts = Strings::new(HEADERS.iter().map(|file| file.1));
+    let names = Strings::new(headers.iter().map(|file| file.0));
+    let texts = Strings::new(headers.iter().map(|file| file.1));
     let mut program = null_mut();
     // SAFETY: every string ends in NUL and outlives the call, and both lists have this length.
     checked(unsafe {
-        let (count, texts, names) = (HEADERS.len() as i32, texts.pointers.as_ptr(), names.pointers.as_ptr());
+        let (count, texts, names) = (headers.len() as i32, texts.pointers.as_ptr(), names.pointers.as_ptr());
         (functions.nvrtcCreateProgram)(&mut program, main.pointers[0], main.pointers[1], count, texts, names)
     })?;
     let program = Program(program, functions);

@@ -6,8 +6,9 @@ use std::ptr::{from_mut, null_mut, without_provenance_mut};
 
 use cudarc::driver::sys;
 
-use super::blas::Product;
-use super::gpu::{Gpu, checked};
+use super::api::checked;
+use super::context::Context;
+use super::cublas::Product;
 use crate::Result;
 
 /// The keys in the last argument of `cuLaunchKernel`, which cudarc has only for some versions of CUDA.
@@ -16,14 +17,14 @@ const BUFFER_SIZE: usize = 2;
 
 /// A loaded kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Function(pub sys::CUfunction);
+pub(crate) struct Function(pub sys::CUfunction);
 
 // SAFETY: the driver API may be called from any thread, and a module is never unloaded.
 unsafe impl Send for Function {}
 
 /// A kernel with its arguments.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Launch {
+pub(crate) struct Launch {
     pub function: Function,
     /// Blocks along x and along y, and threads in each.
     pub sizes: [u32; 3],
@@ -48,14 +49,14 @@ impl Launch {
 
 /// Whoever makes one vouches that it stays within memory that is valid at its place in the device's stream.
 #[derive(Clone, Debug)]
-pub(super) enum Command {
+pub(crate) enum Command {
     Kernel(Launch),
     Product(Product),
 }
 
 /// What decides the code that a command runs, and so what the driver or cuBLAS must prepare for it.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Kernel(Function),
     Product(Product),
 }
@@ -68,13 +69,14 @@ impl Command {
         }
     }
 
-    /// Puts it on the stream of `gpu`, which must be bound to this thread.
-    pub fn start(&self, gpu: &Gpu) -> Result<()> {
+    /// Puts it on the stream of `context`, which must be bound to this thread.
+    pub fn start(&self, context: &Context) -> Result<()> {
         let launch = match self {
             Self::Kernel(launch) => launch,
-            Self::Product(product) => return product.start(gpu),
+            Self::Product(product) => return context.multiply(product),
         };
-        let (&Launch { function, sizes: [x, y, threads], shared_bytes, .. }, stream) = (launch, gpu.stream.0);
+        let (&Launch { function, sizes: [x, y, threads], shared_bytes, .. }, stream) =
+            (launch, context.stream.0);
         // SAFETY: the driver copies the buffer before it returns, and the command's maker vouches for its contents.
         let status = launch.with_extra(|extra| unsafe {
             sys::cuLaunchKernel(function.0, x, y, 1, threads, 1, 1, shared_bytes, stream, null_mut(), extra)
