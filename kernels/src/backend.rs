@@ -8,7 +8,7 @@ use crate::cpu::Cpu;
 use crate::cuda::{self, Cuda};
 use crate::error::invalid;
 use crate::ops::Explain;
-use crate::runs::Batch;
+use crate::screen_batch::Batch;
 use crate::storage::Storage;
 use crate::{
     Array, Attention, AxisSet, Distribution, Layout, Listener, NormGradient, Place, Program, Reduce, Result,

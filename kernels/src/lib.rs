@@ -14,7 +14,6 @@
 
 mod array;
 mod backend;
-mod census;
 mod cpu;
 #[cfg(feature = "cuda")]
 pub mod cuda;
@@ -26,13 +25,14 @@ mod dtype;
 mod error;
 mod handle;
 mod layout;
+mod live_bytes;
 mod ops;
 mod place;
 pub mod plan;
 mod pool;
 mod program;
 mod rounding;
-mod runs;
+mod screen_batch;
 mod storage;
 mod sync;
 

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 
 use crate::backend::Backend;
 use crate::sync::{AtomicUsize, fence};
-use crate::{Element, Error, Place, Result, census, cuda, pool};
+use crate::{Element, Error, Place, Result, cuda, live_bytes, pool};
 
 /// What keeps a buffer's memory alive.
 pub(crate) enum Owner {
@@ -65,7 +65,7 @@ impl Storage {
     pub(crate) fn new(mut header: Box<Header>) -> Self {
         header.is_being_filled = false;
         if header.counts_as_live() {
-            census::add(header.bytes);
+            live_bytes::add(header.bytes);
         }
         Self(NonNull::from(Box::leak(header)))
     }
@@ -195,7 +195,7 @@ impl Drop for Storage {
         // SAFETY: this was the last handle, and `new` leaked the header from a `Box`.
         let header = unsafe { Box::from_raw(self.0.as_ptr()) };
         if header.counts_as_live() {
-            census::add(header.bytes.wrapping_neg());
+            live_bytes::add(header.bytes.wrapping_neg());
         }
         pool::give(header);
     }

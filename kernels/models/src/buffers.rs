@@ -10,7 +10,7 @@ use loom::thread::{JoinHandle, spawn, yield_now};
 use crate::handle::Handle;
 use crate::storage::Storage;
 use crate::sync::Plain;
-use crate::{DType, Layout, Model, Place, census, pool};
+use crate::{DType, Layout, Model, Place, live_bytes, pool};
 
 pub(crate) const MODELS: &[Model] = &[
     ("freeing", || with_globals(an_owner_is_dropped_once_after_every_read)),
@@ -31,9 +31,9 @@ fn empty_the_pool() {
 /// Makes the statics before the model starts a thread, and checks that it leaves nothing alive.
 fn with_globals(model: impl FnOnce()) {
     empty_the_pool();
-    assert_eq!(census::total(), 0);
+    assert_eq!(live_bytes::total(), 0);
     model();
-    assert_eq!(census::total(), 0);
+    assert_eq!(live_bytes::total(), 0);
     empty_the_pool();
 }
 
@@ -126,5 +126,5 @@ fn a_pooled_buffer_goes_to_one_taker_or_is_freed() {
     let buffers = [take_and_write(LARGE, &bytes), taker.join().unwrap()];
     emptier.join().unwrap();
     assert!(bytes.get() <= 1 && !buffers[0].is(&buffers[1]));
-    assert_eq!(census::total(), 2 * LARGE);
+    assert_eq!(live_bytes::total(), 2 * LARGE);
 }

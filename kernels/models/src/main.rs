@@ -17,8 +17,6 @@ macro_rules! thread_local {
     };
 }
 
-#[path = "../../src/census.rs"]
-mod census;
 #[path = "../../src/cpu/parallel/crew.rs"]
 mod crew;
 #[path = "../../src/dims.rs"]
@@ -33,6 +31,8 @@ mod handle;
 mod job;
 #[path = "../../src/layout.rs"]
 mod layout;
+#[path = "../../src/live_bytes.rs"]
+mod live_bytes;
 #[path = "../../src/place.rs"]
 mod place;
 #[path = "../../src/pool.rs"]

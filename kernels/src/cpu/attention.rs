@@ -9,7 +9,7 @@
 //! order.
 
 use super::grid::{Grid, transfer};
-use super::hidden::{allows, are_finite, is_finite};
+use super::masked_product::{allows, are_finite, is_finite};
 use super::math::Exponential;
 use super::normalize::softmax_rows;
 use super::number::Real;

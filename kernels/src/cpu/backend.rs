@@ -23,7 +23,7 @@ impl Backend for Cpu {
     }
 
     fn live_bytes(self) -> usize {
-        census::total()
+        live_bytes::total()
     }
 
     #[inline]

@@ -1,8 +1,8 @@
 //! Copies and fills.
 
-use super::bypass::Bypass;
 use super::grid::{Grid, transfer};
 use super::parallel::split;
+use super::streaming_stores::Bypass;
 use super::walk::{Walk, origin};
 use crate::dtype::with_element;
 use crate::{Array, Element, Layout, Result, Scalar};

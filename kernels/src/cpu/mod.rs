@@ -6,13 +6,12 @@
 
 mod attention;
 mod backend;
-mod bypass;
 mod copy;
 mod factor;
 mod fused;
 mod grid;
-mod hidden;
 mod index;
+mod masked_product;
 mod math;
 mod normalize;
 mod number;
@@ -21,12 +20,13 @@ mod parallel;
 mod prefetch;
 mod product;
 mod random;
-mod range;
 mod rows;
 mod screen;
 mod simd;
+mod streaming_stores;
 #[cfg(target_arch = "x86_64")]
 mod transpose;
+mod unit_scale;
 mod walk;
 
 pub(crate) use attention::attention;
@@ -34,8 +34,8 @@ pub(crate) use backend::Cpu;
 pub(crate) use copy::{copy, fill, iota};
 pub(crate) use factor::{cholesky, solve};
 pub(crate) use fused::{map_into, map_reduce};
-pub(crate) use hidden::repair_product;
 pub(crate) use index::{gather, require_indices, scatter_add};
+pub(crate) use masked_product::repair_product;
 pub(crate) use normalize::{normalize, softmax};
 pub(crate) use order::{arg_reduce, argsort, cumsum};
 pub use parallel::{set_threads, threads};

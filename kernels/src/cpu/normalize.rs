@@ -4,9 +4,9 @@ use super::copy::widen;
 use super::math::Exponential;
 use super::number::Real;
 use super::prefetch;
-use super::range::unit_scale;
 use super::rows::{Lanes, Rows, for_rows};
 use super::simd::{Four, MAX_LANES, Vector, each_group, vectorize};
+use super::unit_scale::unit_scale;
 use crate::{Array, DType, LEAST_MEAN_SQUARE, Result, origin_samples};
 
 /// Sums `$term`, a vector that is 0 past `$n` lanes, over `0..$len`. Blocks keep a long sum accurate. As in

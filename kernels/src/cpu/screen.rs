@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::parallel::split;
 use super::simd::vectorize;
 use crate::Result;
-use crate::runs::{Batch, CHUNK_BYTES, Run};
+use crate::screen_batch::{Batch, CHUNK_BYTES, Run};
 
 /// The least position among the runs that exceed their limits.
 pub(crate) fn screen(batch: &Batch<'_>) -> Result<Option<usize>> {

@@ -3,7 +3,7 @@
 use super::checks::Check;
 use super::kernel::File;
 use crate::plan::cuda::{Argument, Grid};
-use crate::runs::{Batch, MAX_RUNS};
+use crate::screen_batch::{Batch, MAX_RUNS};
 use crate::{Array, DType, Result};
 
 /// `THREADS` in `screen.cu`.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::check_place;
 use crate::backend::Backend;
 use crate::error::ensure;
-use crate::runs::Batch;
+use crate::screen_batch::Batch;
 use crate::{Array, DType, Place, Result, Scalar, cpu};
 
 /// An array of floats to be screened.

@@ -6,8 +6,8 @@ use super::activation::{self, Frame};
 use crate::cpu::math::{self, GELU_TANH};
 use crate::cpu::number::{Number, with_number};
 use crate::cpu::prefetch::Streams;
-use crate::cpu::range::unit_scale;
 use crate::cpu::simd::{Floats, MAX_LANES, Vector, each_group, vectorize};
+use crate::cpu::unit_scale::unit_scale;
 use crate::{Binary, DType, Unary};
 
 /// An argument of a loop. With a step of 1 it is a slice. With a step of 0 it is one value, which

@@ -4,11 +4,11 @@ use arrayvec::ArrayVec;
 
 use super::compile::{Action, Code, ROOM};
 use super::loops::{Call, Value};
-use crate::cpu::bypass::Bypass;
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::number::{Number, widened, with_number};
 use crate::cpu::prefetch::{LINE, Streams};
 use crate::cpu::simd::MAX_LANES;
+use crate::cpu::streaming_stores::Bypass;
 use crate::cpu::walk::{Tile, Walk, origin};
 use crate::dtype::with_element;
 use crate::pool::Scratch;

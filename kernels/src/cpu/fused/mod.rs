@@ -10,10 +10,10 @@ mod small;
 
 pub(crate) use reduce::map_reduce;
 
-use super::bypass::Bypass;
 use super::copy::copy_into;
 use super::grid::Grid;
 use super::parallel::split;
+use super::streaming_stores::Bypass;
 use super::walk::{Walk, origin};
 use crate::{Array, Instr, Layout, Program, Result};
 use compile::{Code, Outcome};

@@ -7,6 +7,7 @@
 mod crew;
 mod job;
 #[cfg(test)]
+#[path = "../../../tests/unit/parallel.rs"]
 mod tests;
 
 use std::ops::Range;

@@ -37,7 +37,7 @@ pub(crate) fn count_devices() -> Result<usize> {
     Ok(count as usize)
 }
 
-/// A device's handles, none of which is ever released. Work that is started through them overtakes any that is held back.
+/// A device's handles, which are never released. Work that is started through them overtakes any that is held back.
 pub(crate) struct Context {
     pub device: sys::CUdevice,
     pub handle: Handle<sys::CUctx_st>,

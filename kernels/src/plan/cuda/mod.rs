@@ -7,7 +7,7 @@ mod reduction;
 mod rows;
 mod scatter;
 mod sort;
-mod spare;
+mod spare_blocks;
 mod tiles;
 mod walk;
 
@@ -18,7 +18,7 @@ pub use reduction::Reduction;
 pub use rows::{Rows, Stage};
 pub use scatter::{Scatter, Segments};
 pub use sort::{Merge, Sort};
-pub use spare::Spare;
+pub use spare_blocks::Spare;
 pub use tiles::{Transpose, tiles};
 pub use walk::{Divisor, Walk};
 

@@ -1,3 +1,5 @@
+//! Tests of the private items of `src/cpu/parallel`, which includes this file as a module.
+
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::AtomicBool;
