@@ -144,7 +144,7 @@ backend! {
         fn replay<R>(step: impl FnOnce() -> R) -> R = step();
         /// How many launches `replay` has made in that way.
         fn replayed_launches() -> usize = 0;
-        /// Calls `run` without waiting for its checks of indices. If `explain` gives `None`, their failures are ignored.
+        /// Calls `run` without waiting for its checks of indices. If `explain` gives `None`, failures are ignored.
         fn defer_checks<R>(explain: impl FnOnce() -> Option<Explain>, run: impl FnOnce() -> R) -> R = run();
         /// Screens each batch that `batches` hands over, without waiting. A failure clears `passed`, and `listener`
         /// hears of it later.
