@@ -11,8 +11,8 @@ use crate::ops::Explain;
 use crate::screen_batch::Batch;
 use crate::storage::Storage;
 use crate::{
-    Array, Attention, AxisSet, Distribution, Layout, Listener, NormGradient, Place, Program, Reduce, Result,
-    Scalar, Trace, VisibleProduct, plan,
+    Array, Attention, AxisSet, Distribution, Layout, Listener, NormGradient, Output, Place, Program, Reduce,
+    Result, RowKernel, Scalar, Trace, VisibleProduct, plan,
 };
 
 /// Declares [`Backend`] from one list, and implements it for [`Place`]. Every method takes `self` before the arguments
@@ -96,6 +96,9 @@ backend! {
         fn map_reduce(
             out: &mut Array, program: &Program, inputs: &[Array], dims: &[usize], reduce: Reduce, over: AxisSet,
         ) -> Result<()>;
+        /// The outputs are two or more, all different, and none is just an input.
+        fn map_many(program: &Program, outputs: &[Output], inputs: &[Array], dims: &[usize], place: Place)
+            -> Result<Vec<Array>>;
 
         fn gather(out: &mut Array, table: &Array, ids: &Array, lookup: &plan::Lookup) -> Result<()>;
         fn require_indices(ids: &Array, lookup: &plan::Lookup) -> Result<()>;
@@ -108,6 +111,7 @@ backend! {
         fn arg_reduce(out: &mut Array, x: &Array, axis: usize, max: bool) -> Result<()>;
         fn cumsum(out: &mut Array, x: &Array, axis: usize, reverse: bool) -> Result<()>;
         fn argsort(out: &mut Array, x: &Array, axis: usize, descending: bool) -> Result<()>;
+        fn along_axis(out: &mut Array, kernel: &RowKernel<'_>, inputs: &[Array], axis: usize) -> Result<()>;
 
         fn matmul(out: &mut Array, a: &Array, b: &Array) -> Result<()>;
         fn solve(out: &mut Array, a: &Array, b: &Array) -> Result<()>;

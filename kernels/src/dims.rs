@@ -185,6 +185,12 @@ impl AxisSet {
         (0..(u32::BITS - self.0.leading_zeros()) as usize).filter(move |&axis| self.contains(axis))
     }
 
+    /// The sizes of the axes that are not members.
+    #[inline]
+    pub fn others_of(self, dims: &[usize]) -> Dims {
+        (0..dims.len()).filter(|&axis| !self.contains(axis)).map(|axis| dims[axis]).collect()
+    }
+
     /// The number of members.
     #[inline]
     pub const fn len(self) -> usize {

@@ -7,9 +7,10 @@
 //!
 //! - `f16` and `bf16` compute and accumulate in `f32`, and round on store and at an [`Instr::Cast`].
 //! - Integers wrap. Division truncates, and a remainder takes the dividend's sign. A zero divisor is an error.
+//!   A negative power truncates too: it is 0 unless the base is 1 or -1.
 //! - A cast to a float rounds once, to nearest.
 //! - A cast from a float saturates (NaN gives 0), one between integers wraps, and one to `bool` is `!= 0`.
-//! - NaN propagates through minimum, maximum and ReLU.
+//! - NaN propagates through minimum, maximum and ReLU. Its sign is 0, as in PyTorch.
 //! - Results never depend on the number of threads.
 
 mod array;
@@ -23,6 +24,7 @@ mod cuda;
 mod dims;
 mod dtype;
 mod error;
+mod function;
 mod handle;
 mod layout;
 mod live_bytes;
@@ -41,7 +43,8 @@ pub use cpu::{Isa, random_bits, set_threads, threads};
 pub use dims::{AxisSet, Dims, MAX_RANK};
 pub use dtype::{DType, Element, Scalar};
 pub use error::{Error, Result, warn};
+pub use function::{Binary, Reduce, Unary};
 pub use layout::Layout;
 pub use ops::*;
 pub use place::Place;
-pub use program::{Binary, Excerpt, Instr, MAX_INPUTS, MAX_STEPS, Program, Reduce, Reg, Unary};
+pub use program::{Custom, Excerpt, Instr, MAX_INPUTS, MAX_STEPS, Program, Reg, Slopes};

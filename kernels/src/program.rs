@@ -1,7 +1,9 @@
 //! Fused element-wise programs: the one definition that the CPU, CUDA and autograd all read.
 
+use std::any::TypeId;
+
 use crate::error::ensure;
-use crate::{Array, DType, Error, Result, Scalar};
+use crate::{Array, Binary, DType, Result, Scalar, Unary};
 
 /// The most inputs a program can read.
 pub const MAX_INPUTS: usize = 16;
@@ -11,189 +13,36 @@ pub const MAX_STEPS: usize = 250;
 /// The value of an earlier step, by position.
 pub type Reg = u8;
 
-/// Which element types an operation accepts.
-#[derive(Clone, Copy)]
-enum Domain {
-    Any,
-    Numbers,
-    Floats,
-    Bits,
+/// A function of one or two floats that is defined outside this crate. One of a single float is given it twice.
+#[derive(Debug)]
+pub struct Custom {
+    /// What tells it from every other.
+    pub id: TypeId,
+    /// The name used in messages.
+    pub name: &'static str,
+    /// Its loop over slices of one length, for `f32` and half precision.
+    pub single: fn(&mut [f32], [&[f32]; 2]),
+    /// The same for `f64`.
+    pub double: fn(&mut [f64], [&[f64]; 2]),
+    /// The body of a CUDA function of `a`, also called `x`, and `b`. Without one it runs only on the CPU.
+    pub cuda: Option<&'static str>,
+    /// Its slopes in a type, if it has any. The kernels do not use them.
+    pub slopes: fn(DType) -> Result<Option<Slopes>>,
 }
 
-impl Domain {
-    #[inline]
-    fn contains(self, dtype: DType) -> bool {
-        match self {
-            Self::Any => true,
-            Self::Numbers => dtype != DType::Bool,
-            Self::Floats => dtype.is_float(),
-            Self::Bits => !dtype.is_float(),
-        }
+impl PartialEq for Custom {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
     }
 }
 
-macro_rules! operations {
-    ($(#[$doc:meta])* $Enum:ident { $($(#[$about:meta])* $Op:ident $name:literal $domain:ident,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum $Enum {
-            $(#[doc = concat!("`", $name, "`.")] $(#[$about])* $Op,)*
-        }
-
-        impl $Enum {
-            /// Every operation of this kind.
-            pub const ALL: &[Self] = &[$(Self::$Op),*];
-
-            /// The name used in messages.
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$Op => $name,)*
-                }
-            }
-
-            /// Whether the operation is defined on operands of this type.
-            #[inline]
-            pub fn accepts(self, dtype: DType) -> bool {
-                let domain = match self {
-                    $(Self::$Op => Domain::$domain,)*
-                };
-                domain.contains(dtype)
-            }
-
-            #[inline]
-            pub(crate) fn check(self, dtype: DType) -> Result<()> {
-                if self.accepts(dtype) { Ok(()) } else { Err(Error::Unsupported { op: self.name(), dtype }) }
-            }
-        }
-    };
-}
-
-operations! {
-    /// A function of one element.
-    Unary {
-        Neg "neg" Numbers,
-        /// Logical on `bool`, bitwise on integers.
-        Not "not" Bits,
-        Abs "abs" Numbers,
-        /// -1, 0 or 1; as in PyTorch, NaN gives 0.
-        Sign "sign" Numbers,
-        Floor "floor" Numbers,
-        Ceil "ceil" Numbers,
-        /// Halves go to the even neighbour.
-        Round "round" Numbers,
-        Square "square" Numbers,
-        Recip "recip" Floats,
-        Sqrt "sqrt" Floats,
-        Rsqrt "rsqrt" Floats,
-        Exp "exp" Floats,
-        Expm1 "exp_m1" Floats,
-        Ln "ln" Floats,
-        Ln1p "ln_1p" Floats,
-        Sin "sin" Floats,
-        Cos "cos" Floats,
-        Tan "tan" Floats,
-        Asin "asin" Floats,
-        Acos "acos" Floats,
-        Atan "atan" Floats,
-        Sinh "sinh" Floats,
-        Cosh "cosh" Floats,
-        Tanh "tanh" Floats,
-        Erf "erf" Floats,
-        Sigmoid "sigmoid" Floats,
-        Relu "relu" Numbers,
-        Gelu "gelu" Floats,
-        GeluTanh "gelu_tanh" Floats,
-        Silu "silu" Floats,
-        Softplus "softplus" Floats,
-        IsNan "is_nan" Any,
-        IsFinite "is_finite" Any,
-        /// The power of two that brings the magnitude into `1..2`, or the nearest one that is normal. Scaling by it
-        /// is exact, and keeps squares within range.
-        UnitScale "unit_scale" Floats,
-    }
-}
-
-operations! {
-    /// A function of two elements of one type.
-    Binary {
-        Add "add" Numbers,
-        Sub "sub" Numbers,
-        Mul "mul" Numbers,
-        Div "div" Numbers,
-        /// A product that is 0 if the left operand is, even if the right one is infinite or NaN.
-        MulUnlessZero "mul_unless_zero" Floats,
-        /// A quotient that is 0 if the left operand is, even if the right one is 0 or NaN.
-        DivUnlessZero "div_unless_zero" Floats,
-        Rem "rem" Numbers,
-        /// An integer to a negative power truncates: it is 0 unless the base is 1 or -1.
-        Pow "pow" Numbers,
-        Atan2 "atan2" Floats,
-        Min "minimum" Any,
-        Max "maximum" Any,
-        Lt "lt" Any,
-        Le "le" Any,
-        Gt "gt" Any,
-        Ge "ge" Any,
-        Eq "eq" Any,
-        Ne "ne" Any,
-        And "and" Bits,
-        Or "or" Bits,
-        Xor "xor" Bits,
-    }
-}
-
-operations! {
-    /// A way to fold many elements into one of the same type.
-    Reduce {
-        Sum "sum" Numbers,
-        Mean "mean" Floats,
-        Prod "prod" Numbers,
-        /// On `bool`, this is `any`.
-        Max "max" Any,
-        /// On `bool`, this is `all`.
-        Min "min" Any,
-    }
-}
-
-impl Unary {
-    /// The type of the result, given the operand's.
-    #[inline]
-    pub fn result(self, operand: DType) -> DType {
-        if matches!(self, Self::IsNan | Self::IsFinite) { DType::Bool } else { operand }
-    }
-}
-
-impl Binary {
-    /// The type of the result, given the operands'.
-    #[inline]
-    pub fn result(self, operands: DType) -> DType {
-        let compares = matches!(self, Self::Lt | Self::Le | Self::Gt | Self::Ge | Self::Eq | Self::Ne);
-        if compares { DType::Bool } else { operands }
-    }
-}
-
-impl Reduce {
-    /// A power of two so small that `count` finite terms, each multiplied by it, have a finite sum.
-    pub(crate) fn mean_scale(count: f64) -> f64 {
-        0.5 / (count as u64).next_power_of_two() as f64
-    }
-
-    /// What a fold starts from. A mean starts as a sum does.
-    pub fn identity(self, dtype: DType) -> Scalar {
-        let (least, greatest) = match dtype {
-            DType::Bool => (Scalar::Bool(false), Scalar::Bool(true)),
-            DType::U8 => (Scalar::Int(0), Scalar::Int(u8::MAX.into())),
-            DType::I32 => (Scalar::Int(i32::MIN.into()), Scalar::Int(i32::MAX.into())),
-            DType::I64 => (Scalar::Int(i64::MIN), Scalar::Int(i64::MAX)),
-            _ => (Scalar::Float(f64::NEG_INFINITY), Scalar::Float(f64::INFINITY)),
-        };
-        match self {
-            Self::Sum | Self::Mean => Scalar::Int(0),
-            Self::Prod => Scalar::Int(1),
-            Self::Max => least,
-            Self::Min => greatest,
-        }
-    }
+/// The derivatives of a [`Custom`] function.
+#[derive(Debug)]
+pub struct Slopes {
+    /// Inputs 0 and 1 are the operands, and 2 is the result.
+    pub program: Program,
+    /// The step that is the slope by each operand.
+    pub steps: Vec<Reg>,
 }
 
 /// One step of a [`Program`].
@@ -209,6 +58,8 @@ pub enum Instr {
     Unary(Unary, Reg),
     /// A function of two values.
     Binary(Binary, Reg, Reg),
+    /// A function that is not built in.
+    Call(&'static Custom, Reg, Reg),
     /// The second value where the first is true, and the third elsewhere.
     Select(Reg, Reg, Reg),
     /// A conversion to the step's type.
@@ -224,6 +75,7 @@ impl Instr {
             Self::Input(_) | Self::Dest | Self::Const(_) => self,
             Self::Unary(op, x) => Self::Unary(op, f(x)),
             Self::Binary(op, a, b) => Self::Binary(op, f(a), f(b)),
+            Self::Call(function, a, b) => Self::Call(function, f(a), f(b)),
             Self::Select(mask, a, b) => Self::Select(f(mask), f(a), f(b)),
             Self::Cast(x) => Self::Cast(f(x)),
         }
@@ -328,6 +180,7 @@ impl Program {
                     Some(both) if of(b) == Some(both) => Some(op.check(both).map(|()| op.result(both))?),
                     _ => None,
                 },
+                Instr::Call(_, a, b) => of(a).filter(|both| both.is_float() && of(a) == of(b)),
                 Instr::Select(mask, a, b) => {
                     of(a).filter(|_| of(mask) == Some(DType::Bool) && of(a) == of(b))
                 }

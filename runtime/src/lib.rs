@@ -46,6 +46,8 @@ mod ops;
 
 mod derivatives;
 
+pub mod custom;
+
 mod expand;
 
 mod files;
@@ -66,7 +68,7 @@ mod engine_tests;
 
 pub use batches::{Batches, Dataset, batches};
 pub use derivatives::{
-    Gradients, enable_grad, hessian, jacobian, jacobian_each, jvp, no_grad, recompute, vjp,
+    Gradients, check_gradients, enable_grad, hessian, jacobian, jacobian_each, jvp, no_grad, recompute, vjp,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use files::{

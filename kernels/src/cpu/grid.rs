@@ -79,7 +79,7 @@ impl Grid {
 }
 
 /// Copies a matrix of `size` rows and columns, and casts it if the types differ. A narrow source type can only
-/// be cast to the type it widens to.
+/// be cast to the type it widens to, and half precision also to `f64`.
 ///
 /// # Safety
 ///
@@ -98,6 +98,8 @@ pub(crate) unsafe fn transfer(mut to: Grid, mut from: Grid, mut size: [usize; 2]
             2 => copy_halves,
             _ => convert::<u8, u8>,
         },
+        (DType::F16, DType::F64) => convert::<f16, f64>,
+        (DType::BF16, DType::F64) => convert::<half::bf16, f64>,
         (DType::F16, _) | (DType::F32, DType::F16) if to.column == 1 && from.column == 1 => convert_f16,
         (DType::F16, _) => convert::<f16, f32>,
         (DType::BF16, _) => convert::<half::bf16, f32>,
@@ -110,7 +112,13 @@ pub(crate) unsafe fn transfer(mut to: Grid, mut from: Grid, mut size: [usize; 2]
         (DType::I64, target) => with_element!(target, E => convert::<i64, E>),
         (DType::Bool, target) => with_element!(target, E => convert::<u8, E>),
     };
-    assert!(from.dtype == to.dtype || from.dtype == widened(from.dtype) || to.dtype == widened(from.dtype));
+    let wide = widened(from.dtype);
+    assert!(
+        from.dtype == to.dtype
+            || from.dtype == wide
+            || to.dtype == wide
+            || (wide, to.dtype) == (DType::F32, DType::F64)
+    );
     // SAFETY: the routine matches the element types, and the caller vouches for the rest.
     unsafe { routine(to, from, size) }
 }

@@ -4,6 +4,7 @@
 //! fit the first-level cache; an operand that is not already adjacent and of that type is copied a tile at a
 //! time by [`grid::transfer`], so that every arithmetic loop sees plain slices.
 
+mod along;
 mod attention;
 mod backend;
 mod copy;
@@ -21,6 +22,7 @@ mod prefetch;
 mod product;
 mod random;
 mod rows;
+mod scalar;
 mod screen;
 mod simd;
 mod streaming_stores;
@@ -29,11 +31,12 @@ mod transpose;
 mod unit_scale;
 mod walk;
 
+pub(crate) use along::along_axis;
 pub(crate) use attention::attention;
 pub(crate) use backend::Cpu;
 pub(crate) use copy::{copy, fill, iota};
 pub(crate) use factor::{cholesky, solve};
-pub(crate) use fused::{map_into, map_reduce};
+pub(crate) use fused::{map_into, map_many, map_reduce};
 pub(crate) use index::{gather, require_indices, scatter_add};
 pub(crate) use masked_product::repair_product;
 pub(crate) use normalize::{normalize, softmax};

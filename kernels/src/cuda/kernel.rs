@@ -1,33 +1,10 @@
 //! What tells one compiled kernel from another: its file, its types, and the steps fused into it.
 
 use super::driver::nvrtc;
-use super::source::Fused;
+use super::headers::HEADERS;
+use super::source::{Fused, width};
 use crate::plan::cuda::{Pass, Tiling};
-use crate::{DType, Program, Reduce, Result};
-
-macro_rules! headers {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../cuda/", $name)))),*] };
-}
-
-/// The name and text of each file that a kernel may include.
-pub(super) const HEADERS: &[(&str, &str)] = headers![
-    "attention.cuh",
-    "attention_care.cuh",
-    "denominator.cuh",
-    "tensor_cores.cuh",
-    "tiles.cuh",
-    "elements.cuh",
-    "operations.cuh",
-    "pack.cuh",
-    "walk.cuh",
-    "team.cuh",
-    "rows.cuh",
-    "parts.cuh",
-    "two_reads.cuh",
-    "softmax.cuh",
-    "normalize.cuh",
-    "sort.cuh"
-];
+use crate::{DType, Program, Reduce, Reg, Result};
 
 /// The bytes of a long row that a block keeps in shared memory, before `sm_80` and from it on. More would leave
 /// too little of the first-level cache for the loads that are in flight.
@@ -60,6 +37,7 @@ macro_rules! files {
 }
 
 files! {
+    AlongAxis "along_axis",
     ArgReduce "arg_reduce",
     Attention "attention",
     AttentionBackward "attention_backward",
@@ -105,7 +83,7 @@ impl File {
             };
         }
         match self {
-            Self::Attention | Self::AttentionBackward | Self::Map | Self::Reduce => false,
+            Self::AlongAxis | Self::Attention | Self::AttentionBackward | Self::Map | Self::Reduce => false,
             Self::AttentionMerge => element.is_float() && element != DType::F64,
             Self::Deposit | Self::Screen => element == DType::U8,
             Self::AttentionRepair => element.is_float(),
@@ -138,7 +116,7 @@ impl File {
 
     pub fn converting(self, element: DType, output: DType) -> Kernel {
         assert!(self.takes(element, output), "`Kernel::fixed` lacks {self:?} from {element} to {output}");
-        Kernel { file: self, element, output, fused: None, tiling: None }
+        Kernel { file: self, element, output, added: Added::Nothing }
     }
 }
 
@@ -152,19 +130,23 @@ pub(super) fn same_size(dtype: DType) -> DType {
     }
 }
 
-/// How many elements make a 16-byte access: `WIDTH` in `pack.cuh`.
-pub(super) fn width(dtype: DType) -> usize {
-    16 / dtype.size()
-}
-
 /// One compiled kernel. Sizes, strides and constants are its arguments, and no part of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
     pub(super) file: File,
     element: DType,
     output: DType,
-    fused: Option<Fused>,
-    tiling: Option<Tiling>,
+    added: Added,
+}
+
+/// The source that the host adds to a kernel's file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Added {
+    Nothing,
+    Fused(Fused),
+    Tiling(Tiling),
+    /// The name of an operation, and the body of its `row`.
+    Row(&'static str, &'static str),
 }
 
 impl Kernel {
@@ -178,19 +160,38 @@ impl Kernel {
 
     /// The kernel that runs a checked `program` on inputs of these types, and stores or folds the results.
     pub fn fused(program: &Program, inputs: Vec<DType>, reduce: Option<Reduce>, output: DType) -> Self {
+        Self::fused_many(program, inputs, reduce, output, &[(program.steps().len() - 1) as Reg], &[])
+    }
+
+    /// As [`fused`](Self::fused) for the steps in `results`, which may be several only if they are summed. The kernel
+    /// also writes each of the `stored` steps to a row-major array of its own.
+    pub fn fused_many(
+        program: &Program,
+        inputs: Vec<DType>,
+        reduce: Option<Reduce>,
+        output: DType,
+        results: &[Reg],
+        stored: &[Reg],
+    ) -> Self {
         let file = if reduce.is_some() { File::Reduce } else { File::Map };
-        Self { file, element: output, output, fused: Some(Fused::new(program, inputs, reduce)), tiling: None }
+        let added = Added::Fused(Fused::new(program, inputs, reduce, results, stored));
+        Self { file, element: output, output, added }
+    }
+
+    /// The kernel of a [`RowKernel`](crate::RowKernel) with this name and body.
+    pub fn along_axis(element: DType, name: &'static str, body: &'static str) -> Self {
+        Self { file: File::AlongAxis, element, output: element, added: Added::Row(name, body) }
     }
 
     /// One pass of fused attention.
     pub fn attention(element: DType, tiling: Tiling) -> Self {
         let file = if tiling.pass == Pass::Forward { File::Attention } else { File::AttentionBackward };
-        Self { file, element, output: element, fused: None, tiling: Some(tiling) }
+        Self { file, element, output: element, added: Added::Tiling(tiling) }
     }
 
     /// How many elements a thread takes at a time.
     pub(super) fn width(&self) -> usize {
-        self.fused.as_ref().map_or(width(self.element), Fused::width)
+        if let Added::Fused(fused) = &self.added { fused.width() } else { width(self.element) }
     }
 
     /// The shared memory that a launch must give each block, beside what the kernel declares.
@@ -198,21 +199,27 @@ impl Kernel {
         if self.file.reads_twice() {
             return KEPT_BYTES[usize::from(architecture >= 80)];
         }
-        self.tiling.map_or(0, Tiling::shared_bytes)
+        if let Added::Tiling(tiling) = self.added { tiling.shared_bytes() } else { 0 }
     }
 
     /// The CUDA C++ that is compiled.
     pub fn source(&self) -> String {
-        let Self { file, element, output, fused, tiling } = self;
-        let constants = if file.reads_twice() {
-            let [older, newer] = KEPT_BYTES;
-            format!("constexpr int SHARED_BYTES = __CUDA_ARCH__ >= 800 ? {newer} : {older};\n")
-        } else {
-            tiling.as_ref().map(Tiling::to_string).unwrap_or_default()
+        let Self { file, element, output, added } = self;
+        let before = match added {
+            Added::Fused(fused) => fused.to_string(),
+            Added::Tiling(tiling) => tiling.to_string(),
+            _ if file.reads_twice() => {
+                let [older, newer] = KEPT_BYTES;
+                format!("constexpr int SHARED_BYTES = __CUDA_ARCH__ >= 800 ? {newer} : {older};\n")
+            }
+            _ => String::new(),
         };
-        let program = fused.as_ref().map(Fused::to_string).unwrap_or_default();
+        let after = match added {
+            Added::Row(name, body) => format!("ROW {{\n#line 1 {name:?}\n{body}\n}}\n"),
+            _ => String::new(),
+        };
         format!(
-            "#include \"elements.cuh\"\nusing T = {element};\nusing Out = {output};\n{constants}{program}#line 1 \"{}.cu\"\n{}",
+            "#include \"elements.cuh\"\nusing T = {element};\nusing Out = {output};\n{before}#line 1 \"{}.cu\"\n{}{after}",
             file.name(),
             file.text(),
         )

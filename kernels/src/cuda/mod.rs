@@ -10,6 +10,7 @@
 mod driver;
 
 // What a `Gpu` is made of.
+mod headers;
 mod source;
 
 mod kernel;
@@ -57,12 +58,12 @@ pub(crate) use attention::{attention, repair_product};
 pub(crate) use backend::Cuda;
 pub(crate) use driver::api::is_present;
 pub(crate) use fill::{copy, fill, iota, random};
-pub(crate) use fused::{map_into, map_reduce};
+pub(crate) use fused::{map_into, map_many, map_reduce};
 pub(crate) use gpu::count;
 pub(crate) use index::{gather, require_indices};
 pub use kernel::Kernel;
 pub(crate) use linalg::{cholesky, matmul, solve};
 pub(crate) use memory::Memory;
-pub(crate) use rows::{arg_reduce, cumsum, normalize, softmax};
+pub(crate) use rows::{along_axis, arg_reduce, cumsum, normalize, softmax};
 pub(crate) use scatter::scatter_add;
 pub(crate) use sort::argsort;

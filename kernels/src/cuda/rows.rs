@@ -1,9 +1,11 @@
 //! Kernels that work along one axis.
 
+use super::fill::fill;
 use super::fused::{computed_as, strides_of};
-use super::kernel::{File, Kernel, width};
-use crate::plan::cuda::{Argument, Grid, Rows, Stage};
-use crate::{Array, DType, Dims, NormGradient, Place, Result};
+use super::kernel::{File, Kernel};
+use super::source::width;
+use crate::plan::cuda::{Argument, Grid, Rows, Stage, Walk};
+use crate::{Array, DType, Dims, Error, MAX_CONSTANTS, NormGradient, Place, Result, RowKernel, Scalar};
 
 /// The 8-byte words that hold any kernel's summary of a part of a row: `SUMMARY_WORDS` in `parts.cuh`.
 const SUMMARY_WORDS: usize = 4;
@@ -133,5 +135,26 @@ pub(crate) fn cumsum(out: &mut Array, x: &Array, axis: usize, reverse: bool) -> 
             rows.grid(),
             &[out, x, &rows, &reverse],
         )
+    }
+}
+
+pub(crate) fn along_axis(
+    out: &mut Array,
+    kernel: &RowKernel<'_>,
+    inputs: &[Array],
+    axis: usize,
+) -> Result<()> {
+    let (name, a, b) = (kernel.name, &inputs[0], &inputs[inputs.len() - 1]);
+    let body = kernel.cuda.ok_or_else(|| Error::Cuda(format!("`{name}` has no CUDA code")))?;
+    let (mut dims, mut strides) = (Dims::from(a.dims()), [&*out, a, b].map(strides_of));
+    let (len, steps) = (dims.remove(axis), strides.each_mut().map(|of| of.remove(axis)));
+    let starts = Walk::in_memory_order(dims, strides.into());
+    let mut constants = [0.0; MAX_CONSTANTS];
+    constants[..kernel.constants.len()].copy_from_slice(kernel.constants);
+    fill(out, Scalar::Int(0))?;
+    let arguments: &[&dyn Argument] = &[out, a, b, &starts, &steps, &kernel.len, &len, &constants];
+    // SAFETY: the walk and the steps follow the layouts of the three arrays, and the rows check each index.
+    unsafe {
+        Kernel::along_axis(a.dtype(), name, body).launch(a.place(), Grid::flat(starts.count()), arguments)
     }
 }

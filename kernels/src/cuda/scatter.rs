@@ -2,8 +2,9 @@
 
 use super::fused::{computed_as, strides_of};
 use super::index::{Indices, check_indices};
-use super::kernel::{File, width};
+use super::kernel::File;
 use super::sort::sort_indices;
+use super::source::width;
 use crate::plan::Lookup;
 use crate::plan::cuda::{Grid, Scatter};
 use crate::{Array, Layout, Result};

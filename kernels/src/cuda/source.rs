@@ -3,8 +3,12 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::kernel::width;
-use crate::{Binary, DType, Instr, Program, Reduce, Scalar};
+use crate::{Binary, DType, Instr, Program, Reduce, Reg, Scalar};
+
+/// How many elements make a 16-byte access: `WIDTH` in `pack.cuh`.
+pub(super) fn width(dtype: DType) -> usize {
+    16 / dtype.size()
+}
 
 /// An instruction whose constant, if it has one, is erased.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +26,7 @@ impl Hash for Step {
             Instr::Binary(op, a, b) => [4, op as u8, a, b],
             Instr::Select(mask, a, b) => [5, mask, a, b],
             Instr::Cast(a) => [6, a, 0, 0],
+            Instr::Call(function, a, b) => [7, function.name.len() as u8, a, b],
         });
     }
 }
@@ -32,22 +37,38 @@ pub(super) struct Fused {
     steps: Vec<(Step, DType)>,
     inputs: Vec<DType>,
     reduce: Option<Reduce>,
+    /// The steps that the kernel's file stores or folds.
+    results: Vec<Reg>,
+    /// The steps that the program stores by itself. Their strides are those of a last operand of the walk.
+    stored: Vec<Reg>,
 }
 
 impl Fused {
-    pub fn new(program: &Program, inputs: Vec<DType>, reduce: Option<Reduce>) -> Self {
+    pub fn new(
+        program: &Program,
+        inputs: Vec<DType>,
+        reduce: Option<Reduce>,
+        results: &[Reg],
+        stored: &[Reg],
+    ) -> Self {
         let erased = |instr| if let Instr::Const(_) = instr { Instr::Const(Scalar::Int(0)) } else { instr };
         Self {
             steps: program.steps().iter().map(|&(instr, dtype)| (Step(erased(instr)), dtype)).collect(),
             inputs,
             reduce,
+            results: results.into(),
+            stored: stored.into(),
         }
     }
 
     /// As many elements as make a 16-byte access of the widest operand.
     pub fn width(&self) -> usize {
-        let result = self.steps.last().map(|step| step.1);
-        self.inputs.iter().copied().chain(result).map(width).min().unwrap_or(1)
+        let results = self.results.iter().chain(&self.stored).map(|&step| self.dtype(step));
+        self.inputs.iter().copied().chain(results).map(width).min().unwrap_or(1)
+    }
+
+    fn dtype(&self, step: Reg) -> DType {
+        self.steps[usize::from(step)].1
     }
 
     fn expression(&self, at: usize) -> String {
@@ -61,9 +82,23 @@ impl Fused {
                 format!("op_{}(r{a}, r{b}, status)", op.name())
             }
             Instr::Binary(op, a, b) => format!("op_{}(r{a}, r{b})", op.name()),
+            Instr::Call(_, a, b) => format!("call{at}(r{a}, r{a}, r{b})"),
             Instr::Select(mask, a, b) => format!("r{mask} ? r{a} : r{b}"),
             Instr::Cast(a) => format!("cast<{dtype}>(r{a})"),
         }
+    }
+
+    fn write_calls(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (at, (Step(instr), _)) in self.steps.iter().enumerate() {
+            if let Instr::Call(function, ..) = instr {
+                let (name, body) = (function.name, function.cuda.unwrap_or("#error it has no CUDA code"));
+                writeln!(
+                    f,
+                    "template <class V> INLINE V call{at}(V x, V a, V b) {{\n#line 1 {name:?}\n{body}\n}}"
+                )?;
+            }
+        }
+        Ok(())
     }
 
     /// In the order in which `fused::Bound` packs them.
@@ -71,6 +106,9 @@ impl Fused {
         writeln!(f, "  u64* status;")?;
         for (input, dtype) in self.inputs.iter().enumerate() {
             writeln!(f, "  const {dtype}* input{input};")?;
+        }
+        for (at, &step) in self.stored.iter().enumerate() {
+            writeln!(f, "  {}* stored{at};", self.dtype(step))?;
         }
         (0..self.steps.len())
             .filter(|&at| matches!(self.steps[at].0, Step(Instr::Const(_))))
@@ -87,18 +125,27 @@ impl Fused {
             let n = input + 1;
             writeln!(f, "    const auto x{input} = stops.template read<WIDTH>(input{input}, {n}, step);")?;
         }
-        writeln!(
-            f,
-            "    FOR_EACH(b, B) {{\n      Values<Value<Out>, WIDTH> result;\n      FOR_EACH(k, WIDTH) {{"
-        )?;
+        writeln!(f, "    FOR_EACH(b, B) {{\n      Values<Values<Value<Out>, WIDTH>, RESULTS> results;")?;
+        for (at, &step) in self.stored.iter().enumerate() {
+            writeln!(f, "      Values<Value<{}>, WIDTH> values{at};", self.dtype(step))?;
+        }
+        writeln!(f, "      FOR_EACH(k, WIDTH) {{")?;
         for (at, (_, dtype)) in self.steps.iter().enumerate() {
             writeln!(f, "        const Value<{dtype}> r{at} = {};", self.expression(at))?;
         }
-        writeln!(
-            f,
-            "        result.at[k] = r{};\n      }}\n      use(b, result);\n    }}",
-            self.steps.len() - 1
-        )
+        for (at, step) in self.results.iter().enumerate() {
+            writeln!(f, "        results.at[{at}].at[k] = r{step};")?;
+        }
+        for (at, step) in self.stored.iter().enumerate() {
+            writeln!(f, "        values{at}.at[k] = r{step};")?;
+        }
+        writeln!(f, "      }}")?;
+        for (at, &step) in self.stored.iter().enumerate() {
+            let (n, dtype) = (self.inputs.len() + 1, self.dtype(step));
+            let to = format!("stored{at} + stops.at[b].of[{n}], step.of[{n}], stops.valid.at[b]");
+            writeln!(f, "      store({to}, narrow_all<{dtype}>(values{at}));")?;
+        }
+        writeln!(f, "      use(b, results);\n    }}")
     }
 }
 
@@ -108,11 +155,13 @@ impl fmt::Display for Fused {
         if let Some(reduce) = self.reduce {
             writeln!(f, "using Fold = {reduce:?};")?;
         }
+        self.write_calls(f)?;
         writeln!(f, "struct Program {{")?;
         writeln!(
             f,
-            "  static constexpr int OPERANDS = {}, WIDTH = {};",
-            self.inputs.len() + 1,
+            "  static constexpr int OPERANDS = {}, RESULTS = {}, WIDTH = {};",
+            self.inputs.len() + 1 + usize::from(!self.stored.is_empty()),
+            self.results.len(),
             self.width()
         )?;
         self.write_fields(f)?;

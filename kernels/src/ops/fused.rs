@@ -3,13 +3,20 @@
 use super::{check_alike, check_axis, check_dims, check_place};
 use crate::backend::Backend;
 use crate::error::{ensure, invalid};
-use crate::{Array, AxisSet, Dims, Error, Instr, Layout, Place, Program, Reduce, Reg, Result, Scalar};
+use crate::{
+    Array, AxisSet, Dims, Error, Instr, Layout, MAX_INPUTS, Place, Program, Reduce, Reg, Result, Scalar,
+};
 
 #[inline]
 fn check_inputs(inputs: &[Array], dims: &[usize], place: Place) -> Result<()> {
     inputs
         .iter()
         .try_for_each(|input| check_place(input, place).and_then(|()| check_dims("map", input, dims)))
+}
+
+fn check_over(dims: &[usize], over: AxisSet) -> Result<()> {
+    ensure!(over.iter().all(|axis| axis < dims.len()), "sizes {dims:?} lack some of the axes {over:?}");
+    Ok(())
 }
 
 /// Runs `program` at every position of `dims`. Every input has exactly these sizes.
@@ -77,8 +84,8 @@ pub fn map_reduce(
     reduce.check(dtype)?;
     check_inputs(inputs, dims, place)?;
     let count = Layout::count_of(dims)?;
-    ensure!(over.iter().all(|axis| axis < dims.len()), "sizes {dims:?} lack some of the axes {over:?}");
-    let kept: Dims = (0..dims.len()).filter(|&axis| !over.contains(axis)).map(|axis| dims[axis]).collect();
+    check_over(dims, over)?;
+    let kept = over.others_of(dims);
     if count == 0 {
         let value = if reduce == Reduce::Mean { Scalar::Float(f64::NAN) } else { reduce.identity(dtype) };
         return Array::full(&kept, value, dtype, place);
@@ -88,15 +95,16 @@ pub fn map_reduce(
 }
 
 /// One of the results of [`map_many`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Output {
-    /// The step whose value it is.
+    /// The step whose value it is, which must be a float.
     pub step: Reg,
     /// The axes over which that is summed, if any.
     pub over: AxisSet,
 }
 
-/// As [`map`], for several steps of one program. An output that is just an input comes back as that array.
+/// As [`map`], for several steps of one program, which share one pass over the inputs. Results that are equal to an
+/// input, or to each other, may be the same array.
 pub fn map_many(
     program: &Program,
     outputs: &[Output],
@@ -104,14 +112,54 @@ pub fn map_many(
     dims: &[usize],
     place: Place,
 ) -> Result<Vec<Array>> {
-    let one = |&Output { step, over }: &Output| {
-        let (program, excerpt) = program.only(&[step]);
-        let inputs = Vec::from_iter(excerpt.inputs.iter().map(|&input| inputs[input].clone()));
-        match program.steps() {
-            _ if !over.is_empty() => map_reduce(&program, &inputs, dims, place, Reduce::Sum, over),
-            [(Instr::Input(_), _)] => Ok(inputs[0].clone()),
-            _ => map(&program, &inputs, dims, place),
+    ensure!(outputs.len() <= MAX_INPUTS, "a program has at most {MAX_INPUTS} results");
+    let mut computed = Vec::new();
+    for &output in outputs {
+        let step = program.steps().get(usize::from(output.step));
+        ensure!(step.is_some_and(|step| step.1.is_float()), "{output:?} is no step that gives floats");
+        if output.as_input(program).is_none() && !computed.contains(&output) {
+            computed.push(output);
         }
+    }
+    let results = if computed.len() > 1 && Layout::count_of(dims)? > 0 {
+        together(program, &computed, inputs, dims, place)?
+    } else {
+        computed.iter().map(|&output| alone(program, output, inputs, dims, place)).collect::<Result<_>>()?
     };
-    outputs.iter().map(one).collect()
+    let result = |output: &Output| match computed.iter().position(|known| known == output) {
+        Some(at) => results[at].clone(),
+        None => inputs[output.as_input(program).expect("every other output is computed")].clone(),
+    };
+    Ok(outputs.iter().map(result).collect())
+}
+
+impl Output {
+    fn as_input(&self, program: &Program) -> Option<usize> {
+        match program.steps()[usize::from(self.step)].0 {
+            Instr::Input(input) if self.over.is_empty() => Some(input.into()),
+            _ => None,
+        }
+    }
+}
+
+fn alone(program: &Program, output: Output, inputs: &[Array], dims: &[usize], place: Place) -> Result<Array> {
+    let (program, kept) = program.only(&[output.step]);
+    let inputs = Vec::from_iter(kept.inputs.iter().map(|&input| inputs[input].clone()));
+    match output.over {
+        AxisSet::EMPTY => map(&program, &inputs, dims, place),
+        over => map_reduce(&program, &inputs, dims, place, Reduce::Sum, over),
+    }
+}
+
+fn together(
+    program: &Program,
+    outputs: &[Output],
+    inputs: &[Array],
+    dims: &[usize],
+    place: Place,
+) -> Result<Vec<Array>> {
+    program.check(inputs, None)?;
+    check_inputs(inputs, dims, place)?;
+    outputs.iter().try_for_each(|output| check_over(dims, output.over))?;
+    place.map_many(program, outputs, inputs, dims, place)
 }

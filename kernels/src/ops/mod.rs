@@ -1,6 +1,7 @@
 //! The front of every kernel. Each function here checks its arguments, allocates the output, settles the empty
 //! cases, and hands the rest to a back end. Back ends may trust what they are given.
 
+mod along;
 mod attention;
 mod deferral;
 mod fused;
@@ -10,6 +11,7 @@ mod random;
 mod rows;
 mod screen;
 
+pub use along::{MAX_CONSTANTS, RowKernel, RowLoop, along_axis};
 pub use attention::{Attention, Trace, VisibleProduct, attention};
 pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};

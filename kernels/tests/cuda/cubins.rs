@@ -21,12 +21,24 @@ fn largest() -> Typed {
 /// Every operation, cast and reduction, in every type.
 fn fused_sample() -> Vec<Kernel> {
     let (program, inputs) = largest();
-    let mut kernels = vec![Kernel::fused(&program, inputs, Some(Reduce::Sum), DType::F32)];
+    let steps = Vec::from_iter((0..MAX_INPUTS as u8).map(|result| 240 - 2 * result));
+    let mut kernels = vec![
+        Kernel::fused_many(&program, inputs.clone(), Some(Reduce::Sum), DType::F32, &steps[..4], &steps[4..]),
+        Kernel::fused_many(&program, inputs.clone(), None, DType::F32, &steps[..1], &steps[1..]),
+        Kernel::fused(&program, inputs, Some(Reduce::Sum), DType::F32),
+    ];
     for dtype in DType::ALL {
         for (program, inputs) in
             [programs::any_unary(dtype), programs::any_binary(dtype), programs::any_cast(dtype)]
         {
             kernels.push(Kernel::fused(&program, inputs, None, dtype));
+        }
+        if dtype != DType::Bool {
+            kernels.push(Kernel::along_axis(
+                dtype,
+                "sample",
+                "out[0] = out[1]; out[2] += a[0] * b[1] * constant[0];",
+            ));
         }
         for &reduce in Reduce::ALL.iter().filter(|&&reduce| reduce.accepts(dtype)) {
             kernels.push(Kernel::fused(&programs::identity(dtype), vec![dtype], Some(reduce), dtype));

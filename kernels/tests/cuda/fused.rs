@@ -2,8 +2,8 @@
 
 use gpu_test::test;
 use shapewise_kernels::{
-    Array, AxisSet, Binary, DType, Distribution, Error, Instr, Place, Reduce, Result, Scalar, map, map_into,
-    map_reduce, random,
+    Array, AxisSet, Binary, DType, Distribution, Error, Instr, Output, Place, Program, Reduce, Result,
+    Scalar, map, map_into, map_many, map_reduce, random,
 };
 
 use crate::programs::{self, Typed, binary, identity, of_two_inputs};
@@ -238,6 +238,55 @@ fn a_fused_sum_folds_any_axes_of_any_layout() {
                 map_reduce(&of_two_inputs(Binary::Mul, DType::F32), &inputs, &dims, place, Reduce::Sum, over)
             });
         }
+    }
+}
+
+/// Steps 2 to 6 are made from two inputs, and the last has another type.
+fn branching(dtype: DType) -> Program {
+    let mut program = of_two_inputs(Binary::Mul, dtype);
+    for (op, a, b) in [(Binary::Add, 2, 0), (Binary::Sub, 0, 1), (Binary::Max, 0, 2)] {
+        program.push(Instr::Binary(op, a, b), dtype);
+    }
+    program.push(Instr::Cast(0), DType::F64);
+    program
+}
+
+#[track_caller]
+fn several_agree(gpu: Place, dims: &[usize], layout: Storage, dtype: DType, outputs: &[(u8, AxisSet)]) {
+    let outputs = Vec::from_iter(outputs.iter().map(|&(step, over)| Output { step, over }));
+    let [on_cpu, on_gpu] = [Place::Cpu, gpu].map(|place| {
+        let inputs = [layout, Storage::Broadcast].map(|layout| layout.sample(dims, dtype, place));
+        map_many(&branching(dtype), &outputs, &inputs, dims, place).unwrap()
+    });
+    for (at, output) in outputs.iter().enumerate() {
+        agree(gpu, (dims, layout, dtype, output), |place| {
+            Ok(if place == gpu { &on_gpu } else { &on_cpu }[at].clone())
+        });
+    }
+}
+
+#[test]
+fn a_fused_sum_has_several_results_and_stores_others() {
+    let (gpu, none) = (gpu!(), AxisSet::EMPTY);
+    for layout in Storage::ALL {
+        several_agree(gpu, &[3, 37, 10], layout, DType::F32, &[(2, none), (3, none), (4, none)]);
+        for bits in 1..8 {
+            let over: AxisSet = (0..3).filter(|axis| bits >> axis & 1 == 1).collect();
+            several_agree(
+                gpu,
+                &[3, 37, 10],
+                layout,
+                DType::F32,
+                &[(2, over), (3, none), (4, over), (5, none)],
+            );
+        }
+    }
+    // More sums than one launch takes, of other axes and types too, and some long enough for a second stage.
+    let (rows, columns) = (AxisSet::one(0), AxisSet::one(1));
+    let outputs = [0, 2, 3, 4, 5, 6].map(|step| (step, rows));
+    for dims in [[9_001, 7], [2, 35_001]] {
+        let outputs = [&outputs[..], &[(6, none), (2, none), (3, columns), (4, columns)]].concat();
+        several_agree(gpu, &dims, Storage::ALL[0], DType::F16, &outputs);
     }
 }
 

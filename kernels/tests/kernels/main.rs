@@ -7,6 +7,7 @@ mod fused;
 mod index;
 mod large;
 mod linalg;
+mod many;
 mod memory;
 mod random;
 mod reference;

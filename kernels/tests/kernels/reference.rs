@@ -163,6 +163,7 @@ pub fn run(program: &Program, inputs: &[Vec<Scalar>], dest: &[Scalar], count: us
                 Instr::Const(value) => value,
                 Instr::Unary(op, a) => unary(op, of(a), dtype),
                 Instr::Binary(op, a, b) => binary(op, of(a), of(b))?,
+                Instr::Call(..) => unreachable!("the programs have only functions that are built in"),
                 Instr::Select(mask, a, b) => of(if of(mask) == Bool(true) { a } else { b }),
                 Instr::Cast(a) => cast(of(a), dtype),
             };

@@ -24,7 +24,15 @@ fn arrays() -> Vec<Array> {
         map(&steps, std::slice::from_ref(x), x.dims(), Place::Cpu).unwrap()
     };
     let (thick, query) = (sample(&[70, 530]), sample(&[3, 1, 24]));
+    let outputs = [(2, AxisSet::EMPTY), (3, AxisSet::one(0)), (2, AxisSet::one(1)), (3, AxisSet::all(2))];
+    let many =
+        map_many(&chain, &outputs.map(|(step, over)| Output { step, over }), &inputs, x.dims(), Place::Cpu);
+    let [stored, by_column, by_row, total] = many.unwrap().try_into().unwrap();
     let results = [
+        Ok(stored),
+        Ok(by_column),
+        Ok(by_row),
+        Ok(total),
         map(&chain, &inputs, x.dims(), Place::Cpu),
         sum(AxisSet::one(0)),
         sum(AxisSet::one(1)),

@@ -23,7 +23,7 @@ impl Lowerer {
                 Ok(quote_spanned!(span=> #rt::temporary(#tuple).list()))
             }
             (Role::Tensor, Expr::Reference(_) | Expr::Lit(_) | Expr::Closure(_))
-            | (Role::Axes | Role::Unit | Role::Other, _) => {
+            | (Role::Axes | Role::Unit | Role::Function | Role::Other, _) => {
                 let mut arg = arg.clone();
                 self.visit_expr_mut(&mut arg);
                 Ok(arg.into_token_stream())

@@ -32,7 +32,6 @@ pub fn foreign_method(lowerer: &mut Lowerer, call: &ExprMethodCall) -> bool {
         "repeat" | "broadcast_to" | "expand_as" => ("Repeat", None),
         "clamp_min" | "clamp_max" => ("Clip", None),
         "log1p" => ("Log", None),
-        "grad" => ("Grad", Some(0)),
         _ => return false,
     };
     // The runtime's `Habits` has the usual forms, and unlike this trait it yields to a user's own extension.
@@ -59,6 +58,9 @@ pub fn foreign_method(lowerer: &mut Lowerer, call: &ExprMethodCall) -> bool {
 /// Recognises one of our own methods, called with PyTorch's arguments.
 pub fn misuse(call: &ExprMethodCall) -> Option<&'static str> {
     let (name, args) = (call.method.to_string(), call.args.iter().collect::<Vec<_>>());
+    if name == "grad" && args.is_empty() {
+        return Some("grad");
+    }
     let (kind, roles) = table::method(&name)?;
     let reduces = kind == Kind::Reduce || name.ends_with("softmax") || name.starts_with("argm");
     let miscounted = args.len() != roles.len() && args.iter().any(|arg| names_types(arg));

@@ -6,7 +6,7 @@ use super::operator::aligned;
 use super::table::{self, Kind, Role};
 use super::{habits, lint};
 use crate::emit::{MAX_RANK, blamed, local, matched, spelling, support};
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::{Expr, ExprCall, ExprMethodCall, Result, Token};
@@ -43,7 +43,11 @@ impl Lowerer {
         let receiver = self.lower(&call.receiver);
         let value = |code| Lowered::new(Form::Value, code, span);
 
-        let signature = table::method(&name).filter(|(_, roles)| roles.len() == args.len());
+        // A closure is no function of ours, and its parameters are inferred only in the call as it was written.
+        let fits =
+            |(role, arg): (&Role, &Expr)| *role != Role::Function || !matches!(bare(arg), Expr::Closure(_));
+        let signature = table::method(&name)
+            .filter(|(_, roles)| roles.len() == args.len() && roles.iter().zip(args).all(fits));
         let misuse = habits::misuse(call);
         let (Some((kind, roles)), None) = (signature, misuse) else {
             let foreign = habits::foreign_method(self, call) || misuse.is_some();
@@ -57,8 +61,11 @@ impl Lowerer {
             return Ok(value(invoke(&receiver, call, &args)));
         };
         if kind == Kind::Map {
-            let code =
-                if args.is_empty() { unary_call(receiver, call) } else { self.aligned_call(receiver, call)? };
+            let code = if args.is_empty() {
+                unary_call(receiver, call)
+            } else {
+                self.aligned_call(receiver, call, roles)?
+            };
             return Ok(screened(Lowered::new(Form::Operand, code, span), &name));
         }
         if roles == [Role::Unit] && integer(&args[0]) == Some(1) {
@@ -105,19 +112,27 @@ impl Lowerer {
     }
 
     /// An element-wise method with arguments, which are aligned with the receiver by name.
-    fn aligned_call(&mut self, receiver: Lowered, call: &ExprMethodCall) -> Result<TokenStream> {
+    fn aligned_call(
+        &mut self,
+        receiver: Lowered,
+        call: &ExprMethodCall,
+        roles: &[Role],
+    ) -> Result<TokenStream> {
         call.args.iter().try_for_each(refuse_keyword)?;
         let span = call.method.span();
         let (r, shape) = (blamed("receiver", span), local("shape", span));
         let name = |(at, arg)| blamed(&format!("argument{at}"), start(arg));
-        let names: Vec<_> = call.args.iter().enumerate().map(name).collect();
-        let operands: Vec<_> = call.args.iter().map(|arg| self.lower(arg).operand()).collect();
+        // A function comes last.
+        let count = roles.iter().filter(|&&role| role != Role::Function).count();
+        let names: Vec<_> = call.args.iter().take(count).enumerate().map(name).collect();
+        let operands: Vec<_> = call.args.iter().take(count).map(|arg| self.lower(arg).operand()).collect();
+        let function = call.args.get(count).map(|arg| self.argument(Role::Function, arg)).transpose()?;
         let aligned = aligned(&[std::slice::from_ref(&r), &names].concat(), span);
         let (receiver, open) = match receiver.form {
             Form::Place => (receiver.borrowed(), quote_spanned!(span=> (*#r.shaped(#shape).place()))),
             _ => (receiver.operand(), quote_spanned!(span=> #r.shaped(#shape).open())),
         };
-        let result = invoke(&open, call, &names);
+        let result = invoke(&open, call, names.iter().map(Ident::to_token_stream).chain(function));
         let promoted = table::takes_number_first(&call.method.to_string()).then(|| {
             let (rt, argument) = (support(span), &names[0]);
             quote_spanned!(span=> let #r = #rt::temporary((#r, &#argument)).receiver();)

@@ -9,6 +9,8 @@ pub enum Role {
     Unit,
     /// A tensor, which is borrowed.
     Tensor,
+    /// A user's element-wise function, which is no operand.
+    Function,
     /// Anything else.
     Other,
 }
@@ -27,18 +29,54 @@ pub enum Kind {
     Sifted,
 }
 
+/// What the macro needs of the record of an element-wise function that has a method.
+struct Function {
+    name: &'static str,
+    class: &'static str,
+    gives_mask: bool,
+    roles: &'static [Role],
+}
+
+macro_rules! functions {
+    ($roles:tt $($(#[$doc:meta])* $Op:ident $name:ident($class:ident) -> $Out:ident { example: $example:tt, $($rest:tt)* })*) => {
+        &[$(functions!(@ $example Function {
+            name: stringify!($name),
+            class: stringify!($class),
+            gives_mask: functions!(@ $Out),
+            roles: &$roles,
+        })),*]
+    };
+    (@ [] $function:expr) => { None };
+    (@ $example:tt $function:expr) => { Some($function) };
+    (@ E) => { false };
+    (@ bool) => { true };
+}
+
+fn element_wise(name: &str) -> Option<&'static Function> {
+    const ALL: [&[Option<Function>]; 2] = [
+        shapewise_functions::unary_functions!(functions, []),
+        shapewise_functions::binary_functions!(functions, [Role::Other]),
+    ];
+    ALL.into_iter().flatten().flatten().find(|function| function.name == name)
+}
+
+/// Whether this is an element-wise function that takes only elements of this class, and gives the same.
+fn keeps_class(name: &str, class: &str) -> bool {
+    element_wise(name).is_some_and(|function| function.class == class && !function.gives_mask)
+}
+
 /// Looks up a method.
 pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
     use Kind::{Eager, Map, Naming, Reduce, Sifted};
-    use Role::{Axes, Other, Tensor, Unit};
+    use Role::{Axes, Function, Other, Tensor, Unit};
+    if let Some(function) = element_wise(name) {
+        return Some((Map, function.roles));
+    }
     Some(match name {
-        "abs" | "sign" | "floor" | "ceil" | "round" | "square" | "recip" | "sqrt" | "rsqrt" | "exp"
-        | "exp_m1" | "ln" | "ln_1p" | "sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "sinh" | "cosh"
-        | "tanh" | "erf" | "sigmoid" | "relu" | "gelu" | "gelu_tanh" | "silu" | "softplus" | "is_nan"
-        | "is_finite" | "cast" => (Map, &[]),
-        "pow" | "atan2" | "minimum" | "maximum" | "remainder" | "lt" | "le" | "gt" | "ge" | "eq" | "ne" => {
-            (Map, &[Other])
-        }
+        "cast" => (Map, &[]),
+        "remainder" => (Map, &[Other]),
+        "map_elements" => (Map, &[Function]),
+        "zip_elements" => (Map, &[Other, Function]),
         "clamp" | "if_else" => (Map, &[Other, Other]),
 
         "sum" | "prod" | "mean" | "max" | "min" | "any" | "all" => (Reduce, &[Axes]),
@@ -74,6 +112,10 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         "scatter_add" => (Eager, &[Axes, Tensor, Tensor]),
         "solve" => (Eager, &[Tensor, Axes, Axes]),
 
+        "map_axis" | "reduce_axis" => (Eager, &[Axes, Other]),
+        "map_axis_as" => (Naming, &[Axes, Other, Axes]),
+        "zip_axis" => (Eager, &[Tensor, Axes, Other]),
+
         "layer_norm" => (Eager, &[Axes, Tensor, Tensor, Other]),
         "rms_norm" => (Eager, &[Axes, Tensor, Other]),
         "attention" => (Naming, &[Tensor, Tensor, Axes, Axes]),
@@ -103,6 +145,7 @@ pub fn function(name: &str) -> Option<&'static [Role]> {
     match name {
         "from_vec" | "from_slice" => Some(&[Axes, Other]),
         "stack" | "concat" => Some(&[Other, Axes]),
+        "jacobian_each" => Some(&[Other, Other, Axes]),
         _ => constructor(name),
     }
 }
@@ -119,84 +162,56 @@ fn constructor(name: &str) -> Option<&'static [Role]> {
 
 /// Whether a method of two operands, which has no operator, may have a plain number as its receiver.
 pub fn takes_number_first(name: &str) -> bool {
-    matches!(name, "pow" | "atan2" | "minimum" | "maximum" | "remainder")
+    let is_function =
+        element_wise(name).is_some_and(|function| function.roles.len() == 1 && !function.gives_mask);
+    is_function || matches!(name, "remainder" | "zip_elements")
 }
 
 /// Whether a method takes only elements with arithmetic, and gives the same.
 pub fn needs_numbers(name: &str) -> bool {
-    matches!(
-        name,
-        "abs"
-            | "sign"
-            | "floor"
-            | "ceil"
-            | "round"
-            | "square"
-            | "relu"
-            | "pow"
-            | "remainder"
-            | "sum"
-            | "sum_all"
-            | "prod"
-            | "dot"
-            | "cumsum"
-            | "trace"
-            | "scatter_add"
-    )
+    keeps_class(name, "Arithmetic")
+        || matches!(
+            name,
+            "remainder" | "sum" | "sum_all" | "prod" | "dot" | "cumsum" | "trace" | "scatter_add"
+        )
 }
 
 /// Whether a method takes only floats, and gives floats.
 pub fn needs_floats(name: &str) -> bool {
-    matches!(
-        name,
-        "recip"
-            | "sqrt"
-            | "rsqrt"
-            | "exp"
-            | "exp_m1"
-            | "ln"
-            | "ln_1p"
-            | "sin"
-            | "cos"
-            | "tan"
-            | "asin"
-            | "acos"
-            | "atan"
-            | "sinh"
-            | "cosh"
-            | "tanh"
-            | "erf"
-            | "sigmoid"
-            | "gelu"
-            | "gelu_tanh"
-            | "silu"
-            | "softplus"
-            | "atan2"
-            | "mean"
-            | "mean_all"
-            | "softmax"
-            | "log_softmax"
-            | "logsumexp"
-            | "norm"
-            | "var"
-            | "std"
-            | "standardize"
-            | "layer_norm"
-            | "rms_norm"
-            | "attention"
-            | "causal_attention"
-            | "masked_attention"
-            | "conv"
-            | "conv_as"
-            | "avg_pool"
-            | "avg_pool_as"
-            | "mse"
-            | "l1"
-            | "huber"
-            | "huber_each"
-            | "bce_with_logits"
-            | "bce_with_logits_each"
-            | "cross_entropy"
-            | "cross_entropy_each"
-    )
+    keeps_class(name, "Float")
+        || matches!(
+            name,
+            "map_elements"
+                | "zip_elements"
+                | "map_axis"
+                | "map_axis_as"
+                | "reduce_axis"
+                | "zip_axis"
+                | "mean"
+                | "mean_all"
+                | "softmax"
+                | "log_softmax"
+                | "logsumexp"
+                | "norm"
+                | "var"
+                | "std"
+                | "standardize"
+                | "layer_norm"
+                | "rms_norm"
+                | "attention"
+                | "causal_attention"
+                | "masked_attention"
+                | "conv"
+                | "conv_as"
+                | "avg_pool"
+                | "avg_pool_as"
+                | "mse"
+                | "l1"
+                | "huber"
+                | "huber_each"
+                | "bce_with_logits"
+                | "bce_with_logits_each"
+                | "cross_entropy"
+                | "cross_entropy_each"
+        )
 }

@@ -26,6 +26,11 @@ impl Tangents<'_> {
         self.take(input).map_or_else(|| self.inputs[input].value.outline().full(0.0), Ok)
     }
 
+    /// As [`or_zeros`](Self::or_zeros), but the tangent stays here.
+    pub fn copy_or_zeros(&self, input: usize) -> Result<Raw> {
+        self.list[input].clone().map_or_else(|| self.inputs[input].value.outline().full(0.0), Ok)
+    }
+
     /// The sum of a term for each input that has a tangent.
     pub fn sum(self, mut term: impl FnMut(usize, Raw) -> Result<Raw>) -> Result<Raw> {
         let mut terms = (0..).zip(self.list).filter_map(|(input, tangent)| Some(term(input, tangent?)));

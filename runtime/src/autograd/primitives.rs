@@ -1,7 +1,7 @@
-//! The few operations that the passes themselves need.
+//! The few operations that the passes and the chains themselves need.
 
 use super::{Node, Op, Raw, Saved, Sink, Tangents, record};
-use shapewise_kernels::{self as kernels, Array, Binary, DType, Dims, Instr, Program, Result};
+use shapewise_kernels::{self as kernels, Array, Binary, DType, Dims, Instr, Place, Program, Result};
 
 /// The type in which `dtype` accumulates.
 pub fn wide(dtype: DType) -> DType {
@@ -52,6 +52,18 @@ impl Op for Permute {
     }
 }
 
+struct Transfer;
+
+impl Op for Transfer {
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        sink.add(0, upstream.to(saved.outline(0).place)?)
+    }
+
+    fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        tangents.or_zeros(0)?.to(saved.result_outline().place)
+    }
+}
+
 /// The program that adds what `terms` read, as `dtype`.
 fn sum_of(terms: &[(Instr, DType)], dtype: DType) -> Program {
     let mut program = Program::default();
@@ -70,6 +82,18 @@ impl Raw {
             return self.unchanged();
         }
         record(Permute(order.into()), &[self], self.array.view(self.array.layout().permute(order)))
+    }
+
+    pub fn to(&self, place: Place) -> Result<Raw> {
+        Ok(if place == self.place() {
+            self.unchanged()
+        } else {
+            record(Transfer, &[self], self.array.to(place)?)
+        })
+    }
+
+    pub fn staged_for(&self, destination: Place) -> Result<Raw> {
+        Ok(record(Transfer, &[self], self.array.staged_for(destination)?))
     }
 
     /// Other elements, with the derivatives of this value.

@@ -1,8 +1,8 @@
 //! Gradients that the user supplies.
 
+use super::guard::{check_outline, guarded};
 use super::tensors::{Erased, Inputs, Tensors, raws, untyped};
-use crate::autograd::{Op, Raw, Saved, Sink, Tangents, grad_enabled, record};
-use crate::named::Sizes;
+use crate::autograd::{Op, Raw, Saved, Sink, Tangents, record};
 use crate::shape::axis::AxisInfo;
 use crate::{Element, Float, Placement, Shape, Tensor};
 use shapewise_kernels::{Error, Result};
@@ -121,32 +121,24 @@ struct CustomRule {
 
 impl Op for CustomRule {
     fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
-        // With a tracked argument, a rule that stays in the graph gives tracked shares.
-        let (defined, upstream) = (self.defined, if grad_enabled() { upstream.variable() } else { upstream });
-        let origin = if grad_enabled() { Some([upstream.clone(), saved.stand_in()?]) } else { None };
-        let shares = (self.rule)(upstream).ok_or_else(|| {
-            Error::Invalid(format!(
-                "the gradient defined at {defined} has already run, and one that is given to `with_gradient` runs only \
-                 once; give it to `with_vjp`"
-            ))
+        let title = || format!("the gradient defined at {}", self.defined);
+        let shares = guarded(saved, vec![upstream], title, |mut upstream| {
+            (self.rule)(upstream.remove(0)).ok_or_else(|| {
+                Error::Invalid(format!(
+                    "{} has already run, and one that is given to `with_gradient` runs only once; give it to `with_vjp`",
+                    title()
+                ))
+            })
         })?;
-        for (input, (share, &axes)) in shares.into_iter().zip(&self.axes).enumerate() {
-            let wanted = saved.outline(input);
-            if share.outline() != wanted {
-                let [found, sizes] = [share.dims(), &wanted.dims].map(|dims| Sizes { axes, dims });
-                let (found, place) = (format!("{found} on {}", share.place()), wanted.place);
-                let why = format!(
-                    "the gradient defined at {defined} is {found}, but its input is {sizes} on {place}"
-                );
-                return Err(Error::Invalid(why));
-            }
-            let origin = origin.as_ref().filter(|_| !share.is_tracked());
-            sink.add(
-                input,
-                origin.map_or(share.clone(), |origin| record(Opaque { defined }, origin, share.into_array())),
+        shares.into_iter().zip(&self.axes).enumerate().try_for_each(|(input, (share, axes))| {
+            check_outline(
+                format_args!("the gradient defined at {}", self.defined),
+                axes,
+                &share,
+                saved.outline(input),
             )?;
-        }
-        Ok(())
+            sink.add(input, share)
+        })
     }
 
     fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
@@ -155,20 +147,5 @@ impl Op for CustomRule {
 
     fn prefers_backward(&self) -> bool {
         true
-    }
-}
-
-/// A share that a user's rule has computed outside the graph. To take it for a constant would be wrong in silence.
-struct Opaque {
-    defined: &'static Location<'static>,
-}
-
-impl Op for Opaque {
-    fn vjp(&self, _: &Saved<'_>, _: Raw, _: &mut Sink<'_>) -> Result<()> {
-        Err(Error::Invalid(format!(
-            "the gradient defined at {} is not computed from its argument by tensor operations, so no other derivative \
-             follows from it; for a gradient of zero, write `grad * 0.0`",
-            self.defined
-        )))
     }
 }

@@ -1,15 +1,19 @@
 //! Asking for derivatives, and changing how they are found.
 
+mod check;
 mod custom_rule;
 mod directional;
 mod gradients;
+mod guard;
 mod jacobian;
 mod recompute;
 mod tensors;
 
 use crate::named::{fail, raise_deferred};
+pub use check::check_gradients;
 pub use directional::{jvp, vjp};
 pub use gradients::{Gradients, enable_grad, no_grad};
+pub(crate) use guard::{check_outline, guarded};
 pub use jacobian::{hessian, jacobian, jacobian_each};
 pub use recompute::recompute;
 pub(crate) use recompute::recomputed;

@@ -2,6 +2,7 @@
 
 use super::lazy::{Lazy, Pending, Resumes};
 use super::operand::{Chooses, MeetsElements, MeetsNumber, Side};
+use crate::custom::{ElementWise, erased};
 use crate::shape::After;
 use crate::shape::rules::Becomes;
 use crate::tensor::device::SameDevice;
@@ -10,11 +11,11 @@ use crate::{Arithmetic, Element, Float};
 use shapewise_kernels::{Binary, Unary};
 
 macro_rules! unary {
-    ($(#[$doc:meta])* $name:ident: $op:ident, $E:ident: $class:ident -> $Out:ty, $input:literal => $output:literal) => {
-        impl<S, $E, D> Lazy<S, $E, D> {
+    ($(#[$doc:meta])* $op:ident $name:ident($class:ident) -> $Out:ident $example:tt) => {
+        impl<S, E, D> Lazy<S, E, D> {
             pub fn $name(&self) -> Lazy<S, $Out, D>
             where
-                $E: $class,
+                E: $class,
             {
                 Lazy::new(self.chain().unary(Unary::$op))
             }
@@ -30,17 +31,24 @@ macro_rules! unary {
 }
 
 macro_rules! binary {
-    ($(#[$doc:meta])* $name:ident: $op:ident, $E:ident: $class:ident as $Gate:ident -> $Out:ty, $input:literal, $other:literal => $output:literal) => {
+    ($(#[$doc:meta])* $op:ident $name:ident($class:ident) -> $Out:ident $example:tt) => {
+        binary!($class, $op $name -> $Out);
+    };
+    // Each class has a form for later checks to wait on.
+    (Element, $($rest:tt)*) => { binary!(@ Becomes $($rest)*); };
+    (Arithmetic, $($rest:tt)*) => { binary!(@ Computes $($rest)*); };
+    (Float, $($rest:tt)*) => { binary!(@ Floats $($rest)*); };
+    (@ $Gate:ident $op:ident $name:ident -> $Out:ident) => {
         impl<S, Own, D> Lazy<S, Own, D> {
             #[track_caller]
-            pub fn $name<R: Side<Element<K> = F, Device = G>, F, G, K, N, $E, At>(
+            pub fn $name<R: Side<Element<K> = F, Device = G>, F, G, K, N, E, At>(
                 &self,
                 other: R,
             ) -> Lazy<S, $Out, At>
             where
                 Own: $Gate<K>,
                 After<R, K>: MeetsNumber<R::Number, N>,
-                N: MeetsElements<F, $E>,
+                N: MeetsElements<F, E>,
                 G: SameDevice<D, At>,
             {
                 let chain = self.chain();
@@ -51,11 +59,32 @@ macro_rules! binary {
     };
 }
 
-crate::ops::elementwise::functions::each_function!(unary, binary);
+shapewise_functions::each_method!(unary, binary);
 
 impl<S, E, D> Lazy<S, E, D> {
     pub fn cast<To: Element>(&self) -> Lazy<S, To, D> {
         Lazy::new(self.chain().cast(To::DTYPE))
+    }
+
+    #[track_caller]
+    pub fn map_elements<W: ElementWise>(&self, _: W) -> Self
+    where
+        E: Float,
+    {
+        Self::new(self.chain().call(erased::<W, 1>(), None))
+    }
+
+    #[track_caller]
+    pub fn zip_elements<R: Side<Element<K> = F, Device = G>, F, G, K, W>(&self, other: R, _: W) -> Self
+    where
+        E: Floats<K>,
+        After<R, K>: MeetsElements<F> + MeetsNumber<R::Number>,
+        G: SameDevice<D>,
+        W: ElementWise<2>,
+    {
+        let chain = self.chain();
+        let other = other.beside::<K, K>(&chain);
+        Self::new(chain.call(erased::<W, 2>(), Some(other)))
     }
 
     #[track_caller]

@@ -74,8 +74,8 @@ habits! {
         "write `x.to(&Device::cuda(0)?)` or `x.to(&Device::cpu())`";
     Grad:
         "a tensor does not hold its gradient: `backward` returns them all",
-        "there is no `grad`, and so no `zero_grad`",
-        "write `loss.backward().of(&w)`";
+        "`grad` must be told what to differentiate by, and there is no `zero_grad`",
+        "write `loss.backward().of(&w)`, or `loss.grad(&w)`";
     Squeeze:
         "`squeeze` needs the axis to drop",
         "without a name it would also drop a batch of one",
@@ -246,12 +246,6 @@ pub trait Habits {
     {
         Tensors::never()
     }
-    fn grad<Out>(&mut self) -> Out
-    where
-        Tensors: Grad<Out>,
-    {
-        Tensors::never()
-    }
 }
 impl<T: AsTensor> Habits for T {}
 
@@ -281,12 +275,18 @@ macro_rules! innocent {
         }
     };
 }
-innocent!(transpose squeeze unsqueeze dot no_axis keepdim several_axes maximum element_type order position parts range choice);
+innocent!(transpose squeeze unsqueeze dot no_axis keepdim several_axes maximum element_type order position parts range choice grad);
 
 impl Misused {
     pub fn maximum<Out>(self) -> Out
     where
         Tensors: Maximum<Out>,
+    {
+        Tensors::never()
+    }
+    pub fn grad<Out>(self) -> Out
+    where
+        Tensors: Grad<Out>,
     {
         Tensors::never()
     }

@@ -1,6 +1,6 @@
 //! The contents of an element-wise chain that has not run, and the recycling of its buffers.
 
-use super::derivative;
+use super::{derivative, rules};
 use crate::autograd::{Node, is_identity};
 use shapewise_kernels::{
     Array, Binary, DType, Dims, Error, Instr, Layout, MAX_INPUTS, MAX_STEPS, Place, Program, Reg, Scalar,
@@ -88,7 +88,7 @@ impl Chain {
         let inputs: usize = parts.iter().map(|part| part.arrays.len()).sum();
         let steps = parts.iter().flat_map(|part| part.program.steps());
         if parts.iter().any(|part| part.is_tracked()) {
-            let size: usize = steps.map(|(instr, _)| derivative::size_bound(instr)).sum();
+            let size: usize = steps.map(|(instr, _)| rules::size_bound(instr)).sum();
             inputs + derivative::EXTRA_INPUTS <= MAX_INPUTS && size + derivative::EXTRA_STEPS <= MAX_STEPS
         } else {
             // A write adds two steps: reading the old value, and combining it.
@@ -103,7 +103,7 @@ impl Chain {
         let cost = |instr: &Instr| match instr {
             Instr::Input(_) | Instr::Const(_) | Instr::Dest => 0,
             Instr::Unary(U::Neg | U::Not | U::Abs | U::Square | U::Relu, _) => 1,
-            Instr::Unary(..) | Instr::Binary(B::Div | B::Rem | B::Pow | B::Atan2, ..) => 8,
+            Instr::Unary(..) | Instr::Call(..) | Instr::Binary(B::Div | B::Rem | B::Pow | B::Atan2, ..) => 8,
             _ => 1,
         };
         self.program.steps().iter().map(|(instr, _)| cost(instr)).sum()

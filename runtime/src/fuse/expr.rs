@@ -1,10 +1,10 @@
-//! Building an element-wise chain. [`fused`](super::fused) runs it.
+//! Building an element-wise chain. [`run`](super::run) runs it.
 
 use super::chain::{Chain, Link};
 use crate::autograd::{Raw, is_identity, wide};
 use half::{bf16, f16};
 use shapewise_kernels::{
-    Array, AxisSet, Binary, DType, Dims, Element, Instr, MAX_RANK, Place, Result, Scalar, Unary,
+    Array, AxisSet, Binary, DType, Dims, Element, Error, Instr, MAX_RANK, Place, Result, Scalar, Unary,
 };
 use std::ops;
 use std::sync::Arc;
@@ -116,11 +116,12 @@ impl Expr {
         self.chain().arrays.iter().any(|array| array.shares_storage(storage))
     }
 
-    /// Whether some element could stop the run, as an integer division by zero does.
+    /// Whether some element could stop the run, as an integer division by zero does, or a user's function.
     pub fn can_fail(&self) -> bool {
         let mut steps = self.chain().program.steps().iter();
         steps.any(|(instr, dtype)| {
-            !dtype.is_float() && matches!(instr, Instr::Binary(Binary::Div | Binary::Rem | Binary::Pow, ..))
+            let divides = matches!(instr, Instr::Binary(Binary::Div | Binary::Rem | Binary::Pow, ..));
+            (divides && !dtype.is_float()) || matches!(instr, Instr::Call(..))
         })
     }
 
@@ -161,22 +162,29 @@ impl Expr {
     }
 
     /// Runs the chain so far, and starts a new one from its result.
-    fn settle(self) -> Expr {
-        if self.is_leaf() {
-            return self;
-        }
-        let mut stand_in = Expr::constant(Scalar::Int(0), self.dtype(), self.dims(), self.place());
-        match self.eval() {
+    pub(super) fn settle(self) -> Expr {
+        let place = self.place();
+        if self.is_leaf() { self } else { self.settle_at(place) }
+    }
+
+    /// As [`settle`](Self::settle), with the result moved to `place`.
+    pub(super) fn settle_at(self, place: Place) -> Expr {
+        let (dtype, dims) = (self.dtype(), self.shape());
+        match self.eval().and_then(|value| value.to(place)) {
             Ok(value) => Expr::leaf(&value),
-            Err(error) => {
-                stand_in.chain_mut().failure = Some(Arc::new(error));
-                stand_in
-            }
+            Err(error) => Expr::failure(error, dtype, &dims, place),
         }
     }
 
+    /// A chain that gives this error when it is run.
+    pub(super) fn failure(error: Error, dtype: DType, dims: &[usize], place: Place) -> Expr {
+        let mut stand_in = Expr::constant(Scalar::Int(0), dtype, dims, place);
+        stand_in.chain_mut().failure = Some(Arc::new(error));
+        stand_in
+    }
+
     /// Runs the longest operands until one more step over all of them fits in a program.
-    fn make_room<const N: usize>(mut operands: [Expr; N]) -> [Expr; N] {
+    pub(super) fn make_room<const N: usize>(mut operands: [Expr; N]) -> [Expr; N] {
         while !Chain::fit(&operands.each_ref().map(Expr::chain)) {
             let longest = operands.iter_mut().max_by_key(|operand| operand.chain().program.steps().len());
             let longest = longest.expect("a step has an operand");
@@ -185,7 +193,7 @@ impl Expr {
         operands
     }
 
-    fn then(mut self, instr: Instr, dtype: DType) -> Expr {
+    pub(super) fn then(mut self, instr: Instr, dtype: DType) -> Expr {
         self.chain_mut().program.push(instr, dtype);
         self
     }

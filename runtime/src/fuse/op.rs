@@ -71,6 +71,7 @@ impl Fused {
                 Instr::Const(number) => Expr::constant(number, dtype, &self.dims, place),
                 Instr::Unary(op, x) => value(x).unary(op),
                 Instr::Binary(op, a, b) => value(a).binary(op, value(b)),
+                Instr::Call(function, a, b) => value(a).call(function, Some(value(b))),
                 Instr::Select(mask, yes, no) => value(mask).select(value(yes), value(no)),
                 Instr::Cast(x) => value(x).cast(dtype),
                 Instr::Dest => unreachable!("a chain that overwrites is not recorded"),
@@ -99,6 +100,7 @@ impl Op for Fused {
             (upstream.place(), (0..self.dims.len()).filter(|&axis| !self.over.contains(axis)));
         let operands = self.operands(saved, (upstream, kept.collect()));
         let wanted = Vec::from_iter(self.derivative.shares.iter().filter(|(input, _)| sink.wants(*input)));
+        wanted.iter().try_for_each(|(input, _)| self.derivative.require(*input))?;
         let outputs =
             wanted.iter().map(|&&(input, step)| Output { step, over: self.others(&self.positions[input]) });
         let shares: Vec<Raw> = if grad_enabled() {
@@ -128,6 +130,7 @@ impl Op for Fused {
     fn jvp(&self, saved: &Saved<'_>, tangents: Tangents<'_>) -> Result<Raw> {
         let Outline { dtype, place, .. } = saved.result_outline();
         tangents.sum(|input, tangent| {
+            self.derivative.require(input)?;
             let step = self.derivative.share_of(input).expect("only an input with a share is tracked");
             let operands =
                 Vec::from_iter(self.operands(saved, (tangent.cast(dtype)?, self.positions[input])));

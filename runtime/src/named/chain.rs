@@ -5,7 +5,7 @@ use crate::autograd::Raw;
 use crate::fuse::Expr;
 use crate::named::audit;
 use crate::shape::axis::AxisInfo;
-use shapewise_kernels::{AxisSet, Binary, DType, Dims, Layout, Place, Scalar, Unary};
+use shapewise_kernels::{AxisSet, Binary, Custom, DType, Dims, Layout, Place, Scalar, Unary};
 
 /// An element-wise chain that has not run, with the names of its axes.
 pub struct Chain {
@@ -100,6 +100,15 @@ impl Chain {
             return Self { expr: self.expr.binary(op, other.expr), axes: self.axes, op: spelling(op) };
         }
         Self::zip(spelling(op), [self, other], |[a, b]| a.binary(op, b))
+    }
+
+    /// A user's function of this chain, and of `other` if it takes two operands.
+    #[track_caller]
+    pub(crate) fn call(self, function: &'static Custom, other: Option<Self>) -> Self {
+        match other {
+            Some(other) => Self::zip(function.name, [self, other], |[a, b]| a.call(function, Some(b))),
+            None => Self { expr: self.expr.call(function, None), axes: self.axes, op: function.name },
+        }
     }
 
     /// The remainder with the divisor's sign.

@@ -52,7 +52,7 @@ fn functions_in(path: &Path) -> Vec<String> {
 fn every_operation_is_in_the_table() {
     let kernels = Unary::ALL.iter().map(|op| op.name()).chain(Binary::ALL.iter().map(|op| op.name()));
     let mut public: BTreeSet<String> = kernels.map(String::from).collect();
-    for folder in ["src/ops", "src/derivatives"] {
+    for folder in ["src/ops", "src/derivatives", "src/custom"] {
         public.extend(functions_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)));
     }
     // Those named by a macro's parameter are the kernels' element-wise functions, which are counted above.

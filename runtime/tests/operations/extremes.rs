@@ -80,8 +80,9 @@ fn holds_at_extremes(dtype: DType) {
 /// gradients must then be what they are without the fault.
 fn ignores_what_is_left_out(dtype: DType) {
     for_each_case(&CASES, dtype, |run, case: &Case| {
-        // The rule of `with_gradient` is the user's own.
-        if case.name != "plain" || case.gradients.is_empty() || case.record == "with_gradient" {
+        // These rules are the user's own, and multiply plainly.
+        let is_users = matches!(case.record, "with_gradient" | "reduce_axis" | "zip_axis");
+        if case.name != "plain" || case.gradients.is_empty() || is_users {
             return Ok(());
         }
         let clean = run(Call::new(&case.inputs, Layout::Contiguous, true)).result;

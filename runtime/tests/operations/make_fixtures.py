@@ -9,6 +9,7 @@ A line is `record kind case | in ARRAY | ... | out ARRAY | grad ARRAY | ...`, an
 the gradient of the result's elements, weighted as in `weights`.
 """
 
+import itertools
 import math
 import random
 import warnings
@@ -54,6 +55,12 @@ class Record:
     empty: str | None = None
     # Cases that do not apply, as when they would make a matrix singular.
     skip: str = ""
+
+
+def echo(x: Tensor) -> Tensor:
+    """Each element plus half the result before it, along the second axis."""
+    totals = list(itertools.accumulate(x.unbind(1), lambda total, step: step + total / 2))
+    return torch.stack(totals, 1) if totals else x + 0
 
 
 def unary(name: str, f: Callable[..., Tensor], dtypes: tuple[torch.dtype, ...] = FLOAT, domain: str = "") -> Record:
@@ -143,6 +150,12 @@ RECORDS = [
     Record("pin_memory", ANY, "ab", lambda x: x),
     Record("detach", ANY, "ab", torch.detach),
     Record("with_gradient", FLOAT, "ab b", lambda x, y: x.sin() * y),
+    unary("map_elements", lambda x: x**3),
+    Record("zip_elements", FLOAT, "ab b", lambda x, y: x * y**3),
+    Record("map_axis", FLOAT, "abd", echo),
+    Record("map_axis_as", FLOAT, "ab", lambda x: torch.cat([x, -x])),
+    Record("reduce_axis", FLOAT, "abd", lambda x: x.square().sum(1)),
+    Record("zip_axis", FLOAT, "ab b", lambda x, y: x * y.flip(0)),
     Record("standardize", FLOAT, "ac", lambda x: F.layer_norm(x, [4]), empty="a"),
     unary("neg", torch.neg, NUMBER),
     unary("not", torch.logical_not, BOOL),

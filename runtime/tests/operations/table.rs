@@ -2,6 +2,7 @@
 
 use crate::DEVICE;
 use crate::call::{Call, Outcome, Tested};
+use crate::custom::{Crossed, Cube, Echo, Mirror, SumOfSquares, TimesCube};
 use shapewise::prelude::*;
 use shapewise::{DType, Integer};
 
@@ -213,6 +214,12 @@ records! {
     "detach" any (x: [A, B]) => x.detach();
     "lift" any (x: [A, B, D]) => x.lift(B, |rows| rows.flip(B)).reorder((A, B, D));
     "with_gradient" float (x: [A, B], y: [B]) => sine_times(&x, &y);
+    "map_elements" float (x: [A, B]) => x.map_elements(Cube);
+    "zip_elements" float (x: [A, B], y: [B]) => tensor!(x.zip_elements(y, TimesCube));
+    "map_axis" float (x: [A, B, D]) => x.map_axis(B, Echo(0.5));
+    "map_axis_as" float (x: [A, B]) => x.map_axis_as(A, Mirror, N::of(2 * x.len(A)));
+    "reduce_axis" float (x: [A, B, D]) => x.reduce_axis(B, SumOfSquares);
+    "zip_axis" float (x: [A, B], y: [B]) => x.zip_axis(&y, B, Crossed);
 
     "concat" any (x: [A, B], y: [B, A]) => x.concat(&y, B);
     "concat/many" any (x: [A, B], y: [A, B]) => concat([&x, &y, &x], B);

@@ -5,7 +5,12 @@
 /// What the calls may use. `Absent` is the axis that no tensor has.
 pub const PRELUDE: &str = "#![allow(unused)]
 use shapewise::prelude::*;
-axes! { B, T, S, K, Out, New, Other, Absent, H = 2, Dh = 3, D = H * Dh, Pair = 2, Tail = 4, Both = D + Tail, Unit = 1 }";
+axes! { B, T, S, K, Out, New, Other, Absent, H = 2, Dh = 3, D = H * Dh, Pair = 2, Tail = 4, Both = D + Tail, Unit = 1 }
+struct Own;
+impl<const N: usize> shapewise::custom::AlongAxis<N> for Own {
+    const NAME: &str = \"own\";
+    fn row(&self, _: [&[f64]; N], _: &mut [f64]) {}
+}";
 
 pub const PARAMETERS: &str = "x: &Tensor![B, T, D], keys: &Tensor![B, S, D], tail: &Tensor![B, T, Tail], \
     gain: &Tensor![D], weight: &Tensor![D, Out], filters: &Tensor![Out, D, K], ids: &Tensor![B, K; i64], \
@@ -38,6 +43,10 @@ pub const CALLS: &[(&str, &str)] = &[
     ("argmax([<B>, <T>]).cast::<f32>()", "D"),
     ("argmin([<B>, <T>]).cast::<f32>()", "D"),
     ("cumsum(<T>)", "B, T, D"),
+    ("map_axis(<T>, Own)", "B, T, D"),
+    ("map_axis_as(<T>, Own, {New::of(2)})", "B, New, D"),
+    ("reduce_axis(<T>, Own)", "B, D"),
+    ("zip_axis(gain, <T>, Own)", "B, T, D"),
     ("sort(<T>)", "B, T, D"),
     ("sort_descending(<T>)", "B, T, D"),
     ("argsort(<T>).cast::<f32>()", "B, T, D"),

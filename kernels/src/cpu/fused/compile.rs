@@ -2,16 +2,20 @@
 
 use arrayvec::ArrayVec;
 
-use super::activation::{Frame, Framed};
+use super::activation::Framed;
 use super::fold::Pairing;
-use super::loops::{self, Loop};
+use super::forms::{Frame, Loop, Routine};
+use super::loops;
 use crate::cpu::number::widened;
 use crate::cpu::simd::MAX_LANES;
 use crate::cpu::walk::Walk;
-use crate::{Binary, DType, Instr, MAX_STEPS, Reg, Scalar, Unary};
+use crate::{Binary, Custom, DType, Instr, MAX_STEPS, Reg, Scalar, Unary};
 
 /// The most steps that are run: those of a program, and the two that scale a mean's terms.
 pub(super) const ROOM: usize = MAX_STEPS + 2;
+
+/// A guess at the work of a function that is not built in.
+const CUSTOM_COST: u8 = 25;
 
 /// What computes a step's value.
 #[derive(Clone, Copy)]
@@ -23,13 +27,14 @@ pub(super) enum Action {
     Const(Scalar),
     /// Runs a loop over these values; one that takes fewer than three repeats the last. Only an activation has a frame.
     Run(Loop, [Reg; 3], Frame<Reg>),
+    Call(&'static Custom, [Reg; 2]),
     /// Casts a value of the given wide type.
     Cast(Reg, DType),
 }
 
 impl Action {
     fn computes(&self) -> bool {
-        matches!(self, Self::Run(..) | Self::Cast(..))
+        matches!(self, Self::Run(..) | Self::Call(..) | Self::Cast(..))
     }
 }
 
@@ -51,17 +56,17 @@ pub(super) struct Op {
     from_unary: u8,
 }
 
-/// The values that running a program leaves.
+/// The values that running a program leaves for one result.
 #[derive(Clone, Copy)]
 pub(super) struct Outcome {
-    /// The two operands of the pairing, or the program's last step twice.
+    /// The two operands of the pairing, or the result's own step twice.
     pub(super) steps: [Reg; 2],
     /// What is left for a sum to do as it reads them.
     pub(super) pairing: Option<Pairing>,
 }
 
 impl Outcome {
-    /// A pairing is left only if the result is to be `summed`.
+    /// For the last step. A pairing is left only if that is to be `summed`.
     pub(super) fn of(steps: &[(Instr, DType)], summed: bool) -> Self {
         let last = (steps.len() - 1) as Reg;
         if let (true, (Instr::Binary(Binary::MulUnlessZero, a, b), dtype)) =
@@ -85,6 +90,7 @@ impl Outcome {
 /// A program, ready to run on tiles of a given size. There is one [`Op`] per step.
 pub(super) struct Code {
     pub(super) ops: ArrayVec<Op, ROOM>,
+    /// The first result.
     pub(super) result: Outcome,
     /// The working memory needed. Its first buffer is spare, for casts that take two stages.
     pub(super) bytes: usize,
@@ -113,15 +119,15 @@ impl Code {
         }
     }
 
-    /// Computes only the steps that `result` needs.
-    pub(super) fn compile(&mut self, steps: &[(Instr, DType)], walk: &Walk, result: Outcome) {
+    /// Computes only the steps that `results` need.
+    pub(super) fn compile(&mut self, steps: &[(Instr, DType)], walk: &Walk, results: &[Outcome]) {
         for &(instr, dtype) in steps {
             let (mut varies, operands) = match instr {
                 Instr::Dest => (true, &[][..]),
                 Instr::Input(input) => (walk.varies(usize::from(input) + 1), &[][..]),
                 Instr::Const(_) => (false, &[][..]),
                 Instr::Unary(_, a) | Instr::Cast(a) => (false, &[a][..]),
-                Instr::Binary(_, a, b) => (false, &[a, b][..]),
+                Instr::Binary(_, a, b) | Instr::Call(_, a, b) => (false, &[a, b][..]),
                 Instr::Select(mask, a, b) => (false, &[mask, a, b][..]),
             };
             let mut from_unary = if matches!(instr, Instr::Unary(..)) { 0 } else { u8::MAX };
@@ -142,8 +148,11 @@ impl Code {
                 from_unary,
             });
         }
-        self.result = result;
-        self.read(&result.steps);
+        self.result = results[0];
+        for step in results.iter().flat_map(|result| result.steps) {
+            self.read(&[step]);
+            self.ops[usize::from(step)].readers += 1;
+        }
         // Backwards, so that a step is chosen only once something is known to read it.
         for at in (0..steps.len()).rev() {
             if self.ops[at].uses > 0 {
@@ -165,8 +174,9 @@ impl Code {
         if self.ops[at].from_unary <= 2
             && let Some(Framed { op, x, frame }) = Framed::ending(steps, at as Reg, spare)
         {
-            let (run, cost) = loops::unary(op, DType::F32);
-            return self.run(at, (run, cost + usize::from(frame != [None; 4])), [x; 3], frame);
+            let mut routine = loops::unary(op, DType::F32);
+            routine.cost += u8::from(frame != [None; 4]);
+            return self.run(at, routine, [x; 3], frame);
         }
         let (routine, arguments) = match steps[at].0 {
             Instr::Dest => return Action::Load(0),
@@ -179,6 +189,11 @@ impl Code {
                 self.read(&[a]);
                 self.cost += 4;
                 return Action::Cast(a, wide(a));
+            }
+            Instr::Call(function, a, b) => {
+                self.read(&[a, b]);
+                self.spend(at, CUSTOM_COST);
+                return Action::Call(function, [a, b]);
             }
             Instr::Unary(op, a) => (loops::unary(op, wide(a)), [a; 3]),
             Instr::Binary(op, a, b) => {
@@ -195,19 +210,17 @@ impl Code {
         self.run(at, routine, arguments, [None; 4])
     }
 
-    fn run(
-        &mut self,
-        at: usize,
-        (run, cost): (Loop, usize),
-        arguments: [Reg; 3],
-        frame: Frame<Reg>,
-    ) -> Action {
-        self.cost += cost;
-        self.loop_cost += cost;
-        self.ops[at].cost = cost as u8;
+    fn spend(&mut self, at: usize, cost: u8) {
+        self.cost += usize::from(cost);
+        self.loop_cost += usize::from(cost);
+        self.ops[at].cost = cost;
+    }
+
+    fn run(&mut self, at: usize, routine: Routine, arguments: [Reg; 3], frame: Frame<Reg>) -> Action {
+        self.spend(at, routine.cost);
         self.read(&arguments);
         frame.into_iter().flatten().for_each(|part| self.read(&[part]));
-        Action::Run(run, arguments, frame)
+        Action::Run(routine.run, arguments, frame)
     }
 
     /// Gives each computed value a buffer that no live value has. Loads and constants keep theirs throughout,
@@ -223,6 +236,7 @@ impl Code {
                 Action::Const(_) => (MAX_LANES, &[][..]),
                 Action::Load(_) => (self.len, &[][..]),
                 Action::Run(_, arguments, _) => (self.len, &arguments[..]),
+                Action::Call(_, arguments) => (self.len, &arguments[..]),
                 Action::Cast(argument, _) => (self.len, std::slice::from_ref(argument)),
             };
             self.ops[at].buffer =

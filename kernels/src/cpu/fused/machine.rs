@@ -3,7 +3,8 @@
 use arrayvec::ArrayVec;
 
 use super::compile::{Action, Code, ROOM};
-use super::loops::{Call, Value};
+use super::forms::{Call, Value};
+use super::loops;
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::number::{Number, widened, with_number};
 use crate::cpu::prefetch::{LINE, Streams};
@@ -124,19 +125,32 @@ impl<'a> Machine<'a> {
     /// As for [`run`](Self::run), and nothing else may be using the output's tile.
     #[inline]
     pub(super) unsafe fn store(&mut self, tile: &Tile<'_>, bypass: Option<&Bypass>) -> Result<()> {
-        let (to, size) = (tile.grid(0, self.origins[0]), tile.size());
+        let (to, size, step) = (tile.grid(0, self.origins[0]), tile.size(), self.code.result.steps[0]);
         let direct = bypass.is_none() && to.dtype == widened(to.dtype) && to.is_flat(size);
-        // SAFETY: the caller vouches for the tile. The result is either in place or in separate memory.
+        // SAFETY: the caller vouches for the tile.
         unsafe {
-            self.run(tile, direct.then_some(to.start))?;
-            let result = self.grid(self.code.result.steps[0], size[1]);
+            self.run(tile, direct.then_some((step, to.start)).as_slice())?;
+            self.deliver(step, to, size, bypass);
+        }
+        Ok(())
+    }
+
+    /// Writes a step's value on the last tile to `to`, unless it was computed there.
+    ///
+    /// # Safety
+    ///
+    /// `to` must hold a tile of this size, which nothing else is using.
+    #[inline]
+    pub(super) unsafe fn deliver(&self, step: Reg, to: Grid, size: [usize; 2], bypass: Option<&Bypass>) {
+        let result = self.grid(step, size[1]);
+        // SAFETY: the caller vouches for the tile, and the value is either in place or in separate memory.
+        unsafe {
             match bypass {
                 _ if result.start == to.start => {}
                 Some(bypass) => bypass.transfer(to, result, size),
                 None => transfer(to, result, size),
             }
         }
-        Ok(())
     }
 
     /// Goes on from the tile just stored to at most `most` of those in line behind it, and returns how many it stored.
@@ -192,17 +206,17 @@ impl<'a> Machine<'a> {
         Ok(count.min(most))
     }
 
-    /// Computes every step on the tile. The last is written at `target`, if there is one and that is convenient.
+    /// Computes every step on the tile. A step among `targets` is written at its address, if that is convenient.
     ///
     /// # Safety
     ///
     /// The tile must come from a walk over this machine's operands, of the tile size the code was compiled for.
-    pub(super) unsafe fn run(&mut self, tile: &Tile<'_>, target: Option<*mut u8>) -> Result<()> {
+    /// Each target must hold a flat tile of its step's wide type.
+    pub(super) unsafe fn run(&mut self, tile: &Tile<'_>, targets: &[(Reg, *mut u8)]) -> Result<()> {
         if self.slots.is_empty() {
             self.set_constants();
         }
         let size = tile.size();
-        let last = self.code.ops.len() - 1;
         let mut start = std::ptr::null();
         for at in 0..Streams::MOST {
             // Spare streams repeat the last one.
@@ -216,8 +230,8 @@ impl<'a> Machine<'a> {
             let mut buffer = self.buffer(op.buffer, op.dtype, size[1]);
             // A value that is the same all over the tile is computed for one vector only.
             let mut place = |step: usize| {
-                if let (Some(target), 1, true) = (target, step, at == last) {
-                    buffer.start = target;
+                if let (Some(target), 1) = (targets.iter().find(|target| usize::from(target.0) == at), step) {
+                    buffer.start = target.1;
                 }
                 (buffer, if step == 1 { size[0] * size[1] } else { MAX_LANES })
             };
@@ -243,6 +257,16 @@ impl<'a> Machine<'a> {
                             self.cast(to, to, op.dtype, len);
                         }
                         Value { start: to.start, step }
+                    }
+                    Action::Call(function, arguments) => {
+                        let arguments = arguments.map(|argument| self.value(argument));
+                        let step = arguments[0].step | arguments[1].step;
+                        let (Grid { start, dtype, .. }, len) = place(step);
+                        match dtype {
+                            DType::F32 => loops::custom(function.single, start.cast(), arguments, len),
+                            _ => loops::custom(function.double, start.cast(), arguments, len),
+                        }
+                        Value { start, step }
                     }
                     Action::Cast(a, dtype) => {
                         let Value { start, step } = self.value(a);

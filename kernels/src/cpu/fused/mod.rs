@@ -3,11 +3,14 @@
 mod activation;
 mod compile;
 mod fold;
+mod forms;
 mod loops;
 mod machine;
+mod many;
 mod reduce;
 mod small;
 
+pub(crate) use many::map_many;
 pub(crate) use reduce::map_reduce;
 
 use super::copy::copy_into;
@@ -36,7 +39,7 @@ pub(crate) fn map_into(dest: &mut Array, region: &Layout, program: &Program, inp
 fn by_tiles(dest: &mut Array, region: &Layout, program: &Program, inputs: &[Array]) -> Result<()> {
     let walk = Walk::over(region, inputs, BLOCK);
     let mut code = Code::new(walk.tile_len());
-    code.compile(program.steps(), &walk, Outcome::of(program.steps(), false));
+    code.compile(program.steps(), &walk, &[Outcome::of(program.steps(), false)]);
     let to = Grid { start: dest.address(region.offset()), ..origin(dest) };
     // A destination that the program reads is in the cache by the time it is written, and a costly program leaves
     // time to fetch it.

@@ -132,7 +132,7 @@ fn run(
         result.steps.iter().all(|&step| matches!(steps[usize::from(step)], (Instr::Input(_), DType::F32)));
     let (kept, in_place) = arrange(&mut walk, bare, straight, widened(out.dtype()));
     let mut code = Code::new(if in_place { 0 } else { walk.tile_len() });
-    code.compile(steps, &walk, result);
+    code.compile(steps, &walk, &[result]);
     let (outer, inner) = (walk.tiles(0..kept), walk.tiles(kept..walk.dims.len()));
     let (chunks, count) = (inner.div_ceil(CHUNK), out.layout().count());
     let wide = widened(out.dtype());
@@ -207,7 +207,7 @@ unsafe fn fold_chunk<T: Number>(
             let (operands, ahead) = match folder.in_place {
                 Some(input) => ([tile.grid(1, input); 2], Streams::NONE),
                 None => {
-                    machine.run(&tile, None)?;
+                    machine.run(&tile, &[])?;
                     (steps.map(|step| machine.grid(step, columns)), machine.ahead(1, 0))
                 }
             };

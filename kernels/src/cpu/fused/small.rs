@@ -2,7 +2,8 @@
 
 use std::mem::MaybeUninit;
 
-use super::loops::{self, Call, Value};
+use super::forms::{Call, Value};
+use super::loops;
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::prefetch::Streams;
 use crate::cpu::simd::MAX_LANES;
@@ -52,7 +53,7 @@ pub(super) fn map_into(
                 }
             };
             let out = if last { target } else { buffer.cast() };
-            routine.0(&Call { out, arguments, frame: &[None; 4], len: count, ahead: &Streams::NONE });
+            (routine.run)(&Call { out, arguments, frame: &[None; 4], len: count, ahead: &Streams::NONE });
             values[at].write(Value { start: out, step: 1 });
         }
     }

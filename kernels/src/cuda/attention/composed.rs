@@ -4,9 +4,9 @@ use super::padding::{aligned, corner, slice};
 use super::repair::repair_product;
 use crate::cuda::fill::{copy, fill};
 use crate::cuda::fused::{computed_as, map_into};
-use crate::cuda::kernel::width;
 use crate::cuda::linalg::matmul;
 use crate::cuda::rows::softmax;
+use crate::cuda::source::width;
 use crate::{Array, Attention, Binary, DType, Dims, Instr, Layout, Program, Result, Scalar, VisibleProduct};
 
 /// A chunk has at most this many queries, so that a causal one can skip the keys after them.

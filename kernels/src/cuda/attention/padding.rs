@@ -1,8 +1,8 @@
 //! Pads and aligns the operands of attention, and cuts the padding off again.
 
 use crate::cuda::fill::{copy, fill};
-use crate::cuda::kernel::width;
 use crate::cuda::launch::address;
+use crate::cuda::source::width;
 use crate::{Array, DType, Dims, Result, Scalar};
 
 pub(super) fn slice(array: &Array, axis: usize, start: usize, len: usize) -> Array {

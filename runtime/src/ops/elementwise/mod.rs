@@ -1,6 +1,5 @@
 //! Element-wise functions.
 
-pub(crate) mod functions;
 pub(crate) mod operators;
 
 use crate::shape::After;
@@ -25,12 +24,12 @@ macro_rules! example {
 }
 
 macro_rules! unary {
-    ($(#[$doc:meta])* $name:ident: $op:ident, $E:ident: $class:ident -> $Out:ty, $input:literal => $output:literal) => {
-        impl<S: Shape, $E: Element, D: Placement> Tensor<S, $E, D> {
+    ($(#[$doc:meta])* $op:ident $name:ident($class:ident) -> $Out:ident [$input:literal => $output:literal]) => {
+        impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
             $(#[$doc])*
             #[doc = example!(concat!(stringify!($name), "()"), $input, $output)]
             #[track_caller]
-            pub fn $name(&self) -> Tensor<S, $Out, D> where $E: $class {
+            pub fn $name(&self) -> Tensor<S, $Out, D> where E: $class {
                 self.unary(Unary::$op)
             }
         }
@@ -38,20 +37,20 @@ macro_rules! unary {
 }
 
 macro_rules! binary {
-    ($(#[$doc:meta])* $name:ident: $op:ident, $E:ident: $class:ident as $Gate:ident -> $Out:ty, $input:literal, $other:literal => $output:literal) => {
-        impl<S: Shape, $E: Element, D: Placement> Tensor<S, $E, D> {
+    ($(#[$doc:meta])* $op:ident $name:ident($class:ident) -> $Out:ident [$input:literal, $other:literal => $output:literal]) => {
+        impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
             $(#[$doc])*
             #[doc = example!(concat!(stringify!($name), "(", $other, ")"), $input, $output)]
             #[track_caller]
-            pub fn $name<R: Operand<S, $E, D, Shape = Out>, Out: Shape>(&self, other: R) -> Tensor<Out, $Out, D>
-            where $E: $class {
+            pub fn $name<R: Operand<S, E, D, Shape = Out>, Out: Shape>(&self, other: R) -> Tensor<Out, $Out, D>
+            where E: $class {
                 self.binary(Binary::$op, other)
             }
         }
     };
 }
 
-functions::each_function!(unary, binary);
+shapewise_functions::each_method!(unary, binary);
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// Converts the elements as Rust's `as` does: from floats it saturates and takes NaN to 0, and between integers

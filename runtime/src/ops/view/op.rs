@@ -2,7 +2,7 @@
 
 use crate::autograd::{Op, Raw, Saved, Sink, Tangents, inverse, record};
 use crate::fuse::Expr;
-use shapewise_kernels::{AxisSet, Dims, Layout, Place, Result};
+use shapewise_kernels::{AxisSet, Dims, Layout, Result};
 
 impl Raw {
     /// Moves one axis so that it stands at `to`.
@@ -74,18 +74,6 @@ impl Raw {
 
     pub fn contiguous(&self) -> Result<Raw> {
         if self.array.layout().is_contiguous() { Ok(self.unchanged()) } else { self.copy() }
-    }
-
-    pub fn to(&self, place: Place) -> Result<Raw> {
-        Ok(if place == self.place() {
-            self.unchanged()
-        } else {
-            record(Transfer, &[self], self.array.to(place)?)
-        })
-    }
-
-    pub fn staged_for(&self, destination: Place) -> Result<Raw> {
-        Ok(record(Transfer, &[self], self.array.staged_for(destination)?))
     }
 
     /// Runs an operation that works along one axis, and keeps its sizes, over several axes taken as one.
@@ -190,17 +178,5 @@ impl Op for Reshape {
 
     fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
         tangents.or_zeros(0)?.reshape(&saved.result_outline().dims)
-    }
-}
-
-struct Transfer;
-
-impl Op for Transfer {
-    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
-        sink.add(0, upstream.to(saved.outline(0).place)?)
-    }
-
-    fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
-        tangents.or_zeros(0)?.to(saved.result_outline().place)
     }
 }

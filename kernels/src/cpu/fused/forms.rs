@@ -1,0 +1,197 @@
+//! What a precompiled loop is, and the forms in which a function's record writes one.
+//!
+//! In a form, `E` is the type that is computed in, and `Out` that of the result. A cost is the work for one element, in
+//! additions of `f32`.
+
+use crate::cpu::prefetch::Streams;
+use crate::cpu::simd::Vector;
+
+/// An argument of a loop. With a step of 1 it is a slice. With a step of 0 it is one value, which
+/// [`MAX_LANES`](crate::cpu::simd::MAX_LANES) elements repeat; so one loop serves slices and scalars alike.
+#[derive(Clone, Copy)]
+pub(super) struct Value {
+    pub(super) start: *const u8,
+    pub(super) step: usize,
+}
+
+impl Value {
+    #[inline(always)]
+    pub(super) fn at<T>(self, index: usize) -> *const T {
+        self.start.cast::<T>().wrapping_add(index * self.step)
+    }
+
+    /// `n` lanes from `index` on, which must be readable.
+    #[inline(always)]
+    pub(super) unsafe fn load<T: Copy, V: Vector<T>>(self, zero: V, index: usize, n: usize) -> V {
+        // SAFETY: the caller vouches for them.
+        unsafe { zero.load_stepped(self.at(index), self.step, n) }
+    }
+}
+
+/// Writes `len` results, and returns `false` if it divided an integer by zero. The output may be one of
+/// the arguments, but may not overlap one otherwise.
+pub(super) type Loop = unsafe fn(&Call<'_>) -> bool;
+
+/// What a [`Loop`] works on.
+pub(super) struct Call<'a> {
+    pub(super) out: *mut u8,
+    pub(super) arguments: [Value; 3],
+    /// Only an activation looks at this.
+    pub(super) frame: &'a Frame<Value>,
+    pub(super) len: usize,
+    pub(super) ahead: &'a Streams,
+}
+
+/// The `a`, `b`, `c` and `d` of `f(x * a + b) * c + d`. Any may be absent.
+pub(super) type Frame<T> = [Option<T>; 4];
+
+#[derive(Clone, Copy)]
+pub(super) struct Routine {
+    pub(super) run: Loop,
+    pub(super) cost: u8,
+    /// Whether it applies [`Call::frame`].
+    pub(super) is_activation: bool,
+}
+
+macro_rules! routine {
+    ($cost:expr, |$call:ident| $body:expr) => {{
+        let run: Loop = |$call| {
+            // SAFETY: the caller of a `Loop` vouches for `len` elements of the output and of each value.
+            unsafe { $body };
+            true
+        };
+        Routine { run, cost: $cost, is_activation: false }
+    }};
+}
+
+/// `vectors!(cost, |x| ..)` works on a [`Vector`] at a time.
+macro_rules! vectors {
+    ($cost:expr, |$($x:ident),+| $body:expr) => {
+        routine!($cost, |call| vectorize!(E, |zero| {
+            let Call { out, arguments: [$($x,)+ ..], len, ahead: &(mut ahead), .. } = *call;
+            each_group!(zero, zero.group(), len, |at, n| {
+                if const { size_of::<E>() == 4 } {
+                    ahead.advance(zero.lanes());
+                }
+                $(let $x = $x.load(zero, at, n);)+
+                $body.store(out.cast::<E>().add(at), n)
+            })
+        }))
+    };
+}
+
+/// As `vectors!` for `f32`, but the loop also takes in the products and sums around it.
+macro_rules! activation {
+    ($cost:expr, |$x:ident| $body:expr) => {{
+        let routine = routine!($cost, |call| vectorize!(E, |zero| {
+            let Call { out, arguments: [x, ..], frame: &[a, b, c, d], len, ahead: &(mut ahead) } = *call;
+            each_group!(zero, zero.chains(), len, |at, n| {
+                ahead.advance(zero.lanes());
+                let $x = affine(x.load(zero, at, n), [a, b], at, n);
+                affine($body, [c, d], at, n).store(out.cast::<E>().add(at), n)
+            })
+        }));
+        Routine { is_activation: true, ..routine }
+    }};
+}
+
+/// `elements!(cost, |x| ..)` works on one element at a time, for a function that is rare or has no vector form.
+macro_rules! elements {
+    ($cost:expr, |$($x:ident),+| $body:expr) => {
+        routine!($cost, |call| {
+            let Call { out, arguments: [$($x,)+ ..], len, .. } = *call;
+            for at in 0..len {
+                $(let $x = *$x.at::<E>(at);)+
+                *out.cast::<Out>().add(at) = $body;
+            }
+        })
+    };
+}
+
+/// `through_f64!(|x| ..)` works on one element at a time, as an `f64`.
+macro_rules! through_f64 {
+    (|$($x:ident),+| $body:expr) => {
+        elements!(50, |$($x),+| {
+            $(let $x = $x.to_f64();)+
+            E::of($body)
+        })
+    };
+}
+
+/// `arrays!(|x| ..)` is written for one element, and run on small arrays that the compiler turns into vectors. It
+/// serves functions that mix types.
+macro_rules! arrays {
+    (|$($x:ident),+| $body:expr) => {
+        arrays!(|$($x: E),+| $body)
+    };
+    (|$($x:ident: $X:ty),+| $body:expr) => {
+        routine!(1, |call| vectorize!(E, |_zero| {
+            let Call { out, arguments: [$($x,)+ ..], len, ahead: &(mut ahead), .. } = *call;
+            let (out, whole) = (out.cast::<Out>(), len - len % MAX_LANES);
+            for at in (0..whole).step_by(MAX_LANES) {
+                ahead.advance(MAX_LANES);
+                $(let $x = *$x.at::<$X>(at).cast::<[$X; MAX_LANES]>();)+
+                let mut results = [Out::default(); MAX_LANES];
+                for (lane, result) in results.iter_mut().enumerate() {
+                    $(let $x = $x[lane];)+
+                    *result = $body;
+                }
+                *out.add(at).cast() = results;
+            }
+            for at in whole..len {
+                // The opaque index keeps the compiler from building a second vector loop for these few.
+                let at = std::hint::black_box(at);
+                $(let $x = *$x.at::<$X>(at);)+
+                *out.add(at) = $body;
+            }
+        }))
+    };
+}
+
+/// `dividing!(f)` applies a function of two integers, and fails if the second is 0.
+macro_rules! dividing {
+    ($function:expr) => {
+        Routine { run: |call| divide(call, $function), cost: 50, is_activation: false }
+    };
+}
+
+/// `reversed!(Lt)` shares the loop of another comparison, to which the compiler passes the operands in reverse.
+macro_rules! reversed {
+    ($Op:ident) => {
+        binary(Binary::$Op, E::HELD)
+    };
+}
+
+pub(super) use {activation, arrays, dividing, elements, reversed, routine, through_f64, vectors};
+
+/// `x * factor + addend`, less whichever is absent.
+#[inline(always)]
+pub(super) unsafe fn affine<V: Vector<f32>>(
+    mut x: V,
+    [factor, addend]: [Option<Value>; 2],
+    at: usize,
+    n: usize,
+) -> V {
+    // SAFETY: the caller vouches for `n` lanes of each, from `at` on.
+    unsafe {
+        if let Some(factor) = factor {
+            x = x * factor.load(x.splat(0.0), at, n);
+        }
+        if let Some(addend) = addend {
+            x = x + addend.load(x.splat(0.0), at, n);
+        }
+    }
+    x
+}
+
+/// The body of a [`Loop`], with that type's conditions.
+pub(super) fn divide(
+    &Call { out, arguments: [x, y, _], len, .. }: &Call<'_>,
+    op: fn(i64, i64) -> i64,
+) -> bool {
+    // SAFETY: the caller of a `Loop` vouches for `len` elements of the output and of each argument.
+    (0..len).all(|at| unsafe {
+        let divisor = *y.at(at);
+        (divisor != 0).then(|| *out.cast::<i64>().add(at) = op(*x.at(at), divisor)).is_some()
+    })
+}

@@ -1,0 +1,178 @@
+//! A user's function of one or two elements.
+
+use crate::fuse::{Formula, Tape, Term};
+use crate::{Element, Float, Operand, Placement, Shape, Tensor};
+use shapewise_kernels::{Custom, DType, Error, Instr, Result, Slopes};
+use std::any::TypeId;
+use std::array;
+
+/// A function of `N` floats, one or two, that is applied to each element.
+///
+/// Pass a value of the type to [`map_elements`](Tensor::map_elements) or [`zip_elements`](Tensor::zip_elements). Inside
+/// [`tensor!`](crate::tensor) it fuses with its neighbours, and so does its gradient. A setting that is known only at
+/// run time can be the second operand.
+///
+/// ```
+/// use shapewise::custom::{ElementWise, Formula};
+/// use shapewise::prelude::*;
+///
+/// struct CubeRoot;
+///
+/// impl ElementWise for CubeRoot {
+///     const NAME: &str = "cube_root";
+///     const CUDA: Option<&str> = Some("return cbrt(x);");
+///
+///     fn value([x]: [f64; 1]) -> f64 {
+///         x.cbrt()
+///     }
+///
+///     fn slopes<'a>(_: [Formula<'a>; 1], y: Formula<'a>) -> Option<[Formula<'a>; 1]> {
+///         Some([1.0 / (3.0 * y.square())])
+///     }
+/// }
+///
+/// axes! { N }
+/// let x = tensor!([N] = [0.0, 7.0]).requires_grad();
+/// let y: Tensor![N] = tensor!((x + 1.0).map_elements(CubeRoot) * 3.0);
+/// assert_close!(y, tensor!([N] = [3.0, 6.0]));
+/// assert_close!(y.sum(N).grad(&x), tensor!([N] = [1.0, 0.25]));
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an element-wise function of {N} float(s)",
+    label = "this needs a type that implements `ElementWise<{N}>`",
+    note = "a closure has no derivative and cannot run on a GPU: implement `shapewise::custom::ElementWise` for a unit struct"
+)]
+pub trait ElementWise<const N: usize = 1>: 'static {
+    /// The name in messages and in the audit.
+    const NAME: &'static str;
+
+    /// The body of a CUDA C++ function of `x`, or of `a` and `b`, which returns the value.
+    ///
+    /// They have the type `V`, which is `double` for `f64` elements and otherwise `float`. Without a body, a GPU's
+    /// tensors go to the CPU and back, with a warning.
+    const CUDA: Option<&'static str> = None;
+
+    /// The value. It may be asked for more than once for an element, and from any thread.
+    fn value(operands: [f64; N]) -> f64;
+
+    /// The value for `f32` and half precision, if that has a faster way than [`value`](Self::value).
+    #[inline]
+    fn value_f32(operands: [f32; N]) -> f32 {
+        Self::value(operands.map(f64::from)) as f32
+    }
+
+    /// The derivative by each operand, given the operands and the result. Derivatives of every order follow from it.
+    ///
+    /// Without it, a pass that needs one panics. It may take 200 steps; with more than about 25 it does not fuse.
+    fn slopes<'a>(operands: [Formula<'a>; N], result: Formula<'a>) -> Option<[Formula<'a>; N]> {
+        let _ = (operands, result);
+        None
+    }
+}
+
+const MOST_STEPS: usize = 200;
+
+/// The function as the kernels take it.
+pub(crate) fn erased<W: ElementWise<N>, const N: usize>() -> &'static Custom {
+    &const {
+        Custom {
+            id: TypeId::of::<(fn(&W), [(); N])>(),
+            name: W::NAME,
+            single: |out, operands| each(out, operands, W::value_f32),
+            double: |out, operands| each(out, operands, W::value),
+            cuda: W::CUDA,
+            slopes: slopes::<W, N>,
+        }
+    }
+}
+
+#[inline]
+fn each<T: Copy, const N: usize>(out: &mut [T], [a, b]: [&[T]; 2], value: impl Fn([T; N]) -> T) {
+    for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+        *out = value(array::from_fn(|operand| if operand == 0 { a } else { b }));
+    }
+}
+
+fn slopes<W: ElementWise<N>, const N: usize>(dtype: DType) -> Result<Option<Slopes>> {
+    let tape = Tape::default();
+    let given = [0, 1, 2].map(|input| tape.push(Instr::Input(input), dtype));
+    let Some(slopes) = W::slopes(array::from_fn(|operand| given[operand]), given[2]) else { return Ok(None) };
+    let steps = slopes.map(|slope| slope.reg).into();
+    match tape.finish().filter(|program| program.steps().len() <= MOST_STEPS + 3) {
+        Some(program) => Ok(Some(Slopes { program, steps })),
+        None => Err(Error::Invalid(format!(
+            "the slopes of `{}` take more than {MOST_STEPS} steps; make them a function of their own",
+            W::NAME
+        ))),
+    }
+}
+
+impl<'a> Formula<'a> {
+    /// Applies a function of your own, for a slope that the other methods cannot express.
+    #[must_use]
+    pub fn map_elements<W: ElementWise>(self, function: W) -> Self {
+        let _ = function;
+        self.call(erased::<W, 1>(), self)
+    }
+
+    /// As [`map_elements`](Self::map_elements), with a second operand: a formula or an `f64`.
+    #[must_use]
+    pub fn zip_elements<W: ElementWise<2>>(self, other: impl Term<'a>, function: W) -> Self {
+        let _ = function;
+        self.call(erased::<W, 2>(), other.beside(self))
+    }
+}
+
+impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+    /// Applies a [function of your own](ElementWise) to each element.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// struct Fraction;
+    /// impl shapewise::custom::ElementWise for Fraction {
+    ///     const NAME: &str = "fraction";
+    ///     fn value([x]: [f64; 1]) -> f64 {
+    ///         x.fract()
+    ///     }
+    /// }
+    /// axes! { N }
+    /// assert_eq!(tensor!([N] = [1.5, -2.25]).map_elements(Fraction).to_vec(), [0.5, -0.25]);
+    /// ```
+    #[doc(alias = "apply", alias = "mapv")]
+    #[track_caller]
+    pub fn map_elements<W: ElementWise>(&self, function: W) -> Self
+    where
+        E: Float,
+    {
+        let _ = function;
+        Self::from_raw(self.chain().call(erased::<W, 1>(), None).run(S::AXES))
+    }
+
+    /// Applies a [function of your own](ElementWise) to each pair of elements. `other` is what an operator takes.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// struct Hypot;
+    /// impl shapewise::custom::ElementWise<2> for Hypot {
+    ///     const NAME: &str = "hypot";
+    ///     fn value([a, b]: [f64; 2]) -> f64 {
+    ///         a.hypot(b)
+    ///     }
+    /// }
+    /// axes! { B, N }
+    /// let (x, y) = (tensor!([B, N] = [[3.0, 5.0]]), tensor!([N] = [4.0, 12.0]));
+    /// let lengths: Tensor![B, N] = tensor!(x.zip_elements(y, Hypot));
+    /// assert_eq!(lengths.to_vec(), [5.0, 13.0]);
+    /// ```
+    #[track_caller]
+    pub fn zip_elements<R, Out: Shape, W>(&self, other: R, function: W) -> Tensor<Out, E, D>
+    where
+        R: Operand<S, E, D, Shape = Out>,
+        W: ElementWise<2>,
+        E: Float,
+    {
+        let (chain, _) = (self.chain(), function);
+        let other = other.__chain(&chain);
+        Tensor::from_raw(chain.call(erased::<W, 2>(), Some(other)).run(Out::AXES))
+    }
+}
