@@ -154,6 +154,22 @@ macro_rules! unary_functions {
             gradient: |x, _, g| g.over(x + 1.0),
         }
 
+        /// The logarithm to base 2.
+        Log2 log2(Float) -> E {
+            example: ["[0.25, 10.0]" => "[N] = [-2.0, 3.321928]"],
+            cpu: [
+                // The nearest power of two is taken out first, so that its logarithm is exact.
+                f32 => vectors!(5, |x| {
+                    let power = (x.abs() * x.splat(consts::SQRT_2 as f32)).exponent();
+                    let power = power.max(x.splat(-126.0)).min(x.splat(126.0));
+                    math::ln(x.scale(x.splat(0.0) - power)).mul_add(x.splat(consts::LOG2_E as f32), power)
+                }),
+                f64 => through_f64!(|x| x.log2()),
+            ],
+            cuda: ["log2(x)"],
+            gradient: |x, _, g| g.over(x * consts::LN_2),
+        }
+
         /// The sine of an angle in radians.
         Sin sin(Float) -> E {
             example: ["[0.0, 1.0]" => "[N] = [0.0, 0.841471]"],

@@ -7,11 +7,12 @@ use crate::reference::real;
 use crate::support::for_cases;
 
 /// Each function's bound in units in the last place, and the absolute error that is allowed regardless.
-const BOUNDS: [(Unary, f64, f64); 11] = [
+const BOUNDS: [(Unary, f64, f64); 12] = [
     (Unary::Exp, 2.0, 0.0),
     (Unary::Expm1, 3.0, 0.0),
     (Unary::Ln, 2.0, 0.0),
     (Unary::Ln1p, 3.0, 0.0),
+    (Unary::Log2, 3.0, 0.0),
     (Unary::Tanh, 3.0, 0.0),
     (Unary::Erf, 3.0, 0.0),
     (Unary::Sigmoid, 3.0, 2e-38),

@@ -24,6 +24,7 @@ pub fn real(op: Unary, x: f64) -> f64 {
         Unary::Expm1 => x.exp_m1(),
         Unary::Ln => x.ln(),
         Unary::Ln1p => x.ln_1p(),
+        Unary::Log2 => x.log2(),
         Unary::Sin => x.sin(),
         Unary::Cos => x.cos(),
         Unary::Tan => x.tan(),

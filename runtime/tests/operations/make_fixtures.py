@@ -172,6 +172,7 @@ RECORDS = [
     unary("exp", torch.exp),
     unary("exp_m1", torch.expm1),
     unary("ln", torch.log, domain="positive"),
+    unary("log2", torch.log2, domain="positive"),
     unary("ln_1p", torch.log1p, domain="unit"),
     unary("sin", torch.sin),
     unary("cos", torch.cos),

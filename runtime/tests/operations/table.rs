@@ -104,6 +104,7 @@ records! {
     "exp_m1" float (x: [A, B]) => x.exp_m1();
     "ln" float (x: [A, B]) => x.ln();
     "ln_1p" float (x: [A, B]) => x.ln_1p();
+    "log2" float (x: [A, B]) => x.log2();
     "sin" float (x: [A, B]) => x.sin();
     "cos" float (x: [A, B]) => x.cos();
     "tan" float (x: [A, B]) => x.tan();
