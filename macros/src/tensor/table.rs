@@ -99,8 +99,8 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         "dot" => (Sifted, &[Tensor, Axes]),
         "take" => (Sifted, &[Axes, Tensor]),
 
-        "norm" | "logsumexp" | "cumsum" | "sort" | "sort_descending" | "argsort" | "argsort_descending"
-        | "flip" | "unstack" => (Eager, &[Axes]),
+        "norm" | "logsumexp" | "cumsum" | "cumprod" | "sort" | "sort_descending" | "argsort"
+        | "argsort_descending" | "flip" | "unstack" => (Eager, &[Axes]),
         "var" | "std" | "standardize" | "roll" | "step_by" | "categorical" => (Eager, &[Axes, Other]),
         "diagonal" | "trace" | "cholesky" | "nonzero" => (Eager, &[Axes, Axes]),
         "one_hot" => (Naming, &[Axes]),
@@ -172,7 +172,7 @@ pub fn needs_numbers(name: &str) -> bool {
     keeps_class(name, "Arithmetic")
         || matches!(
             name,
-            "remainder" | "sum" | "sum_all" | "prod" | "dot" | "cumsum" | "trace" | "scatter_add"
+            "remainder" | "sum" | "sum_all" | "prod" | "dot" | "cumsum" | "cumprod" | "trace" | "scatter_add"
         )
 }
 

@@ -6,6 +6,7 @@
 pub(crate) mod attention;
 pub(crate) mod convolution;
 pub(crate) mod create;
+pub(crate) mod cumprod;
 pub(crate) mod cumsum;
 pub(crate) mod dot;
 pub(crate) mod elementwise;

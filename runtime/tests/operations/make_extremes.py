@@ -6,6 +6,7 @@ The format is that of fixtures.txt. The values are PyTorch's in `float64`, but f
 page on element types states. A line with no result is an input that must be refused, and `?` is any value.
 """
 
+import itertools
 import math
 import random
 import warnings
@@ -69,6 +70,7 @@ REFERENCES: dict[str, Callable[..., Tensor]] = {
     "clamp": lambda x: x.where(x.isnan(), x.clamp(-1, 2)),
     "clamp/tensors": lambda x, low, high: x.maximum(low[:, None]).minimum(high),
     "prod": Product.apply,
+    "cumprod": lambda x: torch.stack(list(itertools.accumulate(x.unbind(1), torch.mul)), 1),
     # The slope at a NaN is NaN, where PyTorch has 0.
     "abs": lambda x: x * x.detach().sign().where(~x.isnan(), math.nan),
     "l1": lambda x, y: REFERENCES["abs"](x - y.T).mean(),

@@ -238,6 +238,7 @@ RECORDS = [
     Record("softmax/two", FLOAT, "abd", lambda x: (x - x.logsumexp((0, 2), keepdim=True)).exp(), skip="extremes"),
     Record("log_softmax", FLOAT, "ab", lambda x: x.log_softmax(1), skip="extremes"),
     Record("cumsum", NUMBER, "abd", lambda x: x.cumsum(1)),
+    Record("cumprod", NUMBER, "abd", lambda x: x.cumprod(1)),
     Record("sort", ANY, "ac", lambda x: ordered(x, False)[0]),
     Record("sort_descending", ANY, "ac", lambda x: ordered(x, True)[0]),
     Record("argsort", ANY, "ac", lambda x: ordered(x, False)[1]),

@@ -171,6 +171,7 @@ records! {
     "log_softmax" float (x: [A, B]) => x.log_softmax(B);
 
     "cumsum" number (x: [A, B, D]) => x.cumsum(B);
+    "cumprod" number (x: [A, B, D]) => x.cumprod(B);
     "sort" any (x: [A, C]) => x.sort(C);
     "sort_descending" any (x: [A, C]) => x.sort_descending(C);
     "argsort" any (x: [A, C]) => x.argsort(C);

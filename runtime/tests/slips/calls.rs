@@ -43,6 +43,7 @@ pub const CALLS: &[(&str, &str)] = &[
     ("argmax([<B>, <T>]).cast::<f32>()", "D"),
     ("argmin([<B>, <T>]).cast::<f32>()", "D"),
     ("cumsum(<T>)", "B, T, D"),
+    ("cumprod(<T>)", "B, T, D"),
     ("map_axis(<T>, Own)", "B, T, D"),
     ("map_axis_as(<T>, Own, {New::of(2)})", "B, New, D"),
     ("reduce_axis(<T>, Own)", "B, D"),
