@@ -29,6 +29,7 @@ OF_ONE_TENSOR: dict[str, Function] = {
     "max": lambda x: x.amax(1),
     "argmax": lambda x: x.argmax(1),
     "cumsum": lambda x: x.cumsum(1),
+    "cumprod": lambda x: x.cumprod(1),
     "sort": lambda x: x.sort(1).values,
     "randn": lambda x: torch.randn_like(x),
 }

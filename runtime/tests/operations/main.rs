@@ -20,6 +20,7 @@ mod refusals;
 mod sampling;
 mod statistics;
 mod table;
+mod worked;
 
 use shapewise::Device;
 use std::sync::LazyLock;

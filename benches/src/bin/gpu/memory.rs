@@ -107,6 +107,7 @@ fn reductions<E: Real>(cases: &mut Cases) {
         of_matrix::<E, _>(cases, Stream, "argmax", sizes, |x| x.argmax(Column)).moves(1.0);
     }
     of_matrix::<E, _>(cases, Stream, "cumsum", WIDE, |x| x.cumsum(Column)).moves(2.0);
+    of_matrix::<E, _>(cases, Other, "cumprod", WIDE, |x| x.cumprod(Column)).moves(2.0);
 }
 
 fn indexing<E: Real>(cases: &mut Cases) {
@@ -133,6 +134,12 @@ fn gradients<E: Real>(cases: &mut Cases) {
         let (x, gradient) = (inputs.matrix::<E>(sizes).requires_grad(), inputs.matrix::<E>(sizes));
         let [gain, bias] = [(); 2].map(|()| inputs.vector::<E>(sizes[1]).requires_grad());
         step(move || backward_from(&x.layer_norm(Column, &gain, &bias, 1e-5), &gradient))
+    });
+    cases.add::<E, _>(Other, "chain+grad", WIDE, |inputs, sizes| {
+        let [x, r] = [(); 2].map(|()| inputs.matrix::<E>(sizes).requires_grad());
+        let [a, b] = [(); 2].map(|()| inputs.vector::<E>(sizes[1]).requires_grad());
+        let gradient = inputs.matrix::<E>(sizes);
+        step(move || backward_from(&tensor!((x * a + b).gelu() + r), &gradient))
     });
     cases.add::<E, _>(Other, "softmax+grad", WIDE, |inputs, sizes| {
         let (x, gradient) = (inputs.matrix::<E>(sizes).requires_grad(), inputs.matrix::<E>(sizes));

@@ -1,0 +1,66 @@
+//! Each module uses only those that are declared before it. These tests read the source tree.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+fn files_in(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| files_in(&entry.unwrap().path())).collect(),
+        Err(_) => Vec::from_iter(Some(path.with_extension("rs")).filter(|file| file.exists())),
+    }
+}
+
+fn code_of(file: &Path) -> String {
+    Vec::from_iter(fs::read_to_string(file).unwrap().lines().filter_map(|line| line.split("//").next())).join("\n")
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
+}
+
+/// The names that follow `prefix` in some code: one word, or all those in braces.
+fn named_after<'a>(code: &'a str, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+    code.split(prefix).skip(1).flat_map(|rest| match rest.strip_prefix('{') {
+        Some(list) => Vec::from_iter(words(list.split(';').next().unwrap())),
+        None => Vec::from_iter(words(rest).next()),
+    })
+}
+
+/// Checks the modules that `root` declares. Anywhere they are reached by `path`, and from each other's top by `super`.
+fn check(root: &str, path: &str) {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(root);
+    let (folder, declarations) = (root.parent().unwrap(), code_of(&root));
+    let modules = declarations.lines().filter_map(|line| line.split_once("mod ")?.1.strip_suffix(';'));
+    let modules = Vec::from_iter(modules);
+    assert!(modules.len() > 10, "{root:?} declares only {modules:?}");
+
+    let mut owners: HashMap<&str, usize> = modules.iter().copied().zip(0..).collect();
+    for export in declarations.split("\npub use ").skip(1).filter_map(|rest| rest.split(';').next()) {
+        if let Some(&owner) = words(export).next().and_then(|module| owners.get(module)) {
+            words(export.rsplit("::").next().unwrap()).for_each(|name| _ = owners.entry(name).or_insert(owner));
+        }
+    }
+    let mut arrows = Vec::new();
+    for (rank, module) in modules.iter().enumerate() {
+        for file in files_in(&folder.join(module)) {
+            let is_top = file.parent() == Some(folder) || file == folder.join(module).join("mod.rs");
+            let code = code_of(&file);
+            let names = named_after(&code, path).chain(named_after(&code, "super::").filter(|_| is_top));
+            let later = names.filter(|name| owners.get(name).is_some_and(|&owner| owner > rank));
+            arrows.extend(later.map(|name| format!("{} uses `{name}`", file.display())));
+        }
+    }
+    assert!(arrows.is_empty(), "these point to a later module:\n{}", arrows.join("\n"));
+}
+
+#[test]
+fn the_runtime_has_layers() {
+    check("src/lib.rs", "crate::");
+}
+
+#[test]
+fn the_cuda_back_end_has_layers() {
+    check("../kernels/src/cuda/mod.rs", "crate::cuda::");
+    check("../kernels/src/cuda/driver/mod.rs", "crate::cuda::driver::");
+}

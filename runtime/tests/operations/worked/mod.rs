@@ -1,0 +1,4 @@
+//! The two operations that the book works through.
+
+mod mish;
+mod returns;
