@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 /// A call whose operations were recorded, whether or not recording is on around it.
 pub struct Recording {
-    /// What the function was given: [variables](Raw::variable), and constants.
+    /// What the function was given.
     inputs: Vec<Raw>,
     pub results: Vec<Raw>,
     /// The nodes of the call have this id or a larger one.
@@ -21,16 +21,15 @@ fn id_of(value: &Raw) -> Option<u64> {
 }
 
 impl Recording {
-    /// Calls `f`, so that it can be differentiated by the inputs that `varies` picks.
-    pub fn new(
-        inputs: &[Raw],
-        varies: impl Fn(usize) -> bool,
-        f: impl FnOnce(&[Raw]) -> Result<Vec<Raw>>,
-    ) -> Result<Self> {
-        let has_tracked_inputs = inputs.iter().any(Raw::is_tracked);
-        let prepared = |(at, x): (usize, &Raw)| if varies(at) { x.variable() } else { x.unchanged() };
-        let inputs = Vec::from_iter(inputs.iter().enumerate().map(prepared));
-        let floor = Node::next_id();
+    /// Calls `f` with a [variable](Raw::variable) for each input, so that it can be differentiated by them.
+    pub fn new(inputs: &[Raw], f: impl FnOnce(&[Raw]) -> Result<Vec<Raw>>) -> Result<Self> {
+        let call = Self::transparent(inputs.iter().map(Raw::variable).collect(), f)?;
+        Ok(Self { has_tracked_inputs: inputs.iter().any(Raw::is_tracked), ..call })
+    }
+
+    /// Calls `f` with the inputs themselves, so that a gradient which it takes is the one that its caller would get.
+    pub fn transparent(inputs: Vec<Raw>, f: impl FnOnce(&[Raw]) -> Result<Vec<Raw>>) -> Result<Self> {
+        let (has_tracked_inputs, floor) = (inputs.iter().any(Raw::is_tracked), Node::next_id());
         let results = with_grad(true, || f(&inputs))?;
         Ok(Self { inputs, results, floor, has_tracked_inputs })
     }
@@ -63,24 +62,24 @@ impl Recording {
         pick(&path.push(given.collect())?, &self.results)
     }
 
-    /// One result as that of a single operation, whose rules are to [call the function again](Saved::vjp_through).
-    /// It saves `inputs`, the values that this call was made from. Its further inputs are the tracked values that the
-    /// function got by other ways. `op` is told whether the function's rules prefer the backward pass.
-    pub fn condensed<O: Op>(&self, result: usize, inputs: &[Raw], op: impl FnOnce(bool) -> O) -> Result<Raw> {
+    /// One result of a [transparent](Self::transparent) call as that of a single operation, whose rules are to
+    /// [call the function again](Saved::vjp_through). It saves the call's inputs. Its further inputs are the tracked
+    /// values that the function got by other ways. `op` is told whether the function's rules prefer the backward pass.
+    pub fn condensed<O: Op>(&self, result: usize, op: impl FnOnce(bool) -> O) -> Result<Raw> {
         let result = &self.results[result];
         let path = Path::new([result], self.floor, |node| node.id() < self.floor)?;
         if path.stops.is_empty() {
             return Ok(result.detach());
         }
-        let edge = |(x, given): (&Raw, &Raw)| {
-            let is_used = given.node.as_ref().is_some_and(|node| path.contains(node));
+        let edge = |x: &Raw| {
+            let is_used = x.node.as_ref().is_some_and(|node| path.contains(node));
             Edge::to(&if is_used { x.clone() } else { x.detach() }, true)
         };
         let captured =
             path.sources().filter(|(node, _)| self.inputs.iter().all(|x| id_of(x) != Some(node.id())));
         let captured =
             captured.map(|(node, outline)| Edge { node: Some(node.clone()), value: Kept::Outline(outline) });
-        let edges = inputs.iter().zip(&self.inputs).map(edge).chain(captured).collect();
+        let edges = self.inputs.iter().map(edge).chain(captured).collect();
         Ok(link(op(path.prefers_backward), edges, result.array.clone(), false))
     }
 }
@@ -95,7 +94,7 @@ fn pick(found: &BTreeMap<u64, Raw>, values: &[Raw]) -> Result<Vec<Raw>> {
 struct Repeat {
     result: Raw,
     path: Path,
-    /// For each input of the operation that takes part, the id of its source on the path.
+    /// For each input of the operation that takes part, the id of its node. Several may have the same.
     sources: Vec<(usize, u64)>,
 }
 
@@ -107,12 +106,11 @@ impl Saved<'_> {
         takes_part: impl Fn(usize) -> bool,
         f: impl FnOnce(&[Raw]) -> Result<Raw>,
     ) -> Result<Repeat> {
-        let inputs = Vec::from_iter((0..arguments).map(|input| self.input(input)));
-        let call = Recording::new(&inputs, &takes_part, |inputs| Ok(vec![f(inputs)?]))?;
-        let source = |input: usize| match call.inputs.get(input) {
-            Some(argument) => id_of(argument),
-            None => self.record.inputs[input].node.as_ref().map(|node| node.id()),
-        };
+        // The arguments have their nodes in any pass, since `f` may take gradients of its own.
+        let tracked = Saved { in_graph: true, ..*self };
+        let inputs = (0..arguments).map(|input| tracked.input(input)).collect();
+        let call = Recording::transparent(inputs, |inputs| Ok(vec![f(inputs)?]))?;
+        let source = |input: usize| self.record.inputs[input].node.as_ref().map(|node| node.id());
         let sources = (0..self.input_count()).filter(|&input| takes_part(input));
         let sources = Vec::from_iter(sources.filter_map(|input| Some((input, source(input)?))));
         let path =

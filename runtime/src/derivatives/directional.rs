@@ -82,7 +82,7 @@ pub(super) fn recorded<T: Tensors, Y: Tensors>(
         results = Erased::all(&call::<T, Y>(f, x).borrowed());
         Ok(raws(&results))
     };
-    (passed(op, Recording::new(&raws(x), |_| true, run)), results)
+    (passed(op, Recording::new(&raws(x), run)), results)
 }
 
 /// The call's results, and what one pass gives.

@@ -10,7 +10,7 @@ use crate::shape::{After, Prepend, Uncons};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::SameElement;
 use crate::{AxisArg, Float, Shape, Tensor, Twin};
-use shapewise_kernels::{self as kernels, AxisSet, Binary, DType, Dims, Distribution, Result, Unary};
+use shapewise_kernels::{self as kernels, AxisSet, Binary, DType, Dims, Distribution, Result, Scalar, Unary};
 
 /// The derivative of each element of `f(x)` by each element of `x`. It has the result's axes, and then the input's.
 ///
@@ -59,8 +59,8 @@ where
 /// # Panics
 ///
 /// If `f` changes the size of the batch, or lets one sample's result depend on another sample, as a batch norm does in
-/// training. Two more passes look for that, between two halves of the batch. A GPU reports it at the
-/// [next read](crate::Placement::synchronize).
+/// training. Up to six more passes look for that: between any two samples of a batch of up to 20, and between two
+/// random halves of a larger one. A GPU reports it at the [next read](crate::Placement::synchronize).
 #[doc(alias = "vmap", alias = "batch_jacobian")]
 #[track_caller]
 pub fn jacobian_each<A, Batch: Dim, S: Shape, E: Float, D, R: Shape, F, G, In, Each, Head, Out: Shape, I, J>(
@@ -129,7 +129,7 @@ impl<S: Uncons<Tail: Twins<Out: Prepend<Twin<S::Head>>>>> Twins for S {
 
 #[track_caller]
 fn record(x: Named<'_>, f: impl FnOnce(Raw) -> Result<Raw>) -> Recording {
-    passed(x.op, Recording::new(std::slice::from_ref(x.raw), |_| true, |x| Ok(vec![f(x[0].clone())?])))
+    passed(x.op, Recording::new(std::slice::from_ref(x.raw), |x| Ok(vec![f(x[0].clone())?])))
 }
 
 /// The Jacobian of a call. `batch` is the position of the samples in the result and in the input.
@@ -184,13 +184,9 @@ impl Samples {
             .reshape(&[self.count(), self.elements()])
     }
 
-    /// Whether each element's sample is in one half of the batch. The halves are mixed, so that no shift, stride or
-    /// mirror of the batch keeps them apart.
-    fn half(&self, which: bool) -> Result<Expr> {
-        let is_in = |sample: usize| {
-            (if sample < 2 { sample == 0 } else { kernels::random_bits(0, sample as u64) & 1 == 0 }) == which
-        };
-        let mask = kernels::Array::from_vec(&[self.count()], (0..self.count()).map(is_in).collect())?;
+    /// Whether each element's sample is one that `is_chosen`.
+    fn mask(&self, is_chosen: impl Fn(usize) -> bool) -> Result<Expr> {
+        let mask = kernels::Array::from_vec(&[self.count()], (0..self.count()).map(is_chosen).collect())?;
         Ok(Expr::leaf(&mask.to(self.outline.place)?.into())
             .broadcast(&self.outline.dims, self.axis.as_slice()))
     }
@@ -212,7 +208,21 @@ fn fill(call: &Recording, path: &Path, [y, x]: [Samples; 2]) -> Result<Raw> {
     Raw::stack(&lines, if is_forward { 2 } else { 1 })?.reshape(&dims)
 }
 
-/// A gradient of zero stays exactly zero, so one half of the batch gets none from the other unless they are mixed.
+/// A number of groups, and for each of `count` samples a bit for each group that it is in.
+///
+/// Samples that are each in half of the groups, and no two in the same ones, each have a group that any other is not in.
+/// A large batch would need many groups for that, but there a shift or a mirror mixes enough pairs to join two halves.
+fn groups(count: usize) -> (u32, Vec<u32>) {
+    const MOST: u32 = 6;
+    let distinct = |groups: u32| {
+        let sets = (0..1 << groups).filter(|set: &u32| set.count_ones() == groups / 2);
+        Some((groups, Vec::from_iter(sets.take(count)))).filter(|(_, sets)| sets.len() == count)
+    };
+    let half = |sample| 1 << (kernels::random_bits(0, sample as u64) & 1);
+    (2..=MOST).find_map(distinct).unwrap_or_else(|| (2, (0..count).map(half).collect()))
+}
+
+/// A gradient of zero stays exactly zero, so a group of samples gives none to the others unless they are mixed.
 #[track_caller]
 fn require_independence(
     op: &'static str,
@@ -221,18 +231,21 @@ fn require_independence(
     path: &Path,
     [y, x]: [Samples; 2],
 ) -> Result<()> {
-    let Outline { dims, dtype, place } = y.outline;
-    let leaks = |half: bool| {
-        let weights = Raw::from(kernels::random(Distribution::Uniform, 0, 0, &dims, dtype, place)?);
-        let weights = (Expr::leaf(&weights) + 1.0).fill_where(y.half(!half)?, 0.0).eval()?;
-        let gradient = Expr::leaf(&call.pull(path, &[weights])?[0]).fill_where(x.half(half)?, 0.0);
-        let is_reached = gradient.unary(Unary::Abs).with(Binary::Gt, 0.0);
-        is_reached.cast(DType::I64).sum(AxisSet::all(x.outline.dims.len()))
-    };
     if x.count() < 2 {
         return Ok(());
     }
-    let leaks = no_grad(|| (Expr::leaf(&leaks(true)?) + Expr::leaf(&leaks(false)?)).eval())?;
+    let (Outline { dims, dtype, place }, (groups, sets)) = (y.outline, groups(x.count()));
+    let weights = Raw::from(kernels::random(Distribution::Uniform, 0, 0, &dims, dtype, place)?);
+    let add_leaks = |total: Expr, group: u32| -> Result<Expr> {
+        let is_in = |sample: usize| sets[sample] >> group & 1 == 1;
+        let weights =
+            (Expr::leaf(&weights) + 1.0).fill_where(y.mask(|sample| !is_in(sample))?, 0.0).eval()?;
+        let gradient = Expr::leaf(&call.pull(path, &[weights])?[0]).fill_where(x.mask(is_in)?, 0.0);
+        let is_reached = gradient.unary(Unary::Abs).with(Binary::Gt, 0.0);
+        Ok(total + Expr::leaf(&is_reached.cast(DType::I64).sum(AxisSet::all(x.outline.dims.len()))?))
+    };
+    let none = Expr::constant(Scalar::Int(0), DType::I64, &[], place);
+    let leaks = no_grad(|| (0..groups).try_fold(none, add_leaks)?.eval())?;
     let why = move |_| {
         format!(
             "the function mixes the samples along `{batch}`, so they have no Jacobians of their own; use `jacobian`, \

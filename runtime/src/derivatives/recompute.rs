@@ -31,7 +31,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 ///
 /// # Panics
 ///
-/// The backward pass panics if the second call gives other sizes, or leaves out a tracked tensor that the first used.
+/// The backward pass panics if the second call gives other sizes, or leaves out a tracked capture that the first used.
 #[doc(alias = "checkpoint", alias = "remat")]
 #[track_caller]
 pub fn recompute<X, T, Y, F>(inputs: X, mut f: F) -> Y
@@ -62,14 +62,15 @@ pub(crate) fn recomputed(
     if !grad_enabled() {
         return first(inputs);
     }
-    let (call, draws) = Draws::of(|| Recording::new(inputs, |at| inputs[at].is_tracked(), |x| Ok(first(x))));
+    let (call, draws) = Draws::of(|| Recording::transparent(inputs.to_vec(), |x| Ok(first(x))));
     let (call, function) = (passed("recompute", call), again());
     let condensed = |result| {
-        let (function, draws, arguments) = (function.clone(), draws.clone(), inputs.len());
-        call.condensed(result, inputs, |prefers_backward| Recompute {
+        let (function, draws) = (function.clone(), draws.clone());
+        let tracked = inputs.iter().map(Raw::is_tracked).collect();
+        call.condensed(result, |prefers_backward| Recompute {
             function,
             draws,
-            arguments,
+            tracked,
             result,
             prefers_backward,
         })
@@ -81,24 +82,30 @@ pub(crate) fn recomputed(
 struct Recompute {
     function: Function,
     draws: Draws,
-    arguments: usize,
+    /// For each argument, whether it was tracked in the first call.
+    tracked: Vec<bool>,
     result: usize,
     prefers_backward: bool,
 }
 
 impl Recompute {
     fn again(&self, inputs: &[Raw]) -> Result<Raw> {
-        Ok(self.draws.repeat(|| run(&self.function, inputs)).swap_remove(self.result))
+        // An argument that this result does not use has lost its node, but another result may be a gradient by it.
+        let as_before = |(x, &was_tracked): (&Raw, &bool)| {
+            if was_tracked && !x.is_tracked() { x.variable() } else { x.clone() }
+        };
+        let inputs = Vec::from_iter(inputs.iter().zip(&self.tracked).map(as_before));
+        Ok(self.draws.repeat(|| run(&self.function, &inputs)).swap_remove(self.result))
     }
 }
 
 impl Op for Recompute {
     fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
-        saved.vjp_through(self.arguments, |inputs| self.again(inputs), upstream, sink)
+        saved.vjp_through(self.tracked.len(), |inputs| self.again(inputs), upstream, sink)
     }
 
     fn jvp(&self, saved: &Saved<'_>, tangents: Tangents<'_>) -> Result<Raw> {
-        saved.jvp_through(self.arguments, |inputs| self.again(inputs), tangents)
+        saved.jvp_through(self.tracked.len(), |inputs| self.again(inputs), tangents)
     }
 
     fn prefers_backward(&self) -> bool {

@@ -2,6 +2,7 @@
 
 mod attention;
 mod deferred;
+mod derivatives;
 mod hidden;
 mod norms;
 

@@ -1,0 +1,132 @@
+//! Bytes and graph nodes. The counts and the pool of buffers belong to the process, so each test has its own.
+
+use crate::recurrences::{Recurrence, WRITTEN, by_hand, stacked};
+use crate::support::*;
+use allocation_counter::measure;
+use shapewise::prelude::*;
+
+axes! { B = 64, D = 16, Ff = 512 }
+
+/// The most that `f` has on the heap at once. Buffers that the pool already holds are not seen, so it must be cold.
+fn peak_of(f: impl FnOnce()) -> usize {
+    measure(f).bytes_max as usize
+}
+
+type Pass = fn(Recurrence, &Vector, usize) -> Vector;
+
+/// Each way to write takes a few times the buffer, where a copy for each step would take `STEPS` times.
+fn assert_linear(pass: Pass, buffers: usize) {
+    const STEPS: usize = 500;
+    const UNITS: usize = 256;
+    let slope = difference(|step| by_hand(0.9 + step, STEPS));
+    // What each run leaves in the pool may serve the next, so only the sum of the peaks bounds the last one.
+    let mut pooled = 0;
+    for (name, run) in [("stack", stacked as Recurrence)].into_iter().chain(WRITTEN) {
+        let w = vector(&[0.9; UNITS]).requires_grad();
+        let counts = measure(|| assert_near(&pass(run, &w, STEPS), [slope; UNITS], ROUGH));
+        let peak = pooled + counts.bytes_max as i64;
+        pooled += counts.bytes_current;
+        eprintln!("{name}: at most {:.1} MB", peak as f64 / 1e6);
+        assert!(peak < (buffers * STEPS * UNITS * size_of::<f64>()) as i64, "{name} takes {peak} bytes");
+    }
+}
+
+#[test]
+fn a_recurrence_takes_linear_memory_in_backward() {
+    alone(|| assert_linear(|run, w, steps| run(w, steps).sum(N).backward().of(w), 20));
+}
+
+#[test]
+fn a_recurrence_takes_linear_memory_in_grad() {
+    alone(|| assert_linear(|run, w, steps| run(w, steps).sum(N).grad(w), 40));
+}
+
+#[test]
+fn a_recurrence_takes_linear_memory_in_jvp() {
+    alone(|| assert_linear(|run, w, steps| jvp(|w| run(w, steps), w, &w.ones_like()).1, 40));
+}
+
+#[test]
+fn a_recurrence_takes_linear_memory_in_a_second_derivative() {
+    let pass: Pass = |run, w, steps| {
+        let slope = run(w, steps).sum(N).grad(w);
+        assert!(slope.sum(N).backward().of(w).is_finite().all(N).item());
+        slope
+    };
+    alone(|| assert_linear(pass, 40));
+}
+
+#[test]
+fn recomputed_layers_keep_their_inputs_and_peak_at_one_layer() {
+    alone(|| {
+        let (rng, inner) = (&mut seeded(0), B::LEN * Ff::LEN * size_of::<f32>());
+        let block = |_| (nn::Linear::new(D, Ff, rng), nn::Gelu, nn::Linear::new(Ff, D, rng));
+        let plain = nn::Sequential(Vec::from_iter((0..16).map(block)));
+        let lean = nn::Sequential(Vec::from_iter(plain.0.iter().cloned().map(nn::Recomputed)));
+        let x = randn((B, D), rng);
+        let run = |forward: &dyn Fn() -> Tensor![B, D]| {
+            let (before, mut kept) = (Cpu.memory_in_use(), 0);
+            let peak = peak_of(|| {
+                let loss = forward().mean_all();
+                kept = Cpu.memory_in_use() - before;
+                drop(loss.backward());
+            });
+            (kept, peak)
+        };
+        let (kept, peak) = run(&|| lean.forward(&x, Mode::eval()));
+        assert!(kept <= 17 * B::LEN * D::LEN * size_of::<f32>(), "{kept} bytes are kept");
+        // The weights' gradients alone are eight times the inner value.
+        assert!(peak < 20 * inner, "the peak is {peak} bytes");
+        let (kept, _) = run(&|| plain.forward(&x, Mode::eval()));
+        assert!(kept >= 32 * inner, "{kept} bytes are kept");
+    });
+}
+
+#[test]
+fn nothing_outlives_the_results() {
+    fn f(x: &Vector, w: &Scalar) -> Vector {
+        let (input, weight) = (x.clone(), w.clone());
+        let y = recompute(x, move |x| (x * &weight).exp().map_gradient(|grad| grad * 1.0));
+        y.softmax(N) + x.square().with_vjp(x, move |grad| grad * &input * 2.0)
+    }
+    let uses: [fn(&Vector, &Scalar) -> Scalar; 7] = [
+        |x, w| f(x, w).norm(N),
+        |x, w| f(x, w).norm(N).grad(w).grad(w),
+        |x, w| jvp(|x| f(x, w), x, x).1.norm(N),
+        |x, w| vjp(|x| f(x, w), x, x).1.norm(N),
+        |x, w| jacobian(|w| f(x, w), w).norm(N),
+        |x, w| jacobian_each(|x| (x * w).exp(), x, N).norm(N),
+        |x, w| hessian(|w| f(x, w).norm(N), w),
+    ];
+    alone(|| {
+        let (x, w) = (vector(&[0.5, 1.0]), scalar(0.3).requires_grad());
+        let counts = || (live_graph_nodes(), Cpu.memory_in_use());
+        let before = counts();
+        for used in uses {
+            let y = used(&x, &w);
+            assert!(live_graph_nodes() > 0);
+            drop(y);
+            assert_eq!(counts(), before);
+            drop(used(&x, &w).backward());
+            assert_eq!(counts(), before);
+        }
+        for used in &uses[2..] {
+            let kept = [no_grad(|| used(&x, &w)), used(&x, &w.detach())];
+            assert_eq!((live_graph_nodes(), kept[0].item()), (0, kept[1].item()));
+        }
+    });
+}
+
+#[test]
+fn a_loss_with_a_penalty_holds_no_graph_after_backward() {
+    alone(|| {
+        let (x, w) = (vector(&[0.5, 1.0]).requires_grad(), scalar(0.3).requires_grad());
+        let score = (&x * &w).tanh().sum(N);
+        let nodes = live_graph_nodes();
+        drop(no_grad(|| score.grad(&x)));
+        assert_eq!(live_graph_nodes(), nodes);
+        let loss = score.grad(&x).norm(N) + &score;
+        let _gradients = loss.backward();
+        assert_eq!(live_graph_nodes(), 0);
+    });
+}
