@@ -15,15 +15,15 @@ fn peak_of(f: impl FnOnce()) -> usize {
 type Pass = fn(Recurrence, &Vector, usize) -> Vector;
 
 /// Each way to write takes a few times the buffer, where a copy for each step would take `STEPS` times.
-fn assert_linear(pass: Pass, buffers: usize) {
+fn assert_linear(pass: Pass, buffers: usize, ways: &[(&str, Recurrence)]) {
     const STEPS: usize = 500;
     const UNITS: usize = 256;
     let slope = difference(|step| by_hand(0.9 + step, STEPS));
     // What each run leaves in the pool may serve the next, so only the sum of the peaks bounds the last one.
     let mut pooled = 0;
-    for (name, run) in [("stack", stacked as Recurrence)].into_iter().chain(WRITTEN) {
+    for (name, run) in [("stack", stacked as Recurrence)].iter().chain(ways) {
         let w = vector(&[0.9; UNITS]).requires_grad();
-        let counts = measure(|| assert_near(&pass(run, &w, STEPS), [slope; UNITS], ROUGH));
+        let counts = measure(|| assert_near(&pass(*run, &w, STEPS), [slope; UNITS], ROUGH));
         let peak = pooled + counts.bytes_max as i64;
         pooled += counts.bytes_current;
         eprintln!("{name}: at most {:.1} MB", peak as f64 / 1e6);
@@ -33,17 +33,17 @@ fn assert_linear(pass: Pass, buffers: usize) {
 
 #[test]
 fn a_recurrence_takes_linear_memory_in_backward() {
-    alone(|| assert_linear(|run, w, steps| run(w, steps).sum(N).backward().of(w), 20));
+    alone(|| assert_linear(|run, w, steps| run(w, steps).sum(N).backward().of(w), 20, &WRITTEN));
 }
 
 #[test]
 fn a_recurrence_takes_linear_memory_in_grad() {
-    alone(|| assert_linear(|run, w, steps| run(w, steps).sum(N).grad(w), 40));
+    alone(|| assert_linear(|run, w, steps| run(w, steps).sum(N).grad(w), 40, &WRITTEN));
 }
 
 #[test]
 fn a_recurrence_takes_linear_memory_in_jvp() {
-    alone(|| assert_linear(|run, w, steps| jvp(|w| run(w, steps), w, &w.ones_like()).1, 40));
+    alone(|| assert_linear(|run, w, steps| jvp(|w| run(w, steps), w, &w.ones_like()).1, 40, &WRITTEN));
 }
 
 #[test]
@@ -53,7 +53,9 @@ fn a_recurrence_takes_linear_memory_in_a_second_derivative() {
         assert!(slope.sum(N).backward().of(w).is_finite().all(N).item());
         slope
     };
-    alone(|| assert_linear(pass, 40));
+    // The second pass holds a gradient of full size for each expanded step, with `stack` as with a buffer.
+    let ways = Vec::from_iter(WRITTEN.into_iter().filter(|(name, _)| *name != "an expanded step"));
+    alone(|| assert_linear(pass, 40, &ways));
 }
 
 #[test]

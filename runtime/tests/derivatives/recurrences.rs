@@ -3,7 +3,7 @@
 use crate::support::*;
 use shapewise::prelude::*;
 
-axes! { pub T }
+axes! { T, Copies = 256 }
 
 pub type Recurrence = fn(&Vector, usize) -> Vector;
 
@@ -32,7 +32,7 @@ pub fn stacked(w: &Vector, steps: usize) -> Vector {
     stack(h, T).mean(T)
 }
 
-pub const WRITTEN: [(&str, Recurrence); 9] = [
+pub const WRITTEN: [(&str, Recurrence); 10] = [
     ("assign", |w, steps| {
         let mut h = halves(w, steps);
         for t in 2..steps {
@@ -89,6 +89,16 @@ pub const WRITTEN: [(&str, Recurrence); 9] = [
         let (mut h, weights) = (halves(w, steps), stack([w.full_like(0.25), w.clone()], T));
         for t in 2..steps {
             let new = tensor!((h.slice(T, t - 2..t) * weights).sum(T).sin());
+            h.view_mut().select(T, t).assign(&new);
+        }
+        h.mean(T)
+    }),
+    ("an expanded step", |w, steps| {
+        let mut h = halves(w, steps);
+        for t in 2..steps {
+            let new = tensor!(
+                ((h.select(T, t - 1).expand(Copies) * w).mean(Copies) + h.select(T, t - 2) / 4.0).sin()
+            );
             h.view_mut().select(T, t).assign(&new);
         }
         h.mean(T)
