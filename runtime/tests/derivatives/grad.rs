@@ -163,6 +163,20 @@ fn what_attention_hides_reaches_no_derivative() {
 }
 
 #[test]
+fn attention_over_an_empty_axis_has_derivatives_of_zero() {
+    for (queries, keys, width) in [(0, 2, 2), (2, 0, 2), (2, 2, 0)] {
+        let q = ones((T::of(queries), Dh::of(width))).requires_grad();
+        let k = ones((S::of(keys), Dh::of(width))).requires_grad();
+        let loss = |q: &Tensor![T, Dh]| tensor!(q.attention(k, k, Dh, S).square().sum_all());
+        let (by_q, by_k) = loss(&q).grad((&q, &k));
+        let second = (by_q.sum_all() + by_k.sum_all()).backward();
+        assert_eq!(second.of(&q).to_vec(), vec![0.0; queries * width]);
+        assert_eq!(second.of(&k).to_vec(), vec![0.0; keys * width]);
+        assert_eq!(jvp(loss, &q, &q).1.item(), 0.0);
+    }
+}
+
+#[test]
 fn an_optimizer_takes_the_gradients_that_were_set() {
     let mut model = (vector(&[1.0, 2.0]).requires_grad(), vector(&[5.0, 5.0]).requires_grad());
     let mut gradients = model.0.square().sum(N).backward();

@@ -11,5 +11,6 @@ mod penalties;
 mod recompute;
 mod recurrences;
 mod refusals;
+mod special_points;
 mod support;
 mod threads;

@@ -260,8 +260,10 @@ impl Named<'_> {
             self.fail(format_args!("`delta` must be a positive number, not {delta}"));
         }
         self.compare(target, |x, y| {
-            let gap = (x - y).unary(Unary::Abs);
-            let (near, far) = (gap.clone().unary(Unary::Square) * 0.5, (gap.clone() - 0.5 * delta) * delta);
+            // The square of `abs` would have no curvature at 0.
+            let error = x - y;
+            let gap = error.clone().unary(Unary::Abs);
+            let (near, far) = (error.unary(Unary::Square) * 0.5, (gap.clone() - 0.5 * delta) * delta);
             gap.with(Binary::Ge, delta).select(far, near)
         })
     }

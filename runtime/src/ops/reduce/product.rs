@@ -26,7 +26,12 @@ impl Unbounded {
     /// Brings a part that is within two levels of 1 to within one.
     fn levelled(part: Expr, level: Expr) -> Result<Self> {
         let (step, size) = (2f64.powi(LEVEL), part.clone().unary(Unary::Abs));
-        let (is_large, is_small) = (size.clone().with(Binary::Gt, step), size.with(Binary::Lt, step.recip()));
+        // A zero would sink by a level each time, and take the derivatives by it out of range.
+        let is_small = size
+            .clone()
+            .with(Binary::Lt, step.recip())
+            .binary(Binary::And, size.clone().with(Binary::Gt, 0.0));
+        let is_large = size.with(Binary::Gt, step);
         let choose = |large, small, otherwise| {
             part.number(otherwise).fill_where(is_large.clone(), large).fill_where(is_small.clone(), small)
         };

@@ -84,9 +84,13 @@ impl Spread {
     pub fn inverse_root(&self, squares: &Raw, eps: f64) -> Result<Raw> {
         let mean_square = Expr::leaf(squares) / self.count();
         let Some(scale) = self.scale() else { return (mean_square + eps).unary(Unary::Rsqrt).eval() };
-        let root = (mean_square + scale.clone() * eps * scale.clone()).unary(Unary::Rsqrt) * scale;
-        // Beside large elements `eps` vanishes, though it is all that there is if they are equal.
-        root.fill_where(Expr::leaf(squares).with(Binary::Eq, 0.0), eps.sqrt().recip()).eval()
+        let scaled_eps = scale.clone() * eps * scale.clone();
+        let root = (mean_square + scaled_eps.clone()).unary(Unary::Rsqrt) * scale;
+        // Beside large elements `eps` vanishes, though it is all that there is if they are equal. A constant has no
+        // curvature, so it stands in only where the root's own derivatives could overflow.
+        let has_vanished = scaled_eps.with(Binary::Lt, 1e-10);
+        let is_constant = Expr::leaf(squares).with(Binary::Eq, 0.0).binary(Binary::And, has_vanished);
+        root.fill_where(is_constant, eps.sqrt().recip()).eval()
     }
 }
 
