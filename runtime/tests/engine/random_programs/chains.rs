@@ -23,10 +23,11 @@ const SMOOTH: [Function; 7] = [
     (Unary::Atan, |x| (x.atan(), 1.0 / (1.0 + x * x))),
     (Unary::Sigmoid, |x| (1.0 / (1.0 + (-x).exp()), 1.0 / (2.0 + 2.0 * x.cosh()))),
 ];
-const KINKED: [Function; 2] = [
-    (Unary::Relu, |x| if x > 0.0 { (x, 1.0) } else { (0.0, 0.0) }),
-    (Unary::Abs, |x| (x.abs(), if x == 0.0 { 0.0 } else { x.signum() })),
-];
+/// An operation that multiplies by a factor, which depends on the side of 0.
+type Kink = (Unary, fn(f64) -> f64);
+
+const KINKED: [Kink; 2] =
+    [(Unary::Relu, |x| f64::from(x > 0.0)), (Unary::Abs, |x| if x == 0.0 { 0.0 } else { x.signum() })];
 type OnDuals = fn(Dual, Dual) -> Dual;
 pub const ARITHMETIC: [(Binary, OnDuals); 3] =
     [(Binary::Add, |a, b| a + b), (Binary::Sub, |a, b| a - b), (Binary::Mul, |a, b| a * b)];
@@ -36,7 +37,11 @@ pub struct Term(pub Expr, pub Plain);
 
 impl Term {
     fn apply(self, (op, f): Function) -> Self {
-        Self(self.0.unary(op), self.1.map(|x| x.through(f(x.value))))
+        Self(self.0.unary(op), self.1.map(|x| x.through(f)))
+    }
+
+    fn bend(self, (op, factor): Kink) -> Self {
+        Self(self.0.unary(op), self.1.map(|x| x * Dual::constant(factor(x.value))))
     }
 
     fn combine(self, other: Self, (op, f): (Binary, fn(Dual, Dual) -> Dual)) -> Self {
@@ -90,7 +95,7 @@ impl Run {
                 let constant = Expr::constant(Scalar::Float(value), self.dtype, dims, place());
                 Term(constant, Plain::from_fn(dims, |_| Dual::constant(value)))
             }
-            1 if steps == 0 => self.stored(dims).apply(KINKED[self.rng.usize(..2)]),
+            1 if steps == 0 => self.stored(dims).bend(KINKED[self.rng.usize(..2)]),
             2 if steps == 0 => {
                 self.stored(dims).combine(self.stored(dims), (Binary::Max, |a, b| Dual::max(&[a, b])))
             }
@@ -132,7 +137,9 @@ impl Run {
     /// Mostly a short chain, and now and then one with more inputs than a kernel takes.
     pub fn any_chain(&mut self, dims: &[usize]) -> Term {
         let small = dims.iter().product::<usize>() < 100;
-        let longest = if small && self.rng.u8(..20) == 0 { 60 } else { 5 };
+        // Derivatives of derivatives outgrow a kernel much sooner.
+        let long = if self.shift.is_some() { 12 } else { 60 };
+        let longest = if small && self.rng.u8(..20) == 0 { long } else { 5 };
         let steps = self.rng.usize(..longest);
         self.chain(dims, steps)
     }

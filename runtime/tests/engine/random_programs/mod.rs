@@ -2,9 +2,11 @@
 //!
 //! Each result is compared as it is made. At the end every value is compared again, which shows a write that reached
 //! another value, and the backward pass is compared with the derivatives that the reference carried forward.
+//! `higher.rs` compares `jvp` and second derivatives with finite differences.
 //! `SHAPEWISE_PROGRAMS` sets the seeds, as in `0..100000`, and `SHAPEWISE_TEST_DEVICE` the device.
 
 mod chains;
+mod higher;
 mod plain;
 mod views;
 
@@ -51,9 +53,24 @@ struct Run {
     values: Vec<Value>,
     /// The marked inputs. Each has storage of its own here, so that it shares none with a value.
     marked: Vec<Value>,
+    /// A scalar of 0 that, in place of marks, moves the inputs along their directions.
+    shift: Option<Raw>,
 }
 
 impl Run {
+    fn new(seed: u64) -> Self {
+        let (dtype, tolerance) =
+            if seed.is_multiple_of(2) { (DType::F64, 1e-11) } else { (DType::F32, 2e-4) };
+        let (rng, marks) = (Rng::with_seed(seed), !seed.is_multiple_of(3));
+        Self { rng, dtype, tolerance, marks, values: Vec::new(), marked: Vec::new(), shift: None }
+    }
+
+    fn steps(&mut self) {
+        let dims = self.sizes();
+        self.values = vec![self.input(&dims)];
+        (0..self.rng.usize(4..20)).for_each(|_| self.step());
+    }
+
     fn pick(&mut self) -> &Value {
         &self.values[self.rng.usize(..self.values.len())]
     }
@@ -86,14 +103,24 @@ impl Run {
     /// Sixteenths, which every type holds exactly, and which are often equal.
     fn constants(&mut self, dims: &[usize]) -> Value {
         let plain = Plain::from_fn(dims, |_| Dual::constant(f64::from(self.rng.i8(-24..25)) / 16.0));
-        let raw = Raw::from(Array::from_vec(dims, plain.elements.iter().map(|x| x.value).collect()).unwrap());
-        Value { raw: raw.to(place()).unwrap().cast(self.dtype).unwrap(), plain }
+        Value { raw: self.stored_from(&plain, |x| x.value), plain }
+    }
+
+    fn stored_from(&self, plain: &Plain, part: fn(&Dual) -> f64) -> Raw {
+        let raw = Raw::from(Array::from_vec(&plain.dims, plain.elements.iter().map(part).collect()).unwrap());
+        raw.to(place()).unwrap().cast(self.dtype).unwrap()
     }
 
     fn input(&mut self, dims: &[usize]) -> Value {
         let mut x = self.constants(dims);
         if self.marks && self.rng.u8(..4) > 0 {
-            x.plain.elements.iter_mut().for_each(|x| x.slope = self.rng.f64() * 2.0 - 1.0);
+            x.plain.elements.iter_mut().for_each(|x| *x = Dual::moving(x.value, self.rng.f64() * 2.0 - 1.0));
+            if let Some(shift) = &self.shift {
+                let direction = self.stored_from(&x.plain, |x| x.slope);
+                let moved =
+                    Expr::leaf(&x.raw) + Expr::leaf(&direction) * Expr::leaf(shift).broadcast(dims, &[]);
+                return Value { raw: moved.eval().unwrap(), ..x };
+            }
             x.raw = x.raw.requires_grad();
             self.marked.push(Value { raw: x.raw.with_array(x.raw.array.copy().unwrap()), ..x.clone() });
         }
@@ -106,7 +133,7 @@ impl Run {
             let allowed = self.tolerance * (1.0 + want.value.abs());
             assert!((got - want.value).abs() <= allowed, "{what} gave {got}, not {}", want.value);
             // From here on both have the same number, so that rounding cannot put them on two sides of a kink.
-            want.value = got;
+            *want = want.rounded_to(got);
         }
         self.values.push(Value { raw, plain });
     }
@@ -273,19 +300,18 @@ impl Run {
     }
 }
 
-fn run(seed: u64) -> bool {
-    let (dtype, tolerance) = if seed.is_multiple_of(2) { (DType::F64, 1e-11) } else { (DType::F32, 2e-4) };
-    let (rng, marks) = (Rng::with_seed(seed), !seed.is_multiple_of(3));
-    let mut run = Run { rng, dtype, tolerance, marks, values: Vec::new(), marked: Vec::new() };
-    let dims = run.sizes();
-    run.values = vec![run.input(&dims)];
-    (0..run.rng.usize(4..20)).for_each(|_| run.step());
-    run.finish()
-}
-
 #[test]
 fn random_programs_match_plain_loops() {
-    let seeds = std::env::var("SHAPEWISE_PROGRAMS").unwrap_or_else(|_| "0..1000".into());
+    for_each_seed("0..1000", |seed| {
+        let mut run = Run::new(seed);
+        run.steps();
+        run.finish()
+    });
+}
+
+/// `run` returns whether its program had a derivative that is not zero.
+fn for_each_seed(usual: &str, run: fn(u64) -> bool) {
+    let seeds = std::env::var("SHAPEWISE_PROGRAMS").unwrap_or_else(|_| usual.into());
     let (start, end) = seeds.split_once("..").expect("SHAPEWISE_PROGRAMS is a range, such as 0..1000");
     let outcomes: Vec<_> = (start.parse().unwrap()..end.parse().unwrap())
         .map(|seed| (seed, std::panic::catch_unwind(|| run(seed))))

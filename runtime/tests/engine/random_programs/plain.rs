@@ -2,28 +2,49 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
+/// How far the marked inputs move along their directions, for finite differences.
+pub const STEP: f64 = 3e-5;
+
 /// A number, and its slope when every marked input moves in its chosen direction.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Dual {
     pub value: f64,
     pub slope: f64,
+    /// The number a [`STEP`] back and a step on. At a kink, both stay on the piece that gives the slope.
+    pub near: [f64; 2],
 }
 
 impl Dual {
     pub fn constant(value: f64) -> Self {
-        Self { value, slope: 0.0 }
+        Self::moving(value, 0.0)
     }
 
-    /// A function of this number, from its value and derivative here.
-    pub fn through(self, (value, derivative): (f64, f64)) -> Self {
-        Self { value, slope: derivative * self.slope }
+    pub fn moving(value: f64, slope: f64) -> Self {
+        Self { value, slope, near: [value - STEP * slope, value + STEP * slope] }
+    }
+
+    /// A smooth function of this number. `f` gives its value and its derivative.
+    pub fn through(self, f: fn(f64) -> (f64, f64)) -> Self {
+        let (value, derivative) = f(self.value);
+        Self { value, slope: derivative * self.slope, near: self.near.map(|x| f(x).0) }
+    }
+
+    /// This number with a rounding error, which its neighbours share.
+    pub fn rounded_to(self, value: f64) -> Self {
+        Self { value, near: self.near.map(|x| x + (value - self.value)), ..self }
+    }
+
+    /// The first and the second derivative, by central differences.
+    pub fn differences(self) -> [f64; 2] {
+        let [before, after] = self.near.map(|x| x - self.value);
+        [(after - before) / (2.0 * STEP), (after + before) / (STEP * STEP)]
     }
 
     /// Equal maxima share the gradient evenly.
     pub fn max(all: &[Self]) -> Self {
         let value = all.iter().map(|x| x.value).fold(f64::NEG_INFINITY, f64::max);
-        let slopes: Vec<f64> = all.iter().filter(|x| x.value == value).map(|x| x.slope).collect();
-        Self { value, slope: slopes.iter().sum::<f64>() / slopes.len() as f64 }
+        let equal: Vec<Self> = all.iter().copied().filter(|x| x.value == value).collect();
+        (Self::sum(&equal) / Self::constant(equal.len() as f64)).rounded_to(value)
     }
 
     pub fn sum(all: &[Self]) -> Self {
@@ -37,7 +58,8 @@ macro_rules! operators {
             type Output = Self;
             fn $method(self, $b: Self) -> Self {
                 let $a = self;
-                Self { value: $a.value.$method($b.value), slope: $slope }
+                let near = [0, 1].map(|side| $a.near[side].$method($b.near[side]));
+                Self { value: $a.value.$method($b.value), slope: $slope, near }
             }
         }
     )*};
