@@ -1,7 +1,10 @@
-//! Five small programs to read and to copy. Each has an example of its name, and is tested against NumPy or PyTorch.
+//! Eight small programs to read and to copy. Each has an example of its name, and is tested against NumPy or PyTorch.
 
 pub mod kalman;
+pub mod kinematics;
 pub mod kmeans;
 pub mod llama;
 pub mod mlp;
+pub mod pinn;
 pub mod ppo;
+pub mod wgan;

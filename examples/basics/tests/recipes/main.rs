@@ -3,11 +3,14 @@
 //! A fixture named `-equal` gives its axes one size, at which a mix-up of two would run without complaint.
 
 mod kalman;
+mod kinematics;
 mod kmeans;
 mod llama;
 mod mlp;
+mod pinn;
 mod ppo;
 mod waits;
+mod wgan;
 
 use shapewise::prelude::*;
 use std::path::{Path, PathBuf};
@@ -26,4 +29,12 @@ fn open(name: &str) -> shapewise::Result<Archive> {
 fn loaded<M: Module>(mut module: M, file: &Archive, prefix: &str) -> shapewise::Result<M> {
     module.load_from(file, &nn::LoadOptions::new().prefix(prefix))?;
     Ok(module)
+}
+
+#[track_caller]
+fn assert_same_weights<M: Module>(found: &M, expected: &M) -> shapewise::Result<()> {
+    for (found, expected) in found.parameters().iter().zip(expected.parameters()) {
+        assert_close!(found.flat::<f32>()?, expected.flat::<f32>()?);
+    }
+    Ok(())
 }

@@ -135,6 +135,62 @@ def ppo(name: str, steps: int, envs: int) -> None:
     save(name, tensors | weights("after", agent) | {"advantages": advantages, "losses": torch.stack(losses)})
 
 
+def wgan(name: str, batch: int, features: int, hidden: int) -> None:
+    critic, steps = network(features, hidden, 1), 8
+    real, fake = torch.randn(steps, batch, features) + 1, torch.randn(steps, batch, features)
+    mix = torch.rand(steps, batch)
+    tensors = {"real": real, "fake": fake, "mix": mix} | weights("before.net", critic)
+    optimizer, losses = torch.optim.SGD(critic.parameters(), lr=0.01, momentum=0.5), []
+    for x, y, share in zip(real, fake, mix[..., None], strict=True):
+        between = (share * x + (1 - share) * y).requires_grad_()
+        (slope,) = torch.autograd.grad(critic(between).sum(), between, create_graph=True)
+        loss = critic(y).mean() - critic(x).mean() + 10 * (slope.norm(dim=1) - 1).square().mean()
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        losses.append(loss)
+    save(name, tensors | weights("after.net", critic) | {"losses": torch.stack(losses)})
+
+
+def pinn(name: str, points: int, hidden: int) -> None:
+    net, steps = network(2, hidden, 1), 8
+    # Larger weights bend the function, so that its second derivative matters.
+    nn.init.normal_(net.get_parameter("first.weight"), std=2.0)
+    places, times = torch.rand(steps, points), torch.rand(steps, points)
+    tensors = {"x": places, "t": times} | weights("before.net", net)
+
+    def u(x: Tensor, t: Tensor) -> Tensor:
+        return net(torch.stack([x, t], -1))[..., 0]
+
+    u_t, u_xx = torch.func.vmap(torch.func.grad(u, 1)), torch.func.vmap(torch.func.hessian(u, 0))
+    optimizer, losses = torch.optim.Adam(net.parameters(), lr=0.05), []
+    zero, one = torch.zeros(points), torch.ones(points)
+    for x, t in zip(places, times, strict=True):
+        errors = u_t(x, t) - 0.1 * u_xx(x, t), u(x, zero) - (torch.pi * x).sin(), u(zero, t), u(one, t)
+        loss = torch.stack(errors).square().mean(1).sum()
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        losses.append(loss)
+    save(name, tensors | weights("after.net", net) | {"losses": torch.stack(losses)})
+
+
+def kinematics(name: str, joints: int) -> None:
+    """The form that solves for the joints, `(JᵀJ + damping² I)⁻¹ Jᵀ miss`, which is the same step."""
+    lengths, angles = torch.rand(2, joints, dtype=torch.float64) + 0.5
+
+    def hand(angles: Tensor) -> Tensor:
+        return torch.view_as_real(torch.polar(lengths, angles.cumsum(0)).sum())
+
+    target, history = hand(angles + torch.rand(joints) / 2), [angles]
+    for _ in range(12):
+        j = torch.func.jacrev(hand)(angles)
+        damped = j.T @ j + 0.3**2 * torch.eye(joints, dtype=torch.float64)
+        angles = angles + torch.linalg.solve(damped, j.T @ (target - hand(angles)))
+        history.append(angles)
+    save(name, {"lengths": lengths, "target": target, "history": torch.stack(history)})
+
+
 def main() -> None:
     torch.manual_seed(0)
     llama("llama", 5, 7, llama_config(d=12, ff=10, heads=6, kv=2, dh=8))
@@ -145,6 +201,12 @@ def main() -> None:
     mlp()
     ppo("ppo", 7, 5)
     ppo("ppo-equal", 6, 6)
+    wgan("wgan", 5, 3, 7)
+    wgan("wgan-equal", 4, 4, 4)
+    pinn("pinn", 5, 7)
+    pinn("pinn-equal", 2, 2)
+    kinematics("kinematics", 5)
+    kinematics("kinematics-equal", 2)
 
 
 if __name__ == "__main__":
