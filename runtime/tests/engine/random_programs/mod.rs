@@ -133,7 +133,7 @@ impl Run {
             let allowed = self.tolerance * (1.0 + want.value.abs());
             assert!((got - want.value).abs() <= allowed, "{what} gave {got}, not {}", want.value);
             // From here on both have the same number, so that rounding cannot put them on two sides of a kink.
-            *want = want.rounded_to(got);
+            want.value = got;
         }
         self.values.push(Value { raw, plain });
     }

@@ -10,8 +10,9 @@ pub const STEP: f64 = 3e-5;
 pub struct Dual {
     pub value: f64,
     pub slope: f64,
-    /// The number a [`STEP`] back and a step on. At a kink, both stay on the piece that gives the slope.
-    pub near: [f64; 2],
+    /// How much it changes a [`STEP`] back and a step on. The values there would lose a second difference to rounding.
+    /// At a kink, both stay on the piece that gives the slope.
+    pub changes: [f64; 2],
 }
 
 impl Dual {
@@ -20,23 +21,23 @@ impl Dual {
     }
 
     pub fn moving(value: f64, slope: f64) -> Self {
-        Self { value, slope, near: [value - STEP * slope, value + STEP * slope] }
+        Self { value, slope, changes: [-STEP * slope, STEP * slope] }
     }
 
     /// A smooth function of this number. `f` gives its value and its derivative.
     pub fn through(self, f: fn(f64) -> (f64, f64)) -> Self {
         let (value, derivative) = f(self.value);
-        Self { value, slope: derivative * self.slope, near: self.near.map(|x| f(x).0) }
-    }
-
-    /// This number with a rounding error, which its neighbours share.
-    pub fn rounded_to(self, value: f64) -> Self {
-        Self { value, near: self.near.map(|x| x + (value - self.value)), ..self }
+        // The secant runs to where the sum has been rounded, which matters beside a large value.
+        let change = |by: f64| match self.value + by {
+            there if there == self.value => 0.0,
+            there => (f(there).0 - value) / (there - self.value) * by,
+        };
+        Self { value, slope: derivative * self.slope, changes: self.changes.map(change) }
     }
 
     /// The first and the second derivative, by central differences.
     pub fn differences(self) -> [f64; 2] {
-        let [before, after] = self.near.map(|x| x - self.value);
+        let [before, after] = self.changes;
         [(after - before) / (2.0 * STEP), (after + before) / (STEP * STEP)]
     }
 
@@ -44,7 +45,7 @@ impl Dual {
     pub fn max(all: &[Self]) -> Self {
         let value = all.iter().map(|x| x.value).fold(f64::NEG_INFINITY, f64::max);
         let equal: Vec<Self> = all.iter().copied().filter(|x| x.value == value).collect();
-        (Self::sum(&equal) / Self::constant(equal.len() as f64)).rounded_to(value)
+        Self { value, ..Self::sum(&equal) / Self::constant(equal.len() as f64) }
     }
 
     pub fn sum(all: &[Self]) -> Self {
@@ -53,22 +54,24 @@ impl Dual {
 }
 
 macro_rules! operators {
-    ($($Op:ident $method:ident |$a:ident, $b:ident| $slope:expr;)*) => {$(
+    ($($Op:ident $method:ident |$a:ident, $b:ident| $slope:expr, |$da:ident, $db:ident| $change:expr;)*) => {$(
         impl $Op for Dual {
             type Output = Self;
             fn $method(self, $b: Self) -> Self {
                 let $a = self;
-                let near = [0, 1].map(|side| $a.near[side].$method($b.near[side]));
-                Self { value: $a.value.$method($b.value), slope: $slope, near }
+                let change = |$da: f64, $db: f64| $change;
+                let changes = [0, 1].map(|side| change($a.changes[side], $b.changes[side]));
+                Self { value: $a.value.$method($b.value), slope: $slope, changes }
             }
         }
     )*};
 }
 operators! {
-    Add add |a, b| a.slope + b.slope;
-    Sub sub |a, b| a.slope - b.slope;
-    Mul mul |a, b| a.slope * b.value + a.value * b.slope;
-    Div div |a, b| (a.slope - a.value / b.value * b.slope) / b.value;
+    Add add |a, b| a.slope + b.slope, |da, db| da + db;
+    Sub sub |a, b| a.slope - b.slope, |da, db| da - db;
+    Mul mul |a, b| a.slope * b.value + a.value * b.slope, |da, db| da * (b.value + db) + a.value * db;
+    Div div |a, b| (a.slope - a.value / b.value * b.slope) / b.value,
+        |da, db| (da - a.value / b.value * db) / (b.value + db);
 }
 
 #[derive(Clone, Debug)]
