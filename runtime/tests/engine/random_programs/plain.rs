@@ -2,28 +2,50 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
+/// How far the marked inputs move along their directions, for finite differences.
+pub const STEP: f64 = 3e-5;
+
 /// A number, and its slope when every marked input moves in its chosen direction.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Dual {
     pub value: f64,
     pub slope: f64,
+    /// How much it changes a [`STEP`] back and a step on. The values there would lose a second difference to rounding.
+    /// At a kink, both stay on the piece that gives the slope.
+    pub changes: [f64; 2],
 }
 
 impl Dual {
     pub fn constant(value: f64) -> Self {
-        Self { value, slope: 0.0 }
+        Self::moving(value, 0.0)
     }
 
-    /// A function of this number, from its value and derivative here.
-    pub fn through(self, (value, derivative): (f64, f64)) -> Self {
-        Self { value, slope: derivative * self.slope }
+    pub fn moving(value: f64, slope: f64) -> Self {
+        Self { value, slope, changes: [-STEP * slope, STEP * slope] }
+    }
+
+    /// A smooth function of this number. `f` gives its value and its derivative.
+    pub fn through(self, f: fn(f64) -> (f64, f64)) -> Self {
+        let (value, derivative) = f(self.value);
+        // The secant runs to where the sum has been rounded, which matters beside a large value.
+        let change = |by: f64| match self.value + by {
+            there if there == self.value => 0.0,
+            there => (f(there).0 - value) / (there - self.value) * by,
+        };
+        Self { value, slope: derivative * self.slope, changes: self.changes.map(change) }
+    }
+
+    /// The first and the second derivative, by central differences.
+    pub fn differences(self) -> [f64; 2] {
+        let [before, after] = self.changes;
+        [(after - before) / (2.0 * STEP), (after + before) / (STEP * STEP)]
     }
 
     /// Equal maxima share the gradient evenly.
     pub fn max(all: &[Self]) -> Self {
         let value = all.iter().map(|x| x.value).fold(f64::NEG_INFINITY, f64::max);
-        let slopes: Vec<f64> = all.iter().filter(|x| x.value == value).map(|x| x.slope).collect();
-        Self { value, slope: slopes.iter().sum::<f64>() / slopes.len() as f64 }
+        let equal: Vec<Self> = all.iter().copied().filter(|x| x.value == value).collect();
+        Self { value, ..Self::sum(&equal) / Self::constant(equal.len() as f64) }
     }
 
     pub fn sum(all: &[Self]) -> Self {
@@ -32,21 +54,24 @@ impl Dual {
 }
 
 macro_rules! operators {
-    ($($Op:ident $method:ident |$a:ident, $b:ident| $slope:expr;)*) => {$(
+    ($($Op:ident $method:ident |$a:ident, $b:ident| $slope:expr, |$da:ident, $db:ident| $change:expr;)*) => {$(
         impl $Op for Dual {
             type Output = Self;
             fn $method(self, $b: Self) -> Self {
                 let $a = self;
-                Self { value: $a.value.$method($b.value), slope: $slope }
+                let change = |$da: f64, $db: f64| $change;
+                let changes = [0, 1].map(|side| change($a.changes[side], $b.changes[side]));
+                Self { value: $a.value.$method($b.value), slope: $slope, changes }
             }
         }
     )*};
 }
 operators! {
-    Add add |a, b| a.slope + b.slope;
-    Sub sub |a, b| a.slope - b.slope;
-    Mul mul |a, b| a.slope * b.value + a.value * b.slope;
-    Div div |a, b| (a.slope - a.value / b.value * b.slope) / b.value;
+    Add add |a, b| a.slope + b.slope, |da, db| da + db;
+    Sub sub |a, b| a.slope - b.slope, |da, db| da - db;
+    Mul mul |a, b| a.slope * b.value + a.value * b.slope, |da, db| da * (b.value + db) + a.value * db;
+    Div div |a, b| (a.slope - a.value / b.value * b.slope) / b.value,
+        |da, db| (da - a.value / b.value * db) / (b.value + db);
 }
 
 #[derive(Clone, Debug)]
