@@ -12,7 +12,14 @@ fn files_in(path: &Path) -> Vec<PathBuf> {
 }
 
 fn code_of(file: &Path) -> String {
-    Vec::from_iter(fs::read_to_string(file).unwrap().lines().filter_map(|line| line.split("//").next())).join("\n")
+    Vec::from_iter(
+        fs::read_to_string(file)
+            .unwrap()
+            .lines()
+            .filter(|line| !line.contains("#[doc"))
+            .filter_map(|line| line.split("//").next()),
+    )
+    .join("\n")
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -38,7 +45,8 @@ fn check(root: &str, path: &str) {
     let mut owners: HashMap<&str, usize> = modules.iter().copied().zip(0..).collect();
     for export in declarations.split("\npub use ").skip(1).filter_map(|rest| rest.split(';').next()) {
         if let Some(&owner) = words(export).next().and_then(|module| owners.get(module)) {
-            words(export.rsplit("::").next().unwrap()).for_each(|name| _ = owners.entry(name).or_insert(owner));
+            words(export.rsplit("::").next().unwrap())
+                .for_each(|name| _ = owners.entry(name).or_insert(owner));
         }
     }
     let mut arrows = Vec::new();

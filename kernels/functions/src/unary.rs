@@ -154,6 +154,7 @@ macro_rules! unary_functions {
             gradient: |x, _, g| g.over(x + 1.0),
         }
 
+        // ANCHOR: log2
         /// The logarithm to base 2.
         Log2 log2(Float) -> E {
             example: ["[0.25, 10.0]" => "[N] = [-2.0, 3.321928]"],
@@ -169,6 +170,7 @@ macro_rules! unary_functions {
             cuda: ["log2(x)"],
             gradient: |x, _, g| g.over(x * consts::LN_2),
         }
+        // ANCHOR_END: log2
 
         /// The sine of an angle in radians.
         Sin sin(Float) -> E {

@@ -9,7 +9,7 @@ pub enum Role {
     Unit,
     /// A tensor, which is borrowed.
     Tensor,
-    /// A user's element-wise function, which is no operand.
+    /// A user's function or operation, which is neither an operand nor an axis.
     Function,
     /// Anything else.
     Other,
@@ -112,9 +112,9 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         "scatter_add" => (Eager, &[Axes, Tensor, Tensor]),
         "solve" => (Eager, &[Tensor, Axes, Axes]),
 
-        "map_axis" | "reduce_axis" => (Eager, &[Axes, Other]),
-        "map_axis_as" => (Naming, &[Axes, Other, Axes]),
-        "zip_axis" => (Eager, &[Tensor, Axes, Other]),
+        "map_axis" | "reduce_axis" => (Eager, &[Axes, Function]),
+        "map_axis_as" => (Naming, &[Axes, Function, Axes]),
+        "zip_axis" => (Eager, &[Tensor, Axes, Function]),
 
         "layer_norm" => (Eager, &[Axes, Tensor, Tensor, Other]),
         "rms_norm" => (Eager, &[Axes, Tensor, Other]),

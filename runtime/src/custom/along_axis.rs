@@ -282,7 +282,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ) -> Self
     where
         After<A, S>: Replace<Name, (), Others, I>,
-        After<I, S>: Covers<R, Extra, J>,
+        After<R, After<I, S>>: Covers<R, Extra, J>,
         Extra: NoStretch<S, R>,
         E: Floats<Real>,
         After<Real, F>: SameElement<E>,

@@ -81,15 +81,18 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
 }
 
 #[diagnostic::on_unimplemented(
-    message = "`grad` is a method of a scalar, and this tensor has the axes `{Self}`",
+    message = "`grad` is a method of a scalar, and this tensor has the axes `{S}`",
     label = "a tensor does not hold its gradient, so there is no `zero_grad` either",
     note = "write `loss.backward().of(&w)` or `loss.grad(&w)`; to make a scalar, reduce each axis, as in `.sum(B)`"
 )]
-pub trait HasGrad {}
-impl HasGrad for () {}
+pub trait MustBeAScalar<S> {}
+impl<E, D> MustBeAScalar<()> for Tensor<(), E, D> {}
 
 // As a bound of the `impl`, this is the one error both for `w.grad()` and for a missing reduction.
-impl<S: HasGrad, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S, E: Element, D: Placement> Tensor<S, E, D>
+where
+    Self: MustBeAScalar<S>,
+{
     /// The gradient of this scalar with respect to `x`, as a tensor that is itself in the graph.
     ///
     /// `x` is `&x` or a tuple such as `(&x, &y)`, of tensors that are marked or computed from marked ones. The graph

@@ -7,8 +7,11 @@ use crate::autograd::{
     InputSet, Op, Outline, Raw, Saved, Saves, Sink, Tangents, grad_enabled, inverse, is_identity, record,
 };
 use shapewise_kernels::{
-    Array, AxisSet, Dims, Instr, Layout, Output, Place, Reduce, Reg, Result, {self as kernels},
+    Array, AxisSet, Dims, Instr, Layout, MAX_STEPS, Output, Place, Reduce, Reg, Result, {self as kernels},
 };
+
+/// The most steps of a value that several steps of a recorded derivative compute for themselves.
+const LONGEST_SHARED: usize = 16;
 
 pub(super) struct Fused {
     derivative: Derivative,
@@ -60,10 +63,22 @@ impl Fused {
     /// One step of the derivative as a chain of its own, which is recorded like any other.
     fn chain(&self, step: Reg, operands: &[(Raw, Dims)], place: Place) -> Expr {
         let (program, read) = self.derivative.program.only(&[step]);
-        let mut values: Vec<Expr> = Vec::new();
-        for &(instr, dtype) in program.steps() {
-            let value = |reg: Reg| values[usize::from(reg)].clone();
-            values.push(match instr {
+        let mut readers = [0usize; MAX_STEPS];
+        for (instr, _) in program.steps() {
+            let _ = instr.with_operands(|operand| {
+                readers[usize::from(operand)] += 1;
+                operand
+            });
+        }
+        let mut values: Vec<Option<Expr>> = Vec::new();
+        for (at, &(instr, dtype)) in program.steps().iter().enumerate() {
+            let mut value = |reg: Reg| {
+                let (held, left) = (&mut values[usize::from(reg)], &mut readers[usize::from(reg)]);
+                *left -= 1;
+                if *left == 0 { held.take() } else { held.clone() }
+                    .expect("a value is kept for its last reader")
+            };
+            let value = match instr {
                 Instr::Input(input) => {
                     let (operand, positions) = &operands[read.inputs[usize::from(input)]];
                     Expr::leaf(operand).broadcast(&self.dims, positions)
@@ -75,9 +90,12 @@ impl Fused {
                 Instr::Select(mask, yes, no) => value(mask).select(value(yes), value(no)),
                 Instr::Cast(x) => value(x).cast(dtype),
                 Instr::Dest => unreachable!("a chain that overwrites is not recorded"),
-            });
+            };
+            // Each reader would take a copy of a long value's steps, and then outgrow a program and run them again.
+            let is_shared = readers[at] > 1 && value.chain().program.steps().len() > LONGEST_SHARED;
+            values.push(Some(if is_shared { value.settle() } else { value }));
         }
-        values.pop().expect("a program has a step")
+        values.pop().flatten().expect("a program has a step")
     }
 
     fn summed(terms: Expr, over: AxisSet) -> Result<Raw> {

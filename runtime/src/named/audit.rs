@@ -1,12 +1,11 @@
 //! The shape audit: a table of what a closure did to tensors.
 
+use crate::DType;
 use crate::autograd::Raw;
 use crate::fuse::Expr;
 use crate::named::raise_deferred;
 use crate::shape::axis::{AxisInfo, write_shape};
-use crate::tensor::device::Located;
-use crate::{DType, Device};
-use shapewise_kernels::{AxisSet, Layout, Reduce, Scalar, Unary};
+use shapewise_kernels::{AxisSet, Layout, Place, Reduce, Scalar, Unary};
 use std::cell::RefCell;
 use std::fmt;
 use std::panic::Location;
@@ -68,7 +67,7 @@ pub struct AuditStep {
     shape: String,
     strides: Vec<usize>,
     element_type: DType,
-    device: Device,
+    pub(crate) place: Place,
     storage: Storage,
     bytes: usize,
     non_finite: Option<&'static str>,
@@ -127,7 +126,7 @@ fn add(
         shape: fmt::from_fn(|f| write_shape(f, sized())).to_string(),
         strides: layout.strides().to_vec(),
         element_type: result.dtype(),
-        device: Device::at(result.place()),
+        place: result.place(),
         storage,
         bytes: if storage == Storage::Copy {
             layout.count().saturating_mul(result.dtype().size())
@@ -202,12 +201,6 @@ impl AuditStep {
         self.element_type
     }
 
-    /// The result's device.
-    #[must_use]
-    pub fn device(&self) -> Device {
-        self.device
-    }
-
     /// Whether the result has storage of its own, and is neither a view nor written in place.
     #[must_use]
     pub fn copied(&self) -> bool {
@@ -239,7 +232,7 @@ impl AuditStep {
             self.shape.clone(),
             format!("{:?}", self.strides),
             self.element_type.to_string(),
-            self.device.to_string(),
+            self.place.to_string(),
             storage.into(),
             self.bytes.to_string(),
         ]

@@ -109,6 +109,50 @@ impl Parameter {
         )
     }
 
+    /// Replaces its gradient with one in the order of [`flat`](Self::flat), as [`Gradients::set`] does.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { In = 2, Out = 1 }
+    /// let layer = nn::Linear::new(In, Out, &mut seeded(0));
+    /// let mut grads = layer.forward(&full(In, -3.0)).sum(Out).backward();
+    /// for parameter in layer.parameters() {
+    ///     let signs = parameter.flat_gradient::<f32>(&grads)?.sign();
+    ///     parameter.set_flat_gradient(&mut grads, &signs)?;
+    /// }
+    /// assert_eq!(grads.of(&layer.weight()).to_vec(), [-1.0, -1.0]);
+    /// assert!(layer.parameters()[0].set_flat_gradient(&mut grads, &ones(Rest::of(3))).is_err());
+    /// # Ok::<(), shapewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the element type, the number of elements or the device is another, or this is frozen or is a buffer.
+    pub fn set_flat_gradient<E: Element>(
+        &self,
+        gradients: &mut Gradients,
+        gradient: &Tensor<(Rest,), E>,
+    ) -> Result<()> {
+        self.require(E::DTYPE)?;
+        let (found, own) = (gradient.raw.detach(), &self.0.raw);
+        if found.count() != own.count() || found.place() != own.place() {
+            let kind = if found.place() == own.place() { ErrorKind::Shape } else { ErrorKind::Device };
+            let why = format!(
+                "the gradient has {} elements on {}, for {self} on {}",
+                found.count(),
+                found.place(),
+                own.place()
+            );
+            return Err(Error::new(kind, why));
+        }
+        let shaped = found
+            .reshape(own.dims())
+            .map_err(|cause| Error::new(ErrorKind::Memory, format!("{cause}, for {self}")))?;
+        let refused =
+            |why| Error::new(ErrorKind::Gradient, format!("there can be no gradient for {self}: {why}"));
+        gradients.0.replace(own, shaped).map_err(refused)
+    }
+
     fn flattened<E: Element>(&self, raw: &Raw) -> Result<Tensor<(Rest,), E>> {
         self.require(E::DTYPE)?;
         // An accumulated gradient may be wider than its parameter.

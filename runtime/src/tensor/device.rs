@@ -122,6 +122,14 @@ pub struct Cpu;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cuda(u32);
 
+impl crate::AuditStep {
+    /// The result's device.
+    #[must_use]
+    pub fn device(&self) -> Device {
+        Device(self.place)
+    }
+}
+
 impl Device {
     /// The CPU.
     #[must_use]

@@ -12,7 +12,7 @@ fn every_feature_can_be_written_inside_the_macro() {
         let w: [F] = [1.0, 10.0];
         let x = x.requires_grad();
         let score = (x.square() * w).sum([B, F]);
-        let slope = { score.grad(&x) } * 0.5;
+        let slope = score.grad(&x) * 0.5;
         let (_, rate) = jvp(|w| (x * w).sum(F), &w, &w);
         let (_, pulled) = vjp(|w| (x * w).sum(B), &w, &w);
         let whole: [B, F] = jacobian(|w| (x * w.square()).sum(F), &w);

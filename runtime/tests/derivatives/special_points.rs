@@ -21,6 +21,7 @@ const SMOOTH: &[(&str, Function)] = &[
     ("prod", |x| x.prod((Row, Col))),
     ("prod of rows", |x| x.prod(Col).sin().sum(Row)),
     ("prod of three", |x| x.merge((Row, Col), Both).slice_as(Both, ..3, N).prod(N)),
+    ("cumprod", |x| x.merge((Row, Col), Both).cumprod(Both).sin().sum(Both)),
     ("products and quotients", |x| (rows(x).0 * rows(x).1 / (rows(x).0 + 1.0)).sum(Col)),
     ("whole powers", |x| tensor!((x.pow(0.0) + x.pow(1.0) + x.pow(2.0) + x.pow(3.0)).sum_all())),
     ("a power by a tensor", |x| tensor!((x.pow(x.full_like(2.0)) + (x + 1.0).pow(x.flip(Row))).sum_all())),

@@ -127,6 +127,7 @@ pub const CALLS: &[(&str, &str)] = &[
     ("split(D, [H, Dh]).minimum(Tensor::from_slice([{H}, {Dh}], &[0f32; 6]).unwrap())", "B, T, H, Dh"),
     ("minimum(linspace({D}, 0.0, 1.0))", "B, T, D"),
     ("minimum(randperm({D}, rng).cast::<f32>())", "B, T, D"),
+    ("minimum(jacobian_each(|x| x.sum(T).sum(D), x, <B>))", "B, T, D"),
     ("minimum(concat([x, x], <T>))", "B, T, D"),
     ("expand(H).minimum(stack([x.clone(), x.clone()], {H}))", "H, B, T, D"),
 ];

@@ -4,7 +4,11 @@ use crate::{MOST_LINES, compiler};
 
 const PRELUDE: &str = "#![allow(unused)]
 use shapewise::prelude::*;
-axes! { B, T, S, K, Out, Stray, H = 2, Dh = 3, Both = H + Dh }";
+axes! { B, T, S, K, Out, Stray, H = 2, Dh = 3, Both = H + Dh }
+use shapewise::custom::{AlongAxis, ElementWise};
+struct Own;
+impl ElementWise<2> for Own { const NAME: &str = \"own\"; fn value([a, _]: [f64; 2]) -> f64 { a } }
+impl AlongAxis<2> for Own { const NAME: &str = \"own\"; fn row(&self, _: [&[f64]; 2], _: &mut [f64]) {} }";
 
 /// The axes of `x`, those of `y` with the one to spoil marked, and the call.
 const CALLS: &[(&str, &str, &str)] = &[
@@ -16,6 +20,8 @@ const CALLS: &[(&str, &str, &str)] = &[
     ("B, T", "<T>", "x.pow(y)"),
     ("B, T", "<T>", "x.atan2(y)"),
     ("B, T", "<T>", "x.remainder(y)"),
+    ("B, T", "<T>", "x.zip_elements(y, Own).exp()"),
+    ("B, T", "<T>", "x.zip_axis(y, T, Own)"),
     ("B, T", "<T>", "x.lt(y)"),
     ("B, T", "<T>", "x.eq(y)"),
     ("B, T", "<T>", "x.clamp(y, 1.0)"),

@@ -137,9 +137,7 @@ impl Run {
     /// Mostly a short chain, and now and then one with more inputs than a kernel takes.
     pub fn any_chain(&mut self, dims: &[usize]) -> Term {
         let small = dims.iter().product::<usize>() < 100;
-        // Derivatives of derivatives outgrow a kernel much sooner.
-        let long = if self.shift.is_some() { 12 } else { 60 };
-        let longest = if small && self.rng.u8(..20) == 0 { long } else { 5 };
+        let longest = if small && self.rng.u8(..20) == 0 { 60 } else { 5 };
         let steps = self.rng.usize(..longest);
         self.chain(dims, steps)
     }
