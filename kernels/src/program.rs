@@ -2,6 +2,8 @@
 
 use std::any::TypeId;
 
+use arrayvec::ArrayVec;
+
 use crate::error::ensure;
 use crate::{Array, Binary, DType, Result, Scalar, Unary};
 
@@ -86,9 +88,9 @@ impl Instr {
 #[derive(Clone, Debug)]
 pub struct Excerpt {
     /// For each of its inputs, which one of the original's that is.
-    pub inputs: Vec<usize>,
+    pub inputs: ArrayVec<usize, MAX_INPUTS>,
     /// Where the steps that were asked for now are.
-    pub results: Vec<Reg>,
+    pub results: ArrayVec<Reg, MAX_INPUTS>,
 }
 
 /// A list of steps, each with the type of its result and reading only earlier ones. The last is the result.
@@ -145,7 +147,7 @@ impl Program {
             }
         }
         let mut program = Program { steps: Vec::with_capacity(self.steps.len()) };
-        let (mut inputs, mut moved) = (Vec::new(), [0; MAX_STEPS]);
+        let (mut inputs, mut moved) = (ArrayVec::new(), [0; MAX_STEPS]);
         for (at, &(instr, dtype)) in self.steps.iter().enumerate().filter(|&(at, _)| needed[at]) {
             let instr = if let Instr::Input(input) = instr {
                 inputs.push(input.into());

@@ -38,7 +38,14 @@ impl Walk {
     /// the other way, they are 16 times that, so that both ways have long runs.
     #[inline]
     pub(crate) fn over(region: &Layout, inputs: &[Array], block: usize) -> Self {
+        Self::with_more(region, inputs, &[], block)
+    }
+
+    /// As [`over`](Self::over), with the strides of further operands, which follow the inputs.
+    #[inline]
+    pub(crate) fn with_more(region: &Layout, inputs: &[Array], more: &[Dims], block: usize) -> Self {
         let mut walk = Self::new(region.dims(), region.strides(), inputs);
+        more.iter().for_each(|&strides| walk.strides.push(strides));
         if !region.is_contiguous() {
             sort_axes(&mut walk.dims, &mut walk.strides);
         }

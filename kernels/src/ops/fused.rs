@@ -1,5 +1,7 @@
 //! Element-wise programs, with or without a reduction at the end.
 
+use arrayvec::ArrayVec;
+
 use super::{check_alike, check_axis, check_dims, check_place};
 use crate::backend::Backend;
 use crate::error::{ensure, invalid};
@@ -113,7 +115,7 @@ pub fn map_many(
     place: Place,
 ) -> Result<Vec<Array>> {
     ensure!(outputs.len() <= MAX_INPUTS, "a program has at most {MAX_INPUTS} results");
-    let mut computed = Vec::new();
+    let mut computed = ArrayVec::<_, MAX_INPUTS>::new();
     for &output in outputs {
         let step = program.steps().get(usize::from(output.step));
         ensure!(step.is_some_and(|step| step.1.is_float()), "{output:?} is no step that gives floats");
@@ -121,11 +123,14 @@ pub fn map_many(
             computed.push(output);
         }
     }
-    let results = if computed.len() > 1 && Layout::count_of(dims)? > 0 {
+    let results: Vec<_> = if computed.len() > 1 && Layout::count_of(dims)? > 0 {
         together(program, &computed, inputs, dims, place)?
     } else {
         computed.iter().map(|&output| alone(program, output, inputs, dims, place)).collect::<Result<_>>()?
     };
+    if results.len() == outputs.len() {
+        return Ok(results);
+    }
     let result = |output: &Output| match computed.iter().position(|known| known == output) {
         Some(at) => results[at].clone(),
         None => inputs[output.as_input(program).expect("every other output is computed")].clone(),
@@ -143,12 +148,18 @@ impl Output {
 }
 
 fn alone(program: &Program, output: Output, inputs: &[Array], dims: &[usize], place: Place) -> Result<Array> {
-    let (program, kept) = program.only(&[output.step]);
-    let inputs = Vec::from_iter(kept.inputs.iter().map(|&input| inputs[input].clone()));
-    match output.over {
-        AxisSet::EMPTY => map(&program, &inputs, dims, place),
-        over => map_reduce(&program, &inputs, dims, place, Reduce::Sum, over),
+    let run = |program: &Program, inputs: &[Array]| match output.over {
+        AxisSet::EMPTY => map(program, inputs, dims, place),
+        over => map_reduce(program, inputs, dims, place, Reduce::Sum, over),
+    };
+    if usize::from(output.step) + 1 == program.steps().len() {
+        return run(program, inputs);
     }
+    let (program, kept) = program.only(&[output.step]);
+    run(
+        &program,
+        &kept.inputs.iter().map(|&input| inputs[input].clone()).collect::<ArrayVec<_, MAX_INPUTS>>(),
+    )
 }
 
 fn together(

@@ -4,7 +4,7 @@ use super::graph::{Edge, freed, no_graph};
 use super::{GradState, Grads, Node, Outline, Path, Raw, Saved, grad_enabled, no_grad, wide};
 use shapewise_kernels::{DType, Result};
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// A node that the pass has yet to reach, with its gradient so far.
@@ -180,7 +180,7 @@ impl Raw {
 /// The marked values that `root` comes from. This finds a freed node before anything is consumed, so that a refused
 /// pass leaves the graph as it was.
 fn marked_below(root: &Arc<Node>) -> Result<Vec<(u64, Outline)>> {
-    let (mut seen, mut marked, mut pending) = (HashSet::new(), Vec::new(), vec![root.clone()]);
+    let (mut seen, mut marked, mut pending) = (BTreeSet::new(), Vec::new(), vec![root.clone()]);
     while let Some(node) = pending.pop() {
         let Some(record) = node.record()? else { continue };
         for (input, value) in record.edges().filter(|(input, _)| seen.insert(input.id())) {

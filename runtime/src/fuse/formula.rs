@@ -14,7 +14,9 @@ pub(crate) struct Tape {
 
 impl Tape {
     pub fn after(program: &Program) -> Self {
-        Self { steps: program.steps().to_vec().into(), is_overfull: false.into() }
+        let mut steps = Vec::with_capacity(program.steps().len() + 32);
+        steps.extend_from_slice(program.steps());
+        Self { steps: steps.into(), is_overfull: false.into() }
     }
 
     pub fn len(&self) -> usize {

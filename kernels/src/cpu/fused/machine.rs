@@ -66,7 +66,7 @@ impl<'a> Machine<'a> {
             return;
         }
         let streams = |&(operand, _): &(usize, usize)| {
-            (with_output || operand > 0) && self.origins[operand].dtype.size() == 4
+            (with_output || operand > 0) && self.origins.get(operand).is_some_and(|of| of.dtype.size() == 4)
         };
         self.streamed = walk.streams().filter(streams).take(Streams::MOST).collect();
         if !self.streamed.is_empty() {

@@ -8,7 +8,7 @@ use arrayvec::ArrayVec;
 use super::compile::{Code, Outcome};
 use super::fold::{self, Terms};
 use super::machine::Machine;
-use super::{BLOCK, map_reduce};
+use super::{BLOCK, map_reduce, small};
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::number::{Number, widened};
 use crate::cpu::parallel::split;
@@ -16,16 +16,25 @@ use crate::cpu::prefetch::Streams;
 use crate::cpu::streaming_stores::Bypass;
 use crate::cpu::walk::{Tile, Walk, origin};
 use crate::pool::Scratch;
-use crate::{
-    Array, AxisSet, DType, Dims, Layout, MAX_INPUTS, Output, Place, Program, Reduce, Result, Scalar,
-};
+use crate::{Array, AxisSet, DType, Dims, Layout, MAX_INPUTS, Output, Place, Program, Reduce, Result};
+
+/// One item for each result.
+type Each<T> = ArrayVec<T, MAX_INPUTS>;
 
 /// Where the pass puts one result.
 struct Target {
-    /// Every element of the result, or for a sum, a row of totals for each chunk.
+    /// Every element of the result, or for a sum, the totals of one chunk after another.
     array: Array,
     /// The operand of the walk whose strides it has. That is 0 unless the pass sums it.
     operand: usize,
+    /// The elements of the result.
+    len: usize,
+}
+
+/// Few enough chunks that their totals are a small part of the terms, but enough to share, and to keep each sum short.
+fn chunks_for(count: usize, longest_totals: usize) -> usize {
+    let usual = count.div_ceil((count / 16).clamp(8 * BLOCK, 64 * BLOCK));
+    usual.min((count / longest_totals / 4).max(8).max(count.div_ceil(1024 * BLOCK)))
 }
 
 pub(crate) fn map_many(
@@ -36,59 +45,86 @@ pub(crate) fn map_many(
     place: Place,
 ) -> Result<Vec<Array>> {
     let (whole, steps) = (Layout::row_major(dims), program.steps());
-    let chunks = whole.count().div_ceil((whole.count() / 16).clamp(8 * BLOCK, 64 * BLOCK));
-    let (mut operands, mut sums) = (inputs.to_vec(), Vec::<AxisSet>::new());
-    let mut target = |&Output { step, over }: &Output| {
-        let dtype = steps[usize::from(step)].1;
-        let kept = Layout::row_major(&over.others_of(dims));
+    let count = whole.count();
+    let len_of = |over: AxisSet| count / over.iter().map(|axis| dims[axis]).product::<usize>();
+    // Where the totals would be nearly as many as the terms, the terms are stored, and summed afterwards.
+    let is_short = |len: usize| chunks_for(count, len) == 1 || chunks_for(count, len) * len <= count / 2;
+    let lens = outputs.iter().filter(|output| !output.over.is_empty()).map(|output| len_of(output.over));
+    let chunks = chunks_for(count, lens.filter(|&len| is_short(len)).max().unwrap_or(1));
+
+    let (mut sums, mut strides, mut targets) = (Each::<AxisSet>::new(), Each::<Dims>::new(), Each::new());
+    for &Output { step, over } in outputs {
+        let (dtype, len) = (steps[usize::from(step)].1, len_of(over));
         let known = sums.iter().position(|&known| known == over);
-        let has_room = known.is_some() || operands.len() < MAX_INPUTS;
-        // Where the totals would be nearly as many as the terms, the terms are stored, and summed afterwards.
-        if over.is_empty() || !has_room || (chunks > 1 && chunks * kept.count() > whole.count() / 2) {
+        if over.is_empty() || !is_short(len) || (known.is_none() && inputs.len() + sums.len() == MAX_INPUTS) {
             let dtype = if over.is_empty() { dtype } else { widened(dtype) };
-            return Ok(Target { array: Array::allocate(dims, dtype, place)?, operand: 0 });
+            targets.push(Target { array: Array::allocate(dims, dtype, place)?, operand: 0, len });
+            continue;
         }
-        let array = Array::full(&[chunks, kept.count()], Scalar::Int(0), widened(dtype), place)?;
+        let operand = 1 + inputs.len() + known.unwrap_or(sums.len());
         if known.is_none() {
-            let mut strides = Dims::from(kept.strides());
-            over.iter().for_each(|axis| strides.insert(axis, 0));
-            operands.push(array.view(Layout::new(dims, &strides, 0)));
+            let mut of_totals = Dims::from(Layout::row_major(&over.others_of(dims)).strides());
+            over.iter().for_each(|axis| of_totals.insert(axis, 0));
+            strides.push(of_totals);
             sums.push(over);
         }
-        Ok(Target { array, operand: 1 + inputs.len() + known.unwrap_or(sums.len() - 1) })
-    };
-    let targets = outputs.iter().map(&mut target).collect::<Result<Vec<_>>>()?;
-    let outcome = |(output, target): (&Output, &Target)| {
-        Outcome::of(&steps[..=usize::from(output.step)], target.operand > 0)
-    };
-    let outcomes = Vec::from_iter(outputs.iter().zip(&targets).map(outcome));
-    let walk = Walk::over(&whole, &operands, BLOCK);
-    let mut code = Code::new(walk.tile_len());
-    code.compile(steps, &walk, &outcomes);
-    Pass { code: &code, walk: &walk, operands: &operands, targets: &targets, outcomes: &outcomes }
-        .run(chunks)?;
-    drop(operands);
+        targets.push(Target { array: Array::allocate(&[chunks, len], widened(dtype), place)?, operand, len });
+    }
 
-    let finish = |(&Output { step, over }, Target { array, operand }): (&Output, Target)| {
-        let (dtype, kept) = (steps[usize::from(step)].1, Layout::row_major(&over.others_of(dims)));
-        let (left, over) = match operand {
-            0 => (over.others_of(dims), over),
-            _ => (Dims::from(&array.dims()[1..]), AxisSet::one(0)),
-        };
-        if array.dtype() == dtype && array.layout().count() == kept.count() {
-            return Ok(array.into_view(kept));
-        }
-        let (mut out, identity) = (Array::allocate(&left, dtype, place)?, Program::identity(array.dtype()));
-        map_reduce(&mut out, &identity, std::slice::from_ref(&array), array.dims(), Reduce::Sum, over)?;
-        Ok(out.into_view(kept))
+    let address = |at: usize| {
+        Some(targets[outputs.iter().position(|output| usize::from(output.step) == at)?].array.first())
     };
-    outputs.iter().zip(targets).map(finish).collect()
+    // SAFETY: each result is a fresh array of `count` elements, and no step reads a destination.
+    let is_done = outputs.iter().all(|output| output.over.is_empty())
+        && address(steps.len() - 1).is_some()
+        && unsafe { small::run(steps, inputs, count, std::ptr::null_mut(), address) };
+    if !is_done {
+        let outcome = |(output, target): (&Output, &Target)| {
+            Outcome::of(&steps[..=usize::from(output.step)], target.operand > 0)
+        };
+        let outcomes: Each<_> = outputs.iter().zip(&targets).map(outcome).collect();
+        let walk = Walk::with_more(&whole, inputs, &strides, BLOCK);
+        let mut code = Code::new(walk.tile_len());
+        code.compile(steps, &walk, &outcomes);
+        Pass { code: &code, walk: &walk, inputs, targets: &targets, outcomes: &outcomes }.run(chunks)?;
+    }
+
+    let mut results = Vec::with_capacity(outputs.len());
+    for (output, target) in outputs.iter().zip(targets.drain(..)) {
+        let dtype = steps[usize::from(output.step)].1;
+        results.push(if output.over.is_empty() {
+            target.array
+        } else {
+            total(target, output.over, dims, dtype)?
+        });
+    }
+    Ok(results)
+}
+
+/// Finishes a sum, from its terms or from the totals of its chunks.
+fn total(
+    Target { array, operand, len }: Target,
+    over: AxisSet,
+    dims: &[usize],
+    dtype: DType,
+) -> Result<Array> {
+    let kept = Layout::row_major(&over.others_of(dims));
+    if array.dtype() == dtype && array.layout().count() == len {
+        return Ok(array.into_view(kept));
+    }
+    let over = if operand == 0 { over } else { AxisSet::one(0) };
+    let (mut out, identity) = (
+        Array::allocate(&over.others_of(array.dims()), dtype, array.place())?,
+        Program::identity(array.dtype()),
+    );
+    map_reduce(&mut out, &identity, std::slice::from_ref(&array), array.dims(), Reduce::Sum, over)?;
+    Ok(out.into_view(kept))
 }
 
 struct Pass<'a> {
     code: &'a Code,
     walk: &'a Walk,
-    operands: &'a [Array],
+    inputs: &'a [Array],
     targets: &'a [Target],
     outcomes: &'a [Outcome],
 }
@@ -99,15 +135,20 @@ impl Pass<'_> {
         let (tiles, count) = (walk.count(), walk.dims.iter().product::<usize>());
         let stored = || targets.iter().filter(|target| target.operand == 0).map(|target| &target.array);
         let first = stored().next();
+        // As for one result, only cheap steps leave too little time to fetch what they overwrite.
         let large = code.loop_cost <= 2 * targets.len()
             && first.is_some()
             && stored().all(|array| Bypass::suits(array.dtype(), count, walk.tile_len() > BLOCK));
         split(chunks, count.saturating_mul(code.cost + targets.len()), |range| {
-            let mut machine = Machine::new(code, self.operands, origin(first.unwrap_or(&targets[0].array)))?;
+            let mut machine = Machine::new(code, self.inputs, origin(first.unwrap_or(&targets[0].array)))?;
             machine.read_ahead(walk, 0, first.is_some() && !large);
             let (bypass, spare) =
                 (Bypass::new(large, walk.tile_len())?, Scratch::of::<f64>(walk.tile_len())?);
             for chunk in range {
+                for Target { array, len, .. } in targets.iter().filter(|target| target.operand > 0) {
+                    // SAFETY: no other thread has this chunk's totals, and a float of zero has no bit set.
+                    unsafe { array.address(chunk * len).write_bytes(0, len * array.dtype().size()) };
+                }
                 let [start, end] =
                     [chunk, chunk + 1].map(|chunk| (chunk * tiles.div_ceil(chunks)).min(tiles));
                 let mut tile = walk.seek(start);
@@ -134,16 +175,16 @@ impl Pass<'_> {
         spare: &Scratch,
     ) -> Result<()> {
         let size = tile.size();
-        let places = self.targets.iter().zip(self.outcomes).map(|(Target { array, operand }, outcome)| {
-            let skipped = if *operand == 0 { 0 } else { chunk * array.dims()[1] };
-            (*operand > 0, tile.grid(*operand, origin(array).skip(skipped)), outcome)
-        });
-        let places: ArrayVec<_, MAX_INPUTS> = places.collect();
+        let places =
+            self.targets.iter().zip(self.outcomes).map(|(Target { array, operand, len }, outcome)| {
+                let skipped = if *operand == 0 { 0 } else { chunk * len };
+                (*operand > 0, tile.grid(*operand, origin(array).skip(skipped)), outcome)
+            });
+        let places: Each<_> = places.collect();
         let direct = places.iter().filter(|(is_summed, to, _)| {
             !is_summed && bypass.is_none() && to.dtype == widened(to.dtype) && to.is_flat(size)
         });
-        let direct: ArrayVec<_, MAX_INPUTS> =
-            direct.map(|(_, to, outcome)| (outcome.steps[0], to.start)).collect();
+        let direct: Each<_> = direct.map(|(_, to, outcome)| (outcome.steps[0], to.start)).collect();
         // SAFETY: the caller vouches for the tile of each target, and the terms are the machine's own values.
         unsafe {
             machine.run(tile, &direct)?;

@@ -26,16 +26,33 @@ pub(super) fn map_into(
     steps: &[(Instr, DType)],
     inputs: &[Array],
 ) -> bool {
-    let count = region.count();
+    let (dest, last) = (dest.address(region.offset()), steps.len() - 1);
+    // SAFETY: the region is one run of elements, and nothing else refers to it.
+    region.is_contiguous()
+        && unsafe { run(steps, inputs, region.count(), dest, |at| (at == last).then_some(dest)) }
+}
+
+/// As [`map_into`] for any steps, which go where `target` says. If it returns `false`, it may have written some.
+///
+/// # Safety
+///
+/// The inputs, each target, and `dest` if a step reads it, must hold `count` elements. The last step needs a target.
+#[inline(always)]
+pub(super) unsafe fn run(
+    steps: &[(Instr, DType)],
+    inputs: &[Array],
+    count: usize,
+    dest: *mut u8,
+    target: impl Fn(usize) -> Option<*mut u8>,
+) -> bool {
     let room = count.next_multiple_of(MAX_LANES);
-    if steps.len() > MOST_STEPS || room.saturating_mul(steps.len() - 1) > MEMORY || !region.is_contiguous() {
+    if steps.len() > MOST_STEPS || room.saturating_mul(steps.len() - 1) > MEMORY {
         return false;
     }
     let mut memory = MaybeUninit::<Memory>::uninit();
     let mut values = [const { MaybeUninit::<Value>::uninit() }; MOST_STEPS];
-    let target = dest.address(region.offset());
     for (at, &(instr, dtype)) in steps.iter().enumerate() {
-        let last = at + 1 == steps.len();
+        let target = target(at);
         // SAFETY: steps read only earlier steps, and each but the last has its own `room` elements of memory.
         // Every value is `count` elements of `f32`, or a whole vector if its step is 0.
         unsafe {
@@ -45,14 +62,14 @@ pub(super) fn map_into(
                 _ if dtype != DType::F32 => return false,
                 Instr::Unary(op, a) => (loops::unary(op, dtype), [value(a); 3]),
                 Instr::Binary(op, a, b) => (loops::binary(op, dtype), [value(a), value(b), value(b)]),
-                _ if last => return false,
+                _ if target.is_some() => return false,
                 _ => {
-                    let Some(value) = source(instr, inputs, target, buffer, count) else { return false };
+                    let Some(value) = source(instr, inputs, dest, buffer, count) else { return false };
                     values[at].write(value);
                     continue;
                 }
             };
-            let out = if last { target } else { buffer.cast() };
+            let out = target.unwrap_or(buffer.cast());
             (routine.run)(&Call { out, arguments, frame: &[None; 4], len: count, ahead: &Streams::NONE });
             values[at].write(Value { start: out, step: 1 });
         }

@@ -18,6 +18,9 @@ pub(super) fn detect() -> Isa {
 
 #[target_feature(enable = "avx2,fma,bmi2")]
 pub(crate) fn with_avx2<R>(body: impl FnOnce() -> R) -> R {
+    // Without an aligned local, vectors are spilled to a stack that is aligned to 16 bytes. Whether a spill then
+    // crosses a cache line depends on the callers' frames, and costs a softmax a sixth of its time.
+    std::hint::black_box(&mut std::mem::MaybeUninit::<__m256>::uninit());
     body()
 }
 
