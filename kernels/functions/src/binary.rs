@@ -43,7 +43,11 @@ macro_rules! binary_functions {
         /// `a % b`, which has the sign of `a`.
         Rem rem(Arithmetic) -> E {
             example: [],
-            cpu: [f32 | f64 => elements!(50, |a, b| a % b), i64 => dividing!(i64::wrapping_rem)],
+            cpu: [
+                f32 => elements!(50, |a, b| a % b),
+                f64 => through_f64!(|a, b| a % b),
+                i64 => dividing!(i64::wrapping_rem),
+            ],
             cuda: ["fmod(a, b)", "whole_remainder(a, b, status)"],
             // The quotient comes from the remainder, so that the two agree. By zero it is infinite, though that is NaN.
             gradient: |a, b, y, g| [g, -g.times(((a - y.zero_where(b.eq(0.0))) / b).round())],
@@ -70,7 +74,11 @@ macro_rules! binary_functions {
         #[doc(alias = "powf", alias = "powi")]
         Pow pow(Arithmetic) -> E {
             example: ["[2.0, 3.0]", "3.0" => "[N] = [8.0, 27.0]"],
-            cpu: [f32 | f64 => elements!(50, |a, b| a.powf(b)), i64 => elements!(50, |a, b| scalar::whole_power(a, b))],
+            cpu: [
+                f32 => elements!(50, |a, b| a.powf(b)),
+                f64 => through_f64!(|a, b| a.powf(b)),
+                i64 => elements!(50, |a, b| scalar::whole_power(a, b)),
+            ],
             cuda: ["pow(a, b)", "whole_power(a, b)"],
             gradient: |a, b, y, g| {
                 let by_base = match b.as_constant() {
@@ -90,7 +98,7 @@ macro_rules! binary_functions {
         /// The angle of the point `(other, self)`, in radians.
         Atan2 atan2(Float) -> E {
             example: ["[0.0, 1.0]", "-2.0" => "[N] = [3.141593, 2.677945]"],
-            cpu: [f32 | f64 => elements!(50, |a, b| a.atan2(b))],
+            cpu: [f32 => elements!(50, |a, b| a.atan2(b)), f64 => through_f64!(|a, b| a.atan2(b))],
             cuda: ["atan2(a, b)"],
             gradient: |a, b, _, g| {
                 // b / (a² + b²) and -a / (a² + b²), scaled so that no square overflows. They are 0 at the origin.

@@ -175,7 +175,7 @@ macro_rules! unary_functions {
         /// The sine of an angle in radians.
         Sin sin(Float) -> E {
             example: ["[0.0, 1.0]" => "[N] = [0.0, 0.841471]"],
-            cpu: [f32 | f64 => elements!(50, |x| x.sin())],
+            cpu: [f32 => elements!(50, |x| x.sin()), f64 => through_f64!(|x| x.sin())],
             cuda: ["sin(x)"],
             gradient: |x, _, g| g.times(x.cos()),
         }
@@ -183,7 +183,7 @@ macro_rules! unary_functions {
         /// The cosine of an angle in radians.
         Cos cos(Float) -> E {
             example: ["[0.0, 1.0]" => "[N] = [1.0, 0.540302]"],
-            cpu: [f32 | f64 => elements!(50, |x| x.cos())],
+            cpu: [f32 => elements!(50, |x| x.cos()), f64 => through_f64!(|x| x.cos())],
             cuda: ["cos(x)"],
             gradient: |x, _, g| -g.times(x.sin()),
         }

@@ -1,6 +1,6 @@
 //! What a precompiled loop is, and the forms in which a function's record writes one.
 //!
-//! In a form, `E` is the type that is computed in, and `Out` that of the result. A cost is the work for one element, in
+//! In a form, `E` is the type that is computed in, and `out!()` that of the result. A cost is the work for one element, in
 //! additions of `f32`.
 
 use crate::cpu::prefetch::Streams;
@@ -102,7 +102,7 @@ macro_rules! elements {
             let Call { out, arguments: [$($x,)+ ..], len, .. } = *call;
             for at in 0..len {
                 $(let $x = *$x.at::<E>(at);)+
-                *out.cast::<Out>().add(at) = $body;
+                *out.cast::<out!()>().add(at) = $body;
             }
         })
     };
@@ -127,11 +127,11 @@ macro_rules! arrays {
     (|$($x:ident: $X:ty),+| $body:expr) => {
         routine!(1, |call| vectorize!(E, |_zero| {
             let Call { out, arguments: [$($x,)+ ..], len, ahead: &(mut ahead), .. } = *call;
-            let (out, whole) = (out.cast::<Out>(), len - len % MAX_LANES);
+            let (out, whole) = (out.cast::<out!()>(), len - len % MAX_LANES);
             for at in (0..whole).step_by(MAX_LANES) {
                 ahead.advance(MAX_LANES);
                 $(let $x = *$x.at::<$X>(at).cast::<[$X; MAX_LANES]>();)+
-                let mut results = [Out::default(); MAX_LANES];
+                let mut results = [<out!()>::default(); MAX_LANES];
                 for (lane, result) in results.iter_mut().enumerate() {
                     $(let $x = $x[lane];)+
                     *result = $body;

@@ -18,16 +18,38 @@ macro_rules! loops {
     })*) => {
         pub(super) fn $find(op: $Enum, dtype: DType) -> Routine {
             match (op, dtype) {
-                $($($(($Enum::$Op, <$Type>::HELD) => {
-                    #[allow(dead_code, reason = "not every form names both types")]
-                    {
-                        type E = $Type;
-                        type Out = $Out;
-                        $form
-                    }
-                })+)+)*
+                $($(($Enum::$Op, $(<$Type>::HELD)|+) => loops!(@ $Out dtype [$($Type)+] $form),)+)*
                 _ => unreachable!("the record of `{}` has no loop for {dtype}", op.name()),
             }
+        }
+    };
+    (@ $Out:ident $dtype:ident [$Type:ident] $form:expr) => {{
+        #[allow(dead_code, reason = "not every form names its type")]
+        type E = $Type;
+        results_are!($Out);
+        $form
+    }};
+    // Several types share one generic function, which the compiler then checks only once.
+    (@ $Out:ident $dtype:ident [$($Type:ident)+] $form:expr) => {{
+        fn of<E: Number>() -> Routine {
+            results_are!($Out);
+            $form
+        }
+        match $dtype {
+            $(<$Type>::HELD => of::<$Type>(),)+
+            _ => unreachable!(),
+        }
+    }};
+}
+
+/// Defines `out!()`, which unlike an alias can name a generic parameter.
+macro_rules! results_are {
+    ($Out:ident) => {
+        #[allow(unused_macros, reason = "not every form names the type of its results")]
+        macro_rules! out {
+            () => {
+                $Out
+            };
         }
     };
 }
@@ -45,10 +67,11 @@ pub(super) fn mul_add(dtype: DType) -> Routine {
 
 pub(super) fn select(dtype: DType) -> Routine {
     use std::hint::select_unpredictable as pick;
-    with_number!(dtype, E => {
-        type Out = E;
+    fn of<E: Number>() -> Routine {
+        results_are!(E);
         arrays!(|mask: u8, x: E, y: E| pick(mask != 0, x, y))
-    })
+    }
+    with_number!(dtype, E => of::<E>())
 }
 
 /// Runs the loop of a [`Custom`](crate::Custom) function. It gets copies, since `out` may be one of the arguments.
