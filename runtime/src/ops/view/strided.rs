@@ -6,7 +6,7 @@ use crate::shape::rules::{Becomes, Drops, Extends, HasSizes, Replace, Resizable,
 use crate::{AxisArg, Element, Placement, Shape, Tensor};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
-    /// A view of each position of an axis. It undoes [`stack`].
+    /// A view of each position of an axis. It undoes [`stack`](crate::stack).
     ///
     /// ```
     /// # use shapewise::prelude::*;
