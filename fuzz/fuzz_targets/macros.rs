@@ -7,7 +7,7 @@ mod axes;
 mod depth;
 #[path = "../../macros/src/emit.rs"]
 mod emit;
-#[path = "../../macros/src/fuzzing.rs"]
+#[path = "../../macros/tests/unit/fuzzing.rs"]
 mod fuzzing;
 #[path = "../../macros/src/shape.rs"]
 mod shape;

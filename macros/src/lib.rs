@@ -8,6 +8,7 @@ mod axes;
 mod depth;
 mod emit;
 #[cfg(test)]
+#[path = "../tests/unit/fuzzing.rs"]
 mod fuzzing;
 mod manifest;
 mod module;

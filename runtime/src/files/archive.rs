@@ -3,10 +3,10 @@
 use super::any_tensor::AnyTensor;
 use super::catalog::Catalog;
 use super::contents::{Access, Contents};
+use super::detect_format::{self, Format};
 use super::entry::Entry;
 use super::index::Index;
 use super::origin::{Origin, excerpt};
-use super::sniff::{self, Format};
 use super::{disk, npy, npz, safetensors};
 use crate::{AxisList, Element, ErrorKind, Result, Shape, Tensor};
 use memmap2::Mmap;
@@ -293,7 +293,7 @@ enum Found {
 fn read(origin: &Origin, contents: Contents) -> Result<Found> {
     let contents = &Arc::new(contents);
     contents.guard(origin, || {
-        Ok(match sniff::format(contents)? {
+        Ok(match detect_format::format(contents)? {
             Format::Npy => {
                 let mut catalog = Catalog::default();
                 catalog.add(npy::read(origin, contents)?)?;

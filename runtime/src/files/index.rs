@@ -2,9 +2,9 @@
 
 use super::catalog::Catalog;
 use super::contents::{Access, Contents};
+use super::detect_format::{self, Format};
 use super::origin::{Origin, Reading, excerpt};
 use super::shard_path::Bounds;
-use super::sniff::{self, Format};
 use super::{json, safetensors};
 use crate::{ErrorKind, Result};
 use std::collections::BTreeMap;
@@ -98,7 +98,7 @@ impl OpenShards {
 }
 
 fn read_shard(shard: &Origin, contents: &Arc<Contents>) -> Result<Catalog> {
-    contents.guard(shard, || match sniff::format(contents)? {
+    contents.guard(shard, || match detect_format::format(contents)? {
         Format::Safetensors => safetensors::read(shard, contents),
         other => Err(format!("a shard must be a .safetensors file, and this is {other}").into()),
     })

@@ -8,6 +8,7 @@ mod archive;
 mod atomic;
 mod catalog;
 mod contents;
+mod detect_format;
 mod disk;
 mod encoding;
 mod entry;
@@ -24,7 +25,6 @@ mod safetensors;
 mod shard_path;
 mod shards;
 mod single;
-mod sniff;
 mod watched;
 mod writer;
 

@@ -2,12 +2,12 @@
 
 use super::catalog::{Catalog, Item, Metadata, ZIP_SEPARATORS, record};
 use super::contents::Contents;
+use super::detect_format::PYTORCH_ZIP;
 use super::encoding::Encoding;
 use super::entry::{Data, Entry, Header};
 use super::member::{Deflater, Member};
 use super::npy::{self, Stream};
 use super::origin::{Origin, Problem, Reading};
-use super::sniff::PYTORCH_ZIP;
 use crate::{ErrorKind, Result};
 use rawzip::extra_fields::ExtraFieldId;
 use rawzip::{CompressionMethod, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord, ZipLocator};

@@ -2,8 +2,8 @@
 
 use super::any_tensor::AnyTensor;
 use super::contents::Contents;
+use super::detect_format::{self, Format};
 use super::origin::Origin;
-use super::sniff::{self, Format};
 use super::{atomic, npy};
 use crate::{AxisList, Element, Placement, Result, Shape, Tensor};
 use shapewise_kernels::Array;
@@ -102,7 +102,7 @@ pub fn load_npy_cast<S: Shape, E: Element>(path: impl AsRef<Path>) -> Result<Ten
 pub fn load_npy_any(path: impl AsRef<Path>) -> Result<AnyTensor> {
     let origin = Origin::file(path.as_ref());
     let contents = Arc::new(Contents::open(&origin, Contents::read)?);
-    AnyTensor::load(&contents.guard(&origin, || match sniff::format(&contents)? {
+    AnyTensor::load(&contents.guard(&origin, || match detect_format::format(&contents)? {
         Format::Npy => npy::read(&origin, &contents),
         other => {
             Err(format!("it is not a .npy file, but {other}; `Archive::open` reads the other formats").into())

@@ -1,7 +1,7 @@
 //! Saving and resuming a whole run. The training reference page describes the format.
 
 use super::Optimizer;
-use super::gate::Count;
+use super::conditional_step::Count;
 use super::rule::History;
 use super::stepper::{Progress, Stepper, Tracked};
 use crate::autograd::{Raw, wide};

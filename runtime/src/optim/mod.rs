@@ -20,7 +20,7 @@
 
 mod checkpoint;
 mod clip;
-mod gate;
+mod conditional_step;
 mod methods;
 mod optimizer;
 mod rule;

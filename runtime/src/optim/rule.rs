@@ -1,6 +1,6 @@
 //! The arithmetic of one parameter's update. Each buffer takes one fused pass, in place.
 
-use super::gate::{Condition, Count, Gate};
+use super::conditional_step::{Condition, Count, Gate};
 use crate::autograd::{Raw, wide};
 use crate::fuse::Expr;
 use shapewise_kernels::{Array, Binary, DType, Result, Scalar, Unary};

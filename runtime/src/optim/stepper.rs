@@ -2,7 +2,7 @@
 
 use super::Schedule;
 use super::clip::done;
-use super::gate::{Count, Gate};
+use super::conditional_step::{Count, Gate};
 use super::rule::{History, Rule};
 use super::screen::{self, Verdict, Warnings};
 use crate::autograd::{GradState, Grads, Raw, Watch};
