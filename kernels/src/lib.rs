@@ -21,6 +21,7 @@ pub mod cuda;
 #[cfg(not(feature = "cuda"))]
 #[path = "cuda/absent.rs"]
 mod cuda;
+mod custom;
 mod dims;
 mod dtype;
 mod error;
@@ -40,6 +41,7 @@ mod sync;
 
 pub use array::Array;
 pub use cpu::{Isa, random_bits, set_threads, threads};
+pub use custom::{Custom, Function, MAX_CONSTANTS, Slopes};
 pub use dims::{AxisSet, Dims, MAX_RANK};
 pub use dtype::{DType, Element, Scalar};
 pub use error::{Error, Result, warn};
@@ -47,4 +49,4 @@ pub use function::{Binary, Reduce, Unary};
 pub use layout::Layout;
 pub use ops::*;
 pub use place::Place;
-pub use program::{Custom, Excerpt, Instr, MAX_INPUTS, MAX_STEPS, Program, Reg, Slopes};
+pub use program::{Excerpt, Instr, MAX_INPUTS, MAX_STEPS, Program, Reg};

@@ -1,11 +1,11 @@
 //! Fused element-wise programs: the one definition that the CPU, CUDA and autograd all read.
 
-use std::any::TypeId;
+use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
 use crate::error::ensure;
-use crate::{Array, Binary, DType, Result, Scalar, Unary};
+use crate::{Array, Binary, Custom, DType, MAX_CONSTANTS, Result, Scalar, Unary};
 
 /// The most inputs a program can read.
 pub const MAX_INPUTS: usize = 16;
@@ -14,38 +14,6 @@ pub const MAX_STEPS: usize = 250;
 
 /// The value of an earlier step, by position.
 pub type Reg = u8;
-
-/// A function of one or two floats that is defined outside this crate. One of a single float is given it twice.
-#[derive(Debug)]
-pub struct Custom {
-    /// What tells it from every other.
-    pub id: TypeId,
-    /// The name used in messages.
-    pub name: &'static str,
-    /// Its loop over slices of one length, for `f32` and half precision.
-    pub single: fn(&mut [f32], [&[f32]; 2]),
-    /// The same for `f64`.
-    pub double: fn(&mut [f64], [&[f64]; 2]),
-    /// The body of a CUDA function of `a`, also called `x`, and `b`. Without one it runs only on the CPU.
-    pub cuda: Option<&'static str>,
-    /// Its slopes in a type, if it has any. The kernels do not use them.
-    pub slopes: fn(DType) -> Result<Option<Slopes>>,
-}
-
-impl PartialEq for Custom {
-    fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
-    }
-}
-
-/// The derivatives of a [`Custom`] function.
-#[derive(Debug)]
-pub struct Slopes {
-    /// Inputs 0 and 1 are the operands, and 2 is the result.
-    pub program: Program,
-    /// The step that is the slope by each operand.
-    pub steps: Vec<Reg>,
-}
 
 /// One step of a [`Program`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,8 +28,8 @@ pub enum Instr {
     Unary(Unary, Reg),
     /// A function of two values.
     Binary(Binary, Reg, Reg),
-    /// A function that is not built in.
-    Call(&'static Custom, Reg, Reg),
+    /// This one of the program's [`functions`](Program::functions). If it takes one value, it is given that twice.
+    Call(u8, Reg, Reg),
     /// The second value where the first is true, and the third elsewhere.
     Select(Reg, Reg, Reg),
     /// A conversion to the step's type.
@@ -94,19 +62,18 @@ pub struct Excerpt {
 }
 
 /// A list of steps, each with the type of its result and reading only earlier ones. The last is the result.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Program {
     steps: Vec<(Instr, DType)>,
-}
-
-impl From<Vec<(Instr, DType)>> for Program {
-    fn from(steps: Vec<(Instr, DType)>) -> Self {
-        assert!(steps.len() <= MAX_STEPS, "a program has at most {MAX_STEPS} steps");
-        Self { steps }
-    }
+    functions: Vec<Custom>,
 }
 
 impl Program {
+    /// An empty program, with room for this many steps.
+    pub fn with_capacity(steps: usize) -> Self {
+        Self { steps: Vec::with_capacity(steps), functions: Vec::new() }
+    }
+
     /// The program whose result is its one input.
     pub(crate) fn identity(dtype: DType) -> Self {
         let mut program = Self::default();
@@ -126,6 +93,38 @@ impl Program {
     #[inline]
     pub fn clear(&mut self) {
         self.steps.clear();
+        self.functions.clear();
+    }
+
+    /// Becomes a copy of `other`, in the memory that it has.
+    #[inline]
+    pub fn copy_from(&mut self, other: &Self) {
+        self.steps.clone_from(&other.steps);
+        self.functions.clone_from(&other.functions);
+    }
+
+    /// The functions that are not built in, which [`Instr::Call`] counts.
+    #[inline]
+    pub fn functions(&self) -> &[Custom] {
+        &self.functions
+    }
+
+    /// The step that calls `function`, which joins the program's functions.
+    pub fn call(&mut self, function: &Custom, a: Reg, b: Reg) -> Instr {
+        let at = self.functions.iter().position(|known| Arc::ptr_eq(known, function)).unwrap_or_else(|| {
+            self.functions.push(function.clone());
+            self.functions.len() - 1
+        });
+        Instr::Call(at as u8, a, b)
+    }
+
+    /// A step of `other` as one of this program, in which `moved` finds the values that it reads.
+    #[inline]
+    pub fn adopt(&mut self, other: &Self, instr: Instr, moved: impl FnMut(Reg) -> Reg) -> Instr {
+        match instr.with_operands(moved) {
+            Instr::Call(function, a, b) => self.call(&other.functions[usize::from(function)], a, b),
+            instr => instr,
+        }
     }
 
     /// The steps, in order.
@@ -146,14 +145,14 @@ impl Program {
                 });
             }
         }
-        let mut program = Program { steps: Vec::with_capacity(self.steps.len()) };
+        let mut program = Self::with_capacity(self.steps.len());
         let (mut inputs, mut moved) = (ArrayVec::new(), [0; MAX_STEPS]);
         for (at, &(instr, dtype)) in self.steps.iter().enumerate().filter(|&(at, _)| needed[at]) {
             let instr = if let Instr::Input(input) = instr {
                 inputs.push(input.into());
                 Instr::Input(inputs.len() as u8 - 1)
             } else {
-                instr.with_operands(|operand| moved[usize::from(operand)])
+                program.adopt(self, instr, |operand| moved[usize::from(operand)])
             };
             moved[at] = program.push(instr, dtype);
         }
@@ -182,7 +181,11 @@ impl Program {
                     Some(both) if of(b) == Some(both) => Some(op.check(both).map(|()| op.result(both))?),
                     _ => None,
                 },
-                Instr::Call(_, a, b) => of(a).filter(|both| both.is_float() && of(a) == of(b)),
+                Instr::Call(function, a, b) => {
+                    let constants = self.functions.get(usize::from(function)).map(|it| it.constants().len());
+                    ensure!(constants <= Some(MAX_CONSTANTS), "it has more than {MAX_CONSTANTS} constants");
+                    constants.and(of(a)).filter(|both| both.is_float() && of(a) == of(b))
+                }
                 Instr::Select(mask, a, b) => {
                     of(a).filter(|_| of(mask) == Some(DType::Bool) && of(a) == of(b))
                 }

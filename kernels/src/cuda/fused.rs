@@ -140,6 +140,7 @@ impl Argument for Bound<'_> {
         self.status.as_ref().map(|status| &status.0).pack(words);
         self.inputs.iter().for_each(|input| input.pack(words));
         self.stored.iter().for_each(|(_, array)| array.pack(words));
+        self.program.functions().iter().flat_map(|it| it.constants()).for_each(|setting| setting.pack(words));
         for &(instr, dtype) in self.program.steps() {
             if let Instr::Const(value) = instr {
                 words.push(bits_of(value, dtype));

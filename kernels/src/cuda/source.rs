@@ -26,7 +26,7 @@ impl Hash for Step {
             Instr::Binary(op, a, b) => [4, op as u8, a, b],
             Instr::Select(mask, a, b) => [5, mask, a, b],
             Instr::Cast(a) => [6, a, 0, 0],
-            Instr::Call(function, a, b) => [7, function.name.len() as u8, a, b],
+            Instr::Call(function, a, b) => [7, function, a, b],
         });
     }
 }
@@ -35,6 +35,8 @@ impl Hash for Step {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Fused {
     steps: Vec<(Step, DType)>,
+    /// The name, the body and the number of constants of each function that is not built in.
+    functions: Vec<(&'static str, Option<&'static str>, usize)>,
     inputs: Vec<DType>,
     reduce: Option<Reduce>,
     /// The steps that the kernel's file stores or folds.
@@ -54,6 +56,11 @@ impl Fused {
         let erased = |instr| if let Instr::Const(_) = instr { Instr::Const(Scalar::Int(0)) } else { instr };
         Self {
             steps: program.steps().iter().map(|&(instr, dtype)| (Step(erased(instr)), dtype)).collect(),
+            functions: program
+                .functions()
+                .iter()
+                .map(|it| (it.name(), it.cuda(), it.constants().len()))
+                .collect(),
             inputs,
             reduce,
             results: results.into(),
@@ -82,21 +89,28 @@ impl Fused {
                 format!("op_{}(r{a}, r{b}, status)", op.name())
             }
             Instr::Binary(op, a, b) => format!("op_{}(r{a}, r{b})", op.name()),
-            Instr::Call(_, a, b) => format!("call{at}(r{a}, r{a}, r{b})"),
+            Instr::Call(function, a, b) => {
+                let constants = (0..self.functions[usize::from(function)].2)
+                    .map(|k| format!("Value<{dtype}>(setting{function}_{k}), "));
+                format!(
+                    "call{function}<Value<{dtype}>>(r{a}, r{a}, r{b}, {{{{{}0}}}})",
+                    String::from_iter(constants)
+                )
+            }
             Instr::Select(mask, a, b) => format!("r{mask} ? r{a} : r{b}"),
             Instr::Cast(a) => format!("cast<{dtype}>(r{a})"),
         }
     }
 
     fn write_calls(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (at, (Step(instr), _)) in self.steps.iter().enumerate() {
-            if let Instr::Call(function, ..) = instr {
-                let (name, body) = (function.name, function.cuda.unwrap_or("#error it has no CUDA code"));
-                writeln!(
-                    f,
-                    "template <class V> INLINE V call{at}(V x, V a, V b) {{\n#line 1 {name:?}\n{body}\n}}"
-                )?;
-            }
+        for (at, &(name, body, constants)) in self.functions.iter().enumerate() {
+            // An array cannot be empty, so there is one constant more.
+            let (body, len) = (body.unwrap_or("#error it has no CUDA code"), constants + 1);
+            writeln!(
+                f,
+                "template <class V> INLINE V call{at}(V x, V a, V b, const Values<V, {len}>& constants) {{"
+            )?;
+            writeln!(f, "const V* constant = constants.at;\n#line 1 {name:?}\n{body}\n}}")?;
         }
         Ok(())
     }
@@ -109,6 +123,9 @@ impl Fused {
         }
         for (at, &step) in self.stored.iter().enumerate() {
             writeln!(f, "  {}* stored{at};", self.dtype(step))?;
+        }
+        for (at, &(.., constants)) in self.functions.iter().enumerate() {
+            (0..constants).try_for_each(|k| writeln!(f, "  f64 setting{at}_{k};"))?;
         }
         (0..self.steps.len())
             .filter(|&at| matches!(self.steps[at].0, Step(Instr::Const(_))))

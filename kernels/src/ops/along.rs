@@ -3,10 +3,7 @@
 use super::{check_alike, check_axis, check_dims, check_dtype};
 use crate::backend::Backend;
 use crate::error::ensure;
-use crate::{Array, DType, Dims, Result};
-
-/// The most numbers that a [`RowKernel`] can pass to a GPU.
-pub const MAX_CONSTANTS: usize = 8;
+use crate::{Array, DType, Dims, MAX_CONSTANTS, Result};
 
 /// Writes one row of the result, which starts as zeros, given that row of each input.
 pub type RowLoop<'a, T> = &'a (dyn Fn(&[&[T]], &mut [T]) + Sync);
@@ -31,8 +28,8 @@ pub struct RowKernel<'a> {
 /// Runs `kernel` on each row that lies along `axis` in one input, or in two of equal sizes.
 pub fn along_axis(kernel: &RowKernel<'_>, inputs: &[Array], axis: usize) -> Result<Array> {
     let &RowKernel { name, len, integers, constants, .. } = kernel;
-    ensure!(matches!(inputs.len(), 1 | 2), "`{name}` must have one input or two");
-    ensure!(constants.len() <= MAX_CONSTANTS, "`{name}` has more than {MAX_CONSTANTS} constants");
+    ensure!(matches!(inputs.len(), 1 | 2), "it must have one input or two");
+    ensure!(constants.len() <= MAX_CONSTANTS, "it has more than {MAX_CONSTANTS} constants");
     let (x, dtype) = (&inputs[0], inputs[0].dtype());
     check_axis(name, x, axis)?;
     check_dtype(name, dtype, dtype.is_float() || (integers.is_some() && dtype != DType::Bool))?;

@@ -11,7 +11,7 @@ mod random;
 mod rows;
 mod screen;
 
-pub use along::{MAX_CONSTANTS, RowKernel, RowLoop, along_axis};
+pub use along::{RowKernel, RowLoop, along_axis};
 pub use attention::{Attention, Trace, VisibleProduct, attention};
 pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};

@@ -58,9 +58,6 @@ pub fn foreign_method(lowerer: &mut Lowerer, call: &ExprMethodCall) -> bool {
 /// Recognises one of our own methods, called with PyTorch's arguments.
 pub fn misuse(call: &ExprMethodCall) -> Option<&'static str> {
     let (name, args) = (call.method.to_string(), call.args.iter().collect::<Vec<_>>());
-    if name == "grad" && args.is_empty() {
-        return Some("grad");
-    }
     let (kind, roles) = table::method(&name)?;
     let reduces = kind == Kind::Reduce || name.ends_with("softmax") || name.starts_with("argm");
     let miscounted = args.len() != roles.len() && args.iter().any(|arg| names_types(arg));
@@ -76,6 +73,7 @@ pub fn misuse(call: &ExprMethodCall) -> Option<&'static str> {
         ("slice" | "slice_as", _) if miscounted => Some("range"),
         ("if_else", [_] | [_, _, _]) => Some("choice"),
         ("slice", [axis, at]) if names_a_type(axis) && is_integer(at) => Some("position"),
+        ("zip_axis", [first, second, _]) if names_a_type(first) && !spells_axes(second) => Some("order"),
         (_, [first, second]) if exchanged(&name, roles, bare(first), bare(second)) => Some("order"),
         _ if !reduces || roles != [Role::Axes] => None,
         (_, []) if call.turbofish.is_none() => Some("no_axis"),

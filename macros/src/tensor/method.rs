@@ -61,10 +61,12 @@ impl Lowerer {
             return Ok(value(invoke(&receiver, call, &args)));
         };
         if kind == Kind::Map {
-            let code = if args.is_empty() {
-                unary_call(receiver, call)
-            } else {
-                self.aligned_call(receiver, call, roles)?
+            let code = match roles {
+                [] => unary_call(receiver, call, None),
+                [Role::Function] => {
+                    unary_call(receiver, call, Some(self.argument(Role::Function, &args[0])?))
+                }
+                _ => self.aligned_call(receiver, call, roles)?,
             };
             return Ok(screened(Lowered::new(Form::Operand, code, span), &name));
         }
@@ -147,19 +149,20 @@ impl Lowerer {
     }
 }
 
-/// An element-wise method with no arguments.
-fn unary_call(receiver: Lowered, call: &ExprMethodCall) -> TokenStream {
+/// An element-wise method with no other operand, and perhaps a user's function.
+fn unary_call(receiver: Lowered, call: &ExprMethodCall, function: Option<TokenStream>) -> TokenStream {
     let (method, span) = (&call.method, call.method.span());
     if receiver.form != Form::Place || !is_pure_place(&call.receiver) {
-        let result = invoke(&receiver.opened(), call, &call.args);
+        let result = invoke(&receiver.opened(), call, &function);
         return quote_spanned!(span=> #result.__shapewise_wrap());
     }
     // The second arm is the call as it was written. It runs for a plain value, which it may move or change; for a
     // tensor it only lends the first arm its type.
     let (rt, pending, place) = (support(span), local("pending", span), &receiver.code);
-    let result = invoke(place, call, &call.args);
+    let result = invoke(place, call, &function);
+    let mapper = function.map(|function| quote_spanned!(span=> #rt::temporary(#function).mapper()));
     let arms = quote_spanned!(span=>
-        #rt::Route::Fused(#pending) => #pending.#method(),
+        #rt::Route::Fused(#pending) => #pending.#method(#mapper),
         #rt::Route::Written => #rt::temporary(#result).operand(),
     );
     matched(quote_spanned!(span=> #rt::Place(&#place).route()), arms, span)

@@ -47,7 +47,7 @@ use crate::{Axis, AxisArg, Element, Float, Placement, Rest, Shape, Tensor};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operation along an axis of {N} tensor(s)",
     label = "this needs a type that implements `AlongAxis<{N}>`",
-    note = "a closure has no derivative and cannot run on a GPU: implement `shapewise::custom::AlongAxis` for a struct"
+    note = "pass a value, not a reference or a closure, of a struct that implements `shapewise::custom::AlongAxis`; it comes after the axis"
 )]
 pub trait AlongAxis<const N: usize = 1>: Send + Sync + 'static {
     /// The name in messages and in the audit.
@@ -75,8 +75,10 @@ pub trait AlongAxis<const N: usize = 1>: Send + Sync + 'static {
 
     /// The gradient of each input, given the inputs, the result and the result's gradient.
     ///
-    /// If it is computed by tensor operations, derivatives of every order follow from it. Without it, a backward pass
-    /// through this operation panics.
+    /// If it is computed from its arguments by tensor operations, derivatives of every order follow from it. A factor that
+    /// it makes from plain numbers counts as a constant in those. Write a gradient of zero as `gradient * 0.0`.
+    ///
+    /// Without it, a backward pass or a Jacobian through this operation panics.
     fn vjp<E: Float>(
         &self,
         inputs: [&Rows<E>; N],
@@ -145,9 +147,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If the operation changes the length of an axis that has a fixed size.
     #[doc(alias = "apply_along_axis")]
     #[track_caller]
-    pub fn map_axis<A: AxisArg<Axis = Name>, Name, Others, I, W: AlongAxis>(&self, axis: A, op: W) -> Self
+    pub fn map_axis<A: AxisArg<Axis = Name>, Name, Others, I, W>(&self, axis: A, op: W) -> Self
     where
         After<A, S>: Replace<Name, (), Others, I>,
+        After<I, W>: AlongAxis,
         E: Float,
     {
         let x = self.named(W::NAME);
@@ -178,16 +181,12 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the new axis has a size other than the operation's [`output_len`](AlongAxis::output_len).
     #[track_caller]
-    pub fn map_axis_as<A, Name, C, New, Out: Shape, I, W: AlongAxis>(
-        &self,
-        axis: A,
-        op: W,
-        new: C,
-    ) -> Tensor<Out, E, D>
+    pub fn map_axis_as<A, Name, C, New, Out: Shape, I, W>(&self, axis: A, op: W, new: C) -> Tensor<Out, E, D>
     where
         A: AxisArg<Axis = Name>,
         C: AxisArg<Axis = New>,
         After<A, S>: Replace<Name, (New,), Out, I>,
+        After<I, W>: AlongAxis,
         E: Float,
     {
         let (x, new) = (self.named(W::NAME), Axes::of(new).iter().next().expect("the argument is one axis"));
@@ -217,13 +216,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the operation's [`output_len`](AlongAxis::output_len) is not 1.
     #[track_caller]
-    pub fn reduce_axis<A: AxisArg<Axis = Name>, Name, Out: Shape, I, W: AlongAxis>(
+    pub fn reduce_axis<A: AxisArg<Axis = Name>, Name, Out: Shape, I, W>(
         &self,
         axis: A,
         op: W,
     ) -> Tensor<Out, E, D>
     where
         After<A, S>: Replace<Name, (), Out, I>,
+        After<I, W>: AlongAxis,
         E: Float,
     {
         let x = self.named(W::NAME);
@@ -262,19 +262,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the operation changes the length of an axis that has a fixed size.
     #[track_caller]
-    pub fn zip_axis<
-        A: AxisArg<Axis = Name>,
-        Name,
-        R: Shape,
-        F,
-        G,
-        Others,
-        Extra,
-        Real,
-        I,
-        J,
-        W: AlongAxis<2>,
-    >(
+    pub fn zip_axis<A: AxisArg<Axis = Name>, Name, R: Shape, F, G, Others, Extra, Real, I, J, W>(
         &self,
         other: &Tensor<R, F, G>,
         axis: A,
@@ -288,6 +276,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         After<Real, F>: SameElement<E>,
         G: SameDevice<D>,
         Real: Float,
+        After<I, W>: AlongAxis<2>,
     {
         let x = self.named(W::NAME);
         let at = x.position(Axes::of(axis));

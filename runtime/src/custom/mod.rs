@@ -11,4 +11,4 @@ mod rows;
 pub use crate::fuse::{Condition, Formula};
 pub use along_axis::{Along, AlongAxis, Rows};
 pub use element_wise::ElementWise;
-pub(crate) use element_wise::erased;
+pub(crate) use element_wise::{Zips, erased};

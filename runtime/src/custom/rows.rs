@@ -60,12 +60,12 @@ fn fold(value: &Raw, axis: usize) -> Result<Raw> {
 }
 
 /// Undoes [`fold`], for what a rule of `name` gives as the derivative of a value.
-fn unfold(rows: &Raw, value: Outline, axis: usize, name: &str) -> Result<Raw> {
+fn unfold(rows: &Raw, (role, value): (&str, Outline), axis: usize, name: &str) -> Result<Raw> {
     check_outline(
         format_args!("a derivative of `{name}`"),
         <(Rest, Along)>::AXES,
         rows,
-        folded(value, axis),
+        (role, folded(value, axis)),
     )?;
     let mut dims = value.dims;
     let len = dims.remove(axis);
@@ -106,7 +106,10 @@ impl<W: AlongAxis<N>, E: Float, const N: usize> Op for Applied<W, E, N> {
                     W::NAME
                 ))
             })?;
-            shares.iter().map(|share| unfold(&share.raw, saved.outline(0), self.axis, W::NAME)).collect()
+            shares
+                .iter()
+                .map(|share| unfold(&share.raw, ("input", saved.outline(0)), self.axis, W::NAME))
+                .collect()
         })?;
         shares.into_iter().enumerate().try_for_each(|(input, share)| sink.add(input, share))
     }
@@ -118,7 +121,7 @@ impl<W: AlongAxis<N>, E: Float, const N: usize> Op for Applied<W, E, N> {
             let tangent = self.op.jvp(first(&values), &values[N], first(&given));
             tangent
                 .iter()
-                .map(|tangent| unfold(&tangent.raw, saved.result_outline(), self.axis, W::NAME))
+                .map(|tangent| unfold(&tangent.raw, ("result", saved.result_outline()), self.axis, W::NAME))
                 .collect()
         })?;
         own.pop().map_or_else(|| saved.jvp_from_vjp(tangents), Ok)

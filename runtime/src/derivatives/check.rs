@@ -1,6 +1,7 @@
 //! Testing derivatives against finite differences.
 
 use super::directional::recorded;
+use super::guard::is_opaque;
 use super::tensors::{Erased, Inputs, Tensors, call, raws, untyped};
 use crate::autograd::{Raw, no_grad};
 use crate::shape::axis::write_shape;
@@ -15,8 +16,8 @@ const TOLERANCE: f64 = 1e-5;
 
 /// Compares the derivatives of `f` at `x` with finite differences, for each element of the result by each of `x`.
 ///
-/// `x` is `&x` or a tuple such as `(&x, &y)`, of `f64` tensors. Keep them small and away from kinks: `f` is called
-/// about three times for each element. Both the backward and the forward rules are checked. For second derivatives,
+/// `x` is `&x` or a tuple such as `(&x, &y)`, of `f64` tensors. Keep them few, since `f` is called about four
+/// times for each element. Keep them away from kinks and poles too, and of a size near 1: the step is 1e-6. Both the backward and the forward rules are checked. For second derivatives,
 /// check a function that calls [`grad`](crate::Tensor::grad) or [`vjp`](crate::vjp).
 ///
 /// ```
@@ -47,7 +48,7 @@ where
 {
     let detached = |x: Erased| Erased { raw: x.raw.detach(), ..x };
     let x = Vec::from_iter(Erased::all(&x).into_iter().map(detached));
-    let (first, y) = recorded::<T, Y>("check_gradients", &mut f, &x);
+    let (_, y) = recorded::<T, Y>("check_gradients", &mut f, &x);
     if let Some(narrow) = x.iter().chain(&y).find(|value| value.raw.dtype() != DType::F64) {
         let why = format!(
             "finite differences need `f64` elements, not `{}`; convert with `.cast::<f64>()`",
@@ -93,10 +94,10 @@ where
             .enumerate()
             .try_for_each(|(input, found)| compare("backward", result, input, found))?;
     }
-    let path = first.path().map_err(refused)?;
     for input in 0..point.len() {
-        let column = match no_grad(|| flat(&first.push(&path, &unit(input, point.len(), &x)?)?)) {
-            Err(kernels::Error::Invalid(_)) if path.prefers_backward => break,
+        let (call, _) = recorded::<T, Y>("check_gradients", &mut f, &x);
+        let column = match no_grad(|| flat(&call.push(&call.path()?, &unit(input, point.len(), &x)?)?)) {
+            Err(cause) if is_opaque(&cause) => break,
             column => column.map_err(refused)?,
         };
         column

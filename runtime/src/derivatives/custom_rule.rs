@@ -135,7 +135,7 @@ impl Op for CustomRule {
                 format_args!("the gradient defined at {}", self.defined),
                 axes,
                 &share,
-                saved.outline(input),
+                ("input", saved.outline(input)),
             )?;
             sink.add(input, share)
         })

@@ -27,17 +27,21 @@ pub(crate) fn guarded(
     Ok(rule(arguments)?.into_iter().map(sealed).collect())
 }
 
+const OUTSIDE: &str = "is not computed from its argument by tensor operations, so no other derivative follows from it; \
+                       for a gradient of zero, write `grad * 0.0`";
+
+/// Whether a pass failed only because a rule has computed outside the graph.
+pub(super) fn is_opaque(error: &Error) -> bool {
+    matches!(error, Error::Invalid(why) if why.ends_with(OUTSIDE))
+}
+
 struct Opaque {
     title: String,
 }
 
 impl Op for Opaque {
     fn vjp(&self, _: &Saved<'_>, _: Raw, _: &mut Sink<'_>) -> Result<()> {
-        Err(Error::Invalid(format!(
-            "{} is not computed from its argument by tensor operations, so no other derivative follows from it; for a \
-             gradient of zero, write `grad * 0.0`",
-            self.title
-        )))
+        Err(Error::Invalid(format!("{} {OUTSIDE}", self.title)))
     }
 }
 
@@ -46,11 +50,11 @@ pub(crate) fn check_outline(
     title: impl Display,
     axes: &'static [AxisInfo],
     found: &Raw,
-    wanted: Outline,
+    (role, wanted): (&str, Outline),
 ) -> Result<()> {
     if found.outline() == wanted {
         return Ok(());
     }
     let ([sizes, own], at) = ([&wanted.dims, found.dims()].map(|dims| Sizes { axes, dims }), found.place());
-    Err(Error::Invalid(format!("{title} is {own} on {at}, but its input is {sizes} on {}", wanted.place)))
+    Err(Error::Invalid(format!("{title} is {own} on {at}, but its {role} is {sizes} on {}", wanted.place)))
 }

@@ -1,14 +1,15 @@
 //! Element-wise functions, as steps of a fused chain.
 
-use super::lazy::{Lazy, Pending, Resumes};
+use super::lazy::{HIDDEN, Lazy, Pending, Resumes};
+use super::leaf::Temporary;
 use super::operand::{Chooses, MeetsElements, MeetsNumber, Side};
-use crate::custom::{ElementWise, erased};
+use crate::custom::{ElementWise, Zips, erased};
 use crate::shape::After;
 use crate::shape::rules::Becomes;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Computes, Floats, Mask};
 use crate::{Arithmetic, Element, Float};
-use shapewise_kernels::{Binary, Unary};
+use shapewise_kernels::{Binary, Custom, Unary};
 
 macro_rules! unary {
     ($(#[$doc:meta])* $op:ident $name:ident($class:ident) -> $Out:ident $example:tt) => {
@@ -67,24 +68,28 @@ impl<S, E, D> Lazy<S, E, D> {
     }
 
     #[track_caller]
-    pub fn map_elements<W: ElementWise>(&self, _: W) -> Self
+    pub fn map_elements<W: ElementWise>(&self, function: W) -> Self
     where
         E: Float,
     {
-        Self::new(self.chain().call(erased::<W, 1>(), None))
+        Self::new(self.chain().call(erased::<W, 1>(function), None))
     }
 
     #[track_caller]
-    pub fn zip_elements<R: Side<Element<K> = F, Device = G>, F, G, K, W>(&self, other: R, _: W) -> Self
+    pub fn zip_elements<R: Side<Element<K> = F, Device = G>, F, G, K, W, Checked>(
+        &self,
+        other: R,
+        function: W,
+    ) -> Self
     where
-        E: Floats<K>,
+        W: Zips<Checked>,
+        After<Checked, E>: Floats<K>,
         After<R, K>: MeetsElements<F> + MeetsNumber<R::Number>,
         G: SameDevice<D>,
-        W: ElementWise<2>,
     {
         let chain = self.chain();
         let other = other.beside::<K, K>(&chain);
-        Self::new(chain.call(erased::<W, 2>(), Some(other)))
+        Self::new(chain.call(erased::<W, 2>(function), Some(other)))
     }
 
     #[track_caller]
@@ -132,7 +137,32 @@ impl<S, E, D> Lazy<S, E, D> {
     }
 }
 
+/// The argument of `map_elements`, as the kernels take it. It is `None` where the call is another type's, or is refused.
+pub struct Mapper(Option<Custom>);
+
+pub trait OwnMapper {
+    fn mapper(self) -> Mapper;
+}
+impl<W: ElementWise> OwnMapper for Temporary<W> {
+    fn mapper(mut self) -> Mapper {
+        Mapper(Some(erased(self.value())))
+    }
+}
+
+pub trait NoMapper {
+    fn mapper(&self) -> Mapper {
+        Mapper(None)
+    }
+}
+impl<W> NoMapper for Temporary<W> {}
+
 impl Pending {
+    #[track_caller]
+    pub fn map_elements<Out: Resumes>(self, Mapper(function): Mapper) -> Out {
+        let Some(function) = function else { crate::named::fail("map_elements", HIDDEN) };
+        Out::resume(self.0.call(function, None))
+    }
+
     pub fn cast<Out: Resumes>(self) -> Out {
         Out::resume(self.0.cast(Out::DTYPE))
     }

@@ -72,10 +72,6 @@ habits! {
         "a tensor moves to a device with `to`",
         "this is PyTorch's spelling",
         "write `x.to(&Device::cuda(0)?)` or `x.to(&Device::cpu())`";
-    Grad:
-        "a tensor does not hold its gradient: `backward` returns them all",
-        "`grad` must be told what to differentiate by, and there is no `zero_grad`",
-        "write `loss.backward().of(&w)`, or `loss.grad(&w)`";
     Squeeze:
         "`squeeze` needs the axis to drop",
         "without a name it would also drop a batch of one",
@@ -275,18 +271,12 @@ macro_rules! innocent {
         }
     };
 }
-innocent!(transpose squeeze unsqueeze dot no_axis keepdim several_axes maximum element_type order position parts range choice grad);
+innocent!(transpose squeeze unsqueeze dot no_axis keepdim several_axes maximum element_type order position parts range choice);
 
 impl Misused {
     pub fn maximum<Out>(self) -> Out
     where
         Tensors: Maximum<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn grad<Out>(self) -> Out
-    where
-        Tensors: Grad<Out>,
     {
         Tensors::never()
     }

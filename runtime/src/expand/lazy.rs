@@ -216,6 +216,9 @@ impl<N> Settles for Plain<N, N> {
 /// A tensor that is about to start a chain. Its types come from the call as it was written, through `Out`.
 pub struct Pending(pub(crate) Chain);
 
+pub(super) const HIDDEN: &str =
+    "a trait's by-value method hides the tensor's own of that name; call it outside `tensor!`";
+
 pub trait Resumes {
     const DTYPE: DType;
     fn resume(chain: Chain) -> Self;
@@ -229,7 +232,7 @@ impl<S, E: Element, D> Resumes for Lazy<S, E, D> {
 impl<N> Resumes for Plain<N, N> {
     const DTYPE: DType = DType::F32;
     fn resume(_: Chain) -> Self {
-        panic!("a trait's by-value method hides the tensor's own of that name; call it outside `tensor!`")
+        panic!("{HIDDEN}")
     }
 }
 

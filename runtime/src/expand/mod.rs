@@ -41,6 +41,7 @@ pub mod scope {
     pub use super::align::{
         ByName as _, Equal as _, InOrder as _, LeftScalar as _, PlainTarget as _, RightScalar as _,
     };
+    pub use super::elementwise::{NoMapper as _, OwnMapper as _};
     pub use super::habits::Habits as _;
     pub use super::lazy::{AnnotatedNumber as _, AnnotatedOther as _, WrapPlain as _};
     pub use super::leaf::{

@@ -91,8 +91,11 @@ impl Chain {
             let size: usize = steps.map(|(instr, _)| rules::size_bound(instr)).sum();
             inputs + derivative::EXTRA_INPUTS <= MAX_INPUTS && size + derivative::EXTRA_STEPS <= MAX_STEPS
         } else {
-            // A write adds two steps: reading the old value, and combining it.
-            inputs <= MAX_INPUTS && steps.count() + 3 <= MAX_STEPS
+            // A write adds two steps: reading the old value, and combining it. A GPU has little room for the arguments
+            // of a kernel, so a function's constants count as the steps that could use as many.
+            let functions = parts.iter().flat_map(|part| part.program.functions());
+            let constants: usize = functions.map(|function| function.constants().len()).sum();
+            inputs <= MAX_INPUTS && steps.count() + 2 * constants + 3 <= MAX_STEPS
         }
     }
 
@@ -131,7 +134,7 @@ impl Chain {
         for (at, &(instr, dtype)) in other.program.steps().iter().enumerate() {
             let instr = match instr {
                 Instr::Input(slot) => Instr::Input(slots[usize::from(slot)]),
-                instr => instr.with_operands(|reg| moved[usize::from(reg)]),
+                instr => self.program.adopt(&other.program, instr, |reg| moved[usize::from(reg)]),
             };
             moved[at] =
                 find(self.program.steps(), instr, dtype).unwrap_or_else(|| self.program.push(instr, dtype));

@@ -76,10 +76,11 @@ impl Derivative {
                     give(b, by_b);
                 }
                 Instr::Call(function, a, b) => {
-                    let slopes = if let Ok(Some(own)) = (function.slopes)(dtype) {
+                    let function = &program.functions()[usize::from(function)];
+                    let slopes = if let Ok(Some(own)) = function.slopes(dtype) {
                         rules::slopes(&tape, &own, [tape.value(a), tape.value(b), y])
                     } else {
-                        gaps.push((function.name, sources[at]));
+                        gaps.push((function.name(), sources[at]));
                         vec![g.constant(0.0); 2]
                     };
                     [a, b].into_iter().zip(slopes).for_each(|(operand, slope)| give(operand, g.times(slope)));

@@ -23,9 +23,7 @@ impl Drop for Expr {
 impl Clone for Expr {
     fn clone(&self) -> Self {
         let (chain, mut copy) = (self.chain(), Chain::new(self.shape(), self.place()));
-        for &(instr, dtype) in chain.program.steps() {
-            copy.program.push(instr, dtype);
-        }
+        copy.program.copy_from(&chain.program);
         copy.arrays.extend_from_slice(&chain.arrays);
         copy.links.extend_from_slice(&chain.links);
         copy.failure.clone_from(&chain.failure);

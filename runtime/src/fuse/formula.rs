@@ -8,19 +8,19 @@ use std::{fmt, ops};
 /// The steps so far. It is shared so that formulas can be written with operators.
 #[derive(Default)]
 pub(crate) struct Tape {
-    steps: RefCell<Vec<(Instr, DType)>>,
+    program: RefCell<Program>,
     is_overfull: Cell<bool>,
 }
 
 impl Tape {
-    pub fn after(program: &Program) -> Self {
-        let mut steps = Vec::with_capacity(program.steps().len() + 32);
-        steps.extend_from_slice(program.steps());
-        Self { steps: steps.into(), is_overfull: false.into() }
+    pub fn after(earlier: &Program) -> Self {
+        let mut program = Program::with_capacity(earlier.steps().len() + 32);
+        program.copy_from(earlier);
+        Self { program: program.into(), is_overfull: false.into() }
     }
 
     pub fn len(&self) -> usize {
-        self.steps.borrow().len()
+        self.program.borrow().steps().len()
     }
 
     pub fn value(&self, reg: Reg) -> Formula<'_> {
@@ -28,27 +28,31 @@ impl Tape {
     }
 
     pub fn push(&self, instr: Instr, dtype: DType) -> Formula<'_> {
-        let mut steps = self.steps.borrow_mut();
-        self.value(find(&steps, instr, dtype).unwrap_or_else(|| {
-            if steps.len() < MAX_STEPS {
-                steps.push((instr, dtype));
-            } else {
-                self.is_overfull.set(true);
-            }
-            (steps.len() - 1) as Reg
+        let mut program = self.program.borrow_mut();
+        self.value(find(program.steps(), instr, dtype).unwrap_or_else(|| {
+            self.is_overfull.set(program.steps().len() == MAX_STEPS);
+            if self.is_overfull.get() { MAX_STEPS as Reg - 1 } else { program.push(instr, dtype) }
         }))
+    }
+
+    /// Pushes a step of another program, whose earlier steps have these values here.
+    pub fn adopt(&self, other: &Program, step: usize, values: &[Formula<'_>]) -> Formula<'_> {
+        let (instr, dtype) = other.steps()[step];
+        let instr = self.program.borrow_mut().adopt(other, instr, |operand| values[usize::from(operand)].reg);
+        self.push(instr, dtype)
     }
 
     /// The steps, unless they were more than a program can have.
     pub fn finish(self) -> Option<Program> {
-        (!self.is_overfull.get()).then(|| self.steps.into_inner().into())
+        (!self.is_overfull.get()).then(|| self.program.into_inner())
     }
 }
 
 /// A value at one element, in the [`slopes`](crate::custom::ElementWise::slopes) of a function.
 ///
 /// It holds no number. Its operators and methods write down steps, which then run on any device, fused with the rest
-/// of the backward pass, and can be differentiated in their turn. Either side of an operator may be an `f64`.
+/// of the backward pass, and can be differentiated in their turn. Either side of an operator may be an `f64`. In place
+/// of `if x > 0.0`, write `x.gt(0.0).if_else(..)`.
 #[derive(Clone, Copy)]
 pub struct Formula<'a> {
     tape: &'a Tape,
@@ -82,7 +86,7 @@ impl Formula<'_> {
     }
 
     fn step(self) -> (Instr, DType) {
-        self.tape.steps.borrow()[usize::from(self.reg)]
+        self.tape.program.borrow().steps()[usize::from(self.reg)]
     }
 
     pub(crate) fn dtype(self) -> DType {
@@ -105,8 +109,9 @@ impl Formula<'_> {
         self.tape.push(Instr::Binary(op, self.reg, other.reg), op.result(self.dtype()))
     }
 
-    pub(crate) fn call(self, function: &'static Custom, other: Self) -> Self {
-        self.tape.push(Instr::Call(function, self.reg, other.reg), self.dtype())
+    pub(crate) fn call(self, function: Custom, other: Self) -> Self {
+        let instr = self.tape.program.borrow_mut().call(&function, self.reg, other.reg);
+        self.tape.push(instr, self.dtype())
     }
 
     /// A product that is 0 where `self` is.

@@ -86,7 +86,9 @@ impl Fused {
                 Instr::Const(number) => Expr::constant(number, dtype, &self.dims, place),
                 Instr::Unary(op, x) => value(x).unary(op),
                 Instr::Binary(op, a, b) => value(a).binary(op, value(b)),
-                Instr::Call(function, a, b) => value(a).call(function, Some(value(b))),
+                Instr::Call(function, a, b) => {
+                    value(a).call(&program.functions()[usize::from(function)], Some(value(b)))
+                }
                 Instr::Select(mask, yes, no) => value(mask).select(value(yes), value(no)),
                 Instr::Cast(x) => value(x).cast(dtype),
                 Instr::Dest => unreachable!("a chain that overwrites is not recorded"),

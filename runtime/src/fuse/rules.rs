@@ -34,10 +34,10 @@ shapewise_functions::binary_functions!(rules, binary Binary BinaryRule,);
 /// The slopes of a user's function, given its two operands and its result.
 pub(super) fn slopes<'a>(tape: &'a Tape, slopes: &Slopes, given: [Formula<'a>; 3]) -> Vec<Formula<'a>> {
     let mut values: Vec<Formula<'_>> = Vec::new();
-    for &(instr, dtype) in slopes.program.steps() {
+    for (at, &(instr, _)) in slopes.program.steps().iter().enumerate() {
         values.push(match instr {
             Instr::Input(input) => given[usize::from(input)],
-            _ => tape.push(instr.with_operands(|step| values[usize::from(step)].reg), dtype),
+            _ => tape.adopt(&slopes.program, at, &values),
         });
     }
     slopes.steps.iter().map(|&step| values[usize::from(step)]).collect()

@@ -104,10 +104,10 @@ impl Chain {
 
     /// A user's function of this chain, and of `other` if it takes two operands.
     #[track_caller]
-    pub(crate) fn call(self, function: &'static Custom, other: Option<Self>) -> Self {
+    pub(crate) fn call(self, function: Custom, other: Option<Self>) -> Self {
         match other {
-            Some(other) => Self::zip(function.name, [self, other], |[a, b]| a.call(function, Some(b))),
-            None => Self { expr: self.expr.call(function, None), axes: self.axes, op: function.name },
+            Some(other) => Self::zip(function.name(), [self, other], |[a, b]| a.call(&function, Some(b))),
+            None => Self { expr: self.expr.call(&function, None), axes: self.axes, op: function.name() },
         }
     }
 

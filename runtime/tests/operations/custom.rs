@@ -9,11 +9,11 @@ impl ElementWise for Cube {
     const NAME: &str = "cube";
     const CUDA: Option<&str> = Some("return x * x * x;");
 
-    fn value([x]: [f64; 1]) -> f64 {
+    fn value(&self, [x]: [f64; 1]) -> f64 {
         x * x * x
     }
 
-    fn slopes<'a>([x]: [Formula<'a>; 1], _: Formula<'a>) -> Option<[Formula<'a>; 1]> {
+    fn slopes<'a>(&self, [x]: [Formula<'a>; 1], _: Formula<'a>) -> Option<[Formula<'a>; 1]> {
         Some([3.0 * x.square()])
     }
 }
@@ -25,11 +25,11 @@ impl ElementWise<2> for TimesCube {
     const NAME: &str = "times_cube";
     const CUDA: Option<&str> = Some("const V cube = b * b * b;\nreturn a * cube;");
 
-    fn value([a, b]: [f64; 2]) -> f64 {
+    fn value(&self, [a, b]: [f64; 2]) -> f64 {
         a * b.powi(3)
     }
 
-    fn slopes<'a>([a, b]: [Formula<'a>; 2], _: Formula<'a>) -> Option<[Formula<'a>; 2]> {
+    fn slopes<'a>(&self, [a, b]: [Formula<'a>; 2], _: Formula<'a>) -> Option<[Formula<'a>; 2]> {
         Some([b.map_elements(Cube), a * (3.0 * b.square())])
     }
 }

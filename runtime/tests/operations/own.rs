@@ -18,7 +18,7 @@ struct Bare;
 impl ElementWise for Bare {
     const NAME: &str = "bare";
 
-    fn value([x]: [f64; 1]) -> f64 {
+    fn value(&self, [x]: [f64; 1]) -> f64 {
         assert!(x != 13.0, "thirteen");
         x + 1.0
     }
@@ -39,11 +39,11 @@ struct Series<const TERMS: u32>;
 impl<const TERMS: u32> ElementWise for Series<TERMS> {
     const NAME: &str = "series";
 
-    fn value([x]: [f64; 1]) -> f64 {
+    fn value(&self, [x]: [f64; 1]) -> f64 {
         (1..=TERMS).map(|k| (f64::from(k) * x).sin()).sum()
     }
 
-    fn slopes<'a>([x]: [Formula<'a>; 1], _: Formula<'a>) -> Option<[Formula<'a>; 1]> {
+    fn slopes<'a>(&self, [x]: [Formula<'a>; 1], _: Formula<'a>) -> Option<[Formula<'a>; 1]> {
         Some([(1..=TERMS).map(f64::from).fold(x.constant(0.0), |total, k| total + k * (k * x).cos())])
     }
 }
@@ -54,11 +54,11 @@ struct Leaky;
 impl ElementWise<2> for Leaky {
     const NAME: &str = "leaky";
 
-    fn value([a, b]: [f64; 2]) -> f64 {
+    fn value(&self, [a, b]: [f64; 2]) -> f64 {
         if a > 0.0 { a } else { a * b }
     }
 
-    fn slopes<'a>([a, b]: [Formula<'a>; 2], _: Formula<'a>) -> Option<[Formula<'a>; 2]> {
+    fn slopes<'a>(&self, [a, b]: [Formula<'a>; 2], _: Formula<'a>) -> Option<[Formula<'a>; 2]> {
         Some([a.gt(0.0).if_else(1.0, b), (!a.gt(0.0) & b.is_finite()).if_else(a, 0.0)])
     }
 }
@@ -69,6 +69,7 @@ enum Faulty {
     Size,
     OutsideTheGraph,
     Forward,
+    ForwardSize,
 }
 
 impl AlongAxis for Faulty {
@@ -83,12 +84,16 @@ impl AlongAxis for Faulty {
             Self::Value => gradient.flip(Along) * 2.0,
             Self::Size => gradient.slice(Along, 1..),
             Self::OutsideTheGraph => gradient.detach() * 2.0,
-            Self::Forward => gradient * 2.0,
+            Self::Forward | Self::ForwardSize => gradient * 2.0,
         }])
     }
 
     fn jvp<E: Float>(&self, _: [&Rows<E>; 1], _: &Rows<E>, [tangent]: [&Rows<E>; 1]) -> Option<Rows<E>> {
-        matches!(self, Self::Forward).then(|| tangent * 3.0)
+        match self {
+            Self::Forward => Some(tangent * 3.0),
+            Self::ForwardSize => Some(tangent.slice(Along, 1..)),
+            _ => None,
+        }
     }
 }
 
@@ -111,6 +116,42 @@ fn a_function_fuses_and_the_audit_names_it() {
     assert_eq!(w.zip_elements(2.0, TimesCube).to_vec(), [4.0, -10.0, 16.0]);
 }
 
+/// Rounds to multiples of a step within a range, and lets the gradient pass there.
+#[derive(Clone, Copy)]
+struct Quantize {
+    step: f64,
+    limit: f64,
+}
+
+impl ElementWise for Quantize {
+    const NAME: &str = "quantize";
+    const CUDA: Option<&str> =
+        Some("return fmax(-fmax(-rint(x / constant[0]) * constant[0], -constant[1]), -constant[1]);");
+
+    fn value(&self, [x]: [f64; 1]) -> f64 {
+        ((x / self.step).round_ties_even() * self.step).clamp(-self.limit, self.limit)
+    }
+
+    fn constants(&self) -> Vec<f64> {
+        vec![self.step, self.limit]
+    }
+
+    fn slopes<'a>(&self, [x]: [Formula<'a>; 1], _: Formula<'a>) -> Option<[Formula<'a>; 1]> {
+        Some([x.abs().le(self.limit).if_else(1.0, 0.0)])
+    }
+}
+
+#[test]
+fn each_use_of_a_function_has_its_own_settings() {
+    let x = sample().cast::<f32>().requires_grad();
+    let (coarse, fine) = (Quantize { step: 1.0, limit: 1.0 }, Quantize { step: 0.5, limit: 1.5 });
+    let y = tensor!(x.map_elements(Cube) * 0.0 + x.map_elements(coarse) + x.map_elements(fine) * 10.0);
+    assert_eq!(y.to_vec(), [5.0, -11.0, 16.0, 16.0, 11.0, 0.0]);
+    assert_eq!(y.sum_all().grad(&x).to_vec(), [11.0, 10.0, 0.0, 10.0, 11.0, 11.0]);
+    assert_eq!(y.sum_all().backward().of(&x).to_vec(), [11.0, 10.0, 0.0, 10.0, 11.0, 11.0]);
+    assert_eq!(tensor!((x.map_elements(fine) - x.map_elements(coarse)).mean(B)).to_vec(), [0.5, 0.0, 0.25]);
+}
+
 #[test]
 fn methods_of_the_same_names_on_other_types_are_left_alone() {
     struct Grid(Vec<String>);
@@ -118,9 +159,15 @@ fn methods_of_the_same_names_on_other_types_are_left_alone() {
         fn map_elements(self, f: impl Fn(&str) -> usize) -> usize {
             self.0.iter().map(|cell| f(cell)).sum()
         }
+
+        fn grad(&mut self) -> Option<String> {
+            self.0.pop()
+        }
     }
-    let grid = Grid(vec!["ab".into(), "c".into()]);
-    assert_eq!(tensor!(grid.map_elements(|cell| cell.len())), 3);
+    let [first, mut second] = [(); 2].map(|()| Grid(vec!["ab".into(), "c".into()]));
+    assert_eq!(tensor!(first.map_elements(|cell| cell.len())), 3);
+    assert_eq!(tensor!(second.grad()).unwrap(), "c");
+    assert_eq!(tensor!(second.map_elements(str::len)), 2);
 }
 
 #[test]
@@ -184,6 +231,7 @@ fn wrong_rules_are_found_and_located() {
         "the backward derivative of the result at [B=0, T=0] by the input at [B=0, T=0] is 0.00000, but finite \
          differences give 2.00000"
     );
+    assert!(refusal(|| Faulty::ForwardSize).contains("but its result is [Rest=2, Along=3]"));
     assert!(refusal(|| Faulty::Forward).starts_with("the forward derivative of the result at [B=0, T=0]"));
     assert!(
         check_gradients(|x| x.map_axis(T, Bare), &x).unwrap_err().to_string().contains("has no derivative")

@@ -7,7 +7,7 @@ use shapewise::prelude::*;
 axes! { B, T, S, K, Out, Stray, H = 2, Dh = 3, Both = H + Dh }
 use shapewise::custom::{AlongAxis, ElementWise};
 struct Own;
-impl ElementWise<2> for Own { const NAME: &str = \"own\"; fn value([a, _]: [f64; 2]) -> f64 { a } }
+impl ElementWise<2> for Own { const NAME: &str = \"own\"; fn value(&self, [a, _]: [f64; 2]) -> f64 { a } }
 impl AlongAxis<2> for Own { const NAME: &str = \"own\"; fn row(&self, _: [&[f64]; 2], _: &mut [f64]) {} }";
 
 /// The axes of `x`, those of `y` with the one to spoil marked, and the call.

@@ -9,7 +9,7 @@ use super::loops;
 use crate::cpu::number::widened;
 use crate::cpu::simd::MAX_LANES;
 use crate::cpu::walk::Walk;
-use crate::{Binary, Custom, DType, Instr, MAX_STEPS, Reg, Scalar, Unary};
+use crate::{Binary, DType, Instr, MAX_STEPS, Reg, Scalar, Unary};
 
 /// The most steps that are run: those of a program, and the two that scale a mean's terms.
 pub(super) const ROOM: usize = MAX_STEPS + 2;
@@ -27,7 +27,8 @@ pub(super) enum Action {
     Const(Scalar),
     /// Runs a loop over these values; one that takes fewer than three repeats the last. Only an activation has a frame.
     Run(Loop, [Reg; 3], Frame<Reg>),
-    Call(&'static Custom, [Reg; 2]),
+    /// Calls this one of the program's functions.
+    Call(u8, [Reg; 2]),
     /// Casts a value of the given wide type.
     Cast(Reg, DType),
 }

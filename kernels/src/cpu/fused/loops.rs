@@ -74,13 +74,13 @@ pub(super) fn select(dtype: DType) -> Routine {
     with_number!(dtype, E => of::<E>())
 }
 
-/// Runs the loop of a [`Custom`](crate::Custom) function. It gets copies, since `out` may be one of the arguments.
+/// Runs the loop of a [`Function`](crate::Function). It gets copies, since `out` may be one of the arguments.
 ///
 /// # Safety
 ///
 /// As for a [`Loop`].
 pub(super) unsafe fn custom<E: Number>(
-    run: fn(&mut [E], [&[E]; 2]),
+    run: impl Fn(&mut [E], [&[E]; 2]),
     out: *mut E,
     [a, b]: [Value; 2],
     len: usize,

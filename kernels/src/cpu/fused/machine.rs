@@ -13,7 +13,7 @@ use crate::cpu::streaming_stores::Bypass;
 use crate::cpu::walk::{Tile, Walk, origin};
 use crate::dtype::with_element;
 use crate::pool::Scratch;
-use crate::{Array, DType, Element, Error, MAX_INPUTS, Reg, Result, Scalar};
+use crate::{Array, Custom, DType, Element, Error, MAX_INPUTS, Reg, Result, Scalar};
 
 /// Operands of fewer tiles than this are likely to be in cache already.
 const STREAMING_TILES: usize = 128;
@@ -30,6 +30,7 @@ struct Slot {
 /// One thread's working state.
 pub(super) struct Machine<'a> {
     code: &'a Code,
+    functions: &'a [Custom],
     /// The first element of the output, then of each input.
     origins: ArrayVec<Grid, { MAX_INPUTS + 1 }>,
     memory: Scratch,
@@ -42,9 +43,10 @@ pub(super) struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     #[inline(always)]
-    pub(super) fn new(code: &'a Code, inputs: &[Array], dest: Grid) -> Result<Self> {
+    pub(super) fn new(code: &'a Code, functions: &'a [Custom], inputs: &[Array], dest: Grid) -> Result<Self> {
         Ok(Self {
             code,
+            functions,
             origins: std::iter::once(dest).chain(inputs.iter().map(origin)).collect(),
             memory: Scratch::of::<u8>(code.bytes)?,
             streamed: ArrayVec::new(),
@@ -262,9 +264,12 @@ impl<'a> Machine<'a> {
                         let arguments = arguments.map(|argument| self.value(argument));
                         let step = arguments[0].step | arguments[1].step;
                         let (Grid { start, dtype, .. }, len) = place(step);
+                        let function = &self.functions[usize::from(function)];
                         match dtype {
-                            DType::F32 => loops::custom(function.single, start.cast(), arguments, len),
-                            _ => loops::custom(function.double, start.cast(), arguments, len),
+                            DType::F32 => {
+                                loops::custom(|y, x| function.single(y, x), start.cast(), arguments, len)
+                            }
+                            _ => loops::custom(|y, x| function.double(y, x), start.cast(), arguments, len),
                         }
                         Value { start, step }
                     }

@@ -86,7 +86,8 @@ pub(crate) fn map_many(
         let walk = Walk::with_more(&whole, inputs, &strides, BLOCK);
         let mut code = Code::new(walk.tile_len());
         code.compile(steps, &walk, &outcomes);
-        Pass { code: &code, walk: &walk, inputs, targets: &targets, outcomes: &outcomes }.run(chunks)?;
+        Pass { program, code: &code, walk: &walk, inputs, targets: &targets, outcomes: &outcomes }
+            .run(chunks)?;
     }
 
     let mut results = Vec::with_capacity(outputs.len());
@@ -122,6 +123,7 @@ fn total(
 }
 
 struct Pass<'a> {
+    program: &'a Program,
     code: &'a Code,
     walk: &'a Walk,
     inputs: &'a [Array],
@@ -140,7 +142,12 @@ impl Pass<'_> {
             && first.is_some()
             && stored().all(|array| Bypass::suits(array.dtype(), count, walk.tile_len() > BLOCK));
         split(chunks, count.saturating_mul(code.cost + targets.len()), |range| {
-            let mut machine = Machine::new(code, self.inputs, origin(first.unwrap_or(&targets[0].array)))?;
+            let mut machine = Machine::new(
+                code,
+                self.program.functions(),
+                self.inputs,
+                origin(first.unwrap_or(&targets[0].array)),
+            )?;
             machine.read_ahead(walk, 0, first.is_some() && !large);
             let (bypass, spare) =
                 (Bypass::new(large, walk.tile_len())?, Scratch::of::<f64>(walk.tile_len())?);

@@ -47,7 +47,7 @@ fn by_tiles(dest: &mut Array, region: &Layout, program: &Program, inputs: &[Arra
     let staged = walk.tile_len() > BLOCK;
     let large = fresh && code.loop_cost <= 2 && Bypass::suits(to.dtype, region.count(), staged);
     split(walk.count(), region.count().saturating_mul(code.cost), |tiles| {
-        let mut machine = Machine::new(&code, inputs, to)?;
+        let mut machine = Machine::new(&code, program.functions(), inputs, to)?;
         let bypass = Bypass::new(large, walk.tile_len())?;
         machine.read_ahead(&walk, 0, !large);
         let (mut tile, mut next) = (walk.seek(tiles.start), tiles.start);

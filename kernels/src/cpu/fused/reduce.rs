@@ -18,7 +18,9 @@ use crate::cpu::prefetch::Streams;
 use crate::cpu::walk::{Tile, Walk, origin};
 use crate::plan::{merge_axes, sort_axes};
 use crate::pool::Scratch;
-use crate::{Array, AxisSet, Binary, DType, Dims, Instr, Place, Program, Reduce, Result, Scalar, Unary};
+use crate::{
+    Array, AxisSet, Binary, Custom, DType, Dims, Instr, Place, Program, Reduce, Result, Scalar, Unary,
+};
 
 /// A reduction of this many elements has chunks enough to share even if its tiles are [`LONG`].
 const LARGE: usize = 1 << 20;
@@ -45,7 +47,7 @@ pub(crate) fn map_reduce(
     over.iter().for_each(|axis| strides.insert(axis, 0));
     let walk = || Walk::new(dims, &strides, inputs);
     let count = (reduce == Reduce::Mean).then(|| over.iter().map(|axis| dims[axis] as f64).product::<f64>());
-    let are_finite = run(out, program.steps(), inputs, walk(), reduce, count)?;
+    let are_finite = run(out, program.steps(), program.functions(), inputs, walk(), reduce, count)?;
     let Some(count) = count.filter(|_| !are_finite) else { return Ok(()) };
 
     // A sum can overflow though its mean fits. That of terms which are scaled down by their count cannot.
@@ -56,7 +58,7 @@ pub(crate) fn map_reduce(
         (Instr::Binary(Binary::Mul, term, term + 1), dtype),
     ]);
     let mut means = Array::allocate(out.dims(), dtype, Place::Cpu)?;
-    run(&mut means, &steps, inputs, walk(), reduce, Some(count * scale))?;
+    run(&mut means, &steps, program.functions(), inputs, walk(), reduce, Some(count * scale))?;
     replace_non_finite(out, means)
 }
 
@@ -121,6 +123,7 @@ fn arrange(walk: &mut Walk, bare: bool, straight: bool, dtype: DType) -> (usize,
 fn run(
     out: &mut Array,
     steps: &[(Instr, DType)],
+    functions: &[Custom],
     inputs: &[Array],
     mut walk: Walk,
     reduce: Reduce,
@@ -150,7 +153,7 @@ fn run(
     let fold_chunk =
         with_number!(wide, T => fold_chunk::<T> as unsafe fn(&_, &mut Machine<'_>, Tile<'_>, _, _, &_) -> _);
     split(outer * chunks, walk.dims.iter().product::<usize>().saturating_mul(code.cost), |units| {
-        let mut machine = Machine::new(&code, inputs, to)?;
+        let mut machine = Machine::new(&code, functions, inputs, to)?;
         machine.read_ahead(&walk, 1, true);
         let totals = Scratch::of::<u64>(walk.tile[..kept].iter().product())?;
         units.into_iter().try_for_each(|unit| {
@@ -163,7 +166,7 @@ fn run(
     let Some(partial) = partial else { return Ok(folder.are_finite.into_inner()) };
     let partial = [partial];
     let walk = Walk::new(&[chunks, count], &[0, 1], &partial);
-    run(out, &[(Instr::Input(0), wide)], &partial, walk, reduce, divisor)
+    run(out, &[(Instr::Input(0), wide)], &[], &partial, walk, reduce, divisor)
 }
 
 struct Folder<'a> {

@@ -11,11 +11,11 @@ impl ElementWise for Mish {
     const NAME: &str = "mish";
     const CUDA: Option<&str> = Some("return x * tanh(log1p(exp(x)));");
 
-    fn value([x]: [f64; 1]) -> f64 {
+    fn value(&self, [x]: [f64; 1]) -> f64 {
         x * x.exp().ln_1p().tanh()
     }
 
-    fn slopes<'a>([x]: [Formula<'a>; 1], _: Formula<'a>) -> Option<[Formula<'a>; 1]> {
+    fn slopes<'a>(&self, [x]: [Formula<'a>; 1], _: Formula<'a>) -> Option<[Formula<'a>; 1]> {
         let gate = x.softplus().tanh();
         Some([gate + x * x.sigmoid() * (1.0 - gate.square())])
     }

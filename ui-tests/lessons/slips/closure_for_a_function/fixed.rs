@@ -7,7 +7,7 @@ struct CubeRoot;
 impl shapewise::custom::ElementWise for CubeRoot {
     const NAME: &str = "cube_root";
 
-    fn value([x]: [f64; 1]) -> f64 {
+    fn value(&self, [x]: [f64; 1]) -> f64 {
         x.cbrt()
     }
 }
