@@ -191,6 +191,17 @@ impl AxisSet {
         (0..dims.len()).filter(|&axis| !self.contains(axis)).map(|axis| dims[axis]).collect()
     }
 
+    /// The strides over `dims` of a row-major array that lacks these axes, and so repeats along them.
+    #[inline]
+    pub(crate) fn strides_without(self, dims: &[usize]) -> Dims {
+        let (mut strides, mut stride) = (Dims::filled(0, dims.len()), 1);
+        for axis in (0..dims.len()).rev().filter(|&axis| !self.contains(axis)) {
+            strides[axis] = stride;
+            stride *= dims[axis];
+        }
+        strides
+    }
+
     /// The number of members.
     #[inline]
     pub const fn len(self) -> usize {

@@ -37,10 +37,22 @@ pub enum Instr {
 }
 
 impl Instr {
+    /// The values that this step reads.
+    #[inline]
+    pub fn operands(self) -> impl Iterator<Item = Reg> {
+        let (operands, count) = match self {
+            Self::Input(_) | Self::Dest | Self::Const(_) => ([0; 3], 0),
+            Self::Unary(_, x) | Self::Cast(x) => ([x; 3], 1),
+            Self::Binary(_, a, b) | Self::Call(_, a, b) => ([a, b, b], 2),
+            Self::Select(mask, a, b) => ([mask, a, b], 3),
+        };
+        operands.into_iter().take(count)
+    }
+
     /// This step with each value that it reads passed through `f`.
     #[inline]
     #[must_use]
-    pub fn with_operands(self, mut f: impl FnMut(Reg) -> Reg) -> Self {
+    fn with_operands(self, mut f: impl FnMut(Reg) -> Reg) -> Self {
         match self {
             Self::Input(_) | Self::Dest | Self::Const(_) => self,
             Self::Unary(op, x) => Self::Unary(op, f(x)),
@@ -139,10 +151,7 @@ impl Program {
         results.iter().for_each(|&result| needed[usize::from(result)] = true);
         for (at, &(instr, _)) in self.steps.iter().enumerate().rev() {
             if needed[at] {
-                let _ = instr.with_operands(|operand| {
-                    needed[usize::from(operand)] = true;
-                    operand
-                });
+                instr.operands().for_each(|operand| needed[usize::from(operand)] = true);
             }
         }
         let mut program = Self::with_capacity(self.steps.len());

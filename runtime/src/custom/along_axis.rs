@@ -1,13 +1,12 @@
 //! A user's operation on the rows along one axis.
 
 use super::rows::apply;
-use crate::shape::axis::{Axes, AxisInfo, Dim, NoParts};
+use crate::shape::After;
+use crate::shape::axis::{Axes, run_time_axis};
 use crate::shape::rules::{Covers, NoStretch, Replace};
-use crate::shape::size::RunTime;
-use crate::shape::{After, No};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Floats, SameElement};
-use crate::{Axis, AxisArg, Element, Float, Placement, Rest, Shape, Tensor};
+use crate::{AxisArg, Element, Float, Placement, Rest, Shape, Tensor};
 
 /// An operation that makes each row of its result from that row of `N` inputs, one or two. A row lies along one axis.
 ///
@@ -109,18 +108,7 @@ pub type Rows<E> = Tensor<(Rest, Along), E>;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Along;
 
-impl Dim for Along {
-    const INFO: AxisInfo = AxisInfo::declare::<RunTime>("Along", module_path!());
-    type Size = RunTime;
-    type DeclaredSize = RunTime;
-    type Parts = NoParts;
-    type IsOne = No;
-}
-
-impl Axis for Along {
-    const AXIS: Self = Self;
-}
-
+run_time_axis!(Along);
 crate::__axis_argument!([] Along => Along {});
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {

@@ -122,13 +122,10 @@ const HAS_RULE: &str = "a gradient reaches only floating-point steps";
 fn tracked_sources(program: &Program, is_tracked: impl Fn(usize) -> bool) -> [u32; MAX_STEPS] {
     let mut sources = [0; MAX_STEPS];
     for (at, &(instr, _)) in program.steps().iter().enumerate().filter(|(_, step)| step.1.is_float()) {
-        let mut found =
-            if let Instr::Input(input) = instr { u32::from(is_tracked(input.into())) << input } else { 0 };
-        let _ = instr.with_operands(|operand| {
-            found |= sources[usize::from(operand)];
-            operand
-        });
-        sources[at] = found;
+        sources[at] = match instr {
+            Instr::Input(input) => u32::from(is_tracked(input.into())) << input,
+            _ => instr.operands().fold(0, |found, operand| found | sources[usize::from(operand)]),
+        };
     }
     sources
 }

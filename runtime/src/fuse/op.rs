@@ -64,11 +64,8 @@ impl Fused {
     fn chain(&self, step: Reg, operands: &[(Raw, Dims)], place: Place) -> Expr {
         let (program, read) = self.derivative.program.only(&[step]);
         let mut readers = [0usize; MAX_STEPS];
-        for (instr, _) in program.steps() {
-            let _ = instr.with_operands(|operand| {
-                readers[usize::from(operand)] += 1;
-                operand
-            });
+        for operand in program.steps().iter().flat_map(|step| step.0.operands()) {
+            readers[usize::from(operand)] += 1;
         }
         let mut values: Vec<Option<Expr>> = Vec::new();
         for (at, &(instr, dtype)) in program.steps().iter().enumerate() {

@@ -63,9 +63,7 @@ pub(crate) fn map_many(
         }
         let operand = 1 + inputs.len() + known.unwrap_or(sums.len());
         if known.is_none() {
-            let mut of_totals = Dims::from(Layout::row_major(&over.others_of(dims)).strides());
-            over.iter().for_each(|axis| of_totals.insert(axis, 0));
-            strides.push(of_totals);
+            strides.push(over.strides_without(dims));
             sums.push(over);
         }
         targets.push(Target { array: Array::allocate(&[chunks, len], widened(dtype), place)?, operand, len });

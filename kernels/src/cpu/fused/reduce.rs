@@ -43,8 +43,7 @@ pub(crate) fn map_reduce(
     reduce: Reduce,
     over: AxisSet,
 ) -> Result<()> {
-    let mut strides = Dims::from(out.layout().strides());
-    over.iter().for_each(|axis| strides.insert(axis, 0));
+    let strides = over.strides_without(dims);
     let walk = || Walk::new(dims, &strides, inputs);
     let count = (reduce == Reduce::Mean).then(|| over.iter().map(|axis| dims[axis] as f64).product::<f64>());
     let are_finite = run(out, program.steps(), program.functions(), inputs, walk(), reduce, count)?;

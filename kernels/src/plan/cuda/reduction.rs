@@ -26,12 +26,7 @@ pub struct Reduction {
 impl Reduction {
     /// Folds `over` in inputs with these `strides`, which are read `width` elements at a time.
     pub fn new(dims: &[usize], strides: &[Dims], over: AxisSet, width: usize) -> Self {
-        let mut out = Dims::filled(0, dims.len());
-        let mut stride = 1;
-        for axis in (0..dims.len()).rev().filter(|&axis| !over.contains(axis)) {
-            out[axis] = stride;
-            stride *= dims[axis];
-        }
+        let out = over.strides_without(dims);
         let walk = |folded: bool| {
             let part = |of: &[usize]| -> Dims {
                 (0..of.len()).filter(|&axis| over.contains(axis) == folded).map(|axis| of[axis]).collect()

@@ -3,7 +3,7 @@
 mod argument;
 mod info;
 
-use crate::shape::size::{Fixed, Known, RunTime, Size};
+use crate::shape::size::{Fixed, Known, Size};
 use crate::shape::{Flag, No, Yes};
 pub(crate) use argument::Axes;
 pub use argument::{AxisArg, AxisList, Extent, Measured, SizedAxis};
@@ -116,17 +116,26 @@ impl Dim for One {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Rest;
 
-impl Dim for Rest {
-    const INFO: AxisInfo = AxisInfo::declare::<RunTime>("Rest", module_path!());
-    type Size = RunTime;
-    type DeclaredSize = RunTime;
-    type Parts = NoParts;
-    type IsOne = No;
-}
+/// Makes a unit struct a run-time axis of the library's own.
+macro_rules! run_time_axis {
+    ($Name:ident) => {
+        impl $crate::shape::axis::Dim for $Name {
+            const INFO: $crate::shape::axis::AxisInfo =
+                $crate::shape::axis::AxisInfo::declare::<Self::Size>(stringify!($Name), module_path!());
+            type Size = $crate::shape::size::RunTime;
+            type DeclaredSize = $crate::shape::size::RunTime;
+            type Parts = $crate::shape::axis::NoParts;
+            type IsOne = $crate::shape::No;
+        }
 
-impl Axis for Rest {
-    const AXIS: Self = Self;
+        impl $crate::Axis for $Name {
+            const AXIS: Self = Self;
+        }
+    };
 }
+pub(crate) use run_time_axis;
+
+run_time_axis!(Rest);
 
 /// A second axis of `A`'s size, for square things. As a value outside [`tensor!`](crate::tensor), it is spelled
 /// `Twin::<A>`.
