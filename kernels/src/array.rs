@@ -270,6 +270,14 @@ impl Array {
         Self::allocate(self.dims(), self.0.dtype, place)?.filled_by(|out| place.copy(out, self))
     }
 
+    /// As [`copy`](Self::copy), but what [repeats](Layout::repeating) along the first `leading` axes is stored once.
+    pub fn copy_distinct(&self, leading: usize) -> Result<Self> {
+        let repeating = self.layout().repeating(leading);
+        let distinct = self.view(self.layout().without(repeating)).copy()?;
+        let layout = distinct.layout().repeated(repeating, self.dims());
+        Ok(distinct.into_view(layout))
+    }
+
     /// The same elements at `place`. An array that is already there is shared, not copied.
     pub fn to(&self, place: Place) -> Result<Self> {
         if place == self.place() {

@@ -213,6 +213,23 @@ impl Layout {
         view
     }
 
+    /// Those of the first `leading` axes along which everything repeats.
+    pub fn repeating(&self, leading: usize) -> AxisSet {
+        (0..leading).filter(|&axis| self.strides[axis] == 0 && self.dims[axis] > 0).collect()
+    }
+
+    /// Removes `axes`, each of which is fixed at its first position.
+    #[must_use]
+    pub fn without(&self, axes: AxisSet) -> Self {
+        axes.iter().rev().fold(*self, |view, axis| view.select(axis, 0))
+    }
+
+    /// Undoes [`without`](Self::without): adds `axes`, which repeat everything as often as `dims` says.
+    #[must_use]
+    pub(crate) fn repeated(&self, axes: AxisSet, dims: &[usize]) -> Self {
+        axes.iter().fold(*self, |view, axis| view.insert(axis, dims[axis]))
+    }
+
     /// The same elements in the same row-major order under new sizes, if any strides can express that.
     pub fn reshape(&self, dims: &[usize]) -> Option<Self> {
         let mut view = Self::contiguous(dims).ok()?;

@@ -56,8 +56,7 @@ fn adjacent(layout: &Layout) -> Option<usize> {
     if layout.is_contiguous() {
         return Some(layout.count());
     }
-    let repeating = (0..layout.rank()).rev().filter(|&axis| layout.strides()[axis] == 0);
-    let distinct = repeating.fold(*layout, |rest, axis| rest.select(axis, 0));
+    let distinct = layout.without(layout.repeating(layout.rank()));
     let count = distinct.count();
     (distinct.end() - distinct.offset() == count && !distinct.overlaps()).then_some(count)
 }

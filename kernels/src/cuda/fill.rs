@@ -57,12 +57,3 @@ pub(crate) fn copy(out: &mut Array, x: &Array) -> Result<()> {
     // SAFETY: the walk follows the layouts of both arrays.
     unsafe { kernel.launch(out.place(), Grid::flat(walk.count()), &[out, x, &walk]) }
 }
-
-/// A contiguous copy of what is distinct in `x`: where a batch axis repeats, it still does.
-pub(super) fn copy_matrices(x: &Array) -> Result<Array> {
-    let repeating = || (0..x.dims().len() - 2).filter(|&axis| x.layout().strides()[axis] == 0);
-    let distinct =
-        x.view(repeating().rev().fold(*x.layout(), |layout, axis| layout.select(axis, 0))).copy()?;
-    let layout = repeating().fold(*distinct.layout(), |layout, axis| layout.insert(axis, x.dims()[axis]));
-    Ok(distinct.into_view(layout))
-}

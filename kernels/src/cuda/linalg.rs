@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::driver::command::Command;
 use super::driver::cublas;
-use super::fill::{copy, copy_matrices, fill};
+use super::fill::{copy, fill};
 use super::fused::strides_of;
 use super::gpu::Gpu;
 use super::kernel::File;
@@ -24,7 +24,7 @@ pub(crate) fn matmul(out: &mut Array, a: &Array, b: &Array) -> Result<()> {
         Route::Blas(gemm) if a.dtype().is_float() => multiply_with_cublas(out, a, b, &gemm),
         Route::Copy(0) if a.dtype().is_float() => matmul(out, &a.copy()?, b),
         Route::Copy(_) if a.dtype().is_float() => matmul(out, a, &b.copy()?),
-        Route::CopyMatrices if a.dtype().is_float() => matmul(out, a, &copy_matrices(b)?),
+        Route::CopyMatrices if a.dtype().is_float() => matmul(out, a, &b.copy_distinct(b.dims().len() - 2)?),
         _ => multiply_in_tiles(out, a, b),
     }
 }

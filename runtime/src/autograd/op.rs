@@ -98,19 +98,11 @@ impl Kept {
 
 /// A copy, if `array` reads at most half of its buffer. What it repeats along an axis is counted and stored once.
 fn copy_of_part(array: &Array) -> Option<Array> {
-    let layout = array.layout();
-    let repeats = |axis: usize| layout.strides()[axis] == 0 && layout.dims()[axis] > 1;
-    let once = (0..layout.rank())
-        .filter(|&axis| repeats(axis))
-        .fold(*layout, |once, axis| once.slice(axis, 0, 1, 1));
-    if once.count() > array.storage_bytes() / array.dtype().size() / 2 {
+    let (layout, rank) = (array.layout(), array.dims().len());
+    if layout.without(layout.repeating(rank)).count() > array.storage_bytes() / array.dtype().size() / 2 {
         return None;
     }
-    let copy = array.view(once).copy().ok()?;
-    let strides =
-        (0..layout.rank()).map(|axis| if repeats(axis) { 0 } else { copy.layout().strides()[axis] });
-    let repeated = Layout::new(layout.dims(), &strides.collect::<Dims>(), copy.layout().offset());
-    Some(copy.into_view(repeated))
+    array.copy_distinct(rank).ok()
 }
 
 /// An operation's values, as its rules see them. In a pass that is recorded, they are in the graph.

@@ -33,8 +33,8 @@ pub(super) fn aligned(x: &Array, rows: usize) -> Result<Array> {
     if *dims == *x.dims() && strides[last] == 1 && in_step && address(x).is_multiple_of(16) {
         return Ok(x.clone());
     }
-    let repeating = || (0..last - 1).filter(|&axis| strides[axis] == 0);
-    let distinct = x.view(repeating().rev().fold(*x.layout(), |layout, axis| layout.select(axis, 0)));
+    let repeating = x.layout().repeating(last - 1);
+    let distinct = x.view(x.layout().without(repeating));
     let batch = &distinct.dims()[..distinct.dims().len() - 2];
     let sizes: Dims = batch.iter().chain(&dims[last - 1..]).copied().collect();
     let whole = Array::allocate(&sizes, x.dtype(), x.place())?.filled_by(|whole| {
@@ -43,6 +43,6 @@ pub(super) fn aligned(x: &Array, rows: usize) -> Result<Array> {
         }
         copy(&mut corner(whole, distinct.dims()), &distinct)
     })?;
-    let layout = repeating().fold(*whole.layout(), |layout, axis| layout.insert(axis, dims[axis]));
+    let layout = whole.layout().repeated(repeating, &dims);
     Ok(whole.into_view(layout))
 }
