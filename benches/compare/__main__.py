@@ -1,15 +1,16 @@
-"""Times shapewise beside PyTorch and candle, on the same data and thread count, and checks that they agree."""
+"""Times shapewise beside PyTorch, ONNX Runtime and candle, on the same data and threads, and checks that they agree."""
 
 import argparse
 import tempfile
 from fnmatch import fnmatch
 from pathlib import Path
 
+import onnxruntime
 import torch
 
 from . import report
 from .measure import PEERS, Bench
-from .peers import BENCHES, OUTPUT, build_limits, build_with_cargo
+from .peers import OUTPUT, PLACES, already_built, build_limits, build_with_cargo
 from .workloads import WORKLOADS
 
 
@@ -22,6 +23,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7, help="turns per peer; default: %(default)s")
     parser.add_argument("--seconds", type=float, default=0.1, help="length of a turn; default: %(default)s")
     parser.add_argument("--profile", default="release", help="cargo's profile; default: %(default)s")
+    parser.add_argument("--no-build", action="store_true", help="install and build nothing; use what is there")
     options = parser.parse_args()
     peers = options.peers.split(",")
     if unknown := set(peers) - set(PEERS):
@@ -33,13 +35,14 @@ def main() -> None:
             parser.error(f"no workload matches {pattern!r}; the workloads are {names}")
 
     OUTPUT.mkdir(parents=True, exist_ok=True)
-    folders = {"shapewise": BENCHES, "candle": BENCHES / "candle"}
-    programs = {name: build_with_cargo(folder, options.profile) for name, folder in folders.items() if name in peers}
+    find = already_built if options.no_build else build_with_cargo
+    programs = {name: find(name, options.profile) for name in PLACES if name in peers}
     programs["limits"] = build_limits()
     torch.set_num_threads(options.threads)
     torch.set_grad_enabled(False)
 
-    rows, lines = [], [f"PyTorch {torch.__version__}, {options.threads} threads\n", report.HEADER]
+    versions = f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}"
+    rows, lines = [], [f"{versions}, {options.threads} threads\n", report.HEADER]
     print(*lines, sep="\n")
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(peers, programs, options.threads, options.rounds, options.seconds, Path(scratch))

@@ -10,10 +10,10 @@ from huggingface_hub.utils.tqdm import disable_progress_bars
 from numpy.typing import NDArray
 from safetensors.torch import save_file
 
-from .peers import Case, Peer, PyTorch, Worker
+from .peers import Case, OnnxRuntime, Peer, PyTorch, Worker
 from .workloads import Workload
 
-PEERS = ["shapewise", "eager", "compile", "candle"]
+PEERS = ["shapewise", "eager", "compile", "onnx", "candle"]
 TOLERANCE = 1e-3
 """How far results may differ from the first peer's, as a share of their largest element."""
 PAUSE = 0.03
@@ -57,6 +57,8 @@ class Bench:
     scratch: Path
 
     def start(self, name: str) -> Peer:
+        if name == "onnx":
+            return OnnxRuntime(self.threads)
         return Worker(self.programs[name], self.threads) if name in self.programs else PyTorch(name == "compile")
 
     def measure(self, workload: Workload) -> Row:
@@ -65,7 +67,9 @@ class Bench:
         folder = snapshot_download(workload.model, allow_patterns=files) if workload.model else ""
         case = Case(workload, workload.inputs(), self.scratch / "input.safetensors", folder)
         save_file(case.inputs, case.file)
-        peers = {name: self.start(name) for name in self.peers if not (workload.eager_only and name == "compile")}
+        peers = {name: self.start(name) for name in self.peers if name in ("shapewise", *workload.rivals)}
+        if not peers:
+            return Row(workload)
         written = agree(workload, {name: peer.prepare(case) for name, peer in peers.items()}).nbytes
         limits = Worker(self.programs["limits"], self.threads)
         limits.ask("prepare", workload.flops, workload.bytes_read(), written)

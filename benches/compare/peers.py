@@ -1,23 +1,29 @@
 """The programs that take turns on a workload."""
 
+import io
 import json
 import os
 import subprocess
 import threading
 import time
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+import onnxruntime
 import torch
 from numpy.typing import NDArray
 
-from . import pytorch
+from . import networks, pytorch
 from .workloads import Workload
 
 BENCHES = Path(__file__).resolve().parent.parent
 OUTPUT = BENCHES.parent / "target" / "benches"
+PLACES = {"shapewise": (BENCHES.parent, "shapewise-benches"), "candle": (BENCHES / "candle", "candle-peer")}
+"""The workspace and the program of each peer that is written in Rust."""
 
 
 @dataclass
@@ -40,16 +46,15 @@ class Peer(Protocol):
     def close(self) -> None: ...
 
 
-class PyTorch:
-    def __init__(self, compiled: bool) -> None:
-        self.compiled = compiled
+class InProcess:
+    """A peer that runs in this interpreter."""
 
-    def prepare(self, case: Case) -> NDArray[np.float32]:
-        self.call = pytorch.prepare(case.workload, case.inputs, case.folder, self.compiled)
+    call: Callable[[], Any]
+
+    def third_result(self) -> NDArray[np.float32]:
         self.call()
         self.call()
-        result: NDArray[np.float32] = self.call().numpy()
-        return result.ravel()
+        return np.asarray(self.call()).ravel()
 
     def time(self, seconds: float) -> list[float]:
         call, clock, samples = self.call, time.perf_counter, []
@@ -61,6 +66,33 @@ class PyTorch:
 
     def close(self) -> None:
         del self.call
+
+
+class PyTorch(InProcess):
+    def __init__(self, compiled: bool) -> None:
+        self.compiled = compiled
+
+    def prepare(self, case: Case) -> NDArray[np.float32]:
+        self.call = pytorch.prepare(case.workload, case.inputs, case.folder, self.compiled)
+        return self.third_result()
+
+
+class OnnxRuntime(InProcess):
+    """Runs PyTorch's export of the network, for the case's own sizes, with all graph optimisations."""
+
+    def __init__(self, threads: int) -> None:
+        self.options = onnxruntime.SessionOptions()
+        self.options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+        self.options.intra_op_num_threads = threads
+
+    def prepare(self, case: Case) -> NDArray[np.float32]:
+        (network, arguments), file = networks.load(case.workload.kind, case.inputs), io.BytesIO()
+        with warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(network, tuple(arguments.values()), file, input_names=list(arguments), dynamo=False)
+        session = onnxruntime.InferenceSession(file.getvalue(), self.options, ["CPUExecutionProvider"])
+        feed = {name: x.numpy() for name, x in arguments.items()}
+        self.call = lambda: session.run(None, feed)[0]
+        return self.third_result()
 
 
 class Worker:
@@ -103,10 +135,21 @@ class Worker:
         self.process.communicate()
 
 
-def build_with_cargo(folder: Path, profile: str) -> Path:
-    command = ["cargo", "build", f"--profile={profile}", "--message-format=json-render-diagnostics"]
-    messages = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
+def build_with_cargo(name: str, profile: str) -> Path:
+    workspace, program = PLACES[name]
+    command = ["cargo", "build", f"--profile={profile}", f"--package={program}", f"--bin={program}"]
+    command.append("--message-format=json-render-diagnostics")
+    messages = subprocess.run(command, cwd=workspace, stdout=subprocess.PIPE, text=True, check=True).stdout
     return next(Path(path) for line in messages.splitlines() if (path := json.loads(line).get("executable")))
+
+
+def already_built(name: str, profile: str) -> Path:
+    """Where cargo leaves the peer of this name."""
+    workspace, program = PLACES[name]
+    path = Path(os.environ.get("CARGO_TARGET_DIR", workspace / "target"), profile.replace("dev", "debug"), program)
+    if not path.exists():
+        raise SystemExit(f"{path} is not built; run once without --no-build")
+    return path
 
 
 def build_limits() -> Path:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from . import networks
 from .workloads import BATCH, DECODED, HEADS, PREFILL, PRIMED, Workload
 
 Call = Callable[[], Tensor]
@@ -19,6 +20,18 @@ Call = Callable[[], Tensor]
 def policy(x: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, w3: Tensor, b3: Tensor) -> Tensor:
     hidden = functional.linear(x, w1, b1).tanh()
     return functional.linear(functional.linear(hidden, w2, b2).tanh(), w3, b3)
+
+
+def relu_policy(x: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, w3: Tensor, b3: Tensor) -> Tensor:
+    hidden = functional.linear(x, w1, b1).relu()
+    return functional.linear(functional.linear(hidden, w2, b2).relu(), w3, b3)
+
+
+def classifier(x: Tensor, *weights: Tensor) -> Tensor:
+    w1, b1, w2, b2, w3, b3, gain1, shift1, gain2, shift2 = weights
+    x = functional.silu(functional.layer_norm(functional.linear(x, w1, b1), gain1.shape, gain1, shift1))
+    x = functional.silu(functional.layer_norm(functional.linear(x, w2, b2), gain2.shape, gain2, shift2))
+    return functional.linear(x, w3, b3).softmax(0)
 
 
 OPERATIONS: dict[str, Callable[..., Tensor]] = {
@@ -38,6 +51,9 @@ OPERATIONS: dict[str, Callable[..., Tensor]] = {
     "product-transposed": lambda a, b: a @ b.T,
     "attention": lambda q, k, v: functional.scaled_dot_product_attention(q, k, v, is_causal=True),
     "policy": policy,
+    "relu-policy": relu_policy,
+    "classifier": classifier,
+    "gru-step": lambda x, state, *weights: torch.gru_cell(x[None], state[None], *weights),
 }
 
 
@@ -121,6 +137,9 @@ def prepare(workload: Workload, inputs: dict[str, Tensor], folder: str, compiled
             return transformer(inputs)
         case "resnet":
             return resnet(inputs["x"], folder)
+    if workload.kind in networks.NETWORKS:
+        network, named = networks.load(workload.kind, inputs)
+        return lambda: network(**named)
     operation, arguments = OPERATIONS[workload.kind], list(inputs.values())
     if compiled:
         torch.compiler.reset()

@@ -3,12 +3,14 @@
 from html import escape
 from math import log2
 
-from .measure import Row, Timing
+from .measure import PEERS, Row, Timing
 from .workloads import TENFOLD
 
+RIVALS = ("eager", "compile", "onnx")
+"""The speed-up is over the fastest of these."""
 HEADER = """\
-| Workload | shapewise | PyTorch eager | torch.compile | candle | Speed-up | Target | Over candle | Share of limit |
-|---|--:|--:|--:|--:|--:|--:|--:|--:|"""
+| Workload | shapewise | PyTorch eager | torch.compile | ONNX Runtime | candle | Speed-up | Target | Over candle | Share of limit |
+|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|"""
 
 
 def duration(seconds: float) -> str:
@@ -26,12 +28,12 @@ def line(row: Row) -> str:
     def cell(timing: Timing | None) -> str:
         return f"{duration(timing.median)} ±{timing.spread:.0%}" if timing else ""
 
-    ratio, candle, target = speed_up(row, "eager", "compile"), speed_up(row, "candle"), row.workload.target
+    ratio, candle, target = speed_up(row, *RIVALS), speed_up(row, "candle"), row.workload.target
     floor, bound = max((row.arithmetic_seconds, "FMA"), (row.memory_seconds, "memory"))
     ours = row.timings.get("shapewise")
     cells = [
         row.workload.title,
-        *(cell(row.timings.get(peer)) for peer in ("shapewise", "eager", "compile", "candle")),
+        *(cell(row.timings.get(peer)) for peer in PEERS),
         f"**{ratio:.2f}x**" if ratio else "",
         f"{target:g}x" + (", missed" if ratio and ratio < target else "") if target else "",
         f"{candle:.1f}x" if candle else "",
@@ -68,8 +70,8 @@ def notes(rows: list[Row]) -> list[str]:
 
 
 def chart(rows: list[Row]) -> str:
-    """A bar per row for its speed-up over PyTorch, on a logarithmic scale, with a tick at its target."""
-    bars = [(row.workload, ratio) for row in rows if (ratio := speed_up(row, "eager", "compile"))]
+    """A bar per row for its speed-up, on a logarithmic scale, with a tick at its target."""
+    bars = [(row.workload, ratio) for row in rows if (ratio := speed_up(row, *RIVALS))]
     bottom = 36 + 20 * len(bars)
 
     def x(ratio: float) -> int:
@@ -79,7 +81,7 @@ def chart(rows: list[Row]) -> str:
         return f'<text x="{left}" y="{top}" text-anchor="{anchor}">{escape(words)}</text>'
 
     shapes = [
-        text(440, 18, "middle", "Speed-up over PyTorch. A black tick marks the target, and orange a miss or a loss.")
+        text(440, 18, "middle", "Speed-up over PyTorch and ONNX Runtime. A tick marks the target, and orange a miss.")
     ]
     for ratio in (0.5, 1, 2, 4, 8, 16):
         shapes.append(f'<path d="M{x(ratio)} 30V{bottom}" stroke="#{"555" if ratio == 1 else "ddd"}"/>')

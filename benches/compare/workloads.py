@@ -6,8 +6,12 @@ from math import prod
 
 import torch
 
+from . import networks
+
 Shapes = dict[str, tuple[int, ...]]
 BATCH, HEADS = 16, 4
+WHOLE_MODEL = ("eager", "candle")
+"""The rivals on a model or a training step, which would take minutes to compile."""
 
 
 @dataclass(frozen=True)
@@ -18,10 +22,11 @@ class Workload:
     """Which program each peer runs."""
     shapes: Shapes
     target: float | None = None
-    """The speed-up wanted over PyTorch's faster mode. A row without one watches for cliffs."""
+    """The speed-up wanted over the fastest of PyTorch's modes and ONNX Runtime. A row without one watches for cliffs."""
     flops: float = 0
     """The multiplications and additions in its matrix products."""
-    eager_only: bool = False
+    rivals: tuple[str, ...] = ("eager", "compile", "candle")
+    """The peers that run it besides shapewise."""
     model: str | None = None
     """A published model, by its name on Hugging Face."""
     weight_bytes: float = 0
@@ -31,13 +36,20 @@ class Workload:
     """False if the data is so small that neither arithmetic nor memory is the limit."""
 
     def inputs(self) -> dict[str, torch.Tensor]:
-        """Seeded normal samples. Weights, named `w1` or `*weight`, are scaled to keep activations near 1."""
+        """Seeded normal samples. Weights, named `w1` or `*weight*`, are scaled to keep activations near 1."""
         seeded = torch.Generator().manual_seed(zlib.crc32(self.name.encode()))
-        return {
-            name: torch.randn(shape, generator=seeded)
-            / (shape[-1] ** 0.5 if name[0] == "w" or name.endswith("weight") else 1)
-            for name, shape in self.shapes.items()
-        }
+
+        def sample(name: str, shape: tuple[int, ...]) -> torch.Tensor:
+            if name == "ids":
+                return torch.randint(networks.VOCABULARY, shape, generator=seeded)
+            if name == "mask":
+                # Sentences from a quarter of the length to all of it.
+                return torch.arange(shape[1]) < torch.linspace(shape[1] // 4, shape[1], shape[0])[:, None]
+            is_weight = name[0] == "w" or "weight" in name
+            return torch.randn(shape, generator=seeded) / (shape[-1] ** 0.5 if is_weight else 1)
+
+        weights = networks.weights(self.kind) if self.kind in networks.NETWORKS else {}
+        return {name: sample(name, shape) for name, shape in self.shapes.items()} | weights
 
     def bytes_read(self) -> float:
         return self.weight_bytes + 4 * sum(map(prod, self.shapes.values()))
@@ -82,7 +94,25 @@ def transformer(name: str, context: int, width: int, target: float | None = None
         shapes |= {f"{part}weight": shape, f"{part}bias": shape[:1]}
     flops = 6 * BATCH * context * width * (2 * (12 * width + context) + 65)
     title = f"AdamW step, small transformer, B={BATCH}, T={context}, D={width}"
-    return Workload(name, title, "transformer", shapes, target, flops, eager_only=True)
+    return Workload(name, title, "transformer", shapes, target, flops, rivals=WHOLE_MODEL)
+
+
+def small(name: str, title: str, shapes: Shapes) -> Workload:
+    return Workload(name, title, name, shapes, 10, rivals=("eager",), has_limit=False)
+
+
+def encoder(name: str, title: str, shapes: Shapes) -> Workload:
+    (batch, length), width = shapes["ids"], networks.WIDTH
+    weights = networks.LAYERS * width * (4 * width + 2 * networks.FEED)
+    flops = 2 * batch * length * (weights + networks.LAYERS * 2 * length * width)
+    title = f"MiniLM-sized encoder, {title}"
+    return Workload(name, title, "encoder", shapes, 1.2, flops, ("eager", "onnx"), weight_bytes=4 * weights)
+
+
+def image_block(name: str, title: str, shape: tuple[int, int, int, int], weights: int) -> Workload:
+    """A block in which each pixel meets each of the weights once."""
+    flops = 2 * weights * prod(shape) / shape[1]
+    return Workload(name, f"{title}, {list(shape)}", name, {"x": shape}, 1.0, flops, ("eager", "onnx"))
 
 
 CUBE = (32, 128, 768)
@@ -112,13 +142,25 @@ WORKLOADS = [
         10,
         has_limit=False,
     ),
+    small("relu-policy", "17-256-256-6 ReLU policy, one observation", {"x": (17,), **layers(17, 256, 256, 6)}),
+    small(
+        "classifier",
+        "32-64-64-10 net with layer norm, SiLU and softmax, one sample",
+        {"x": (32,), **layers(32, 64, 64, 10), **dict.fromkeys(["gain1", "shift1", "gain2", "shift2"], (64,))},
+    ),
+    small(
+        "gru-step",
+        "GRU step, 16 inputs and 64 states",
+        {"x": (16,), "state": (64,), "model.weight_ih": (192, 16), "model.weight_hh": (192, 64)}
+        | dict.fromkeys(["model.bias_ih", "model.bias_hh"], (192,)),
+    ),
     Workload(
         "sgd",
         "SGD step, 64-64-1 ReLU net, batch 32",
         "sgd",
         {"x": (32, 64), "y": (32, 1), **layers(64, 64, 1)},
         10,
-        eager_only=True,
+        rivals=WHOLE_MODEL,
         has_limit=False,
     ),
     Workload(
@@ -128,7 +170,7 @@ WORKLOADS = [
         {},
         1.3,
         flops=2 * PREFILL * GPT2_WEIGHTS,
-        eager_only=True,
+        rivals=WHOLE_MODEL,
         model=GPT2,
         weight_bytes=4 * GPT2_WEIGHTS,
     ),
@@ -139,7 +181,7 @@ WORKLOADS = [
         {},
         2,
         flops=2 * GPT2_WEIGHTS,
-        eager_only=True,
+        rivals=WHOLE_MODEL,
         model=GPT2,
         weight_bytes=4 * GPT2_WEIGHTS,
         steps=DECODED,
@@ -151,10 +193,14 @@ WORKLOADS = [
         {"x": (3, 224, 224)},
         1.2,
         flops=2 * 1.814e9,
-        eager_only=True,
+        rivals=WHOLE_MODEL,
         model="timm/resnet18.a1_in1k",
         weight_bytes=4 * 11.69e6,
     ),
+    encoder("encoder-batch", "8 sentences padded to 64 tokens", dict.fromkeys(["ids", "mask"], (8, 64))),
+    encoder("encoder-sentence", "one sentence of 12 tokens", {"ids": (1, 12)}),
+    image_block("inverted-residual", "MobileNetV2 block", (4, 32, 28, 28), 192 * (2 * 32 + 9)),
+    image_block("convnext", "ConvNeXt block", (1, 96, 56, 56), 96 * (8 * 96 + 49)),
     transformer("transformer", 48, 64, 1.2),
     transformer("wide-transformer", 128, 256),
     gelu("odd-gelu", (31, 127, 769)),
