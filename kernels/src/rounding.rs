@@ -37,6 +37,13 @@ impl BeforeHalf for i64 {
     }
 }
 
+impl BeforeHalf for i32 {
+    #[inline]
+    fn before_half(self) -> f32 {
+        f64::from(self).before_half()
+    }
+}
+
 impl BeforeHalf for u8 {
     #[inline]
     fn before_half(self) -> f32 {

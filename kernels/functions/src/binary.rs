@@ -7,7 +7,7 @@ macro_rules! binary_functions {
         /// `a + b`. Integers wrap.
         Add add(Arithmetic) -> E {
             example: [],
-            cpu: [f32 | f64 | i64 => vectors!(1, |a, b| a + b)],
+            cpu: [f32 | f64 => light!(1, |a, b| a + b), i64 | i32 | u8 => arrays!(|a, b| a.plus(b))],
             cuda: ["a + b", "u64(a) + u64(b)"],
             gradient: |_, _, _, g| [g, g],
         }
@@ -15,7 +15,7 @@ macro_rules! binary_functions {
         /// `a - b`. Integers wrap.
         Sub sub(Arithmetic) -> E {
             example: [],
-            cpu: [f32 | f64 | i64 => vectors!(1, |a, b| a - b)],
+            cpu: [f32 | f64 => light!(1, |a, b| a - b), i64 | i32 | u8 => arrays!(|a, b| a.minus(b))],
             cuda: ["a - b", "u64(a) - u64(b)"],
             gradient: |_, _, _, g| [g, -g],
         }
@@ -23,7 +23,7 @@ macro_rules! binary_functions {
         /// `a * b`. Integers wrap.
         Mul mul(Arithmetic) -> E {
             example: [],
-            cpu: [f32 | f64 | i64 => vectors!(1, |a, b| a * b)],
+            cpu: [f32 | f64 => light!(1, |a, b| a * b), i64 | i32 | u8 => arrays!(|a, b| a.times(b))],
             cuda: ["a * b", "u64(a) * u64(b)"],
             gradient: |a, b, _, g| [g.times(b), g.times(a)],
         }
@@ -31,11 +31,7 @@ macro_rules! binary_functions {
         /// `a / b`. Integers truncate.
         Div div(Arithmetic) -> E {
             example: [],
-            cpu: [
-                f32 => vectors!(2, |a, b| a / b),
-                f64 => vectors!(8, |a, b| a / b),
-                i64 => dividing!(i64::wrapping_div),
-            ],
+            cpu: [f32 | f64 => light!(2, |a, b| a / b), i64 | i32 | u8 => dividing!(E::wrapping_div)],
             cuda: ["a / b", "whole_quotient(a, b, status)"],
             gradient: |_, b, y, g| [g.over(b), -g.over(b).times(y)],
         }
@@ -44,9 +40,8 @@ macro_rules! binary_functions {
         Rem rem(Arithmetic) -> E {
             example: [],
             cpu: [
-                f32 => elements!(50, |a, b| a % b),
-                f64 => through_f64!(|a, b| a % b),
-                i64 => dividing!(i64::wrapping_rem),
+                f32 | f64 => vectors!(3, |a, b| math::or_else(math::rem(a, b), [a, b], |a, b| a % b)),
+                i64 | i32 | u8 => dividing!(E::wrapping_rem),
             ],
             cuda: ["fmod(a, b)", "whole_remainder(a, b, status)"],
             // The quotient comes from the remainder, so that the two agree. By zero it is infinite, though that is NaN.
@@ -56,7 +51,7 @@ macro_rules! binary_functions {
         /// A product that is 0 if `a` is, even if `b` is infinite or NaN.
         MulUnlessZero mul_unless_zero(Float) -> E {
             example: [],
-            cpu: [f32 => vectors!(1, |a, b| a.unless_zero(a * b)), f64 => vectors!(2, |a, b| a.unless_zero(a * b))],
+            cpu: [f32 | f64 => light!(1, |a, b| a.unless_zero(a * b))],
             cuda: ["a == V(0) ? V(0) : a * b"],
             // Here and in the next, what an `a` of 0 leaves out stays out, even if its gradient is infinite.
             gradient: |a, b, _, g| [g.times(b), g.times(a).zero_where(a.eq(0.0) & !g.is_finite())],
@@ -65,7 +60,7 @@ macro_rules! binary_functions {
         /// A quotient that is 0 if `a` is, even if `b` is 0 or NaN.
         DivUnlessZero div_unless_zero(Float) -> E {
             example: [],
-            cpu: [f32 => vectors!(2, |a, b| a.unless_zero(a / b)), f64 => vectors!(8, |a, b| a.unless_zero(a / b))],
+            cpu: [f32 | f64 => light!(2, |a, b| a.unless_zero(a / b))],
             cuda: ["a == V(0) ? V(0) : a / b"],
             gradient: |a, b, y, g| [g.over(b), -g.times(y.over(b)).zero_where(a.eq(0.0) & !g.is_finite())],
         }
@@ -75,9 +70,8 @@ macro_rules! binary_functions {
         Pow pow(Arithmetic) -> E {
             example: ["[2.0, 3.0]", "3.0" => "[N] = [8.0, 27.0]"],
             cpu: [
-                f32 => elements!(50, |a, b| a.powf(b)),
-                f64 => through_f64!(|a, b| a.powf(b)),
-                i64 => elements!(50, |a, b| scalar::whole_power(a, b)),
+                f32 | f64 => vectors!(12, |a, b| math::or_else(math::pow(a, b), [a, b], f64::powf)),
+                i64 | i32 | u8 => elements!(20, |a, b| math::whole_power(a.into(), b.into()) as E),
             ],
             cuda: ["pow(a, b)", "whole_power(a, b)"],
             gradient: |a, b, y, g| {
@@ -98,7 +92,7 @@ macro_rules! binary_functions {
         /// The angle of the point `(other, self)`, in radians.
         Atan2 atan2(Float) -> E {
             example: ["[0.0, 1.0]", "-2.0" => "[N] = [3.141593, 2.677945]"],
-            cpu: [f32 => elements!(50, |a, b| a.atan2(b)), f64 => through_f64!(|a, b| a.atan2(b))],
+            cpu: [f32 | f64 => vectors!(5, |a, b| math::or_else(math::atan2(a, b), [a, b], f64::atan2))],
             cuda: ["atan2(a, b)"],
             gradient: |a, b, _, g| {
                 // b / (a² + b²) and -a / (a² + b²), scaled so that no square overflows. They are 0 at the origin.
@@ -113,7 +107,7 @@ macro_rules! binary_functions {
         /// The smaller of two values. NaN propagates.
         Min minimum(Element) -> E {
             example: ["[1.0, 3.0]", "2.0" => "[N] = [1.0, 2.0]"],
-            cpu: [f32 | f64 | i64 | u8 => vectors!(1, |a, b| a.minimum(b))],
+            cpu: [f32 | f64 => light!(1, |a, b| a.minimum(b)), i64 | i32 | u8 => arrays!(|a, b| a.min(b))],
             cuda: ["a < b || a != a ? a : b"],
             gradient: |a, b, _, g| {
                 let share = a.eq(b).if_else(g * 0.5, g);
@@ -124,7 +118,7 @@ macro_rules! binary_functions {
         /// The larger of two values. NaN propagates.
         Max maximum(Element) -> E {
             example: ["[1.0, 3.0]", "2.0" => "[N] = [2.0, 3.0]"],
-            cpu: [f32 | f64 | i64 | u8 => vectors!(1, |a, b| a.maximum(b))],
+            cpu: [f32 | f64 => light!(1, |a, b| a.maximum(b)), i64 | i32 | u8 => arrays!(|a, b| a.max(b))],
             cuda: ["a > b || a != a ? a : b"],
             gradient: |a, b, _, g| {
                 let share = a.eq(b).if_else(g * 0.5, g);
@@ -135,63 +129,63 @@ macro_rules! binary_functions {
         /// A mask of where `self < other`, which is its spelling inside [`tensor!`](crate::tensor).
         Lt lt(Element) -> bool {
             example: ["[1.0, 2.0, 3.0]", "2.0" => "[N; bool] = [true, false, false]"],
-            cpu: [f32 | f64 | i64 | u8 => arrays!(|a, b| a < b)],
+            cpu: [f32 | f64 | i64 | i32 | u8 => arrays!(|a, b| a < b)],
             cuda: ["a < b"],
         }
 
         /// A mask of where `self <= other`, which is its spelling inside [`tensor!`](crate::tensor).
         Le le(Element) -> bool {
             example: ["[1.0, 2.0, 3.0]", "2.0" => "[N; bool] = [true, true, false]"],
-            cpu: [f32 | f64 | i64 | u8 => arrays!(|a, b| a <= b)],
+            cpu: [f32 | f64 | i64 | i32 | u8 => arrays!(|a, b| a <= b)],
             cuda: ["a <= b"],
         }
 
         /// A mask of where `self > other`, which is its spelling inside [`tensor!`](crate::tensor).
         Gt gt(Element) -> bool {
             example: ["[1.0, 2.0, 3.0]", "2.0" => "[N; bool] = [false, false, true]"],
-            cpu: [f32 | f64 | i64 | u8 => reversed!(Lt)],
+            cpu: [f32 | f64 | i64 | i32 | u8 => reversed!(Lt)],
             cuda: ["a > b"],
         }
 
         /// A mask of where `self >= other`, which is its spelling inside [`tensor!`](crate::tensor).
         Ge ge(Element) -> bool {
             example: ["[1.0, 2.0, 3.0]", "2.0" => "[N; bool] = [false, true, true]"],
-            cpu: [f32 | f64 | i64 | u8 => reversed!(Le)],
+            cpu: [f32 | f64 | i64 | i32 | u8 => reversed!(Le)],
             cuda: ["a >= b"],
         }
 
         /// A mask of where `self == other`, which is its spelling inside [`tensor!`](crate::tensor).
         Eq eq(Element) -> bool {
             example: ["[1.0, 2.0, 3.0]", "2.0" => "[N; bool] = [false, true, false]"],
-            cpu: [f32 | f64 | i64 | u8 => arrays!(|a, b| a == b)],
+            cpu: [f32 | f64 | i64 | i32 | u8 => arrays!(|a, b| a == b)],
             cuda: ["a == b"],
         }
 
         /// A mask of where `self != other`, which is its spelling inside [`tensor!`](crate::tensor).
         Ne ne(Element) -> bool {
             example: ["[1.0, 2.0, 3.0]", "2.0" => "[N; bool] = [true, false, true]"],
-            cpu: [f32 | f64 | i64 | u8 => arrays!(|a, b| a != b)],
+            cpu: [f32 | f64 | i64 | i32 | u8 => arrays!(|a, b| a != b)],
             cuda: ["a != b"],
         }
 
         /// `a & b`.
         And and(Bits) -> E {
             example: [],
-            cpu: [i64 => elements!(4, |a, b| a & b), u8 => arrays!(|a, b| a & b)],
+            cpu: [i64 | i32 | u8 => arrays!(|a, b| a & b)],
             cuda: ["a & b"],
         }
 
         /// `a | b`.
         Or or(Bits) -> E {
             example: [],
-            cpu: [i64 => elements!(4, |a, b| a | b), u8 => arrays!(|a, b| a | b)],
+            cpu: [i64 | i32 | u8 => arrays!(|a, b| a | b)],
             cuda: ["a | b"],
         }
 
         /// `a ^ b`.
         Xor xor(Bits) -> E {
             example: [],
-            cpu: [i64 => elements!(4, |a, b| a ^ b), u8 => arrays!(|a, b| a ^ b)],
+            cpu: [i64 | i32 | u8 => arrays!(|a, b| a ^ b)],
             cuda: ["a ^ b"],
         }
     } };

@@ -10,7 +10,7 @@
 //! | doc comment | That of the method. |
 //! | `Ln ln(Float) -> E` | The variant, the method, the class of element types, and the result: `E` or `bool`. |
 //! | `example` | The input and the result for the method's doc test. A function with none has no method. |
-//! | `cpu` | A loop for each type that is computed in, as a form of `kernels/src/cpu/fused/forms.rs`. Half precision is computed as `f32`, integers as `i64`, and `bool` as `u8`. Types that share a form see it as generic code. |
+//! | `cpu` | A loop for each type that is computed in, as a form of `kernels/src/cpu/fused/forms.rs`. Half precision is computed as `f32`, and `bool` as `u8`. A form is compiled for each type that it lists. |
 //! | `cuda` | An expression in `x`, or in `a` and `b`, which have the type `V`. If there is a second, it is for integers. Longer code goes in `kernels/cuda/operations.cuh`. |
 //! | `gradient` | The operands' gradients as formulas in the operands, the result `y`, and its gradient `g`. Forward and higher derivatives follow from it. |
 //!

@@ -7,11 +7,7 @@ macro_rules! unary_functions {
         /// `-x`.
         Neg neg(Arithmetic) -> E {
             example: [],
-            cpu: [
-                f32 => vectors!(1, |x| x * x.splat(-1.0)),
-                f64 => vectors!(2, |x| x * x.splat(-1.0)),
-                i64 => elements!(4, |x| x.wrapping_neg()),
-            ],
+            cpu: [f32 | f64 => light!(1, |x| x * x.of(-1.0)), i64 | i32 | u8 => arrays!(|x| E::ZERO.minus(x))],
             cuda: ["-x", "0 - u64(x)"],
             gradient: |_, _, g| -g,
         }
@@ -19,7 +15,7 @@ macro_rules! unary_functions {
         /// `!x`: logical on `bool`, and bitwise on integers.
         Not not(Bits) -> E {
             example: [],
-            cpu: [i64 => elements!(4, |x| !x), u8 => arrays!(|x| x ^ 1)],
+            cpu: [i64 | i32 | u8 => arrays!(|x| !x)],
             cuda: ["x ^ (same<V, bool> ? 1 : -1)"],
         }
 
@@ -27,9 +23,9 @@ macro_rules! unary_functions {
         Abs abs(Arithmetic) -> E {
             example: ["[-1.5, 2.0]" => "[N] = [1.5, 2.0]"],
             cpu: [
-                f32 => vectors!(1, |x| x.abs()),
-                f64 => through_f64!(|x| x.abs()),
-                i64 => elements!(4, |x| x.wrapping_abs()),
+                f32 | f64 => light!(1, |x| x.abs()),
+                i64 | i32 => arrays!(|x| x.wrapping_abs()),
+                u8 => arrays!(|x| x),
             ],
             cuda: ["fabs(x)", "x > V(0) || !is_signed<V> ? x : op_neg(x)"],
             // The sign of NaN is 0, which would hide it from every earlier step.
@@ -39,10 +35,10 @@ macro_rules! unary_functions {
         /// -1, 0 or 1, by the sign.
         Sign sign(Arithmetic) -> E {
             example: ["[-1.5, 0.0, 2.0]" => "[N] = [-1.0, 0.0, 1.0]"],
-            cpu: [f32 | f64 | i64 => vectors!(1, |x| {
-                let (zero, one) = (x.splat(E::ZERO), x.splat(E::ONE));
-                zero.if_less(x, one, x.if_less(zero, zero - one, zero))
-            })],
+            cpu: [
+                f32 | f64 => light!(1, |x| x.of(0.0).if_less(x.abs(), x.of(1.0).copy_sign(x), x.of(0.0))),
+                i64 | i32 | u8 => arrays!(|x| E::from(x > E::ZERO).minus(E::from(x < E::ZERO))),
+            ],
             cuda: ["(x > V(0)) - (V(0) > x)"],
             gradient: |_, _, g| g.constant(0.0),
         }
@@ -50,7 +46,7 @@ macro_rules! unary_functions {
         /// Rounds down.
         Floor floor(Arithmetic) -> E {
             example: ["[-1.5, 2.5]" => "[N] = [-2.0, 2.0]"],
-            cpu: [f32 => arrays!(|x| x.floor()), f64 => through_f64!(|x| x.floor()), i64 => vectors!(2, |x| x)],
+            cpu: [f32 | f64 => light!(1, |x| x.floor()), i64 | i32 | u8 => arrays!(|x| x)],
             cuda: ["floor(x)", "x"],
             gradient: |_, _, g| g.constant(0.0),
         }
@@ -58,7 +54,10 @@ macro_rules! unary_functions {
         /// Rounds up.
         Ceil ceil(Arithmetic) -> E {
             example: ["[-1.5, 2.5]" => "[N] = [-1.0, 3.0]"],
-            cpu: [f32 => arrays!(|x| x.ceil()), f64 => through_f64!(|x| x.ceil()), i64 => vectors!(2, |x| x)],
+            cpu: [
+                f32 | f64 => light!(1, |x| (x * x.of(-1.0)).floor() * x.of(-1.0)),
+                i64 | i32 | u8 => arrays!(|x| x),
+            ],
             cuda: ["ceil(x)", "x"],
             gradient: |_, _, g| g.constant(0.0),
         }
@@ -66,11 +65,7 @@ macro_rules! unary_functions {
         /// Rounds to the nearest whole number, and a half to the even one.
         Round round(Arithmetic) -> E {
             example: ["[1.5, 2.5, 2.6]" => "[N] = [2.0, 2.0, 3.0]"],
-            cpu: [
-                f32 => arrays!(|x| x.round_ties_even()),
-                f64 => through_f64!(|x| x.round_ties_even()),
-                i64 => vectors!(2, |x| x),
-            ],
+            cpu: [f32 | f64 => light!(1, |x| x.nearest()), i64 | i32 | u8 => arrays!(|x| x)],
             cuda: ["rint(x)", "x"],
             gradient: |_, _, g| g.constant(0.0),
         }
@@ -78,7 +73,7 @@ macro_rules! unary_functions {
         /// `x * x`.
         Square square(Arithmetic) -> E {
             example: ["[-1.5, 2.0]" => "[N] = [2.25, 4.0]"],
-            cpu: [f32 | f64 | i64 => vectors!(1, |x| x * x)],
+            cpu: [f32 | f64 => light!(1, |x| x * x), i64 | i32 | u8 => arrays!(|x| x.times(x))],
             cuda: ["x * x", "u64(x) * u64(x)"],
             gradient: |x, _, g| g.times(x + x),
         }
@@ -86,10 +81,7 @@ macro_rules! unary_functions {
         /// `max(x, 0)`.
         Relu relu(Arithmetic) -> E {
             example: ["[-1.5, 2.0]" => "[N] = [0.0, 2.0]"],
-            cpu: [
-                f32 => activation!(1, |x| x.splat(0.0).max(x)),
-                f64 | i64 => vectors!(1, |x| x.splat(E::ZERO).max(x)),
-            ],
+            cpu: [f32 | f64 => light!(1, |x| x.of(0.0).max(x)), i64 | i32 | u8 => arrays!(|x| x.max(0))],
             cuda: ["op_maximum(x, V(0))"],
             gradient: |_, y, g| g.zero_where(y.le(0.0)),
         }
@@ -98,7 +90,7 @@ macro_rules! unary_functions {
         #[doc(alias = "reciprocal")]
         Recip recip(Float) -> E {
             example: ["[0.5, 4.0]" => "[N] = [2.0, 0.25]"],
-            cpu: [f32 => vectors!(2, |x| x.splat(1.0) / x), f64 => vectors!(8, |x| x.splat(1.0) / x)],
+            cpu: [f32 | f64 => light!(2, |x| x.of(1.0) / x)],
             cuda: ["V(1) / x"],
             gradient: |_, y, g| -g.times(y).times(y),
         }
@@ -106,7 +98,7 @@ macro_rules! unary_functions {
         /// The square root.
         Sqrt sqrt(Float) -> E {
             example: ["[0.25, 9.0]" => "[N] = [0.5, 3.0]"],
-            cpu: [f32 => vectors!(2, |x| x.sqrt()), f64 => through_f64!(|x| x.sqrt())],
+            cpu: [f32 | f64 => light!(2, |x| x.sqrt())],
             cuda: ["sqrt(x)"],
             gradient: |_, y, g| g.over(y + y),
         }
@@ -114,7 +106,7 @@ macro_rules! unary_functions {
         /// `1 / sqrt(x)`.
         Rsqrt rsqrt(Float) -> E {
             example: ["[0.25, 16.0]" => "[N] = [2.0, 0.25]"],
-            cpu: [f32 => vectors!(4, |x| x.splat(1.0) / x.sqrt()), f64 => through_f64!(|x| 1.0 / x.sqrt())],
+            cpu: [f32 | f64 => light!(4, |x| x.of(1.0) / x.sqrt())],
             cuda: ["rsqrt(x)"],
             gradient: |_, y, g| g.times(y * -0.5).times(y).times(y),
         }
@@ -122,7 +114,7 @@ macro_rules! unary_functions {
         /// `e` to the power of `x`.
         Exp exp(Float) -> E {
             example: ["[0.0, 2.0]" => "[N] = [1.0, 7.389056]"],
-            cpu: [f32 => activation!(2, |x| math::exp(x)), f64 => through_f64!(|x| x.exp())],
+            cpu: [f32 | f64 => framed!(2, |x| math::exp(x))],
             cuda: ["exp(x)"],
             gradient: |_, y, g| g.times(y),
         }
@@ -131,7 +123,7 @@ macro_rules! unary_functions {
         #[doc(alias = "expm1")]
         Expm1 exp_m1(Float) -> E {
             example: ["[0.0, 2.0]" => "[N] = [0.0, 6.389056]"],
-            cpu: [f32 => vectors!(4, |x| math::expm1(x)), f64 => through_f64!(|x| x.exp_m1())],
+            cpu: [f32 | f64 => framed!(3, |x| math::expm1(x))],
             cuda: ["expm1(x)"],
             gradient: |_, y, g| g.times(y + 1.0),
         }
@@ -140,7 +132,7 @@ macro_rules! unary_functions {
         #[doc(alias = "log")]
         Ln ln(Float) -> E {
             example: ["[1.0, 4.0]" => "[N] = [0.0, 1.386294]"],
-            cpu: [f32 => vectors!(4, |x| math::ln(x)), f64 => through_f64!(|x| x.ln())],
+            cpu: [f32 | f64 => framed!(4, |x| math::ln(x))],
             cuda: ["log(x)"],
             gradient: |x, _, g| g.over(x),
         }
@@ -149,7 +141,7 @@ macro_rules! unary_functions {
         #[doc(alias = "log1p")]
         Ln1p ln_1p(Float) -> E {
             example: ["[0.0, 3.0]" => "[N] = [0.0, 1.386294]"],
-            cpu: [f32 => vectors!(4, |x| math::ln_1p(x)), f64 => through_f64!(|x| x.ln_1p())],
+            cpu: [f32 | f64 => framed!(5, |x| math::ln_1p(x))],
             cuda: ["log1p(x)"],
             gradient: |x, _, g| g.over(x + 1.0),
         }
@@ -158,15 +150,7 @@ macro_rules! unary_functions {
         /// The logarithm to base 2.
         Log2 log2(Float) -> E {
             example: ["[0.25, 10.0]" => "[N] = [-2.0, 3.321928]"],
-            cpu: [
-                // The nearest power of two is taken out first, so that its logarithm is exact.
-                f32 => vectors!(5, |x| {
-                    let power = (x.abs() * x.splat(consts::SQRT_2 as f32)).exponent();
-                    let power = power.max(x.splat(-126.0)).min(x.splat(126.0));
-                    math::ln(x.scale(x.splat(0.0) - power)).mul_add(x.splat(consts::LOG2_E as f32), power)
-                }),
-                f64 => through_f64!(|x| x.log2()),
-            ],
+            cpu: [f32 | f64 => framed!(4, |x| math::log2(x))],
             cuda: ["log2(x)"],
             gradient: |x, _, g| g.over(x * consts::LN_2),
         }
@@ -175,7 +159,7 @@ macro_rules! unary_functions {
         /// The sine of an angle in radians.
         Sin sin(Float) -> E {
             example: ["[0.0, 1.0]" => "[N] = [0.0, 0.841471]"],
-            cpu: [f32 => elements!(50, |x| x.sin()), f64 => through_f64!(|x| x.sin())],
+            cpu: [f32 | f64 => framed!(4, |x| math::or_else(math::sin(x), [x; 2], |x, _| x.sin()))],
             cuda: ["sin(x)"],
             gradient: |x, _, g| g.times(x.cos()),
         }
@@ -183,7 +167,7 @@ macro_rules! unary_functions {
         /// The cosine of an angle in radians.
         Cos cos(Float) -> E {
             example: ["[0.0, 1.0]" => "[N] = [1.0, 0.540302]"],
-            cpu: [f32 => elements!(50, |x| x.cos()), f64 => through_f64!(|x| x.cos())],
+            cpu: [f32 | f64 => framed!(4, |x| math::or_else(math::cos(x), [x; 2], |x, _| x.cos()))],
             cuda: ["cos(x)"],
             gradient: |x, _, g| -g.times(x.sin()),
         }
@@ -191,7 +175,7 @@ macro_rules! unary_functions {
         /// The tangent of an angle in radians.
         Tan tan(Float) -> E {
             example: ["[0.0, 1.0]" => "[N] = [0.0, 1.557408]"],
-            cpu: [f32 | f64 => through_f64!(|x| x.tan())],
+            cpu: [f32 | f64 => framed!(4, |x| math::or_else(math::tan(x), [x; 2], |x, _| x.tan()))],
             cuda: ["tan(x)"],
             gradient: |_, y, g| g.times(y.square() + 1.0),
         }
@@ -199,7 +183,7 @@ macro_rules! unary_functions {
         /// The arcsine, in radians.
         Asin asin(Float) -> E {
             example: ["[0.0, 0.25]" => "[N] = [0.0, 0.25268]"],
-            cpu: [f32 | f64 => through_f64!(|x| x.asin())],
+            cpu: [f32 | f64 => framed!(4, |x| math::asin(x))],
             cuda: ["asin(x)"],
             gradient: |x, _, g| g.times((1.0 - x.square()).rsqrt()),
         }
@@ -207,7 +191,7 @@ macro_rules! unary_functions {
         /// The arccosine, in radians.
         Acos acos(Float) -> E {
             example: ["[1.0, 0.25]" => "[N] = [0.0, 1.318116]"],
-            cpu: [f32 | f64 => through_f64!(|x| x.acos())],
+            cpu: [f32 | f64 => framed!(4, |x| math::acos(x))],
             cuda: ["acos(x)"],
             gradient: |x, _, g| -g.times((1.0 - x.square()).rsqrt()),
         }
@@ -215,7 +199,7 @@ macro_rules! unary_functions {
         /// The arctangent, in radians.
         Atan atan(Float) -> E {
             example: ["[0.0, 2.0]" => "[N] = [0.0, 1.107149]"],
-            cpu: [f32 | f64 => through_f64!(|x| x.atan())],
+            cpu: [f32 | f64 => framed!(4, |x| math::atan(x))],
             cuda: ["atan(x)"],
             gradient: |x, _, g| g.over(x.square() + 1.0),
         }
@@ -223,7 +207,7 @@ macro_rules! unary_functions {
         /// The hyperbolic sine.
         Sinh sinh(Float) -> E {
             example: ["[0.0, 1.0]" => "[N] = [0.0, 1.175201]"],
-            cpu: [f32 | f64 => through_f64!(|x| x.sinh())],
+            cpu: [f32 | f64 => framed!(4, |x| math::or_else(math::sinh(x), [x; 2], |x, _| x.sinh()))],
             cuda: ["sinh(x)"],
             gradient: |x, _, g| g.times(x.cosh()),
         }
@@ -231,7 +215,7 @@ macro_rules! unary_functions {
         /// The hyperbolic cosine.
         Cosh cosh(Float) -> E {
             example: ["[0.0, 1.0]" => "[N] = [1.0, 1.543081]"],
-            cpu: [f32 | f64 => through_f64!(|x| x.cosh())],
+            cpu: [f32 | f64 => framed!(3, |x| math::or_else(math::cosh(x), [x; 2], |x, _| x.cosh()))],
             cuda: ["cosh(x)"],
             gradient: |x, _, g| g.times(x.sinh()),
         }
@@ -239,7 +223,7 @@ macro_rules! unary_functions {
         /// The hyperbolic tangent.
         Tanh tanh(Float) -> E {
             example: ["[0.0, 1.0]" => "[N] = [0.0, 0.761594]"],
-            cpu: [f32 => activation!(3, |x| math::tanh(x)), f64 => through_f64!(|x| x.tanh())],
+            cpu: [f32 | f64 => framed!(3, |x| math::tanh(x))],
             cuda: ["tanh(x)"],
             gradient: |_, y, g| g.times(1.0 - y.square()),
         }
@@ -247,7 +231,7 @@ macro_rules! unary_functions {
         /// The error function.
         Erf erf(Float) -> E {
             example: ["[0.0, 1.0]" => "[N] = [0.0, 0.842701]"],
-            cpu: [f32 => vectors!(3, |x| math::erf(x)), f64 => through_f64!(|x| libm::erf(x))],
+            cpu: [f32 | f64 => framed!(4, |x| math::erf(x))],
             cuda: ["erf(x)"],
             gradient: |x, _, g| g.times((-x.square()).exp() * consts::FRAC_2_SQRT_PI),
         }
@@ -255,7 +239,7 @@ macro_rules! unary_functions {
         /// `1 / (1 + exp(-x))`.
         Sigmoid sigmoid(Float) -> E {
             example: ["[0.0, 1.0]" => "[N] = [0.5, 0.731059]"],
-            cpu: [f32 => activation!(3, |x| math::sigmoid(x)), f64 => through_f64!(|x| scalar::sigmoid(x))],
+            cpu: [f32 | f64 => framed!(3, |x| math::sigmoid(x))],
             cuda: ["V(1) / (V(1) + exp(-x))"],
             gradient: |_, y, g| g.times(y * (1.0 - y)),
         }
@@ -263,10 +247,7 @@ macro_rules! unary_functions {
         /// The exact GELU, `x * (1 + erf(x / sqrt(2))) / 2`.
         Gelu gelu(Float) -> E {
             example: ["[-1.0, 1.0]" => "[N] = [-0.158655, 0.841345]"],
-            cpu: [
-                f32 => activation!(3, |x| math::gelu(x)),
-                f64 => through_f64!(|x| scalar::gated(x, 0.5 * libm::erfc(-x * consts::FRAC_1_SQRT_2))),
-            ],
+            cpu: [f32 | f64 => framed!(3, |x| math::gelu(x))],
             cuda: ["op_mul_unless_zero(normal_below(x), x)"],
             // Here and in the next two, a bell curve that has fallen to 0 outweighs an `x` that has grown to infinity.
             gradient: |x, _, g| {
@@ -279,10 +260,7 @@ macro_rules! unary_functions {
         /// The approximation of GELU by `tanh`, which GPT-2 uses.
         GeluTanh gelu_tanh(Float) -> E {
             example: ["[-1.0, 1.0]" => "[N] = [-0.158808, 0.841192]"],
-            cpu: [
-                f32 => activation!(3, |x| math::gelu_tanh(x)),
-                f64 => through_f64!(|x| scalar::gated(x, scalar::sigmoid(x * (math::GELU_TANH[0] + math::GELU_TANH[1] * x * x)))),
-            ],
+            cpu: [f32 | f64 => framed!(3, |x| math::gelu_tanh(x))],
             cuda: ["op_mul_unless_zero(op_sigmoid(V(1.59576912160573071176) * (x + V(0.044715) * x * x * x)), x)"],
             gradient: |x, _, g| {
                 // The function is `x * sigmoid(u)`, where `u` is twice the argument of the tanh.
@@ -295,10 +273,7 @@ macro_rules! unary_functions {
         /// `x * sigmoid(x)`.
         Silu silu(Float) -> E {
             example: ["[-1.0, 1.0]" => "[N] = [-0.268941, 0.731059]"],
-            cpu: [
-                f32 => activation!(3, |x| math::silu(x)),
-                f64 => through_f64!(|x| scalar::gated(x, scalar::sigmoid(x))),
-            ],
+            cpu: [f32 | f64 => framed!(3, |x| math::silu(x))],
             cuda: ["op_mul_unless_zero(op_sigmoid(x), x)"],
             gradient: |x, _, g| {
                 let gate = x.sigmoid();
@@ -309,10 +284,7 @@ macro_rules! unary_functions {
         /// `ln(1 + exp(x))`, without overflow.
         Softplus softplus(Float) -> E {
             example: ["[1.0, 100.0]" => "[N] = [1.313262, 100.0]"],
-            cpu: [
-                f32 => vectors!(6, |x| math::softplus(x)),
-                f64 => through_f64!(|x| x.max(0.0) + (-x.abs()).exp().ln_1p()),
-            ],
+            cpu: [f32 | f64 => framed!(6, |x| math::softplus(x))],
             cuda: ["op_relu(x) + log1p(exp(-fabs(x)))"],
             gradient: |x, _, g| g.times(x.sigmoid()),
         }
@@ -321,7 +293,7 @@ macro_rules! unary_functions {
         #[doc(alias = "isnan")]
         IsNan is_nan(Element) -> bool {
             example: ["[1.0, f32::NAN]" => "[N; bool] = [false, true]"],
-            cpu: [f32 | f64 | i64 | u8 => elements!(4, |x| Number::is_nan(x))],
+            cpu: [f32 | f64 | i64 | i32 | u8 => arrays!(|x| Number::is_nan(x))],
             cuda: ["x != x"],
         }
 
@@ -329,7 +301,7 @@ macro_rules! unary_functions {
         #[doc(alias = "isfinite")]
         IsFinite is_finite(Element) -> bool {
             example: ["[1.0, f32::INFINITY]" => "[N; bool] = [true, false]"],
-            cpu: [f32 | f64 | i64 | u8 => elements!(4, |x| x.minus(x) == E::ZERO)],
+            cpu: [f32 | f64 | i64 | i32 | u8 => arrays!(|x| x.minus(x) == E::ZERO)],
             cuda: ["fabs(x) < greatest<V>()", "true"],
         }
 
@@ -337,7 +309,7 @@ macro_rules! unary_functions {
         /// exact, and keeps squares within range.
         UnitScale unit_scale(Float) -> E {
             example: [],
-            cpu: [f32 | f64 => elements!(8, |x| unit_scale(x))],
+            cpu: [f32 | f64 => light!(2, |x| math::unit_scale(x))],
             cuda: ["unit_scale(x)"],
             gradient: |_, _, g| g.constant(0.0),
         }

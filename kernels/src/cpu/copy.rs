@@ -10,7 +10,7 @@ use crate::{Array, Element, Layout, Result, Scalar};
 /// Elements per tile: a transposing tile of 64 by 64 keeps both sides in the first-level cache.
 const BLOCK: usize = 4096;
 
-/// Also casts, to or from the type that the narrower side widens to.
+/// Also casts.
 pub(crate) fn copy(out: &mut Array, x: &Array) -> Result<()> {
     copy_into(out, &{ *out.layout() }, x)
 }

@@ -1,14 +1,10 @@
 //! Matrices in raw memory, and the one routine that moves and converts them.
 
-use half::f16;
-use half::slice::HalfFloatSliceExt;
-
-use super::number::{Number, widened};
-use super::prefetch;
-use super::simd::{each_vector, vectorize};
-use crate::dtype::with_element;
+use super::number::Number;
+use super::simd::vectorize;
+use super::{convert, prefetch};
 use crate::plan::Matrix;
-use crate::{Array, DType, Element};
+use crate::{Array, DType};
 
 /// The address, element type and strides of a matrix. Its size travels apart from it.
 #[derive(Clone, Copy)]
@@ -78,8 +74,7 @@ impl Grid {
     }
 }
 
-/// Copies a matrix of `size` rows and columns, and casts it if the types differ. A narrow source type can only
-/// be cast to the type it widens to, and half precision also to `f64`.
+/// Copies a matrix of `size` rows and columns, and casts it if the types differ.
 ///
 /// # Safety
 ///
@@ -91,141 +86,111 @@ pub(crate) unsafe fn transfer(mut to: Grid, mut from: Grid, mut size: [usize; 2]
     } else if size[1] == 1 || (to.column != 1 && to.row == 1 && size[0] > 1) {
         (to, from, size) = (to.transposed(), from.transposed(), [size[1], size[0]]);
     }
-    let routine: unsafe fn(Grid, Grid, [usize; 2]) = match (from.dtype, to.dtype) {
-        (a, b) if a == b => match a.size() {
-            4 => copy_words,
-            8 => convert::<i64, i64>,
-            2 => copy_halves,
-            _ => convert::<u8, u8>,
-        },
-        (DType::F16, DType::F64) => convert::<f16, f64>,
-        (DType::BF16, DType::F64) => convert::<half::bf16, f64>,
-        (DType::F16, _) | (DType::F32, DType::F16) if to.column == 1 && from.column == 1 => convert_f16,
-        (DType::F16, _) => convert::<f16, f32>,
-        (DType::BF16, _) => convert::<half::bf16, f32>,
-        (DType::I32, _) => convert::<i32, i64>,
-        (DType::U8, _) => convert::<u8, i64>,
-        (DType::F32, DType::F16) => round_to_f16,
-        (DType::F32, DType::BF16) => round_to_bf16,
-        (DType::F32, target) => with_element!(target, E => convert::<f32, E>),
-        (DType::F64, target) => with_element!(target, E => convert::<f64, E>),
-        (DType::I64, target) => with_element!(target, E => convert::<i64, E>),
-        (DType::Bool, target) => with_element!(target, E => convert::<u8, E>),
-    };
-    let wide = widened(from.dtype);
-    assert!(
-        from.dtype == to.dtype
-            || from.dtype == wide
-            || to.dtype == wide
-            || (wide, to.dtype) == (DType::F32, DType::F64)
-    );
     // SAFETY: the routine matches the element types, and the caller vouches for the rest.
-    unsafe { routine(to, from, size) }
-}
-
-/// Applies `cast` to each element. As [`transfer`], with element types of the sizes of `A` and `B`.
-#[inline(always)]
-unsafe fn each<A: Copy, B>(
-    mut to: Grid,
-    mut from: Grid,
-    [mut rows, mut columns]: [usize; 2],
-    cast: impl Fn(A) -> B,
-) {
-    if columns < 8 && rows > columns {
-        (to, from, rows, columns) = (to.transposed(), from.transposed(), columns, rows);
-    }
-    for row in 0..rows {
-        let (target, source) = (to.row_start::<B>(row), from.row_start::<A>(row));
-        for column in 0..columns {
-            // SAFETY: the position lies inside both matrices.
-            unsafe { target.add(column * to.column).write(cast(source.add(column * from.column).read())) };
+    unsafe {
+        match to.dtype.size() {
+            _ if to.dtype != from.dtype => cast(to, from, size),
+            4 => copy::<u32, 16, 4>(to, from, size),
+            8 => copy::<u64, 8, 2>(to, from, size),
+            2 => copy::<u16, 32, 8>(to, from, size),
+            _ => copy::<u8, 64, 16>(to, from, size),
         }
     }
 }
 
-unsafe fn convert<A: Element, B: Element>(to: Grid, from: Grid, size: [usize; 2]) {
-    // SAFETY: as for `transfer`.
-    unsafe { each(to, from, size, |element: A| B::from_scalar(element.to_scalar())) }
-}
-
-/// From `f32`, which needs none of the care that [`Element::from_scalar`] takes to round once.
-unsafe fn round_to_f16(to: Grid, from: Grid, size: [usize; 2]) {
-    // SAFETY: as for `transfer`.
-    unsafe { each(to, from, size, f16::from_f32) }
-}
-
-/// As [`round_to_f16`].
-unsafe fn round_to_bf16(to: Grid, from: Grid, size: [usize; 2]) {
-    // SAFETY: as for `transfer`.
-    unsafe { each(to, from, size, half::bf16::from_f32) }
-}
-
-unsafe fn copy_halves(to: Grid, from: Grid, size: [usize; 2]) {
-    // SAFETY: as for `transfer`.
-    unsafe { each(to, from, size, |bits: u16| bits) }
-}
-
-/// Rows of adjacent elements, between `f16` and `f32`, with the processor's instructions for that.
-unsafe fn convert_f16(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
-    use std::slice::{from_raw_parts, from_raw_parts_mut};
-    for row in 0..rows {
-        // SAFETY: as for `transfer`.
-        unsafe {
-            if to.dtype == DType::F16 {
-                from_raw_parts_mut(to.row_start::<f16>(row), columns)
-                    .convert_from_f32_slice(from_raw_parts(from.row_start(row), columns));
-            } else {
-                from_raw_parts(from.row_start::<f16>(row), columns)
-                    .convert_to_f32_slice(from_raw_parts_mut(to.row_start(row), columns));
+/// As [`transfer`], between two types. A side whose rows are not long slices passes through a buffer in which they are.
+unsafe fn cast(to: Grid, from: Grid, size @ [rows, columns]: [usize; 2]) {
+    const PIECE: usize = 2048;
+    let run = convert::between(from.dtype, to.dtype);
+    // SAFETY: as for `transfer`. Each piece lies inside both matrices, and fits the buffers.
+    unsafe {
+        if (to.column, from.column) == (1, 1) && (columns >= 16 || rows == 1) {
+            return run(to, from, size);
+        }
+        let mut buffers = std::mem::MaybeUninit::<[[u64; PIECE]; 2]>::uninit();
+        let [read, written] = [0, PIECE].map(|at| buffers.as_mut_ptr().cast::<u64>().add(at).cast());
+        // A source that lies the other way is taken in squares, which use the whole of each cache line.
+        let width = columns.min(if from.row == 1 && rows >= 32 { PIECE / 32 } else { PIECE });
+        for row in (0..rows).step_by(PIECE / width) {
+            for column in (0..columns).step_by(width) {
+                let size = [(PIECE / width).min(rows - row), width.min(columns - column)];
+                let (to, from) = (to.at(row, column), from.at(row, column));
+                let near = |grid: Grid, start| Grid { start, row: size[1], column: 1, ..grid };
+                let source = if from.is_flat(size) { near(from, from.start) } else { near(from, read) };
+                if source.start == read {
+                    transfer(source, from, size);
+                }
+                if to.is_flat(size) {
+                    run(to, source, [1, size[0] * size[1]]);
+                } else if to.column == 1 && size[1] >= 16 {
+                    run(to, source, size);
+                } else {
+                    run(near(to, written), source, [1, size[0] * size[1]]);
+                    transfer(to, near(to, written), size);
+                }
             }
         }
     }
 }
 
-/// Four-byte elements, which are worth a loop for each common pattern of strides.
-unsafe fn copy_words(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
-    // SAFETY: as for `transfer`; every loop stays inside `rows` and `columns`, and vectors only move bits.
+/// As [`transfer`], for elements that are moved as `W`. A cache line holds `LINE` of them, and a quarter of it `PART`.
+unsafe fn copy<W: Copy, const LINE: usize, const PART: usize>(to: Grid, from: Grid, size: [usize; 2]) {
+    let [rows, columns] = size;
+    // SAFETY: as for `transfer`; every loop stays inside `rows` and `columns`.
     unsafe {
         match (to.column, from.column) {
-            (1, 1) if columns >= 16 => vectorize!(f32, |_zero| copy_rows::<16>(to, from, rows, columns)),
-            (1, 1) if columns >= 4 => copy_rows::<4>(to, from, rows, columns),
-            (1, 0) => vectorize!(f32, |zero| for row in 0..rows {
-                let (to, value) = (to.row_start::<f32>(row), zero.splat(*from.row_start(row)));
-                each_vector!(zero, columns, |at, n| value.store(to.add(at), n));
-            }),
+            (1, 1) if columns >= LINE => vectorize!(f32, |_zero| copy_rows::<W, LINE>(to, from, size)),
+            (1, 1) if columns >= PART => copy_rows::<W, PART>(to, from, size),
+            (1, 1) if columns >= 4 => copy_rows::<W, 4>(to, from, size),
+            (1, 0) if columns >= LINE => vectorize!(f32, |_zero| fill_rows::<W, LINE>(to, from, size)),
+            (1, 0) if columns >= PART => fill_rows::<W, PART>(to, from, size),
             #[cfg(target_arch = "x86_64")]
-            (1, _) if from.row == 1 && super::transpose::accepts([rows, columns]) => {
-                super::transpose::transpose(to, from, [rows, columns]);
+            (1, 2..) if from.row == 1 && super::transpose::accepts::<W>(size) => {
+                super::transpose::transpose::<W, PART>(to, from, size);
             }
             // A constant stride lets the compiler use vectors. This one is common in convolution and pooling.
-            (1, 2) if columns >= 8 => vectorize!(f32, |_zero| for row in 0..rows {
-                let (to, from) = (to.row_start::<u32>(row), from.row_start::<u32>(row));
+            (1, 2) if columns > 8 => vectorize!(f32, |_zero| for row in 0..rows {
+                let (to, from) = (to.row_start::<W>(row), from.row_start::<W>(row));
                 for at in (0..columns).step_by(8).map(|at| at.min(columns - 8)) {
-                    let run = from.add(2 * at).cast::<[u32; 15]>().read();
+                    let run = from.add(2 * at).cast::<[W; 15]>().read();
                     to.add(at)
-                        .cast::<[u32; 8]>()
+                        .cast::<[W; 8]>()
                         .write([run[0], run[2], run[4], run[6], run[8], run[10], run[12], run[14]]);
                 }
             }),
-            _ => convert::<i32, i32>(to, from, [rows, columns]),
+            _ if columns < 8 && rows > columns => {
+                copy_each::<W>(to.transposed(), from.transposed(), [columns, rows]);
+            }
+            _ => copy_each::<W>(to, from, size),
         }
     }
 }
 
-/// Copies rows of at least `N` adjacent words, `N` at a time. A row's last piece overlaps the one before, since
+#[inline(never)]
+unsafe fn copy_each<W: Copy>(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
+    for row in 0..rows {
+        let (target, source) = (to.row_start::<W>(row), from.row_start::<W>(row));
+        for column in 0..columns {
+            // SAFETY: the position lies inside both matrices.
+            unsafe { *target.add(column * to.column) = *source.add(column * from.column) };
+        }
+    }
+}
+
+/// Copies rows of at least `N` adjacent elements, `N` at a time. A row's last piece overlaps the one before, since
 /// masked stores are slow on some processors.
 #[inline(always)]
-unsafe fn copy_rows<const N: usize>(to: Grid, from: Grid, rows: usize, columns: usize) {
+unsafe fn copy_rows<W: Copy, const N: usize>(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
     let lead = |grid: Grid| prefetch::lead(grid, columns);
     // The processor foresees stores to one long run by itself.
     let leads = (lead(from), (rows > 1 && to.row > 2 * columns).then(|| lead(to)));
     for row in 0..rows {
-        let (to, from) = (to.row_start::<u32>(row), from.row_start::<u32>(row));
+        let (to, from) = (to.row_start::<W>(row), from.row_start::<W>(row));
         // SAFETY: as for `transfer`; each piece ends within its row.
-        let copy = |at: usize| unsafe { *to.add(at).cast::<[u32; N]>() = *from.add(at).cast::<[u32; N]>() };
+        let copy = |at: usize| unsafe { *to.add(at).cast::<[W; N]>() = *from.add(at).cast::<[W; N]>() };
         let mut at = 0;
         while at + N < columns {
-            if N == 16 {
+            if size_of::<[W; N]>() == prefetch::LINE {
                 prefetch::near(from.wrapping_add(at + leads.0));
                 leads.1.inspect(|lead| prefetch::near(to.wrapping_add(at + lead)));
             }
@@ -234,5 +199,20 @@ unsafe fn copy_rows<const N: usize>(to: Grid, from: Grid, rows: usize, columns: 
         }
         prefetch::near(from.wrapping_add(at + leads.0));
         copy(columns - N);
+    }
+}
+
+/// As [`copy_rows`], from rows that each repeat one element.
+#[inline(always)]
+unsafe fn fill_rows<W: Copy, const N: usize>(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
+    for row in 0..rows {
+        // SAFETY: as for `transfer`; each piece ends within its row.
+        unsafe {
+            let (to, piece) = (to.row_start::<W>(row), [*from.row_start::<W>(row); N]);
+            for at in (0..columns - N).step_by(N) {
+                *to.add(at).cast() = piece;
+            }
+            *to.add(columns - N).cast() = piece;
+        }
     }
 }

@@ -7,6 +7,7 @@
 mod along;
 mod attention;
 mod backend;
+mod convert;
 mod copy;
 mod factor;
 mod fused;
@@ -22,13 +23,11 @@ mod prefetch;
 mod product;
 mod random;
 mod rows;
-mod scalar;
 mod screen;
 mod simd;
 mod streaming_stores;
 #[cfg(target_arch = "x86_64")]
 mod transpose;
-mod unit_scale;
 mod walk;
 
 pub(crate) use along::along_axis;

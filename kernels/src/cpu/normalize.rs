@@ -1,12 +1,11 @@
 //! Softmax, layer norm and RMS norm: a few passes over a row while it is in cache.
 
 use super::copy::widen;
-use super::math::Exponential;
+use super::math::{Exponential, unit_scale};
 use super::number::Real;
 use super::prefetch;
 use super::rows::{Lanes, Rows, for_rows};
 use super::simd::{Four, MAX_LANES, Vector, each_group, vectorize};
-use super::unit_scale::unit_scale;
 use crate::{Array, DType, LEAST_MEAN_SQUARE, Result, origin_samples};
 
 /// Sums `$term`, a vector that is 0 past `$n` lanes, over `0..$len`. Blocks keep a long sum accurate. As in
@@ -264,5 +263,7 @@ unsafe fn scaling_of<T: Real, V: Vector<T>>(
 
 #[cold]
 fn shrink_for<T: Real>(row: &[T], eps: f64) -> T {
-    unit_scale(T::of(row.iter().fold(eps.sqrt(), |peak, x| peak.max(x.to_f64().abs()))))
+    let peak = T::of(row.iter().fold(eps.sqrt(), |peak, x| peak.max(x.to_f64().abs())));
+    // SAFETY: every processor has the baseline.
+    unit_scale(unsafe { T::Baseline::zero() }.splat(peak)).head()
 }

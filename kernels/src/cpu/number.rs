@@ -1,7 +1,7 @@
-//! The four types that the CPU computes in. Narrower element types widen to one of them.
+//! The types that the CPU computes in. Narrower element types widen to one of them.
 
 use super::math::Exponential;
-use super::simd::{Portable, Vector};
+use super::simd::{Floats, Portable, Precision, Vector};
 use crate::{DType, Element, Scalar};
 
 /// The type that elements of `dtype` are computed in. `bool` is computed as bytes that hold 0 or 1.
@@ -21,6 +21,20 @@ macro_rules! with_number {
     };
 }
 pub(crate) use with_number;
+
+/// The type in which an element-wise program holds values of `dtype`. Only half precision is widened.
+#[inline]
+pub(crate) fn held(dtype: DType) -> DType {
+    if matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype }
+}
+
+/// Runs `$body` with `$T` bound to the [`Number`] in which `$dtype` is [`held`].
+macro_rules! with_held {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        $crate::dtype::with_element!(@ $dtype, $T, $body, F32 | F16 | BF16 => f32, F64 => f64, I64 => i64, I32 => i32, U8 | Bool => u8)
+    };
+}
+pub(crate) use with_held;
 
 /// A type to compute in. Integers wrap.
 pub(crate) trait Number: Element {
@@ -61,7 +75,15 @@ pub(crate) trait Number: Element {
 }
 
 /// A floating-point [`Number`].
-pub(crate) trait Real: Number<Baseline: Exponential, Avx2: Exponential, Avx512: Exponential> {}
+pub(crate) trait Real:
+    Precision
+    + Number<
+        Baseline: Floats<Self> + Exponential,
+        Avx2: Floats<Self> + Exponential,
+        Avx512: Floats<Self> + Exponential,
+    >
+{
+}
 
 impl Real for f32 {}
 impl Real for f64 {}
@@ -96,8 +118,8 @@ macro_rules! number {
     (real $ty:ty, $held:ident, $widest:ident, $vectors:tt) => {
         number!($ty, $held, $widest, $vectors, |a, b, c| a + b, a - b, a * b, a / b, a.mul_add(b, c));
     };
-    (integer $ty:ty, $held:ident, $vector:ty) => {
-        number!($ty, $held, Baseline, [$vector, $vector, $vector], |a, b, c| a.wrapping_add(b), a.wrapping_sub(b),
+    (integer $ty:ty, $held:ident, $baseline:ty, $avx2:ty) => {
+        number!($ty, $held, Avx2, [$baseline, $avx2, $avx2], |a, b, c| a.wrapping_add(b), a.wrapping_sub(b),
             a.wrapping_mul(b), if b == 0 { 0 } else { a.wrapping_div(b) }, a.times(b).plus(c));
     };
 }
@@ -105,11 +127,16 @@ macro_rules! number {
 /// NEON has a fused multiply-add; x86-64's baseline would call a function for it.
 const BASELINE_FUSES: bool = cfg!(target_arch = "aarch64");
 type BaselineF32 = Portable<f32, 4, BASELINE_FUSES>;
+type BaselineF64 = Portable<f64, 2, BASELINE_FUSES>;
 
 #[cfg(target_arch = "x86_64")]
 number!(real f32, F32, Avx512, [BaselineF32, super::simd::x86::F32x8, super::simd::x86::F32x16]);
 #[cfg(not(target_arch = "x86_64"))]
 number!(real f32, F32, Baseline, [BaselineF32, BaselineF32, BaselineF32]);
-number!(real f64, F64, Avx2, [Portable<f64, 2, BASELINE_FUSES>, Portable<f64, 4, true>, Portable<f64, 4, true>]);
-number!(integer i64, I64, Portable<i64, 2, false>);
-number!(integer u8, Bool, Portable<u8, 16, false>);
+#[cfg(target_arch = "x86_64")]
+number!(real f64, F64, Avx512, [BaselineF64, super::simd::x86::F64x4, super::simd::x86::F64x8]);
+#[cfg(not(target_arch = "x86_64"))]
+number!(real f64, F64, Baseline, [BaselineF64, BaselineF64, BaselineF64]);
+number!(integer i64, I64, Portable<i64, 2, false>, Portable<i64, 4, false>);
+number!(integer i32, I32, Portable<i32, 4, false>, Portable<i32, 8, false>);
+number!(integer u8, Bool, Portable<u8, 16, false>, Portable<u8, 16, false>);

@@ -35,11 +35,12 @@ fn hint<const LEVEL: i32>(_address: *const i8) {
     }
 }
 
-/// How many four-byte elements ahead to fetch while copying a matrix row by row. That is two kilobytes: further
+/// How many elements ahead to fetch while copying a matrix row by row. That is two kilobytes: further
 /// along a long row, or a few short rows down.
 #[inline(always)]
 pub(crate) fn lead(grid: Grid, columns: usize) -> usize {
-    if columns > 512 { 512 } else { grid.row << (9 - columns.ilog2()) }
+    let bits = 11 - grid.dtype.size().ilog2();
+    if columns > 1 << bits { 1 << bits } else { grid.row << (bits - columns.ilog2()) }
 }
 
 /// A few runs of memory to fetch side by side, a little with each vector that a loop computes.

@@ -1,4 +1,4 @@
-//! Copies four-byte elements from a matrix whose columns are slices to one whose rows are, on x86-64.
+//! Copies elements from a matrix whose columns are slices to one whose rows are, on x86-64.
 
 use std::arch::x86_64::*;
 
@@ -11,30 +11,34 @@ const LARGE: std::ops::RangeInclusive<usize> = 64..=256;
 
 /// Whether [`transpose`] takes a matrix of this size.
 #[inline]
-pub(super) fn accepts([rows, columns]: [usize; 2]) -> bool {
-    rows >= 4 && columns >= 8 && Isa::current() >= Isa::Avx2
+pub(super) fn accepts<W>([rows, columns]: [usize; 2]) -> bool {
+    rows * size_of::<W>() >= 16 && columns * size_of::<W>() >= 32 && Isa::current() >= Isa::Avx2
 }
 
 /// # Safety
 ///
-/// As for [`transfer`], and [`accepts`] must hold.
-pub(super) unsafe fn transpose(to: Grid, mut from: Grid, size @ [rows, columns]: [usize; 2]) {
+/// As for [`transfer`], and [`accepts`] must hold. `N` elements of type `W` must make 16 bytes.
+pub(super) unsafe fn transpose<W, const N: usize>(
+    to: Grid,
+    mut from: Grid,
+    size @ [rows, columns]: [usize; 2],
+) {
     // SAFETY: the caller vouches for both matrices, and the stage holds every column of `from`.
     unsafe {
-        if rows.min(columns) >= 16 && Isa::current() == Isa::Avx512 {
+        if N == 4 && rows.min(columns) >= 16 && Isa::current() == Isa::Avx512 {
             return by_squares(wide, [16, 16], to, from, size);
         }
         // Columns that lie far apart are first brought together, which reads memory in long runs. The padding
         // keeps them out of each other's cache sets.
         let staged = LARGE.contains(&rows) && LARGE.contains(&columns) && from.column > 2 * rows;
-        let column = rows.next_multiple_of(32) + 16;
-        let stage = if staged { Scratch::of::<f32>(columns * column).ok() } else { None };
+        let column = rows.next_multiple_of(8 * N) + 4 * N;
+        let stage = if staged { Scratch::of::<W>(columns * column).ok() } else { None };
         if let Some(stage) = &stage {
             let near = Grid { start: stage.start(), column, ..from };
             transfer(near.transposed(), from.transposed(), [columns, rows]);
             from = near;
         }
-        by_squares(narrow, [4, 8], to, from, size);
+        by_squares(narrow::<W, N>, [N, 2 * N], to, from, size);
     }
 }
 
@@ -60,35 +64,47 @@ unsafe fn by_squares(
 
 /// # Safety
 ///
-/// The processor must have AVX2, and both matrices must be valid at this size: a multiple of 4 by 8.
+/// The processor must have AVX2, and both matrices must be valid at this size: a multiple of `N` by `2 * N`.
 #[target_feature(enable = "avx2")]
-unsafe fn narrow(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
+unsafe fn narrow<W, const N: usize>(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
     // The inner loop runs along the longer side; in a square, that writes the output in order.
-    let (down, across) = ((rows / 4, 4, 4 * to.row), (columns / 8, 8 * from.column, 8));
+    let (down, across) = ((rows / N, N, N * to.row), (columns / (2 * N), 2 * N * from.column, 2 * N));
     let (outer, inner) = if columns >= rows / 2 { (down, across) } else { (across, down) };
     let (to_row, from_column) = (to.row, from.column);
     let far_apart = to_row > 2 * columns;
+    let interleave = |a, b| match N {
+        2 => (_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)),
+        4 => (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)),
+        8 => (_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b)),
+        _ => (_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)),
+    };
     for line in 0..outer.0 {
         for at in 0..inner.0 {
-            // SAFETY: four rows by eight columns from here lie inside both matrices.
+            // SAFETY: that many rows and columns from here lie inside both matrices.
             unsafe {
-                let from = from.start.cast::<f32>().add(line * outer.1 + at * inner.1);
-                let to = to.start.cast::<f32>().add(line * outer.2 + at * inner.2);
+                let from = from.start.cast::<W>().add(line * outer.1 + at * inner.1);
+                let to = to.start.cast::<W>().add(line * outer.2 + at * inner.2);
                 if far_apart {
-                    let below = to.wrapping_add((4 + at % 2 * 2) * to_row);
-                    prefetch::near(below);
-                    prefetch::near(below.wrapping_add(to_row));
+                    (0..N / 2)
+                        .for_each(|i| prefetch::near(to.wrapping_add((N + at % 2 * (N / 2) + i) * to_row)));
                 }
                 // Loading by halves does the cross-lane part of the transpose without the shuffle unit.
-                let pair =
-                    |i: usize| _mm256_loadu2_m128(from.add((i + 4) * from_column), from.add(i * from_column));
-                let (a, b, c, d) = (pair(0), pair(1), pair(2), pair(3));
-                let (low, high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
-                let (next_low, next_high) = (_mm256_unpacklo_ps(c, d), _mm256_unpackhi_ps(c, d));
-                _mm256_storeu_ps(to, _mm256_shuffle_ps::<0x44>(low, next_low));
-                _mm256_storeu_ps(to.add(to_row), _mm256_shuffle_ps::<0xEE>(low, next_low));
-                _mm256_storeu_ps(to.add(2 * to_row), _mm256_shuffle_ps::<0x44>(high, next_high));
-                _mm256_storeu_ps(to.add(3 * to_row), _mm256_shuffle_ps::<0xEE>(high, next_high));
+                let mut block = [_mm256_setzero_si256(); N];
+                for (i, pair) in block.iter_mut().enumerate() {
+                    *pair = _mm256_loadu2_m128i(
+                        from.add((i + N) * from_column).cast(),
+                        from.add(i * from_column).cast(),
+                    );
+                }
+                for _ in 0..N.ilog2() {
+                    let old = block;
+                    for i in 0..N / 2 {
+                        (block[2 * i], block[2 * i + 1]) = interleave(old[i], old[i + N / 2]);
+                    }
+                }
+                for (i, row) in block.into_iter().enumerate() {
+                    _mm256_storeu_si256(to.add(i * to_row).cast(), row);
+                }
             }
         }
     }

@@ -5,6 +5,7 @@
 
 use super::forms::Frame;
 use super::loops;
+use crate::cpu::number::held;
 use crate::{Binary, DType, Instr, Reg, Unary};
 
 /// An activation and the steps around it, as one loop.
@@ -18,8 +19,9 @@ pub(super) struct Framed {
 impl Framed {
     /// The largest such loop that ends with step `last`. It takes in only steps that are `spare`.
     pub(super) fn ending(steps: &[(Instr, DType)], last: Reg, spare: impl Fn(Reg) -> bool) -> Option<Self> {
-        // These steps have their operands' type, so if the last is `f32`, all are.
-        if steps[usize::from(last)].1 != DType::F32 {
+        // These steps have their operands' type, so all have that of the last.
+        let dtype = steps[usize::from(last)].1;
+        if !dtype.is_float() {
             return None;
         }
         let instr = |step: Reg| Some(steps[usize::from(step)].0).filter(|_| step == last || spare(step));
@@ -38,7 +40,7 @@ impl Framed {
         };
         affine(last).find_map(|(step, [c, d])| {
             let Some(Instr::Unary(op, argument)) = instr(step) else { return None };
-            if !loops::unary(op, DType::F32).is_activation {
+            if !loops::unary(op, held(dtype)).takes_frame {
                 return None;
             }
             let (x, [a, b]) = affine(argument).max_by_key(|(_, taken)| taken.iter().flatten().count())?;

@@ -6,7 +6,7 @@ use super::activation::Framed;
 use super::fold::Pairing;
 use super::forms::{Frame, Loop, Routine};
 use super::loops;
-use crate::cpu::number::widened;
+use crate::cpu::number::held;
 use crate::cpu::simd::MAX_LANES;
 use crate::cpu::walk::Walk;
 use crate::{Binary, DType, Instr, MAX_STEPS, Reg, Scalar, Unary};
@@ -72,7 +72,7 @@ impl Outcome {
         let last = (steps.len() - 1) as Reg;
         if let (true, (Instr::Binary(Binary::MulUnlessZero, a, b), dtype)) =
             (summed, steps[usize::from(last)])
-            && widened(dtype) == DType::F32
+            && held(dtype) == DType::F32
         {
             return Self { steps: [a, b], pairing: Some(Pairing::ProductUnlessZero) };
         }
@@ -169,13 +169,13 @@ impl Code {
     }
 
     fn choose(&mut self, steps: &[(Instr, DType)], at: usize) -> Action {
-        let wide = |value: Reg| widened(steps[usize::from(value)].1);
+        let wide = |value: Reg| held(steps[usize::from(value)].1);
         // Taking in a step that others read, or that is computed for one vector only, would add work.
         let spare = |step: Reg| matches!(self.ops[usize::from(step)], Op { readers: 1, varies: true, .. });
         if self.ops[at].from_unary <= 2
             && let Some(Framed { op, x, frame }) = Framed::ending(steps, at as Reg, spare)
         {
-            let mut routine = loops::unary(op, DType::F32);
+            let mut routine = loops::unary(op, wide(x));
             routine.cost += u8::from(frame != [None; 4]);
             return self.run(at, routine, [x; 3], frame);
         }
@@ -230,7 +230,7 @@ impl Code {
         let mut free = ArrayVec::<(u32, usize), ROOM>::new();
         for at in 0..self.ops.len() {
             let Op { action, dtype, .. } = self.ops[at];
-            let size = widened(dtype).size();
+            let size = held(dtype).size();
             let frame = if let Action::Run(.., frame) = action { frame } else { [None; 4] };
             let (len, arguments) = match &action {
                 Action::Skip => continue,
@@ -253,7 +253,7 @@ impl Code {
                 let op = &mut self.ops[usize::from(argument)];
                 op.uses -= 1;
                 if op.uses == 0 && op.action.computes() {
-                    free.push((op.buffer, widened(op.dtype).size()));
+                    free.push((op.buffer, held(op.dtype).size()));
                 }
             }
         }

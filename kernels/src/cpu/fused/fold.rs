@@ -52,7 +52,6 @@ pub(super) fn choose<T: Number>(reduce: Reduce, pairing: Option<Pairing>, along_
     match reduce {
         Reduce::Max => of::<T, MAX>(along_rows),
         Reduce::Min => of::<T, MIN>(along_rows),
-        _ if const { matches!(T::HELD, DType::Bool) } => unreachable!("bool has no arithmetic"),
         Reduce::Prod => of::<T, PRODUCT>(along_rows),
         _ if const { matches!(T::HELD, DType::F32) } && pairing == Some(Pairing::SquaredGap) => {
             of::<T, SUM_OF_SQUARED_GAPS>(along_rows)
@@ -60,7 +59,7 @@ pub(super) fn choose<T: Number>(reduce: Reduce, pairing: Option<Pairing>, along_
         _ if const { matches!(T::HELD, DType::F32) } && pairing == Some(Pairing::ProductUnlessZero) => {
             of::<T, SUM_OF_PRODUCTS_UNLESS_ZERO>(along_rows)
         }
-        _ if pairing.is_some() => of::<T, SUM_OF_PRODUCTS>(along_rows),
+        _ if const { T::HELD.is_float() } && pairing.is_some() => of::<T, SUM_OF_PRODUCTS>(along_rows),
         Reduce::Sum | Reduce::Mean => of::<T, SUM>(along_rows),
     }
 }

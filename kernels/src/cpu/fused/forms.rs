@@ -3,6 +3,7 @@
 //! In a form, `E` is the type that is computed in, and `out!()` that of the result. A cost is the work for one element, in
 //! additions of `f32`.
 
+use crate::cpu::number::Number;
 use crate::cpu::prefetch::Streams;
 use crate::cpu::simd::Vector;
 
@@ -36,7 +37,7 @@ pub(super) type Loop = unsafe fn(&Call<'_>) -> bool;
 pub(super) struct Call<'a> {
     pub(super) out: *mut u8,
     pub(super) arguments: [Value; 3],
-    /// Only an activation looks at this.
+    /// Only a `framed!` loop looks at this.
     pub(super) frame: &'a Frame<Value>,
     pub(super) len: usize,
     pub(super) ahead: &'a Streams,
@@ -50,7 +51,7 @@ pub(super) struct Routine {
     pub(super) run: Loop,
     pub(super) cost: u8,
     /// Whether it applies [`Call::frame`].
-    pub(super) is_activation: bool,
+    pub(super) takes_frame: bool,
 }
 
 macro_rules! routine {
@@ -60,7 +61,7 @@ macro_rules! routine {
             unsafe { $body };
             true
         };
-        Routine { run, cost: $cost, is_activation: false }
+        Routine { run, cost: $cost * if size_of::<E>() == 8 { 2 } else { 1 }, takes_frame: false }
     }};
 }
 
@@ -80,8 +81,15 @@ macro_rules! vectors {
     };
 }
 
-/// As `vectors!` for `f32`, but the loop also takes in the products and sums around it.
-macro_rules! activation {
+/// As `vectors!`, for a float function of a few instructions.
+macro_rules! light {
+    ($($form:tt)*) => {
+        vectors!($($form)*)
+    };
+}
+
+/// As `vectors!` for a long float function of one element. Its loop also takes in the products and sums around it.
+macro_rules! framed {
     ($cost:expr, |$x:ident| $body:expr) => {{
         let routine = routine!($cost, |call| vectorize!(E, |zero| {
             let Call { out, arguments: [x, ..], frame: &[a, b, c, d], len, ahead: &(mut ahead) } = *call;
@@ -91,7 +99,7 @@ macro_rules! activation {
                 affine($body, [c, d], at, n).store(out.cast::<E>().add(at), n)
             })
         }));
-        Routine { is_activation: true, ..routine }
+        Routine { takes_frame: true, ..routine }
     }};
 }
 
@@ -108,18 +116,8 @@ macro_rules! elements {
     };
 }
 
-/// `through_f64!(|x| ..)` works on one element at a time, as an `f64`.
-macro_rules! through_f64 {
-    (|$($x:ident),+| $body:expr) => {
-        elements!(50, |$($x),+| {
-            $(let $x = $x.to_f64();)+
-            E::of($body)
-        })
-    };
-}
-
 /// `arrays!(|x| ..)` is written for one element, and run on small arrays that the compiler turns into vectors. It
-/// serves functions that mix types.
+/// serves integers, and functions that mix types.
 macro_rules! arrays {
     (|$($x:ident),+| $body:expr) => {
         arrays!(|$($x: E),+| $body)
@@ -151,7 +149,7 @@ macro_rules! arrays {
 /// `dividing!(f)` applies a function of two integers, and fails if the second is 0.
 macro_rules! dividing {
     ($function:expr) => {
-        Routine { run: |call| divide(call, $function), cost: 50, is_activation: false }
+        Routine { run: |call| super::forms::divide::<E>(call, $function), cost: 20, takes_frame: false }
     };
 }
 
@@ -162,11 +160,11 @@ macro_rules! reversed {
     };
 }
 
-pub(super) use {activation, arrays, dividing, elements, reversed, routine, through_f64, vectors};
+pub(super) use {arrays, dividing, elements, framed, light, reversed, routine, vectors};
 
 /// `x * factor + addend`, less whichever is absent.
 #[inline(always)]
-pub(super) unsafe fn affine<V: Vector<f32>>(
+pub(super) unsafe fn affine<T: Number, V: Vector<T>>(
     mut x: V,
     [factor, addend]: [Option<Value>; 2],
     at: usize,
@@ -175,23 +173,23 @@ pub(super) unsafe fn affine<V: Vector<f32>>(
     // SAFETY: the caller vouches for `n` lanes of each, from `at` on.
     unsafe {
         if let Some(factor) = factor {
-            x = x * factor.load(x.splat(0.0), at, n);
+            x = x * factor.load(x.splat(T::ZERO), at, n);
         }
         if let Some(addend) = addend {
-            x = x + addend.load(x.splat(0.0), at, n);
+            x = x + addend.load(x.splat(T::ZERO), at, n);
         }
     }
     x
 }
 
 /// The body of a [`Loop`], with that type's conditions.
-pub(super) fn divide(
+pub(super) fn divide<T: Number>(
     &Call { out, arguments: [x, y, _], len, .. }: &Call<'_>,
-    op: fn(i64, i64) -> i64,
+    op: impl Fn(T, T) -> T,
 ) -> bool {
     // SAFETY: the caller of a `Loop` vouches for `len` elements of the output and of each argument.
     (0..len).all(|at| unsafe {
         let divisor = *y.at(at);
-        (divisor != 0).then(|| *out.cast::<i64>().add(at) = op(*x.at(at), divisor)).is_some()
+        (divisor != T::ZERO).then(|| *out.cast::<T>().add(at) = op(*x.at(at), divisor)).is_some()
     })
 }

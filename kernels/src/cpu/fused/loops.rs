@@ -1,13 +1,10 @@
 //! The precompiled loop behind each step of a program, for each type that is computed in.
 
-use std::f64::consts;
-
-use super::forms::{Call, Loop, Routine, Value, affine, divide};
-use super::forms::{activation, arrays, dividing, elements, reversed, routine, through_f64, vectors};
-use crate::cpu::number::{Number, with_number};
+use super::forms::{Call, Loop, Routine, Value, affine};
+use super::forms::{arrays, dividing, elements, framed, light, reversed, routine, vectors};
+use crate::cpu::math;
+use crate::cpu::number::{Number, with_held};
 use crate::cpu::simd::{Floats, MAX_LANES, each_group, vectorize};
-use crate::cpu::unit_scale::unit_scale;
-use crate::cpu::{math, scalar};
 use crate::{Binary, DType, Unary};
 
 macro_rules! loops {
@@ -16,30 +13,18 @@ macro_rules! loops {
         cpu: [$($($Type:ident)|+ => $form:expr),+ $(,)?],
         $($rest:tt)*
     })*) => {
-        pub(super) fn $find(op: $Enum, dtype: DType) -> Routine {
+        fn $find(op: $Enum, dtype: DType) -> Routine {
             match (op, dtype) {
-                $($(($Enum::$Op, $(<$Type>::HELD)|+) => loops!(@ $Out dtype [$($Type)+] $form),)+)*
+                $($($(($Enum::$Op, <$Type>::HELD) => {
+                    #[allow(dead_code, reason = "not every form names its type")]
+                    type E = $Type;
+                    results_are!($Out);
+                    $form
+                })+)+)*
                 _ => unreachable!("the record of `{}` has no loop for {dtype}", op.name()),
             }
         }
     };
-    (@ $Out:ident $dtype:ident [$Type:ident] $form:expr) => {{
-        #[allow(dead_code, reason = "not every form names its type")]
-        type E = $Type;
-        results_are!($Out);
-        $form
-    }};
-    // Several types share one generic function, which the compiler then checks only once.
-    (@ $Out:ident $dtype:ident [$($Type:ident)+] $form:expr) => {{
-        fn of<E: Number>() -> Routine {
-            results_are!($Out);
-            $form
-        }
-        match $dtype {
-            $(<$Type>::HELD => of::<$Type>(),)+
-            _ => unreachable!(),
-        }
-    }};
 }
 
 /// Defines `out!()`, which unlike an alias can name a generic parameter.
@@ -54,15 +39,35 @@ macro_rules! results_are {
     };
 }
 
-shapewise_functions::unary_functions!(loops, unary Unary);
-shapewise_functions::binary_functions!(loops, binary Binary);
+shapewise_functions::unary_functions!(loops, of_one Unary);
+shapewise_functions::binary_functions!(loops, of_two Binary);
+
+/// The loop for an operand of this [`held`](crate::cpu::number::held) type.
+#[inline]
+pub(super) fn unary(op: Unary, dtype: DType) -> Routine {
+    match (op, dtype) {
+        (Unary::Not, DType::Bool) => {
+            type E = u8;
+            results_are!(E);
+            arrays!(|x| x ^ 1)
+        }
+        (_, DType::U8) => of_one(op, u8::HELD),
+        _ => of_one(op, dtype),
+    }
+}
+
+/// As [`unary`].
+#[inline]
+pub(super) fn binary(op: Binary, dtype: DType) -> Routine {
+    of_two(op, if dtype == DType::U8 { u8::HELD } else { dtype })
+}
 
 /// `x * y + z` in one pass. It rounds twice, so that fusing the steps never changes a result.
 pub(super) fn mul_add(dtype: DType) -> Routine {
-    fn of<E: Number>(cost: u8) -> Routine {
-        vectors!(cost, |x, y, z| x * y + z)
+    fn of<E: Number>() -> Routine {
+        vectors!(1, |x, y, z| x * y + z)
     }
-    if dtype == DType::F32 { of::<f32>(1) } else { of::<f64>(2) }
+    if dtype == DType::F32 { of::<f32>() } else { of::<f64>() }
 }
 
 pub(super) fn select(dtype: DType) -> Routine {
@@ -71,7 +76,7 @@ pub(super) fn select(dtype: DType) -> Routine {
         results_are!(E);
         arrays!(|mask: u8, x: E, y: E| pick(mask != 0, x, y))
     }
-    with_number!(dtype, E => of::<E>())
+    with_held!(dtype, E => of::<E>())
 }
 
 /// Runs the loop of a [`Function`](crate::Function). It gets copies, since `out` may be one of the arguments.

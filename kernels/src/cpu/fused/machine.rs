@@ -6,7 +6,7 @@ use super::compile::{Action, Code, ROOM};
 use super::forms::{Call, Value};
 use super::loops;
 use crate::cpu::grid::{Grid, transfer};
-use crate::cpu::number::{Number, widened, with_number};
+use crate::cpu::number::{Number, held, with_held};
 use crate::cpu::prefetch::{LINE, Streams};
 use crate::cpu::simd::MAX_LANES;
 use crate::cpu::streaming_stores::Bypass;
@@ -88,7 +88,7 @@ impl<'a> Machine<'a> {
     #[inline]
     fn buffer(&self, offset: u32, dtype: DType, columns: usize) -> Grid {
         let start = self.memory.start::<u8>().wrapping_add(offset as usize);
-        Grid { start, dtype: widened(dtype), row: columns, column: 1 }
+        Grid { start, dtype: held(dtype), row: columns, column: 1 }
     }
 
     #[inline]
@@ -100,7 +100,7 @@ impl<'a> Machine<'a> {
     #[inline]
     pub(super) fn grid(&self, step: Reg, columns: usize) -> Grid {
         let Value { start, step: stride } = self.value(step);
-        let dtype = widened(self.code.ops[usize::from(step)].dtype);
+        let dtype = held(self.code.ops[usize::from(step)].dtype);
         Grid { start: start.cast_mut(), dtype, row: columns * stride, column: stride }
     }
 
@@ -110,11 +110,11 @@ impl<'a> Machine<'a> {
             if let Action::Const(mut value) = op.action {
                 if !op.dtype.is_float() {
                     value = with_element!(op.dtype, E => E::from_scalar(value).to_scalar());
-                } else if op.dtype != widened(op.dtype) {
+                } else if op.dtype != held(op.dtype) {
                     value = crate::rounding::constant(value, op.dtype).to_scalar();
                 }
                 // SAFETY: a constant's buffer holds this many numbers.
-                with_number!(op.dtype, T => unsafe { repeat::<T>(start, value) });
+                with_held!(op.dtype, T => unsafe { repeat::<T>(start, value) });
             }
             self.slots.push(Slot { value: Value { start, step: 0 }, copied: (std::ptr::null_mut(), [0; 2]) });
         }
@@ -128,7 +128,7 @@ impl<'a> Machine<'a> {
     #[inline]
     pub(super) unsafe fn store(&mut self, tile: &Tile<'_>, bypass: Option<&Bypass>) -> Result<()> {
         let (to, size, step) = (tile.grid(0, self.origins[0]), tile.size(), self.code.result.steps[0]);
-        let direct = bypass.is_none() && to.dtype == widened(to.dtype) && to.is_flat(size);
+        let direct = bypass.is_none() && to.dtype == held(to.dtype) && to.is_flat(size);
         // SAFETY: the caller vouches for the tile.
         unsafe {
             self.run(tile, direct.then_some((step, to.start)).as_slice())?;
@@ -254,9 +254,6 @@ impl<'a> Machine<'a> {
                         let ahead = &self.ahead(op.cost.into(), len);
                         if !run(&Call { out: to.start, arguments, frame: &frame, len, ahead }) {
                             return Err(Error::DivisionByZero);
-                        }
-                        if matches!(op.dtype, DType::I32 | DType::U8) {
-                            self.cast(to, to, op.dtype, len);
                         }
                         Value { start: to.start, step }
                     }

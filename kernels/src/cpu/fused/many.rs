@@ -10,7 +10,7 @@ use super::fold::{self, Terms};
 use super::machine::Machine;
 use super::{BLOCK, map_reduce, small};
 use crate::cpu::grid::{Grid, transfer};
-use crate::cpu::number::{Number, widened};
+use crate::cpu::number::{Number, held};
 use crate::cpu::parallel::split;
 use crate::cpu::prefetch::Streams;
 use crate::cpu::streaming_stores::Bypass;
@@ -57,7 +57,7 @@ pub(crate) fn map_many(
         let (dtype, len) = (steps[usize::from(step)].1, len_of(over));
         let known = sums.iter().position(|&known| known == over);
         if over.is_empty() || !is_short(len) || (known.is_none() && inputs.len() + sums.len() == MAX_INPUTS) {
-            let dtype = if over.is_empty() { dtype } else { widened(dtype) };
+            let dtype = if over.is_empty() { dtype } else { held(dtype) };
             targets.push(Target { array: Array::allocate(dims, dtype, place)?, operand: 0, len });
             continue;
         }
@@ -66,7 +66,7 @@ pub(crate) fn map_many(
             strides.push(over.strides_without(dims));
             sums.push(over);
         }
-        targets.push(Target { array: Array::allocate(&[chunks, len], widened(dtype), place)?, operand, len });
+        targets.push(Target { array: Array::allocate(&[chunks, len], held(dtype), place)?, operand, len });
     }
 
     let address = |at: usize| {
@@ -187,7 +187,7 @@ impl Pass<'_> {
             });
         let places: Each<_> = places.collect();
         let direct = places.iter().filter(|(is_summed, to, _)| {
-            !is_summed && bypass.is_none() && to.dtype == widened(to.dtype) && to.is_flat(size)
+            !is_summed && bypass.is_none() && to.dtype == held(to.dtype) && to.is_flat(size)
         });
         let direct: Each<_> = direct.map(|(_, to, outcome)| (outcome.steps[0], to.start)).collect();
         // SAFETY: the caller vouches for the tile of each target, and the terms are the machine's own values.

@@ -26,7 +26,7 @@ use machine::Machine;
 const BLOCK: usize = 1024;
 
 pub(crate) fn map_into(dest: &mut Array, region: &Layout, program: &Program, inputs: &[Array]) -> Result<()> {
-    if let [(Instr::Input(input), _)] = program.steps() {
+    if let [(Instr::Input(input), _)] | [(Instr::Input(input), _), (Instr::Cast(_), _)] = program.steps() {
         return copy_into(dest, region, &inputs[usize::from(*input)]);
     }
     if small::map_into(dest, region, program.steps(), inputs) {

@@ -12,7 +12,7 @@ use super::compile::{Code, Outcome};
 use super::fold::{self, Terms};
 use super::machine::Machine;
 use crate::cpu::grid::{Grid, transfer};
-use crate::cpu::number::{Number, widened, with_number};
+use crate::cpu::number::{Number, held, with_held};
 use crate::cpu::parallel::split;
 use crate::cpu::prefetch::Streams;
 use crate::cpu::walk::{Tile, Walk, origin};
@@ -128,16 +128,16 @@ fn run(
     reduce: Reduce,
     divisor: Option<f64>,
 ) -> Result<bool> {
-    let bare = matches!(steps, &[(Instr::Input(0), dtype)] if dtype == widened(dtype));
+    let bare = matches!(steps, &[(Instr::Input(0), dtype)] if dtype == held(dtype));
     let result = Outcome::of(steps, matches!(reduce, Reduce::Sum | Reduce::Mean));
     let straight =
         result.steps.iter().all(|&step| matches!(steps[usize::from(step)], (Instr::Input(_), DType::F32)));
-    let (kept, in_place) = arrange(&mut walk, bare, straight, widened(out.dtype()));
+    let (kept, in_place) = arrange(&mut walk, bare, straight, held(out.dtype()));
     let mut code = Code::new(if in_place { 0 } else { walk.tile_len() });
     code.compile(steps, &walk, &[result]);
     let (outer, inner) = (walk.tiles(0..kept), walk.tiles(kept..walk.dims.len()));
     let (chunks, count) = (inner.div_ceil(CHUNK), out.layout().count());
-    let wide = widened(out.dtype());
+    let wide = held(out.dtype());
     let partial = (chunks > 1).then(|| Array::allocate(&[chunks, count], wide, Place::Cpu)).transpose()?;
     let to = origin(partial.as_ref().unwrap_or(out));
     let keeps = walk.axes.map(|axis| axis < kept);
@@ -150,7 +150,7 @@ fn run(
         are_finite: true.into(),
     };
     let fold_chunk =
-        with_number!(wide, T => fold_chunk::<T> as unsafe fn(&_, &mut Machine<'_>, Tile<'_>, _, _, &_) -> _);
+        with_held!(wide, T => fold_chunk::<T> as unsafe fn(&_, &mut Machine<'_>, Tile<'_>, _, _, &_) -> _);
     split(outer * chunks, walk.dims.iter().product::<usize>().saturating_mul(code.cost), |units| {
         let mut machine = Machine::new(&code, functions, inputs, to)?;
         machine.read_ahead(&walk, 1, true);
@@ -195,7 +195,7 @@ unsafe fn fold_chunk<T: Number>(
 ) -> Result<()> {
     let Outcome { steps, pairing } = folder.code.result;
     let fold = fold::choose::<T>(folder.reduce, pairing, !folder.keeps[1]);
-    let identity = T::from_scalar(folder.reduce.identity(T::HELD));
+    let identity = T::from_scalar(folder.reduce.identity(held(to.dtype)));
     let (to, whole) = (tile.grid(0, to), tile.size());
     let kept = [0, 1].map(|side| if folder.keeps[side] { whole[side] } else { 1 });
     // SAFETY: the caller vouches for the tiles and the totals, and the terms are the machine's own values.
@@ -222,7 +222,7 @@ unsafe fn fold_chunk<T: Number>(
                 folder.are_finite.store(false, Relaxed);
             }
         }
-        transfer(to, Grid::dense(totals.as_mut_ptr(), kept[1]), kept);
+        transfer(to, Grid { dtype: held(to.dtype), ..Grid::dense(totals.as_mut_ptr(), kept[1]) }, kept);
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
-use super::{Floats, Vector};
+use super::{Floats, Precision, Vector};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Four<V>(pub(crate) [V; 4]);
@@ -29,6 +29,24 @@ macro_rules! each_part {
     )*};
 }
 
+/// Defines a load, and perhaps a store, that each part does for its share of the elements.
+macro_rules! converting {
+    ($E:ty: $load:ident $($store:ident)?) => {
+        #[inline(always)]
+        unsafe fn $load(self, from: *const $E) -> Self {
+            // SAFETY: the caller vouches for whole vectors.
+            unsafe { parts!(|i| self.0[i].$load(from.add(i * V::LANES))) }
+        }
+        $(
+            #[inline(always)]
+            unsafe fn $store(self, to: *mut $E) {
+                // SAFETY: the caller vouches for whole vectors.
+                unsafe { parts!(|i| self.0[i].$store(to.add(i * V::LANES))) };
+            }
+        )?
+    };
+}
+
 macro_rules! operators {
     ($($Trait:ident $method:ident),*) => {$(
         impl<V: Copy + $Trait<Output = V>> $Trait for Four<V> {
@@ -46,7 +64,9 @@ impl<T: Copy, V: Vector<T>> Vector<T> for Four<V> {
     each_part! {
         mul_add(factor, addend);
         if_less(other, then, otherwise);
+        if_at_most(other, then, otherwise);
         if_equal(other, then, otherwise);
+        unless_zero(other);
         max(other);
         min(other);
     }
@@ -99,12 +119,15 @@ impl<T: Copy, V: Vector<T>> Vector<T> for Four<V> {
     }
 }
 
-impl<V: Floats> Floats for Four<V> {
+impl<T: Precision, V: Floats<T>> Floats<T> for Four<V> {
+    const FUSES: bool = V::FUSES;
     type Chains = Self;
 
     each_part! {
         sqrt();
         round();
+        nearest();
+        floor();
         scale(n);
         scale_far(n);
         exponent();
@@ -116,8 +139,23 @@ impl<V: Floats> Floats for Four<V> {
     }
 
     #[inline(always)]
-    fn blend_bits(self, mask: u32, other: Self) -> Self {
+    fn blend_bits(self, mask: u64, other: Self) -> Self {
         parts!(|i| self.0[i].blend_bits(mask, other.0[i]))
+    }
+
+    #[inline(always)]
+    fn has_nan(self) -> bool {
+        self.0[0].has_nan() | self.0[1].has_nan() | self.0[2].has_nan() | self.0[3].has_nan()
+    }
+
+    converting!(u16: load_f16 store_f16);
+    converting!(u16: load_bf16);
+    converting!(u8: load_bytes store_bytes);
+
+    #[inline(always)]
+    unsafe fn store_bf16(self, to: *mut u16) {
+        // SAFETY: the conditions are the same.
+        unsafe { V::store_four_bf16(self, to) }
     }
 }
 

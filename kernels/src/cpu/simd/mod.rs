@@ -4,23 +4,27 @@
 //! doubles as the proof that its instructions exist: the first one comes from `vectorize!`, after detection,
 //! and every other is made from it.
 
+mod floats;
 mod four;
 mod portable;
+mod stored;
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod x86;
 
 use std::ops::{Add, Div, Mul, Sub};
 use std::sync::atomic::{AtomicU8, Ordering};
 
+pub(crate) use floats::{Floats, Precision};
 pub(crate) use four::Four;
 pub(crate) use portable::Portable;
+pub(crate) use stored::Stored;
 
 /// An instruction set that the loops are compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Isa {
     /// What every processor of the target has: SSE2 on x86-64, and NEON on AArch64.
     Baseline = 1,
-    /// AVX2 with FMA.
+    /// AVX2 with FMA and F16C.
     Avx2,
     /// AVX-512 F, BW, DQ and VL.
     Avx512,
@@ -106,7 +110,7 @@ macro_rules! vectorize {
             if const { <$T>::WIDEST as u8 >= $crate::cpu::simd::Isa::Avx2 as u8 } {
                 use $crate::cpu::simd::{Detected, Isa, x86};
                 let isa = Detected::isa($detected);
-                if const { <$T>::WIDEST as u8 >= Isa::Avx512 as u8 } {
+                if const { <$T>::WIDEST as u8 >= Isa::Avx512 as u8 && option_env!("SW_NO512").is_none() } {
                     if isa == Isa::Avx512 {
                         break 'done x86::with_avx512(
                             #[inline(always)]
@@ -244,6 +248,9 @@ pub(crate) trait Vector<T: Copy>:
     /// `then` where `self < other`, and `otherwise` elsewhere.
     fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self;
 
+    /// `then` where `self <= other`, and `otherwise` elsewhere.
+    fn if_at_most(self, other: Self, then: Self, otherwise: Self) -> Self;
+
     /// `then` where `self == other`, and `otherwise` elsewhere.
     fn if_equal(self, other: Self, then: Self, otherwise: Self) -> Self;
 
@@ -338,65 +345,5 @@ pub(crate) trait Vector<T: Copy>:
     #[inline(always)]
     fn sums(Four([a, b, c, d]): Four<Self>) -> [T; 4] {
         [a.sum(), b.sum(), c.sum(), d.sum()]
-    }
-}
-
-/// What the functions in [`super::math`] need beyond arithmetic.
-pub(crate) trait Floats: Vector<f32> {
-    /// What an activation takes per round: this type, or [`Four`] of it.
-    type Chains: Floats;
-
-    /// Zeros of that type.
-    #[inline(always)]
-    fn chains(self) -> Self::Chains {
-        // SAFETY: they need only this vector's instructions.
-        unsafe { Self::Chains::zero() }
-    }
-
-    fn sqrt(self) -> Self;
-
-    /// The same value. The parts of a [`Four`] are all computed this far before any goes on.
-    #[inline(always)]
-    fn abreast(self) -> Self {
-        self
-    }
-
-    /// What [`abreast`](Self::abreast) does to four of these.
-    #[inline(always)]
-    fn four_abreast(four: Four<Self>) -> Four<Self> {
-        four
-    }
-
-    /// The bits of `self` where `mask` has ones, and those of `other` elsewhere.
-    fn blend_bits(self, mask: u32, other: Self) -> Self;
-
-    /// The nearest integer, for magnitudes below 2²².
-    #[inline(always)]
-    fn round(self) -> Self {
-        let shift = self.splat(12_582_912.0);
-        self + shift - shift
-    }
-
-    /// `self * 2ⁿ`, for an integer `n` in `-126..=127`.
-    fn scale(self, n: Self) -> Self;
-
-    /// `self * 2ⁿ`, for an integer `n` in `-252..=254`.
-    #[inline(always)]
-    fn scale_far(self, n: Self) -> Self {
-        let half = (n * n.splat(0.5)).round();
-        self.scale(half).scale(n - half)
-    }
-
-    /// `floor(log₂ self)`, for a positive normal number.
-    fn exponent(self) -> Self;
-
-    #[inline(always)]
-    fn abs(self) -> Self {
-        self.copy_sign(self.splat(0.0))
-    }
-
-    #[inline(always)]
-    fn copy_sign(self, sign: Self) -> Self {
-        self.blend_bits(u32::MAX >> 1, sign)
     }
 }

@@ -2,8 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
-use super::{Floats, Four, Vector};
-use crate::cpu::math::Exponential;
+use super::{Floats, Precision, Vector};
 use crate::cpu::number::Number;
 
 /// `N` lanes of `T`. `FUSES` says whether a fused multiply-add is an instruction.
@@ -83,6 +82,11 @@ impl<T: Number, const N: usize, const FUSES: bool> Vector<T> for Portable<T, N, 
     }
 
     #[inline(always)]
+    fn if_at_most(self, other: Self, then: Self, otherwise: Self) -> Self {
+        lanes!(self, |i| std::hint::select_unpredictable(self.0[i] <= other.0[i], then.0[i], otherwise.0[i]))
+    }
+
+    #[inline(always)]
     fn if_equal(self, other: Self, then: Self, otherwise: Self) -> Self {
         lanes!(self, |i| std::hint::select_unpredictable(self.0[i] == other.0[i], then.0[i], otherwise.0[i]))
     }
@@ -112,44 +116,36 @@ unsafe fn store_some<T: Copy, const N: usize>(lanes: [T; N], to: *mut T, n: usiz
     lanes.iter().take(n).enumerate().for_each(|(i, lane)| unsafe { *to.add(i) = *lane });
 }
 
-impl<const N: usize, const FUSES: bool> Floats for Portable<f32, N, FUSES> {
+impl<T: Precision, const N: usize, const FUSES: bool> Floats<T> for Portable<T, N, FUSES> {
+    const FUSES: bool = FUSES;
     type Chains = Self;
 
     #[inline(always)]
     fn sqrt(self) -> Self {
-        lanes!(self, |i| self.0[i].sqrt())
+        lanes!(self, |i| T::of(self.0[i].to_f64().sqrt()))
     }
 
     #[inline(always)]
-    fn blend_bits(self, mask: u32, other: Self) -> Self {
-        lanes!(self, |i| f32::from_bits(self.0[i].to_bits() & mask | other.0[i].to_bits() & !mask))
+    fn blend_bits(self, mask: u64, other: Self) -> Self {
+        lanes!(self, |i| T::of_bits(self.0[i].bits() & mask | other.0[i].bits() & !mask))
     }
 
     #[inline(always)]
     fn scale(self, n: Self) -> Self {
-        // Adding 2²³ + 127 leaves the biased exponent in the low bits.
-        self * lanes!(self, |i| f32::from_bits((n.0[i] + 8_388_735.0).to_bits() << 23))
+        // This sum has the biased exponent in its low bits.
+        let biased = n + n.of((1u64 << T::FRACTION_BITS) as f64 + T::MAX_EXPONENT);
+        self * lanes!(self, |i| T::of_bits(biased.0[i].bits() << T::FRACTION_BITS))
     }
 
     #[inline(always)]
     fn exponent(self) -> Self {
-        lanes!(self, |i| ((self.0[i].to_bits() >> 23) as i32 - 127) as f32)
-    }
-}
-
-impl<const N: usize, const FUSES: bool> Exponential for Portable<f64, N, FUSES> {
-    #[inline(always)]
-    fn decay(self) -> Self {
-        lanes!(self, |i| self.0[i].exp())
+        let shift = (1u64 << T::FRACTION_BITS) as f64;
+        lanes!(self, |i| T::of_bits(self.0[i].bits() >> T::FRACTION_BITS | T::of(shift).bits()))
+            - self.of(shift + T::MAX_EXPONENT)
     }
 
     #[inline(always)]
-    fn decay_four(Four([a, b, c, d]): Four<Self>) -> Four<Self> {
-        Four([a.decay(), b.decay(), c.decay(), d.decay()])
-    }
-
-    #[inline(always)]
-    fn ln(self) -> Self {
-        lanes!(self, |i| self.0[i].ln())
+    fn has_nan(self) -> bool {
+        self.0.iter().fold(false, |found, lane| found | lane.is_nan())
     }
 }

@@ -3,31 +3,8 @@
 use std::arch::x86_64::*;
 use std::ops::{Add, Div, Mul, Sub};
 
-use super::{Floats, Four, Isa, Vector};
-
-pub(super) fn detect() -> Isa {
-    use is_x86_feature_detected as has;
-    if !(has!("avx2") && has!("fma") && has!("bmi2")) {
-        Isa::Baseline
-    } else if has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
-        Isa::Avx512
-    } else {
-        Isa::Avx2
-    }
-}
-
-#[target_feature(enable = "avx2,fma,bmi2")]
-pub(crate) fn with_avx2<R>(body: impl FnOnce() -> R) -> R {
-    // Without an aligned local, vectors are spilled to a stack that is aligned to 16 bytes. Whether a spill then
-    // crosses a cache line depends on the callers' frames, and costs a softmax a sixth of its time.
-    std::hint::black_box(&mut std::mem::MaybeUninit::<__m256>::uninit());
-    body()
-}
-
-#[target_feature(enable = "avx2,fma,bmi2,avx512f,avx512bw,avx512dq,avx512vl")]
-pub(crate) fn with_avx512<R>(body: impl FnOnce() -> R) -> R {
-    body()
-}
+use super::{DOWN, NEAREST, abreast, methods, operators};
+use crate::cpu::simd::{Floats, Four, Vector};
 
 #[derive(Clone, Copy)]
 pub(crate) struct F32x8(__m256);
@@ -35,44 +12,18 @@ pub(crate) struct F32x8(__m256);
 #[derive(Clone, Copy)]
 pub(crate) struct F32x16(__m512);
 
-/// Defines methods whose bodies are intrinsics.
-macro_rules! methods {
-    ($($($qualifier:ident)+ ($($parameter:tt)*) -> $result:ty = $body:expr;)*) => {$(
-        #[inline(always)]
-        $($qualifier)+($($parameter)*) -> $result {
-            // SAFETY: a vector exists only if its instructions do, and the `unsafe` methods touch only the
-            // lanes that their callers vouch for.
-            unsafe { $body }
-        }
-    )*};
-}
-
-macro_rules! operators {
-    ($($Trait:ident $method:ident $narrow:ident $wide:ident;)*) => {$(
-        operators!(@ F32x8 $Trait $method $narrow);
-        operators!(@ F32x16 $Trait $method $wide);
-    )*};
-    (@ $Vector:ident $Trait:ident $method:ident $intrinsic:ident) => {
-        impl $Trait for $Vector {
-            type Output = Self;
-            methods! { fn $method(self, other: Self) -> Self = Self($intrinsic(self.0, other.0)); }
-        }
-    };
-}
-
-operators! {
-    Add add _mm256_add_ps _mm512_add_ps;
-    Sub sub _mm256_sub_ps _mm512_sub_ps;
-    Mul mul _mm256_mul_ps _mm512_mul_ps;
-    Div div _mm256_div_ps _mm512_div_ps;
-}
-
-const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
+operators!(F32x8: _mm256_add_ps _mm256_sub_ps _mm256_mul_ps _mm256_div_ps);
+operators!(F32x16: _mm512_add_ps _mm512_sub_ps _mm512_mul_ps _mm512_div_ps);
 
 impl F32x8 {
     methods! {
         fn positions(self) -> __m256i = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
         fn mask(self, n: usize) -> __m256i = _mm256_cmpgt_epi32(_mm256_set1_epi32(n as i32), self.positions());
+        fn bf16_words(self) -> __m256i = {
+            let bits = _mm256_castps_si256(self.if_equal(self, self, self.splat(f32::NAN)).0);
+            let odd = _mm256_and_si256(_mm256_srli_epi32::<16>(bits), _mm256_set1_epi32(1));
+            _mm256_srli_epi32::<16>(_mm256_add_epi32(_mm256_add_epi32(bits, _mm256_set1_epi32(0x7fff)), odd))
+        };
     }
 }
 
@@ -98,6 +49,10 @@ impl Vector<f32> for F32x8 {
         fn mul_add(self, factor: Self, addend: Self) -> Self = Self(_mm256_fmadd_ps(self.0, factor.0, addend.0));
         fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self =
             Self(_mm256_blendv_ps(otherwise.0, then.0, _mm256_cmp_ps::<_CMP_LT_OQ>(self.0, other.0)));
+        fn if_at_most(self, other: Self, then: Self, otherwise: Self) -> Self =
+            Self(_mm256_blendv_ps(otherwise.0, then.0, _mm256_cmp_ps::<_CMP_LE_OQ>(self.0, other.0)));
+        fn unless_zero(self, other: Self) -> Self =
+            Self(_mm256_and_ps(_mm256_cmp_ps::<_CMP_NEQ_UQ>(self.0, _mm256_setzero_ps()), other.0));
         fn if_equal(self, other: Self, then: Self, otherwise: Self) -> Self =
             Self(_mm256_blendv_ps(otherwise.0, then.0, _mm256_cmp_ps::<_CMP_EQ_OQ>(self.0, other.0)));
         fn exchange(self, distance: usize) -> Self = Self(_mm256_permutevar8x32_ps(
@@ -117,26 +72,6 @@ impl Vector<f32> for F32x8 {
     }
 }
 
-/// Defines a function that emits no instruction. Without it the compiler saves registers by finishing one vector's
-/// chain of steps before it starts the next.
-macro_rules! abreast {
-    ($name:ident, $Vector:ident, $feature:literal, $class:ident) => {
-        #[inline]
-        #[target_feature(enable = $feature)]
-        fn $name(four: Four<$Vector>) -> Four<$Vector> {
-            let [$Vector(mut a), $Vector(mut b), $Vector(mut c), $Vector(mut d)] = four.0;
-            // SAFETY: the assembly is only a comment.
-            unsafe {
-                std::arch::asm!(
-                    "/* {0} {1} {2} {3} */",
-                    inout($class) a, inout($class) b, inout($class) c, inout($class) d,
-                    options(pure, nomem, nostack, preserves_flags),
-                );
-            }
-            Four([$Vector(a), $Vector(b), $Vector(c), $Vector(d)])
-        }
-    };
-}
 abreast!(abreast_narrow, F32x8, "avx", ymm_reg);
 abreast!(abreast_wide, F32x16, "avx512f", zmm_reg);
 
@@ -146,17 +81,41 @@ impl Floats for F32x8 {
     methods! {
         fn four_abreast(four: Four<Self>) -> Four<Self> = abreast_narrow(four);
         fn sqrt(self) -> Self = Self(_mm256_sqrt_ps(self.0));
-        fn blend_bits(self, mask: u32, other: Self) -> Self = {
-            let mask = self.splat(f32::from_bits(mask)).0;
+        fn blend_bits(self, mask: u64, other: Self) -> Self = {
+            let mask = self.splat(f32::from_bits(mask as u32)).0;
             Self(_mm256_or_ps(_mm256_and_ps(mask, self.0), _mm256_andnot_ps(mask, other.0)))
         };
         fn round(self) -> Self = Self(_mm256_round_ps::<NEAREST>(self.0));
+        fn nearest(self) -> Self = Self(_mm256_round_ps::<NEAREST>(self.0));
+        fn floor(self) -> Self = Self(_mm256_round_ps::<DOWN>(self.0));
         fn scale(self, n: Self) -> Self = {
             let biased = _mm256_add_epi32(_mm256_cvtps_epi32(n.0), _mm256_set1_epi32(127));
             self * Self(_mm256_castsi256_ps(_mm256_slli_epi32::<23>(biased)))
         };
         fn exponent(self) -> Self =
             Self(_mm256_cvtepi32_ps(_mm256_srli_epi32::<23>(_mm256_castps_si256(self.0)))) - self.splat(127.0);
+        fn has_nan(self) -> bool = _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_UNORD_Q>(self.0, self.0)) != 0;
+        unsafe fn load_f16(self, from: *const u16) -> Self = Self(_mm256_cvtph_ps(_mm_loadu_si128(from.cast())));
+        unsafe fn store_f16(self, to: *mut u16) -> () =
+            _mm_storeu_si128(to.cast(), _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(self.0));
+        unsafe fn load_bf16(self, from: *const u16) -> Self =
+            Self(_mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(_mm_loadu_si128(from.cast())))));
+        unsafe fn store_bf16(self, to: *mut u16) -> () = {
+            let words = self.bf16_words();
+            let packed = _mm_packus_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256::<1>(words));
+            _mm_storeu_si128(to.cast(), packed)
+        };
+        unsafe fn store_four_bf16(four: Four<Self>, to: *mut u16) -> () = for at in [0, 2] {
+            let packed = _mm256_packus_epi32(four.0[at].bf16_words(), four.0[at + 1].bf16_words());
+            _mm256_storeu_si256(to.add(8 * at).cast(), _mm256_permute4x64_epi64::<0xD8>(packed));
+        };
+        unsafe fn load_bytes(self, from: *const u8) -> Self =
+            Self(_mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64(from.cast()))));
+        unsafe fn store_bytes(self, to: *mut u8) -> () = {
+            let words = _mm256_cvttps_epi32(self.0);
+            let halves = _mm_packs_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256::<1>(words));
+            _mm_storel_epi64(to.cast(), _mm_packus_epi16(halves, halves))
+        };
     }
 }
 
@@ -182,6 +141,8 @@ impl Vector<f32> for F32x16 {
         fn mul_add(self, factor: Self, addend: Self) -> Self = Self(_mm512_fmadd_ps(self.0, factor.0, addend.0));
         fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self =
             Self(_mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(self.0, other.0), otherwise.0, then.0));
+        fn if_at_most(self, other: Self, then: Self, otherwise: Self) -> Self =
+            Self(_mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(self.0, other.0), otherwise.0, then.0));
         fn if_equal(self, other: Self, then: Self, otherwise: Self) -> Self =
             Self(_mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_EQ_OQ>(self.0, other.0), otherwise.0, then.0));
         fn exchange(self, distance: usize) -> Self = {
@@ -210,13 +171,31 @@ impl Floats for F32x16 {
     methods! {
         fn four_abreast(four: Four<Self>) -> Four<Self> = abreast_wide(four);
         fn sqrt(self) -> Self = Self(_mm512_sqrt_ps(self.0));
-        fn blend_bits(self, mask: u32, other: Self) -> Self = {
-            let mask = self.splat(f32::from_bits(mask)).0;
+        fn blend_bits(self, mask: u64, other: Self) -> Self = {
+            let mask = self.splat(f32::from_bits(mask as u32)).0;
             Self(_mm512_or_ps(_mm512_and_ps(mask, self.0), _mm512_andnot_ps(mask, other.0)))
         };
         fn round(self) -> Self = Self(_mm512_roundscale_ps::<NEAREST>(self.0));
         fn scale(self, n: Self) -> Self = Self(_mm512_scalef_ps(self.0, n.0));
         fn scale_far(self, n: Self) -> Self = Self(_mm512_scalef_ps(self.0, n.0));
         fn exponent(self) -> Self = Self(_mm512_getexp_ps(self.0));
+        fn nearest(self) -> Self = Self(_mm512_roundscale_ps::<NEAREST>(self.0));
+        fn floor(self) -> Self = Self(_mm512_roundscale_ps::<DOWN>(self.0));
+        fn has_nan(self) -> bool = _mm512_cmp_ps_mask::<_CMP_UNORD_Q>(self.0, self.0) != 0;
+        unsafe fn load_f16(self, from: *const u16) -> Self = Self(_mm512_cvtph_ps(_mm256_loadu_si256(from.cast())));
+        unsafe fn store_f16(self, to: *mut u16) -> () =
+            _mm256_storeu_si256(to.cast(), _mm512_cvtps_ph::<NEAREST>(self.0));
+        unsafe fn load_bf16(self, from: *const u16) -> Self =
+            Self(_mm512_castsi512_ps(_mm512_slli_epi32::<16>(_mm512_cvtepu16_epi32(_mm256_loadu_si256(from.cast())))));
+        unsafe fn store_bf16(self, to: *mut u16) -> () = {
+            let bits = _mm512_castps_si512(self.if_equal(self, self, self.splat(f32::NAN)).0);
+            let odd = _mm512_and_si512(_mm512_srli_epi32::<16>(bits), _mm512_set1_epi32(1));
+            let rounded = _mm512_add_epi32(_mm512_add_epi32(bits, _mm512_set1_epi32(0x7fff)), odd);
+            _mm256_storeu_si256(to.cast(), _mm512_cvtepi32_epi16(_mm512_srli_epi32::<16>(rounded)))
+        };
+        unsafe fn load_bytes(self, from: *const u8) -> Self =
+            Self(_mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128(from.cast()))));
+        unsafe fn store_bytes(self, to: *mut u8) -> () =
+            _mm_storeu_si128(to.cast(), _mm512_cvtepi32_epi8(_mm512_cvttps_epi32(self.0)));
     }
 }
