@@ -242,7 +242,11 @@ impl<'a> Call<'a> {
         x
     }
 
-    pub fn finish<S: Loaded, E: Tested>(self, result: &Tensor<S, E>) -> Outcome {
+    pub fn finish<S: Loaded, E: Tested>(self, operation: impl Fn() -> Tensor<S, E>) -> Outcome {
+        self.outcome(&operation())
+    }
+
+    fn outcome<S: Loaded, E: Tested>(self, result: &Tensor<S, E>) -> Outcome {
         assert_eq!(self.inputs.len(), 0, "the fixture has too many inputs");
         let mut outcome =
             Outcome { result: unload(result), gradients: Vec::new(), loss: None, leaves: self.leaves };

@@ -2,7 +2,8 @@
 
 use crate::call::{Call, Layout, Outcome};
 use crate::fixtures::{CASES, Case, Data, weights};
-use crate::table::{RECORDS, Run};
+use crate::record::Run;
+use crate::table::RECORDS;
 use shapewise::DType;
 
 pub fn layouts(case: &Case) -> &'static [Layout] {

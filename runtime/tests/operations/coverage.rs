@@ -1,8 +1,7 @@
 //! Keeps the library, the table, the fixtures and the reference in step. These tests read the source tree.
 
 use crate::fixtures::CASES;
-use crate::sampling::SAMPLERS;
-use crate::table::RECORDS;
+use crate::table::{RECORDS, SAMPLERS};
 use shapewise_kernels::{Binary, Unary};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -23,8 +22,8 @@ fn read(path: impl AsRef<Path>) -> String {
 /// Each operation in the table, with the classes of element types of its records.
 fn table() -> BTreeMap<&'static str, Vec<&'static str>> {
     let mut table = BTreeMap::<_, Vec<_>>::new();
-    for (name, class) in RECORDS.iter().map(|record| (record.name, record.class)).chain(SAMPLERS) {
-        table.entry(name.split('/').next().unwrap()).or_default().push(class);
+    for record in RECORDS.iter().chain(SAMPLERS) {
+        table.entry(record.name.split('/').next().unwrap()).or_default().push(record.class);
     }
     table
 }

@@ -4,7 +4,8 @@ use crate::DEVICE;
 use crate::call::{Bowl, Call, Layout, Scalar};
 use crate::check::{compare_all, for_each_case, layouts};
 use crate::fixtures::{CASES, Case, Data};
-use crate::table::{RECORDS, Run};
+use crate::record::Run;
+use crate::table::RECORDS;
 use shapewise::DType;
 use shapewise::prelude::*;
 

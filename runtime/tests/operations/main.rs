@@ -16,6 +16,8 @@ mod fixtures;
 mod higher;
 mod left_out;
 mod own;
+#[macro_use]
+mod record;
 mod refusals;
 mod sampling;
 mod statistics;

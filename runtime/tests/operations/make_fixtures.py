@@ -21,7 +21,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-SIZES = {"a": 2, "b": 3, "c": 4, "d": 2, "h": 5, "w": 4, "k": 3, "l": 2, "o": 4, "n": 3}
+SIZES = {"a": 2, "b": 3, "c": 4, "d": 2, "h": 5, "w": 4, "k": 3, "l": 2, "o": 4, "n": 3, "u": 1}
 KINDS = {torch.float64: "float", torch.int64: "int", torch.uint8: "byte", torch.bool: "bool"}
 FLOAT = (torch.float64,)
 NUMBER = (*FLOAT, torch.int64)
@@ -114,6 +114,10 @@ def dilated(x: Tensor, w: Tensor) -> Tensor:
 
 def grouped(x: Tensor, w: Tensor) -> Tensor:
     return F.conv2d(x, w, stride=(2, 1), padding=(1, 0), dilation=(1, 2), groups=2)
+
+
+def depthwise(x: Tensor, w: Tensor) -> Tensor:
+    return F.conv2d(x, w, padding=w.shape[2] // 2, groups=x.shape[1])
 
 
 def pooled(x: Tensor, pool: Callable[..., Tensor], *settings: object) -> Tensor:
@@ -245,6 +249,7 @@ RECORDS = [
     Record("argsort_descending", ANY, "ac", lambda x: ordered(x, True)[1]),
     Record("top_k", ANY, "acd", lambda x: ordered(x, True)[0][:, :2], empty="ad"),
     Record("top_k/positions", ANY, "ac", lambda x: ordered(x, True)[1][:, :2], empty="a"),
+    Record("top_k/many", ANY, "c", lambda x: ordered(x[None], True)[0][0], empty=""),
     Record("dot", NUMBER, "abc cd", torch.matmul, empty="acd"),
     Record("dot/batch", NUMBER, "abc acd", torch.matmul),
     Record("dot/two", NUMBER, "abc cdb", lambda x, y: torch.einsum("abc,cdb->ad", x, y)),
@@ -302,6 +307,7 @@ RECORDS = [
     Record("masked_attention", FLOAT, "abd cd cl bc:mask", attention, empty="ab", skip="extremes"),
     Record("conv", FLOAT, "adbw ldkl", lambda x, w: F.conv2d(x, w, padding=1), empty="a", skip="extremes"),
     Record("conv/1d", FLOAT, "ahd ddk", dilated, empty="a", skip="extremes"),
+    Record("conv/depthwise", FLOAT, "adbw dukl", depthwise, empty="a", skip="extremes"),
     Record("conv_as", FLOAT, "chb odll", grouped, empty="", skip="extremes"),
     Record("conv_as/1d", FLOAT, "dh odl", lambda x, w: F.conv1d(x, w, stride=2), empty="", skip="extremes"),
     Record("max_pool", ANY, "abw", lambda x: pooled(x, F.max_pool2d, 3, 2, 1), empty="a"),

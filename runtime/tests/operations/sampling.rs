@@ -3,19 +3,6 @@
 use crate::{DEVICE, assert_panics};
 use shapewise::prelude::*;
 
-/// The rest of the table: each sampler and its class of element types.
-pub const SAMPLERS: [(&str, &str); 9] = [
-    ("rand", "f32"),
-    ("randn", "f32"),
-    ("randint", "i64"),
-    ("randperm", "i64"),
-    ("new_rand", "float"),
-    ("new_randn", "float"),
-    ("rand_like", "float"),
-    ("randn_like", "float"),
-    ("categorical", "float"),
-];
-
 axes! { N, Class }
 
 const COUNT: usize = 4000;

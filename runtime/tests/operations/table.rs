@@ -3,57 +3,9 @@
 use crate::DEVICE;
 use crate::call::{Call, Outcome, Tested};
 use crate::custom::{Crossed, Cube, Echo, Mirror, SumOfSquares, TimesCube};
+use crate::record::Record;
 use shapewise::prelude::*;
 use shapewise::{DType, Integer};
-
-pub type Run = fn(Call<'_>) -> Outcome;
-
-pub struct Record {
-    pub name: &'static str,
-    /// The class of element types, as the reference names it.
-    pub class: &'static str,
-    /// For each element type: the kind of its fixtures, and the call.
-    pub runs: &'static [(DType, &'static str, Run)],
-}
-
-macro_rules! runs {
-    (float $($rest:tt)*) => { runs!(@ Float [f64 F64 f32 F32 f16 F16 bf16 BF16] $($rest)*) };
-    (number $($rest:tt)*) => { runs!(@ Arithmetic [f64 F64 f32 F32 f16 F16 bf16 BF16 i64 I64 i32 I32] $($rest)*) };
-    (integer $($rest:tt)*) => { runs!(@ Integer [i64 I64 i32 I32] $($rest)*) };
-    (any $($rest:tt)*) => { runs!(@ Element [f64 F64 f32 F32 f16 F16 bf16 BF16 i64 I64 i32 I32 u8 U8 bool Bool] $($rest)*) };
-    (f32 $($rest:tt)*) => { runs!(@ only f32 F32 $($rest)*) };
-    (bool $($rest:tt)*) => { runs!(@ only bool Bool $($rest)*) };
-    (@ only $type:ident $dtype:ident $call:ident $body:block) => {{
-        type E = $type;
-        &[(DType::$dtype, E::KIND, |mut $call| $body)]
-    }};
-    (@ $class:ident [$($type:ident $dtype:ident)*] $call:ident $body:block) => {{
-        fn run<E: $class + Tested>(mut $call: Call<'_>) -> Outcome $body
-        &[$((DType::$dtype, <$type>::KIND, run::<$type>)),*]
-    }};
-}
-
-macro_rules! element {
-    () => {
-        E
-    };
-    ($type:ty) => {
-        $type
-    };
-}
-
-macro_rules! records {
-    ($($name:literal $class:ident ($($input:ident: [$($axis:ty),* $(; $type:ty)?]),*) => $result:expr;)*) => {
-        pub static RECORDS: &[Record] = &[$(Record {
-            name: $name,
-            class: stringify!($class),
-            runs: runs!($class call {
-                $(let $input = call.input::<($($axis,)*), element!($($type)?)>();)*
-                call.finish(&$result)
-            }),
-        }),*];
-    };
-}
 
 axes! { A, B, C, D, H, W, K, L, O, N }
 axes! { Unit = 1, Two = 2, Three = 3, Five = Two + Three, Pairs = Two * N, Merged = D * A, Flat = A * B, Both = B + C }
@@ -72,6 +24,7 @@ fn sine_times<E: Float>(x: &Tensor![A, B; E], y: &Tensor![B; E]) -> Tensor![A, B
 }
 
 records! {
+    RECORDS:
     "zeros" f32 (x: [A, B]) => DEVICE.zeros((x.axis(A), x.axis(B)));
     "ones" f32 (x: [A, B]) => DEVICE.ones((x.axis(A), x.axis(B)));
     "full" f32 (x: [A, B]) => DEVICE.full((x.axis(A), x.axis(B)), 2.5);
@@ -178,6 +131,7 @@ records! {
     "argsort_descending" any (x: [A, C]) => x.argsort_descending(C);
     "top_k" any (x: [A, C, D]) => x.top_k(C, Two).0;
     "top_k/positions" any (x: [A, C]) => x.top_k(C, C::of(2)).1;
+    "top_k/many" any (x: [C]) => x.top_k(C, N::of(x.len(C).min(50))).0;
     "flip" any (x: [A, B, D]) => x.flip(B);
     "roll" any (x: [A, C]) => x.roll(C, -5);
 
@@ -207,7 +161,7 @@ records! {
     "merge" any (x: [A, B, D]) => x.merge((D, A), Merged);
     "try_merge" any (x: [A, B]) => x.contiguous().try_merge((A, B), Flat).unwrap();
     "part" any (x: [A, Five]) => x.part(Five, Three);
-    "unstack" any (x: [A, B]) => x.unstack(B)[2];
+    "unstack" any (x: [A, B]) => x.unstack(B).swap_remove(2);
     "windows" any (x: [A, H]) => x.windows(H, 1, N, Three);
     "diagonal" any (x: [B, A, K]) => x.diagonal(B, K);
     "contiguous" any (x: [A, B]) => x.contiguous();
@@ -246,6 +200,8 @@ records! {
     "conv" float (x: [A, D, H, W], w: [O, D, K, L]) => tensor!(x.conv(w, [D, H, W], Conv::new().padding::<1>()));
     "conv/1d" float (x: [A, Five, D], w: [D, Twin<D>, Three]) =>
         x.conv(&w, (D, Five), Conv::new().padding::<2>().dilation::<2>());
+    "conv/depthwise" float (x: [A, D, H, W], w: [O, Unit, K, L]) =>
+        x.conv(&w, (D, H, W), RunTimeConv::new().padding(w.len(K) / 2).groups(x.len(D)));
     "conv_as" float (x: [C, H, W], w: [O, D, K, L]) => {
         let settings = RunTimeConv::new().stride([2, 1]).padding([1, 0]).dilation([1, 2]).groups(2);
         x.conv_as(&w, (C, H, W), settings, (Three, N))
@@ -271,4 +227,18 @@ records! {
     "solve" float (m: [A, B, K], b: [A, B, D]) => m.solve(&b, B, K).unwrap();
     "solve/vector" float (m: [A, B, K], b: [B, A]) => m.solve(&b, B, K).unwrap();
     "cholesky" float (m: [A, B, K]) => tensor!((m + m.swap(B, K)) / 2.0).cholesky(B, K).unwrap();
+}
+
+// No fixture can hold random numbers, so `sampling.rs` tests these by their laws.
+records! {
+    SAMPLERS:
+    "rand" f32 (x: [A, B]) => DEVICE.rand((x.axis(A), x.axis(B)), &mut seeded(0));
+    "randn" f32 (x: [A, B]) => DEVICE.randn((x.axis(A), x.axis(B)), &mut seeded(0));
+    "randint" i64 (x: [A, B]) => DEVICE.randint((x.axis(A), x.axis(B)), 0..1000, &mut seeded(0));
+    "randperm" i64 (x: [A]) => DEVICE.randperm(x.axis(A), &mut seeded(0));
+    "new_rand" float (x: [A, B]) => x.new_rand((x.axis(A), x.axis(B)), &mut seeded(0));
+    "new_randn" float (x: [A, B]) => x.new_randn((x.axis(A), x.axis(B)), &mut seeded(0));
+    "rand_like" float (x: [A, B]) => x.rand_like(&mut seeded(0));
+    "randn_like" float (x: [A, B]) => x.randn_like(&mut seeded(0));
+    "categorical" float (x: [A, B]) => x.categorical(B, &mut seeded(0));
 }

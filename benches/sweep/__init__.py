@@ -1,0 +1,1 @@
+"""The sweep of every operation, and of random chains."""

@@ -1,0 +1,178 @@
+"""The operation table as PyTorch sees it. A record needs an entry here only where the defaults do not suit it."""
+
+import runpy
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+ROOT = Path(__file__).resolve().parents[2]
+Function = Callable[..., Tensor]
+Shapes = list[tuple[int, ...]]
+
+LARGE = {1: [1 << 20], 2: [1365, 768], 3: [32, 128, 256]}
+"""By the greatest rank of an input: the size of each axis in order of appearance. The last serves any further ones."""
+SMALL = {1: [32], 2: [4, 8], 3: [2, 4]}
+
+
+@dataclass
+class Operation:
+    name: str
+    inputs: list[str]
+    """For each input, a letter for each axis, then perhaps `:` and a domain, as in `make_fixtures.py`."""
+    function: Function
+    cases: dict[str, Shapes] = field(default_factory=dict)
+    is_comparable: bool = True
+    """False if the two libraries may rightly give different numbers."""
+
+
+def heads(q: Tensor, k: Tensor, v: Tensor, **settings: object) -> Tensor:
+    """PyTorch has its fast attention only for four axes."""
+    return F.scaled_dot_product_attention(q[None], k[None], v[None], **settings)[0]
+
+
+def shared_heads(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+    return heads(q, k.expand(len(q), -1, -1), v.expand(len(q), -1, -1), attn_mask=mask)
+
+
+USUAL: dict[str, Function] = {
+    "zeros": lambda x: torch.zeros(x.shape),
+    "ones": lambda x: torch.ones(x.shape),
+    "full": lambda x: torch.full(x.shape, 2.5),
+    "arange": lambda x: torch.arange(x.numel(), dtype=torch.float32).view(x.shape),
+    "eye": lambda x: torch.eye(*x.shape),
+    "linspace": lambda x: torch.linspace(-1, 2, 3 * len(x)),
+    "zeros_like": torch.zeros_like,
+    "ones_like": torch.ones_like,
+    "new_eye": lambda x: torch.eye(*x.shape, dtype=x.dtype),
+    "gelu": F.gelu,
+    "gelu_tanh": lambda x: F.gelu(x, approximate="tanh"),
+    "silu": F.silu,
+    "cast/i32": lambda x: x.int(),
+    "mul/chain": lambda x, gain, shift: (F.gelu(x * gain + shift[:, None]) * x).mean(1),
+    "sum": lambda x: x.sum(1, dtype=x.dtype),
+    "sum/two": lambda x: x.sum((0, 2), dtype=x.dtype),
+    "sum_all": lambda x: x.sum(dtype=x.dtype),
+    "prod": lambda x: x.prod(1, dtype=x.dtype),
+    "cumsum": lambda x: x.cumsum(1, dtype=x.dtype),
+    "cumprod": lambda x: x.cumprod(1, dtype=x.dtype),
+    "argmax": lambda x: x.argmax(2),
+    "argmin": lambda x: x.argmin(1),
+    "top_k": lambda x: x.topk(2, 1).values,
+    "top_k/positions": lambda x: x.topk(2, 1).indices,
+    "top_k/many": lambda x: x.topk(min(len(x), 50)).values,
+    "one_hot": lambda ids: F.one_hot(ids.long(), 4).float(),
+    "split": lambda x: x.unflatten(1, (2, -1)),
+    "try_merge": lambda x: x.contiguous().view(-1),
+    "standardize": lambda x: F.layer_norm(x, x.shape[1:]),
+    "attention": heads,
+    "attention/one": lambda q, k, v: heads(q.T[:, None], k.permute(1, 0, 2), v.permute(2, 0, 1))[:, 0].T,
+    "causal_attention": lambda q, k, v: heads(q, k, v, is_causal=True),
+    "masked_attention": shared_heads,
+    "max_pool": lambda x: F.max_pool2d(x, 3, 2, 1),
+    "max_pool/1d": lambda x: F.max_pool1d(x, 3, 2, 1),
+    "max_pool_as": lambda x: F.max_pool2d(x, 2, 1),
+    "avg_pool": lambda x: F.avg_pool2d(x, 3, 2, 1),
+    "avg_pool/1d": lambda x: F.avg_pool1d(x, 2),
+    "avg_pool_as": lambda x: F.avg_pool2d(x, (1, 2)),
+    "bce_with_logits": lambda x, y: F.binary_cross_entropy_with_logits(x, y.T),
+}
+"""What a user would write, where the fixtures' reference takes more care than that, and so more time."""
+
+SAMPLERS: dict[str, tuple[str, Function]] = {
+    "rand": ("ab", lambda x: torch.rand(x.shape)),
+    "randn": ("ab", lambda x: torch.randn(x.shape)),
+    "randint": ("ab", lambda x: torch.randint(1000, x.shape)),
+    "randperm": ("a", lambda x: torch.randperm(len(x))),
+    "new_rand": ("ab", lambda x: torch.rand(x.shape, dtype=x.dtype)),
+    "new_randn": ("ab", lambda x: torch.randn(x.shape, dtype=x.dtype)),
+    "rand_like": ("ab", torch.rand_like),
+    "randn_like": ("ab", torch.randn_like),
+    "categorical": ("ab", lambda x: torch.multinomial(x.softmax(1), 1)[:, 0]),
+}
+
+DOMAINS = {"prod": "ab:near_one", "cumprod": "abd:near_one"}
+"""Inputs that differ from the fixtures', since a long product of those would leave the range of its type."""
+
+INDEX_TYPES = {"take/matched": torch.int32, "cross_entropy_each": torch.int32}
+"""The records whose indices are not `i64`."""
+
+ATTENTION = {"large": "16x256x64 16x256x64 16x256x64", "small": "2x4x4 2x4x4 2x4x4"}
+SHAPES = {
+    "slice_as": {"large": "262144x4", "small": "8x4"},
+    "swap": {"large": "128x64x128", "small": "2x4x2"},
+    "diagonal": {"large": "128x64x128", "small": "4x2x4"},
+    "trace": {"large": "64x128x128"},
+    "part": {"large": "200000x5", "small": "8x5"},
+    "linspace": {"large": "350000x1"},
+    "flip": {"long": "1x1048576x1"},
+    "top_k/many": {"large": "50257", "small": "64"},
+    "take": {"large": "1365x768 8x96", "small": "4x8 2x2"},
+    "dot": {
+        "large": "4x128x512 512x512",
+        "one-row": "1x1x4096 4096x4096",
+        "few-rows": "1x6x1024 1024x4096",
+    },
+    "dot/batch": {"large": "32x128x64 32x64x128", "narrow": "20000x3x3 20000x3x3"},
+    "dot/two": {"large": "256x16x32 32x256x16"},
+    "attention": ATTENTION,
+    "causal_attention": ATTENTION,
+    "attention/one": {"large": "64x16 1024x16x64 1024x64x16"},
+    "masked_attention": {"large": "16x256x64 256x64 256x64 256x256"},
+    "conv": {"large": "2x32x56x56 32x32x3x3", "small": "1x2x4x4 2x2x3x3"},
+    "conv/1d": {"large": "512x5x64 64x64x3", "small": "2x5x2 2x2x3"},
+    "conv/depthwise": {"large": "2x96x56x56 96x1x7x7", "small": "1x2x4x4 2x1x3x3"},
+    "conv_as": {"large": "32x5x2048 32x16x2x2", "small": "4x5x4 4x2x2x2"},
+    "conv_as/1d": {"large": "1024x5 512x1024x2", "small": "2x5 4x2x2"},
+    "max_pool": {"large": "80x112x112"},
+    "avg_pool": {"large": "80x112x112"},
+    "max_pool_as": {"large": "256x3x1024", "small": "2x3x4"},
+    "avg_pool_as": {"large": "80000x3x4", "small": "2x3x4"},
+    "solve": {"large": "16x128x128 16x128x32", "single": "1x768x768 1x768x8", "narrow": "10000x4x4 10000x4x1"},
+    "solve/vector": {"large": "16x128x128 128x16"},
+    "cholesky": {"large": "16x128x128", "single": "1x768x768", "narrow": "10000x4x4"},
+}
+"""Shapes that replace the defaults, where a record fixes some sizes or its work outgrows its data, and further cases."""
+SHAPES |= {
+    name: {"narrow": "175000x6"} for name in ("prod", "std", "log_softmax", "sort", "rms_norm", "standardize")
+} | {"rms_norm": {"narrow": "175000x6 6"}}
+
+
+def default_shapes(inputs: list[str], sizes: dict[int, list[int]]) -> Shapes:
+    axes = [spec.partition(":")[0] for spec in inputs]
+    listed = sizes[min(max(map(len, axes)), 3)]
+    size = {letter: listed[min(at, len(listed) - 1)] for at, letter in enumerate(dict.fromkeys("".join(axes)))}
+    return [tuple(size[letter] for letter in letters) for letters in axes]
+
+
+def table() -> dict[str, Operation]:
+    records = runpy.run_path(str(ROOT / "runtime/tests/operations/make_fixtures.py"))["RECORDS"]
+    operations = [
+        Operation(it.name, DOMAINS.get(it.name, it.inputs).split(), USUAL.get(it.name, it.reference)) for it in records
+    ]
+    operations += [Operation(name, [inputs], call, is_comparable=False) for name, (inputs, call) in SAMPLERS.items()]
+    for operation in operations:
+        # PyTorch's `topk` leaves the order of equal elements open.
+        operation.is_comparable &= operation.name != "top_k/positions"
+        operation.cases = {
+            "large": default_shapes(operation.inputs, LARGE),
+            "small": default_shapes(operation.inputs, SMALL),
+        } | {
+            case: [tuple(map(int, shape.split("x"))) for shape in shapes.split()]
+            for case, shapes in SHAPES.get(operation.name, {}).items()
+        }
+    return {operation.name: operation for operation in operations}
+
+
+def tenfold(operation: Operation) -> Shapes:
+    """The large case with ten times its first axis, wherever an input has that."""
+    letter, axes = operation.inputs[0][0], [spec.partition(":")[0] for spec in operation.inputs]
+    if operation.name == "conv_as":
+        letter = "b"
+    return [
+        tuple(size * (10 if axis == letter else 1) for axis, size in zip(letters, shape, strict=True))
+        for letters, shape in zip(axes, operation.cases["large"], strict=True)
+    ]

@@ -1,0 +1,21 @@
+//! The shapewise peer of `benches/sweep/run --chains`, whose table is written anew for each range of seeds.
+
+mod call;
+#[macro_use]
+#[path = "../../../runtime/tests/operations/record.rs"]
+#[expect(dead_code, reason = "only the tests read a record's class")]
+mod record;
+mod serve;
+
+use call::Tested;
+use record::Record;
+use shapewise::DType;
+use shapewise::prelude::*;
+
+axes! { A, B, C }
+
+include!(env!("SHAPEWISE_CHAINS"));
+
+fn main() -> serve::Result<()> {
+    serve::serve(&[CHAINS])
+}
