@@ -31,7 +31,7 @@ macro_rules! binary_functions {
         /// `a / b`. Integers truncate.
         Div div(Arithmetic) -> E {
             example: [],
-            cpu: [f32 | f64 => light!(2, |a, b| a / b), i64 | i32 | u8 => dividing!(E::wrapping_div)],
+            cpu: [f32 | f64 => light!(2, |a, b| a / b), i64 | i32 | u8 => dividing!(/)],
             cuda: ["a / b", "whole_quotient(a, b, status)"],
             gradient: |_, b, y, g| [g.over(b), -g.over(b).times(y)],
         }
@@ -41,7 +41,7 @@ macro_rules! binary_functions {
             example: [],
             cpu: [
                 f32 | f64 => vectors!(3, |a, b| math::or_else(math::rem(a, b), [a, b], |a, b| a % b)),
-                i64 | i32 | u8 => dividing!(E::wrapping_rem),
+                i64 | i32 | u8 => dividing!(%),
             ],
             cuda: ["fmod(a, b)", "whole_remainder(a, b, status)"],
             // The quotient comes from the remainder, so that the two agree. By zero it is infinite, though that is NaN.

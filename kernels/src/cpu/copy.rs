@@ -7,8 +7,8 @@ use super::walk::{Walk, origin};
 use crate::dtype::with_element;
 use crate::{Array, Element, Layout, Result, Scalar};
 
-/// Elements per tile: a transposing tile of 64 by 64 keeps both sides in the first-level cache.
-const BLOCK: usize = 4096;
+/// Bytes per tile: a transposing tile of 64 by 64 `f32` keeps both sides in the first-level cache.
+const BLOCK: usize = 16 << 10;
 
 /// Also casts.
 pub(crate) fn copy(out: &mut Array, x: &Array) -> Result<()> {
@@ -16,10 +16,11 @@ pub(crate) fn copy(out: &mut Array, x: &Array) -> Result<()> {
 }
 
 pub(super) fn copy_into(dest: &mut Array, region: &Layout, x: &Array) -> Result<()> {
-    let walk = Walk::over(region, std::slice::from_ref(x), BLOCK);
+    let mut walk = Walk::merged(region, std::slice::from_ref(x), &[]);
+    walk.cut_for_memory(BLOCK / x.dtype().size().max(dest.dtype().size()));
     let to = Grid { start: dest.address(region.offset()), ..origin(dest) };
     // A transposed tile would need a pass of its own through the cache first, which costs what bypassing gains.
-    let large = Bypass::suits(to.dtype, region.count(), false) && walk.tile_len() <= BLOCK;
+    let large = Bypass::suits(to.dtype, region.count(), false) && !walk.is_turned();
     split(walk.count(), region.count() * 2, |tiles| {
         let bypass = Bypass::new(large, walk.tile_len())?;
         let mut tile = walk.seek(tiles.start);

@@ -34,25 +34,38 @@ impl Walk {
         Self { dims: dims.into(), strides, axes: [0, 1], tile: Dims::new() }
     }
 
-    /// Tiles of at most `block` elements, in the order in which `region` lies in memory. Where a large operand lies
-    /// the other way, they are 16 times that, so that both ways have long runs.
+    /// The positions of `region` in the order in which it lies in memory, not yet cut. Operands with `more` strides
+    /// follow the inputs.
     #[inline]
-    pub(crate) fn over(region: &Layout, inputs: &[Array], block: usize) -> Self {
-        Self::with_more(region, inputs, &[], block)
-    }
-
-    /// As [`over`](Self::over), with the strides of further operands, which follow the inputs.
-    #[inline]
-    pub(crate) fn with_more(region: &Layout, inputs: &[Array], more: &[Dims], block: usize) -> Self {
+    pub(crate) fn merged(region: &Layout, inputs: &[Array], more: &[Dims]) -> Self {
         let mut walk = Self::new(region.dims(), region.strides(), inputs);
         more.iter().for_each(|&strides| walk.strides.push(strides));
         if !region.is_contiguous() {
             sort_axes(&mut walk.dims, &mut walk.strides);
         }
         merge_axes(&mut walk.dims, &mut walk.strides);
-        let large = region.count() >= 256 * block && walk.turned().is_some();
-        walk.cut(if large { 16 * block } else { block });
         walk
+    }
+
+    /// As [`cut`](Self::cut), but where a large operand lies the other way, tiles are large enough that both ways have
+    /// long runs.
+    #[inline]
+    pub(crate) fn cut_for_memory(&mut self, block: usize) {
+        let large = self.dims.iter().product::<usize>() >= 128 * block && self.is_turned();
+        self.cut(if large { 8 * block } else { block });
+    }
+
+    /// Whether some operand lies across the rows.
+    #[inline]
+    pub(crate) fn is_turned(&self) -> bool {
+        self.turned().is_some()
+    }
+
+    /// Whether a loop loses little by taking a tile row by row.
+    #[inline]
+    pub(crate) fn has_long_rows(&self) -> bool {
+        let [rows, columns] = self.axes.map(|axis| self.tile[axis]);
+        rows == 1 || columns >= 512 || columns % 128 == 0
     }
 
     /// The axis along which an operand's neighbours lie, if that is not the last.

@@ -203,7 +203,23 @@ impl Expr {
         x.then(instr, dtype)
     }
 
+    /// The usual small powers become products and roots, as in PyTorch.
     pub fn binary(self, op: Binary, other: Expr) -> Expr {
+        if let (Binary::Pow, &[(Instr::Const(power), _)]) = (op, other.chain().program.steps())
+            && other.chain().failure.is_none()
+        {
+            let (power, is_float) = (f64::from_scalar(power), self.dtype().is_float());
+            match power {
+                2.0 => return self.unary(Unary::Square),
+                3.0 => return self.clone().unary(Unary::Square) * self,
+                4.0 => return self.unary(Unary::Square).unary(Unary::Square),
+                0.5 if is_float => return self.unary(Unary::Sqrt),
+                -0.5 if is_float => return self.unary(Unary::Rsqrt),
+                -1.0 if is_float => return self.unary(Unary::Recip),
+                -2.0 if is_float => return self.unary(Unary::Recip).unary(Unary::Square),
+                _ => {}
+            }
+        }
         let [mut a, mut b] = Self::make_room([self, other]);
         let dtype = op.result(a.dtype());
         if dtype != a.dtype() {

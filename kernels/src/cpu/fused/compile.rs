@@ -6,10 +6,12 @@ use super::activation::Framed;
 use super::fold::Pairing;
 use super::forms::{Frame, Loop, Routine};
 use super::loops;
+use super::sequence::{Fit, MOST_MEMBERS, Plan, Port, Source, TEMPORARY};
+use crate::cpu::grid::Grid;
 use crate::cpu::number::held;
 use crate::cpu::simd::MAX_LANES;
 use crate::cpu::walk::Walk;
-use crate::{Binary, DType, Instr, MAX_STEPS, Reg, Scalar, Unary};
+use crate::{Binary, DType, Instr, MAX_STEPS, Reduce, Reg, Scalar, Unary};
 
 /// The most steps that are run: those of a program, and the two that scale a mean's terms.
 pub(super) const ROOM: usize = MAX_STEPS + 2;
@@ -31,26 +33,52 @@ pub(super) enum Action {
     Call(u8, [Reg; 2]),
     /// Casts a value of the given wide type.
     Cast(Reg, DType),
+    /// A light step, which a later [`Sequence`](Self::Sequence) computes.
+    Member,
+    /// Runs this sequence of the plan, whose last step it is.
+    Sequence(u8),
 }
 
 impl Action {
     fn computes(&self) -> bool {
-        matches!(self, Self::Run(..) | Self::Call(..) | Self::Cast(..))
+        !matches!(self, Self::Skip | Self::Load(_) | Self::Const(_))
+    }
+
+    /// The values that it reads, unless it is part of a sequence.
+    fn arguments(&self) -> impl Iterator<Item = Reg> {
+        let (arguments, frame) = match self {
+            Self::Run(_, arguments, frame) => (&arguments[..], &frame[..]),
+            Self::Call(_, arguments) => (&arguments[..], &[][..]),
+            Self::Cast(argument, _) => (std::slice::from_ref(argument), &[][..]),
+            _ => (&[][..], &[][..]),
+        };
+        arguments.iter().chain(frame.iter().flatten()).copied()
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Op {
+pub(crate) struct Op {
     pub(super) action: Action,
     pub(super) dtype: DType,
+    /// The type of the value in memory. That is its [`held`] type, unless only sequences and the output touch it.
+    pub(super) kept: DType,
     /// Where the value goes, in bytes from the start of the working memory.
     pub(super) buffer: u32,
     /// The work per element.
     pub(super) cost: u8,
-    /// How many reads of the value remain; used only while compiling.
-    uses: u16,
+    /// Whether anything outside its own sequence reads it.
+    pub(super) escapes: bool,
+    /// Whether its rows can be any distance apart, because only sequences and the output touch it. A load that is
+    /// loose needs no copy.
+    pub(super) is_loose: bool,
+    /// Whether a sequence reads just one element of it for each row.
+    pub(super) is_one_per_row: bool,
+    /// Whether some result needs it.
+    is_used: bool,
     /// How often the program's steps name the value.
     readers: u16,
+    /// The step at which it is last read.
+    last_read: u8,
     /// Whether it differs within a tile. If not, it is computed for one vector only.
     varies: bool,
     /// How many steps back the nearest function of one element is, among those that the value comes from.
@@ -64,26 +92,29 @@ pub(super) struct Outcome {
     pub(super) steps: [Reg; 2],
     /// What is left for a sum to do as it reads them.
     pub(super) pairing: Option<Pairing>,
+    /// Whether a fold reads them. If not, they are stored.
+    is_folded: bool,
 }
 
 impl Outcome {
-    /// For the last step. A pairing is left only if that is to be `summed`.
-    pub(super) fn of(steps: &[(Instr, DType)], summed: bool) -> Self {
-        let last = (steps.len() - 1) as Reg;
+    /// For the last step, which `fold` may reduce.
+    pub(super) fn of(steps: &[(Instr, DType)], fold: Option<Reduce>) -> Self {
+        let (last, is_folded) = ((steps.len() - 1) as Reg, fold.is_some());
+        let summed = matches!(fold, Some(Reduce::Sum | Reduce::Mean));
         if let (true, (Instr::Binary(Binary::MulUnlessZero, a, b), dtype)) =
             (summed, steps[usize::from(last)])
             && held(dtype) == DType::F32
         {
-            return Self { steps: [a, b], pairing: Some(Pairing::ProductUnlessZero) };
+            return Self { steps: [a, b], pairing: Some(Pairing::ProductUnlessZero), is_folded };
         }
         let Some([a, b]) = factors(steps, last).filter(|_| summed) else {
-            return Self { steps: [last; 2], pairing: None };
+            return Self { steps: [last; 2], pairing: None, is_folded };
         };
         match steps[usize::from(a)] {
-            (Instr::Binary(Binary::Sub, x, y), DType::F32) if a == b => {
-                Self { steps: [x, y], pairing: Some(Pairing::SquaredGap) }
+            (Instr::Binary(Binary::Sub, x, y), dtype) if a == b && held(dtype) == DType::F32 => {
+                Self { steps: [x, y], pairing: Some(Pairing::SquaredGap), is_folded }
             }
-            _ => Self { steps: [a, b], pairing: Some(Pairing::Product) },
+            _ => Self { steps: [a, b], pairing: Some(Pairing::Product), is_folded },
         }
     }
 }
@@ -93,8 +124,13 @@ pub(super) struct Code {
     pub(super) ops: ArrayVec<Op, ROOM>,
     /// The first result.
     pub(super) result: Outcome,
-    /// The working memory needed. Its first buffer is spare, for casts that take two stages.
+    pub(super) plan: Plan,
+    /// Whether sequences take a tile row by row, and not as one run.
+    pub(super) by_rows: bool,
+    /// The working memory needed.
     pub(super) bytes: usize,
+    /// Where in that the sequences' temporaries start. A cast that takes two stages has the same room.
+    pub(super) spare: usize,
     /// The work per element.
     pub(super) cost: usize,
     /// The part of that which loops do.
@@ -111,8 +147,11 @@ impl Code {
         let len = tile_len.next_multiple_of(MAX_LANES);
         Self {
             ops: ArrayVec::new(),
-            result: Outcome { steps: [0; 2], pairing: None },
-            bytes: len * size_of::<i32>(),
+            result: Outcome { steps: [0; 2], pairing: None, is_folded: false },
+            plan: Plan::default(),
+            by_rows: false,
+            bytes: 0,
+            spare: 0,
             cost: 1,
             loop_cost: 0,
             passes: 0,
@@ -141,10 +180,15 @@ impl Code {
             self.ops.push(Op {
                 action: Action::Skip,
                 dtype,
+                kept: held(dtype),
                 buffer: 0,
                 cost: 0,
-                uses: 0,
+                escapes: false,
+                is_loose: false,
+                is_one_per_row: !varies,
+                is_used: false,
                 readers: 0,
+                last_read: 0,
                 varies,
                 from_unary,
             });
@@ -156,16 +200,33 @@ impl Code {
         }
         // Backwards, so that a step is chosen only once something is known to read it.
         for at in (0..steps.len()).rev() {
-            if self.ops[at].uses > 0 {
+            if self.ops[at].is_used {
                 self.ops[at].action = self.choose(steps, at);
             }
         }
-        self.passes = self.ops.iter().filter(|op| op.action.computes()).count();
-        self.assign_buffers();
+        self.form_sequences(steps, walk, results);
+        let passes =
+            self.ops.iter().filter(|op| op.action.computes() && !matches!(op.action, Action::Member));
+        for op in passes {
+            self.passes += 1;
+            self.loop_cost += match op.action {
+                Action::Sequence(at) => self.plan.sequences[usize::from(at)].cost,
+                _ => op.cost.into(),
+            };
+        }
+        self.cost += self.loop_cost;
+        self.assign_buffers(results);
+    }
+
+    /// The one of `targets` that is for this step, if the step can be computed there on a tile of this size.
+    #[inline]
+    pub(super) fn target(&self, step: Reg, targets: &[(Reg, Grid)], size: [usize; 2]) -> Option<Grid> {
+        let ((_, to), op) = (targets.iter().find(|target| target.0 == step)?, &self.ops[usize::from(step)]);
+        (to.dtype == op.kept && (to.is_flat(size) || (op.is_loose && to.column == 1))).then_some(*to)
     }
 
     fn read(&mut self, values: &[Reg]) {
-        values.iter().for_each(|&value| self.ops[usize::from(value)].uses += 1);
+        values.iter().for_each(|&value| self.ops[usize::from(value)].is_used = true);
     }
 
     fn choose(&mut self, steps: &[(Instr, DType)], at: usize) -> Action {
@@ -188,75 +249,142 @@ impl Code {
             Instr::Const(value) => return Action::Const(value),
             Instr::Cast(a) => {
                 self.read(&[a]);
-                self.cost += 4;
+                self.ops[at].cost = 1;
                 return Action::Cast(a, wide(a));
             }
             Instr::Call(function, a, b) => {
                 self.read(&[a, b]);
-                self.spend(at, CUSTOM_COST);
+                self.ops[at].cost = CUSTOM_COST;
                 return Action::Call(function, [a, b]);
             }
             Instr::Unary(op, a) => (loops::unary(op, wide(a)), [a; 3]),
-            Instr::Binary(op, a, b) => {
-                let product =
-                    |product, other| Some((factors(steps, product).filter(|_| op == Binary::Add)?, other));
-                match product(a, b).or_else(|| product(b, a)) {
-                    Some(([x, y], addend)) => (loops::mul_add(wide(a)), [x, y, addend]),
-                    None if matches!(op, Binary::Gt | Binary::Ge) => (loops::binary(op, wide(a)), [b, a, a]),
-                    None => (loops::binary(op, wide(a)), [a, b, b]),
-                }
-            }
+            Instr::Binary(op @ (Binary::Gt | Binary::Ge), a, b) => (loops::binary(op, wide(a)), [b, a, a]),
+            Instr::Binary(op, a, b) => (loops::binary(op, wide(a)), [a, b, b]),
             Instr::Select(mask, a, b) => (loops::select(wide(a)), [mask, a, b]),
         };
         self.run(at, routine, arguments, [None; 4])
     }
 
-    fn spend(&mut self, at: usize, cost: u8) {
-        self.cost += usize::from(cost);
-        self.loop_cost += usize::from(cost);
-        self.ops[at].cost = cost;
-    }
-
     fn run(&mut self, at: usize, routine: Routine, arguments: [Reg; 3], frame: Frame<Reg>) -> Action {
-        self.spend(at, routine.cost);
+        self.ops[at].cost = routine.cost;
         self.read(&arguments);
         frame.into_iter().flatten().for_each(|part| self.read(&[part]));
         Action::Run(routine.run, arguments, frame)
     }
 
+    /// Gathers each run of light steps into a sequence. What lies among them and does not vary comes before it.
+    fn form_sequences(&mut self, steps: &[(Instr, DType)], walk: &Walk, results: &[Outcome]) {
+        const NONE: u8 = u8::MAX;
+        let (mut group, mut groups) = ([NONE; ROOM], ArrayVec::<(DType, usize), ROOM>::new());
+        let mut is_open = false;
+        for (at, op) in self.ops.iter().enumerate().filter(|(_, op)| op.varies && op.action.computes()) {
+            let is_framed = matches!(op.action, Action::Run(.., frame) if frame != [None; 4]);
+            let fit = if is_framed { Fit::None } else { Fit::of(steps, at) };
+            match (fit, groups.last_mut().filter(|(_, len)| is_open && *len < MOST_MEMBERS)) {
+                (_, Some((dtype, len))) if fit == Fit::Any || fit == Fit::Only(*dtype) => *len += 1,
+                (Fit::Only(dtype), _) => groups.push((dtype, 1)),
+                _ => {
+                    is_open = false;
+                    continue;
+                }
+            }
+            (group[at], is_open) = (groups.len() as u8 - 1, true);
+        }
+        if groups.is_empty() {
+            return;
+        }
+
+        // For each value, whether a loop or a fold reads it, and whether a sequence other than its own does.
+        let (mut in_loop, mut in_other) = ([false; ROOM], [false; ROOM]);
+        for (at, op) in self.ops.iter().enumerate() {
+            for read in op.action.arguments().map(usize::from) {
+                in_loop[read] |= group[at] == NONE;
+                in_other[read] |= group[at] != group[read];
+            }
+        }
+        for result in results {
+            for step in result.steps.map(usize::from) {
+                in_loop[step] |= result.is_folded || group[step] == NONE;
+                self.ops[step].escapes = true;
+            }
+        }
+        self.by_rows = walk.has_long_rows();
+        for (at, op) in self.ops.iter_mut().enumerate() {
+            op.escapes |= in_other[at];
+            match op.action {
+                Action::Load(operand) if !in_loop[at] => {
+                    let step = walk.strides[usize::from(operand)][walk.axes[1]];
+                    (op.kept, op.is_loose) = (op.dtype, !op.varies || (self.by_rows && step <= 1));
+                    op.is_one_per_row |= op.is_loose && step == 0;
+                }
+                _ if group[at] != NONE && !in_loop[at] && !in_other[at] => {
+                    (op.kept, op.is_loose) = (op.dtype, self.by_rows)
+                }
+                _ => {}
+            }
+        }
+        for (id, &(dtype, _)) in groups.iter().enumerate() {
+            let members = (0..steps.len()).filter(|&at| usize::from(group[at]) == id).map(|at| at as Reg);
+            let members: ArrayVec<Reg, MOST_MEMBERS> = members.collect();
+            self.plan.push(steps, &self.ops, &members, dtype);
+            members.iter().for_each(|&at| self.ops[usize::from(at)].action = Action::Member);
+            self.ops[usize::from(members[members.len() - 1])].action = Action::Sequence(id as u8);
+        }
+    }
+
     /// Gives each computed value a buffer that no live value has. Loads and constants keep theirs throughout,
     /// so that they can outlast a tile.
-    fn assign_buffers(&mut self) {
-        let mut free = ArrayVec::<(u32, usize), ROOM>::new();
+    fn assign_buffers(&mut self, results: &[Outcome]) {
+        let plan = &self.plan;
+        let ports = |action: Action| match action {
+            Action::Sequence(at) => &plan.ports[plan.sequences[usize::from(at)].ports.clone()],
+            _ => &[],
+        };
+        let input = |port: &Port| match *port {
+            Port::Input(step) | Port::Temporary(Source::Repeated(step)) => Some(step),
+            _ => None,
+        };
         for at in 0..self.ops.len() {
-            let Op { action, dtype, .. } = self.ops[at];
-            let size = held(dtype).size();
-            let frame = if let Action::Run(.., frame) = action { frame } else { [None; 4] };
-            let (len, arguments) = match &action {
-                Action::Skip => continue,
-                Action::Const(_) => (MAX_LANES, &[][..]),
-                Action::Load(_) => (self.len, &[][..]),
-                Action::Run(_, arguments, _) => (self.len, &arguments[..]),
-                Action::Call(_, arguments) => (self.len, &arguments[..]),
-                Action::Cast(argument, _) => (self.len, std::slice::from_ref(argument)),
+            let action = self.ops[at].action;
+            for read in action.arguments().chain(ports(action).iter().filter_map(input)) {
+                self.ops[usize::from(read)].last_read = at as u8;
+            }
+        }
+        for step in results.iter().flat_map(|result| result.steps) {
+            self.ops[usize::from(step)].last_read = u8::MAX;
+        }
+
+        let (mut free, mut spare) = (ArrayVec::<(u32, usize), ROOM>::new(), 0);
+        for at in 0..self.ops.len() {
+            let Op { action, is_loose, .. } = self.ops[at];
+            let (len, own) = match action {
+                Action::Skip | Action::Member => continue,
+                Action::Load(_) if is_loose => continue,
+                Action::Const(_) => (MAX_LANES, Some(at as Reg)),
+                Action::Sequence(_) => (self.len, None),
+                _ => (self.len, Some(at as Reg)),
             };
-            self.ops[at].buffer =
-                match free.iter().rposition(|buffer| buffer.1 == size && !arguments.is_empty()) {
-                    Some(found) => free.swap_remove(found).0,
-                    None => {
-                        let start = self.bytes;
-                        self.bytes += (len * size).next_multiple_of(64);
-                        start as u32
-                    }
-                };
-            for &argument in arguments.iter().chain(frame.iter().flatten()) {
-                let op = &mut self.ops[usize::from(argument)];
-                op.uses -= 1;
-                if op.uses == 0 && op.action.computes() {
-                    free.push((op.buffer, held(op.dtype).size()));
+            spare = spare.max(if let Action::Cast(..) = action {
+                2 * len
+            } else {
+                ports(action).len() * TEMPORARY
+            });
+            let output = |port: &Port| if let Port::Output(step) = *port { Some(step) } else { None };
+            for written in own.into_iter().chain(ports(action).iter().filter_map(output)) {
+                let op = &mut self.ops[usize::from(written)];
+                let found = free.iter().rposition(|buffer| buffer.1 == op.kept.size() && action.computes());
+                op.buffer = found.map_or(self.bytes as u32, |found| free.swap_remove(found).0);
+                self.bytes += if found.is_none() { (len * op.kept.size()).next_multiple_of(64) } else { 0 };
+            }
+            for read in action.arguments().chain(ports(action).iter().filter_map(input)) {
+                let op = &mut self.ops[usize::from(read)];
+                if usize::from(op.last_read) == at && op.action.computes() {
+                    op.last_read = u8::MAX;
+                    free.push((op.buffer, op.kept.size()));
                 }
             }
         }
+        (self.spare, self.bytes) = (self.bytes, self.bytes + spare);
     }
 }
 

@@ -3,9 +3,10 @@
 //! In a form, `E` is the type that is computed in, and `out!()` that of the result. A cost is the work for one element, in
 //! additions of `f32`.
 
+use crate::Scalar;
 use crate::cpu::number::Number;
 use crate::cpu::prefetch::Streams;
-use crate::cpu::simd::Vector;
+use crate::cpu::simd::{MAX_LANES, Vector, vectorize};
 
 /// An argument of a loop. With a step of 1 it is a slice. With a step of 0 it is one value, which
 /// [`MAX_LANES`](crate::cpu::simd::MAX_LANES) elements repeat; so one loop serves slices and scalars alike.
@@ -81,7 +82,8 @@ macro_rules! vectors {
     };
 }
 
-/// As `vectors!`, for a float function of a few instructions.
+/// As `vectors!`, for a float function of a few instructions. It is a record's first form, and can join a
+/// [`sequence`](super::sequence).
 macro_rules! light {
     ($($form:tt)*) => {
         vectors!($($form)*)
@@ -146,10 +148,14 @@ macro_rules! arrays {
     };
 }
 
-/// `dividing!(f)` applies a function of two integers, and fails if the second is 0.
+/// `dividing!(/)` and `dividing!(%)` divide integers, and fail if a divisor is 0.
 macro_rules! dividing {
-    ($function:expr) => {
-        Routine { run: |call| super::forms::divide::<E>(call, $function), cost: 20, takes_frame: false }
+    ($sign:tt) => {
+        Routine {
+            run: |call| super::forms::divide::<E>(call, stringify!($sign) == "%"),
+            cost: 6,
+            takes_frame: false,
+        }
     };
 }
 
@@ -183,13 +189,42 @@ pub(super) unsafe fn affine<T: Number, V: Vector<T>>(
 }
 
 /// The body of a [`Loop`], with that type's conditions.
-pub(super) fn divide<T: Number>(
+#[inline(always)]
+pub(super) fn divide<T: Number + Into<i64>>(
     &Call { out, arguments: [x, y, _], len, .. }: &Call<'_>,
-    op: impl Fn(T, T) -> T,
+    wants_remainder: bool,
 ) -> bool {
+    let whole = |value: i64| T::from_scalar(Scalar::Int(value));
     // SAFETY: the caller of a `Loop` vouches for `len` elements of the output and of each argument.
-    (0..len).all(|at| unsafe {
-        let divisor = *y.at(at);
-        (divisor != T::ZERO).then(|| *out.cast::<T>().add(at) = op(*x.at(at), divisor)).is_some()
-    })
+    unsafe {
+        vectorize!(T, |_zero| {
+            for at in (0..len).step_by(MAX_LANES) {
+                let (out, count) = (out.cast::<T>().add(at), MAX_LANES.min(len - at));
+                // The quotient of two numbers of 32 bits truncates to the right one in `f64`, which has vectors.
+                if count == MAX_LANES {
+                    let (a, b) =
+                        (*x.at::<T>(at).cast::<[T; MAX_LANES]>(), *y.at::<T>(at).cast::<[T; MAX_LANES]>());
+                    let fits =
+                        |value: T| (value.into().wrapping_add(i32::MAX.into()) as u64) < u32::MAX.into();
+                    if (0..MAX_LANES).fold(true, |all, i| all & fits(a[i]) & fits(b[i]) & (b[i] != T::ZERO)) {
+                        for i in 0..MAX_LANES {
+                            let (a, b) = (a[i].into() as i32, b[i].into() as i32);
+                            let quotient: i32 = (f64::from(a) / f64::from(b)).to_int_unchecked();
+                            *out.add(i) =
+                                whole(if wants_remainder { a - quotient * b } else { quotient }.into());
+                        }
+                        continue;
+                    }
+                }
+                for i in 0..count {
+                    let (a, b): (i64, i64) = ((*x.at::<T>(at + i)).into(), (*y.at::<T>(at + i)).into());
+                    if b == 0 {
+                        return false;
+                    }
+                    *out.add(i) = whole(if wants_remainder { a.wrapping_rem(b) } else { a.wrapping_div(b) });
+                }
+            }
+            true
+        })
+    }
 }

@@ -62,14 +62,6 @@ pub(super) fn binary(op: Binary, dtype: DType) -> Routine {
     of_two(op, if dtype == DType::U8 { u8::HELD } else { dtype })
 }
 
-/// `x * y + z` in one pass. It rounds twice, so that fusing the steps never changes a result.
-pub(super) fn mul_add(dtype: DType) -> Routine {
-    fn of<E: Number>() -> Routine {
-        vectors!(1, |x, y, z| x * y + z)
-    }
-    if dtype == DType::F32 { of::<f32>() } else { of::<f64>() }
-}
-
 pub(super) fn select(dtype: DType) -> Routine {
     use std::hint::select_unpredictable as pick;
     fn of<E: Number>() -> Routine {

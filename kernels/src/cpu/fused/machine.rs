@@ -5,6 +5,7 @@ use arrayvec::ArrayVec;
 use super::compile::{Action, Code, ROOM};
 use super::forms::{Call, Value};
 use super::loops;
+use super::sequence::{self, Address, MOST_MEMBERS, Port, Repeat, Sequence, Source, TEMPORARY, Task};
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::number::{Number, held, with_held};
 use crate::cpu::prefetch::{LINE, Streams};
@@ -16,12 +17,14 @@ use crate::pool::Scratch;
 use crate::{Array, Custom, DType, Element, Error, MAX_INPUTS, Reg, Result, Scalar};
 
 /// Operands of fewer tiles than this are likely to be in cache already.
-const STREAMING_TILES: usize = 128;
+const STREAMING_TILES: usize = 64;
 
 /// A step's current value.
 #[derive(Clone, Copy)]
 struct Slot {
     value: Value,
+    /// The elements from one row to the next, if the value is loose.
+    row: usize,
     /// For a load, the address and length of the tile that its buffer holds a copy of. A broadcast operand
     /// meets the same tile many times over, and is copied once.
     copied: (*mut u8, [u32; 2]),
@@ -58,10 +61,10 @@ impl<'a> Machine<'a> {
     /// Turns on fetching ahead, if the walk is too long for the caches. `after` is the cost of the loops that the
     /// caller runs on each result. The output is fetched too if `with_output`.
     pub(super) fn read_ahead(&mut self, walk: &Walk, after: usize, with_output: bool) {
-        // A lone fold, or a lone loop that is costly, reads so steadily that the processor foresees it.
+        // A lone fold, sequence or costly loop reads so steadily that the processor foresees it.
         let steady = match self.code.passes {
             0 => after > 0,
-            1 => after == 0 && self.code.loop_cost > 2,
+            1 => after == 0 && (self.code.loop_cost > 2 || !self.code.plan.sequences.is_empty()),
             _ => false,
         };
         if steady || walk.count() < STREAMING_TILES {
@@ -84,11 +87,11 @@ impl<'a> Machine<'a> {
         share
     }
 
-    /// A buffer as a matrix of the type that `dtype` widens to.
+    /// A buffer as a matrix.
     #[inline]
     fn buffer(&self, offset: u32, dtype: DType, columns: usize) -> Grid {
         let start = self.memory.start::<u8>().wrapping_add(offset as usize);
-        Grid { start, dtype: held(dtype), row: columns, column: 1 }
+        Grid { start, dtype, row: columns, column: 1 }
     }
 
     #[inline]
@@ -100,13 +103,13 @@ impl<'a> Machine<'a> {
     #[inline]
     pub(super) fn grid(&self, step: Reg, columns: usize) -> Grid {
         let Value { start, step: stride } = self.value(step);
-        let dtype = held(self.code.ops[usize::from(step)].dtype);
+        let dtype = self.code.ops[usize::from(step)].kept;
         Grid { start: start.cast_mut(), dtype, row: columns * stride, column: stride }
     }
 
     fn set_constants(&mut self) {
         for op in &self.code.ops {
-            let start = self.buffer(op.buffer, op.dtype, 0).start;
+            let start = self.buffer(op.buffer, op.kept, 0).start;
             if let Action::Const(mut value) = op.action {
                 if !op.dtype.is_float() {
                     value = with_element!(op.dtype, E => E::from_scalar(value).to_scalar());
@@ -116,7 +119,11 @@ impl<'a> Machine<'a> {
                 // SAFETY: a constant's buffer holds this many numbers.
                 with_held!(op.dtype, T => unsafe { repeat::<T>(start, value) });
             }
-            self.slots.push(Slot { value: Value { start, step: 0 }, copied: (std::ptr::null_mut(), [0; 2]) });
+            self.slots.push(Slot {
+                value: Value { start, step: 0 },
+                row: 0,
+                copied: (std::ptr::null_mut(), [0; 2]),
+            });
         }
     }
 
@@ -128,10 +135,9 @@ impl<'a> Machine<'a> {
     #[inline]
     pub(super) unsafe fn store(&mut self, tile: &Tile<'_>, bypass: Option<&Bypass>) -> Result<()> {
         let (to, size, step) = (tile.grid(0, self.origins[0]), tile.size(), self.code.result.steps[0]);
-        let direct = bypass.is_none() && to.dtype == held(to.dtype) && to.is_flat(size);
         // SAFETY: the caller vouches for the tile.
         unsafe {
-            self.run(tile, direct.then_some((step, to.start)).as_slice())?;
+            self.run(tile, bypass.is_none().then_some((step, to)).as_slice())?;
             self.deliver(step, to, size, bypass);
         }
         Ok(())
@@ -208,13 +214,13 @@ impl<'a> Machine<'a> {
         Ok(count.min(most))
     }
 
-    /// Computes every step on the tile. A step among `targets` is written at its address, if that is convenient.
+    /// Computes every step on the tile. A step among `targets` is written there, if that is convenient.
     ///
     /// # Safety
     ///
     /// The tile must come from a walk over this machine's operands, of the tile size the code was compiled for.
-    /// Each target must hold a flat tile of its step's wide type.
-    pub(super) unsafe fn run(&mut self, tile: &Tile<'_>, targets: &[(Reg, *mut u8)]) -> Result<()> {
+    /// Each target must hold a tile.
+    pub(super) unsafe fn run(&mut self, tile: &Tile<'_>, targets: &[(Reg, Grid)]) -> Result<()> {
         if self.slots.is_empty() {
             self.set_constants();
         }
@@ -229,19 +235,21 @@ impl<'a> Machine<'a> {
         }
         self.next.offset = 0;
         for (at, op) in self.code.ops.iter().enumerate() {
-            let mut buffer = self.buffer(op.buffer, op.dtype, size[1]);
+            let buffer = self.buffer(op.buffer, op.kept, size[1]);
             // A value that is the same all over the tile is computed for one vector only.
-            let mut place = |step: usize| {
-                if let (Some(target), 1) = (targets.iter().find(|target| usize::from(target.0) == at), step) {
-                    buffer.start = target.1;
-                }
-                (buffer, if step == 1 { size[0] * size[1] } else { MAX_LANES })
+            let place = |step: usize| match step {
+                1 => (self.code.target(at as Reg, targets, size).unwrap_or(buffer), size[0] * size[1]),
+                _ => (buffer, MAX_LANES),
             };
             // SAFETY: each value holds a tile of its step's wide type, or a vector of it if it does not vary,
             // and each buffer has room for either. The program's types were checked.
             self.slots[at].value = unsafe {
                 match op.action {
-                    Action::Skip | Action::Const(_) => continue,
+                    Action::Skip | Action::Const(_) | Action::Member => continue,
+                    Action::Sequence(at) => {
+                        self.run_sequence(&self.code.plan.sequences[usize::from(at)], size, targets);
+                        continue;
+                    }
                     Action::Load(operand) => self.load(at, tile, operand.into(), buffer),
                     Action::Run(run, [a, b, c], parts) => {
                         let arguments = [self.value(a), self.value(b), self.value(c)];
@@ -273,6 +281,7 @@ impl<'a> Machine<'a> {
                     Action::Cast(a, dtype) => {
                         let Value { start, step } = self.value(a);
                         let (to, len) = place(step);
+                        let to = Grid { column: 1, ..to };
                         self.cast(to, Grid { start: start.cast_mut(), dtype, ..to }, op.dtype, len);
                         Value { start: to.start, step }
                     }
@@ -282,14 +291,67 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// An operand's tile: in place if it is flat and wide already, and otherwise copied into `buffer`.
+    /// Runs a sequence on a tile of this size, and notes where it leaves its values.
+    unsafe fn run_sequence(&mut self, sequence: &Sequence, size: [usize; 2], targets: &[(Reg, Grid)]) {
+        static ZERO: f64 = 0.0;
+        let (code, len) = (self.code, size[0] * size[1]);
+        let mut addresses = ArrayVec::<Address, { 8 * MOST_MEMBERS }>::new();
+        let mut repeats = ArrayVec::<Repeat, { 3 * MOST_MEMBERS }>::new();
+        for (at, &port) in code.plan.ports[sequence.ports.clone()].iter().enumerate() {
+            if let Port::Output(step) = port {
+                let op = &code.ops[usize::from(step)];
+                let to = code.target(step, targets, size).unwrap_or(self.buffer(op.buffer, op.kept, size[1]));
+                let slot = &mut self.slots[usize::from(step)];
+                (slot.value, slot.row) = (Value { start: to.start, step: 1 }, to.row);
+            }
+            let address = |step: Reg| {
+                let (Slot { value, row, .. }, op) =
+                    (self.slots[usize::from(step)], &code.ops[usize::from(step)]);
+                let row = if op.is_loose { row } else { size[1] * value.step };
+                Address { start: value.start.cast_mut(), moves: usize::MAX, leap: row * op.kept.size() }
+            };
+            let to = self.memory.start::<u8>().wrapping_add(code.spare + at * TEMPORARY);
+            addresses.push(match port {
+                Port::Input(step) | Port::Output(step) => address(step),
+                Port::Temporary(_) => Address { start: to, moves: 0, leap: 0 },
+            });
+            match port {
+                Port::Temporary(Source::Repeated(step)) => {
+                    repeats.push(Repeat { from: address(step), dtype: code.ops[usize::from(step)].kept, to });
+                }
+                Port::Temporary(Source::Zero) => {
+                    let from = Address { start: (&raw const ZERO).cast_mut().cast(), moves: 0, leap: 0 };
+                    repeats.push(Repeat { from, dtype: sequence.dtype, to });
+                }
+                _ => {}
+            }
+        }
+        let mut task = Task {
+            micros: &code.plan.micros[sequence.micros.clone()],
+            addresses: &mut addresses,
+            repeats: &repeats,
+            size: if code.by_rows { size } else { [1, len] },
+            ahead: self.ahead(sequence.cost, len),
+        };
+        // SAFETY: each value holds a tile, or a value for each row if it is repeated, and there is room for the temporaries.
+        unsafe {
+            if sequence.dtype == DType::F32 {
+                sequence::run::<f32>(&mut task)
+            } else {
+                sequence::run::<f64>(&mut task)
+            }
+        }
+    }
+
+    /// An operand's tile: in place if it is loose, or flat and of its kept type already, and otherwise copied into `buffer`.
     #[inline]
     unsafe fn load(&mut self, at: usize, tile: &Tile<'_>, operand: usize, buffer: Grid) -> Value {
         let (from, size) = (tile.grid(operand, self.origins[operand]), tile.size());
-        if from.dtype == buffer.dtype && from.is_flat(size) {
-            return Value { start: from.start, step: 1 };
+        let (op, varies) = (&self.code.ops[at], !self.code.ops[at].is_one_per_row);
+        if op.is_loose || (varies && from.dtype == buffer.dtype && from.is_flat(size)) {
+            self.slots[at].row = from.row;
+            return Value { start: from.start, step: varies.into() };
         }
-        let varies = (from.row != 0 && size[0] > 1) || (from.column != 0 && size[1] > 1);
         let key = (from.start, [size[0] as u32, size[1] as u32]);
         if std::mem::replace(&mut self.slots[at].copied, key) != key {
             let (from, size) =
@@ -305,7 +367,7 @@ impl<'a> Machine<'a> {
         // SAFETY: the spare buffer holds a tile of any narrow type, and is apart from both sides.
         unsafe {
             if dtype != to.dtype {
-                let narrow = Grid { dtype, ..self.buffer(0, dtype, len) };
+                let narrow = self.buffer(self.code.spare as u32, dtype, len);
                 transfer(narrow, from, [1, len]);
                 from = narrow;
             }

@@ -8,7 +8,7 @@ use arrayvec::ArrayVec;
 use super::compile::{Code, Outcome};
 use super::fold::{self, Terms};
 use super::machine::Machine;
-use super::{BLOCK, map_reduce, small};
+use super::{map_reduce, small, tiling};
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::number::{Number, held};
 use crate::cpu::parallel::split;
@@ -33,8 +33,8 @@ struct Target {
 
 /// Few enough chunks that their totals are a small part of the terms, but enough to share, and to keep each sum short.
 fn chunks_for(count: usize, longest_totals: usize) -> usize {
-    let usual = count.div_ceil((count / 16).clamp(8 * BLOCK, 64 * BLOCK));
-    usual.min((count / longest_totals / 4).max(8).max(count.div_ceil(1024 * BLOCK)))
+    let usual = count.div_ceil((count / 16).clamp(8 << 10, 64 << 10));
+    usual.min((count / longest_totals / 4).max(8).max(count.div_ceil(1 << 20)))
 }
 
 pub(crate) fn map_many(
@@ -78,10 +78,12 @@ pub(crate) fn map_many(
         && unsafe { small::run(steps, inputs, count, std::ptr::null_mut(), address) };
     if !is_done {
         let outcome = |(output, target): (&Output, &Target)| {
-            Outcome::of(&steps[..=usize::from(output.step)], target.operand > 0)
+            Outcome::of(&steps[..=usize::from(output.step)], (target.operand > 0).then_some(Reduce::Sum))
         };
         let outcomes: Each<_> = outputs.iter().zip(&targets).map(outcome).collect();
-        let walk = Walk::with_more(&whole, inputs, &strides, BLOCK);
+        let compacted = tiling::compacted(inputs, dims)?;
+        let inputs = compacted.as_deref().unwrap_or(inputs);
+        let walk = tiling::walk(steps, &whole, inputs, &strides);
         let mut code = Code::new(walk.tile_len());
         code.compile(steps, &walk, &outcomes);
         Pass { program, code: &code, walk: &walk, inputs, targets: &targets, outcomes: &outcomes }
@@ -138,7 +140,7 @@ impl Pass<'_> {
         // As for one result, only cheap steps leave too little time to fetch what they overwrite.
         let large = code.loop_cost <= 2 * targets.len()
             && first.is_some()
-            && stored().all(|array| Bypass::suits(array.dtype(), count, walk.tile_len() > BLOCK));
+            && stored().all(|array| Bypass::suits(array.dtype(), count, walk.is_turned()));
         split(chunks, count.saturating_mul(code.cost + targets.len()), |range| {
             let mut machine = Machine::new(
                 code,
@@ -186,10 +188,8 @@ impl Pass<'_> {
                 (*operand > 0, tile.grid(*operand, origin(array).skip(skipped)), outcome)
             });
         let places: Each<_> = places.collect();
-        let direct = places.iter().filter(|(is_summed, to, _)| {
-            !is_summed && bypass.is_none() && to.dtype == held(to.dtype) && to.is_flat(size)
-        });
-        let direct: Each<_> = direct.map(|(_, to, outcome)| (outcome.steps[0], to.start)).collect();
+        let direct = places.iter().filter(|(is_summed, ..)| !is_summed && bypass.is_none());
+        let direct: Each<_> = direct.map(|(_, to, outcome)| (outcome.steps[0], *to)).collect();
         // SAFETY: the caller vouches for the tile of each target, and the terms are the machine's own values.
         unsafe {
             machine.run(tile, &direct)?;

@@ -8,7 +8,9 @@ mod loops;
 mod machine;
 mod many;
 mod reduce;
+mod sequence;
 mod small;
+mod tiling;
 
 pub(crate) use many::map_many;
 pub(crate) use reduce::map_reduce;
@@ -17,13 +19,10 @@ use super::copy::copy_into;
 use super::grid::Grid;
 use super::parallel::split;
 use super::streaming_stores::Bypass;
-use super::walk::{Walk, origin};
+use super::walk::origin;
 use crate::{Array, Instr, Layout, Program, Result};
 use compile::{Code, Outcome};
 use machine::Machine;
-
-/// Elements per tile. A few such buffers fit the first-level cache, and hide the cost of dispatch.
-const BLOCK: usize = 1024;
 
 pub(crate) fn map_into(dest: &mut Array, region: &Layout, program: &Program, inputs: &[Array]) -> Result<()> {
     if let [(Instr::Input(input), _)] | [(Instr::Input(input), _), (Instr::Cast(_), _)] = program.steps() {
@@ -37,14 +36,16 @@ pub(crate) fn map_into(dest: &mut Array, region: &Layout, program: &Program, inp
 
 #[inline(never)]
 fn by_tiles(dest: &mut Array, region: &Layout, program: &Program, inputs: &[Array]) -> Result<()> {
-    let walk = Walk::over(region, inputs, BLOCK);
+    let compacted = tiling::compacted(inputs, region.dims())?;
+    let inputs = compacted.as_deref().unwrap_or(inputs);
+    let walk = tiling::walk(program.steps(), region, inputs, &[]);
     let mut code = Code::new(walk.tile_len());
-    code.compile(program.steps(), &walk, &[Outcome::of(program.steps(), false)]);
+    code.compile(program.steps(), &walk, &[Outcome::of(program.steps(), None)]);
     let to = Grid { start: dest.address(region.offset()), ..origin(dest) };
     // A destination that the program reads is in the cache by the time it is written, and a costly program leaves
     // time to fetch it.
     let fresh = program.steps().iter().all(|step| step.0 != Instr::Dest);
-    let staged = walk.tile_len() > BLOCK;
+    let staged = walk.is_turned();
     let large = fresh && code.loop_cost <= 2 && Bypass::suits(to.dtype, region.count(), staged);
     split(walk.count(), region.count().saturating_mul(code.cost), |tiles| {
         let mut machine = Machine::new(&code, program.functions(), inputs, to)?;

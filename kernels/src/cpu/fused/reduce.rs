@@ -7,10 +7,10 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::BLOCK;
 use super::compile::{Code, Outcome};
 use super::fold::{self, Terms};
 use super::machine::Machine;
+use super::tiling;
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::number::{Number, held, with_held};
 use crate::cpu::parallel::split;
@@ -23,11 +23,11 @@ use crate::{
 };
 
 /// A reduction of this many elements has chunks enough to share even if its tiles are [`LONG`].
-const LARGE: usize = 1 << 20;
-/// Elements per tile when no step needs a buffer, and the fold is the only pass.
-const LONG: usize = 4 * BLOCK;
+const LARGE: usize = 1 << 19;
+/// How many times as long a tile is when no step needs a buffer, and the fold is the only pass.
+const LONG: usize = 4;
 /// Tiles per chunk.
-const CHUNK: usize = 64;
+const CHUNK: usize = 16;
 /// The fewest rows per tile when folding in place.
 const ROWS: usize = 8;
 /// A reduced axis shorter than this is not worth folding across the lanes of a vector.
@@ -43,7 +43,8 @@ pub(crate) fn map_reduce(
     reduce: Reduce,
     over: AxisSet,
 ) -> Result<()> {
-    let strides = over.strides_without(dims);
+    let (strides, compacted) = (over.strides_without(dims), tiling::compacted(inputs, dims)?);
+    let inputs = compacted.as_deref().unwrap_or(inputs);
     let walk = || Walk::new(dims, &strides, inputs);
     let count = (reduce == Reduce::Mean).then(|| over.iter().map(|axis| dims[axis] as f64).product::<f64>());
     let are_finite = run(out, program.steps(), program.functions(), inputs, walk(), reduce, count)?;
@@ -72,9 +73,9 @@ fn replace_non_finite(out: &mut Array, others: Array) -> Result<()> {
 /// Cuts the walk into tiles, with the axes that the output keeps first, and returns how many of those there are.
 ///
 /// A `bare` input needs no buffers. If its rows are short or are to be added up, it is folded where it lies,
-/// several rows at a time; the second result says so. If the terms come `straight` from `f32` inputs, tiles may
+/// several rows at a time; the second result says so. If the terms come `straight` from inputs, tiles may
 /// be long.
-fn arrange(walk: &mut Walk, bare: bool, straight: bool, dtype: DType) -> (usize, bool) {
+fn arrange(walk: &mut Walk, bare: bool, straight: bool, dtype: DType, block: usize) -> (usize, bool) {
     // The inputs, being larger, choose the order.
     walk.strides.rotate_left(1);
     sort_axes(&mut walk.dims, &mut walk.strides);
@@ -99,9 +100,9 @@ fn arrange(walk: &mut Walk, bare: bool, straight: bool, dtype: DType) -> (usize,
         && walk.strides[0].last() == Some(&0)
         && walk.strides[1..].iter().all(|of| of.last() == Some(&1) && !of.contains(&0));
     walk.cut(match (batched, long) {
-        (true, _) => BLOCK * walk.dims[rank - 1],
-        (_, true) => LONG,
-        _ => BLOCK,
+        (true, _) => block / 2 * walk.dims[rank - 1],
+        (_, true) => LONG * block,
+        _ => block,
     });
     let [row, column] = walk.axes;
     let in_place = batched
@@ -129,10 +130,12 @@ fn run(
     divisor: Option<f64>,
 ) -> Result<bool> {
     let bare = matches!(steps, &[(Instr::Input(0), dtype)] if dtype == held(dtype));
-    let result = Outcome::of(steps, matches!(reduce, Reduce::Sum | Reduce::Mean));
-    let straight =
-        result.steps.iter().all(|&step| matches!(steps[usize::from(step)], (Instr::Input(_), DType::F32)));
-    let (kept, in_place) = arrange(&mut walk, bare, straight, held(out.dtype()));
+    let result = Outcome::of(steps, Some(reduce));
+    let straight = result
+        .steps
+        .iter()
+        .all(|&step| matches!(steps[usize::from(step)], (Instr::Input(_), dtype) if dtype == held(dtype)));
+    let (kept, in_place) = arrange(&mut walk, bare, straight, held(out.dtype()), tiling::block(steps));
     let mut code = Code::new(if in_place { 0 } else { walk.tile_len() });
     code.compile(steps, &walk, &[result]);
     let (outer, inner) = (walk.tiles(0..kept), walk.tiles(kept..walk.dims.len()));
@@ -193,7 +196,7 @@ unsafe fn fold_chunk<T: Number>(
     to: Grid,
     totals: &Scratch,
 ) -> Result<()> {
-    let Outcome { steps, pairing } = folder.code.result;
+    let Outcome { steps, pairing, .. } = folder.code.result;
     let fold = fold::choose::<T>(folder.reduce, pairing, !folder.keeps[1]);
     let identity = T::from_scalar(folder.reduce.identity(held(to.dtype)));
     let (to, whole) = (tile.grid(0, to), tile.size());

@@ -160,9 +160,16 @@ pub(crate) trait Floats<T: Precision = f32>: Vector<T> {
         }
     }
 
-    /// What [`store_bf16`](Self::store_bf16) does to four of these.
+    /// As [`store_bf16`](Self::store_bf16), for values that need no rounding.
     #[inline(always)]
-    unsafe fn store_four_bf16(four: Four<Self>, to: *mut u16) {
+    unsafe fn store_exact_bf16(self, to: *mut u16) {
+        // SAFETY: the conditions are the same.
+        unsafe { self.store_bf16(to) }
+    }
+
+    /// What either of those does to four of these.
+    #[inline(always)]
+    unsafe fn store_four_bf16(four: Four<Self>, to: *mut u16, _is_exact: bool) {
         for (at, part) in four.0.into_iter().enumerate() {
             // SAFETY: the caller vouches for the elements.
             unsafe { part.store_bf16(to.add(at * Self::LANES)) };
@@ -180,6 +187,15 @@ pub(crate) trait Floats<T: Precision = f32>: Vector<T> {
         for (at, lane) in lanes_of(self)[..Self::LANES].iter().enumerate() {
             // SAFETY: the caller vouches for the elements, and for their values.
             unsafe { *to.add(at) = lane.to_f64().to_int_unchecked::<i32>() as u8 };
+        }
+    }
+
+    /// What [`store_bytes`](Self::store_bytes) does to four of these.
+    #[inline(always)]
+    unsafe fn store_four_bytes(four: Four<Self>, to: *mut u8) {
+        for (at, part) in four.0.into_iter().enumerate() {
+            // SAFETY: the caller vouches for the elements.
+            unsafe { part.store_bytes(to.add(at * Self::LANES)) };
         }
     }
 }

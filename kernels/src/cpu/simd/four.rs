@@ -150,12 +150,24 @@ impl<T: Precision, V: Floats<T>> Floats<T> for Four<V> {
 
     converting!(u16: load_f16 store_f16);
     converting!(u16: load_bf16);
-    converting!(u8: load_bytes store_bytes);
+    converting!(u8: load_bytes);
 
     #[inline(always)]
     unsafe fn store_bf16(self, to: *mut u16) {
         // SAFETY: the conditions are the same.
-        unsafe { V::store_four_bf16(self, to) }
+        unsafe { V::store_four_bf16(self, to, false) }
+    }
+
+    #[inline(always)]
+    unsafe fn store_exact_bf16(self, to: *mut u16) {
+        // SAFETY: the conditions are the same.
+        unsafe { V::store_four_bf16(self, to, true) }
+    }
+
+    #[inline(always)]
+    unsafe fn store_bytes(self, to: *mut u8) {
+        // SAFETY: the conditions are the same.
+        unsafe { V::store_four_bytes(self, to) }
     }
 }
 

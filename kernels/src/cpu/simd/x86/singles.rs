@@ -19,7 +19,9 @@ impl F32x8 {
     methods! {
         fn positions(self) -> __m256i = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
         fn mask(self, n: usize) -> __m256i = _mm256_cmpgt_epi32(_mm256_set1_epi32(n as i32), self.positions());
-        fn bf16_words(self) -> __m256i = {
+        fn bf16_words(self, is_exact: bool) -> __m256i = if is_exact {
+            _mm256_srli_epi32::<16>(_mm256_castps_si256(self.0))
+        } else {
             let bits = _mm256_castps_si256(self.if_equal(self, self, self.splat(f32::NAN)).0);
             let odd = _mm256_and_si256(_mm256_srli_epi32::<16>(bits), _mm256_set1_epi32(1));
             _mm256_srli_epi32::<16>(_mm256_add_epi32(_mm256_add_epi32(bits, _mm256_set1_epi32(0x7fff)), odd))
@@ -101,12 +103,12 @@ impl Floats for F32x8 {
         unsafe fn load_bf16(self, from: *const u16) -> Self =
             Self(_mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(_mm_loadu_si128(from.cast())))));
         unsafe fn store_bf16(self, to: *mut u16) -> () = {
-            let words = self.bf16_words();
+            let words = self.bf16_words(false);
             let packed = _mm_packus_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256::<1>(words));
             _mm_storeu_si128(to.cast(), packed)
         };
-        unsafe fn store_four_bf16(four: Four<Self>, to: *mut u16) -> () = for at in [0, 2] {
-            let packed = _mm256_packus_epi32(four.0[at].bf16_words(), four.0[at + 1].bf16_words());
+        unsafe fn store_four_bf16(four: Four<Self>, to: *mut u16, is_exact: bool) -> () = for at in [0, 2] {
+            let packed = _mm256_packus_epi32(four.0[at].bf16_words(is_exact), four.0[at + 1].bf16_words(is_exact));
             _mm256_storeu_si256(to.add(8 * at).cast(), _mm256_permute4x64_epi64::<0xD8>(packed));
         };
         unsafe fn load_bytes(self, from: *const u8) -> Self =
@@ -115,6 +117,12 @@ impl Floats for F32x8 {
             let words = _mm256_cvttps_epi32(self.0);
             let halves = _mm_packs_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256::<1>(words));
             _mm_storel_epi64(to.cast(), _mm_packus_epi16(halves, halves))
+        };
+        unsafe fn store_four_bytes(four: Four<Self>, to: *mut u8) -> () = {
+            let [Self(a), Self(b), Self(c), Self(d)] = four.0;
+            let first = _mm256_packs_epi32(_mm256_cvttps_epi32(a), _mm256_cvttps_epi32(b));
+            let bytes = _mm256_packus_epi16(first, _mm256_packs_epi32(_mm256_cvttps_epi32(c), _mm256_cvttps_epi32(d)));
+            _mm256_storeu_si256(to.cast(), _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)))
         };
     }
 }
