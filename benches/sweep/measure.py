@@ -83,8 +83,9 @@ class Bench:
             samples = [list(map(float, part.split())) for part in self.timed.ask("sample").split(";")]
             if operation.is_comparable and not agree([it[1:] for it in samples], expected, TOLERANCES.get(dtype, 1e-3)):
                 self.differing.append(row.title)
-            if layout == "reversed" and not self.any_layout:
-                job = in_our_layout(job, [bool(sample[0]) for sample in samples])
+            row_major = [bool(sample[0]) and not x.is_contiguous() for sample, x in zip(samples, expected, strict=True)]
+            if any(row_major) and not self.any_layout:
+                job = in_our_layout(job, row_major)
             self.time(row, job, self.rounds)
             if row.speed_up < 1:
                 # A loss is measured afresh and for longer, so that a busy moment is not listed as one.
@@ -126,7 +127,7 @@ def backward(operation: Operation, inputs: list[Tensor], files: dict[str, Tensor
 
 
 def in_our_layout(job: Job, row_major: list[bool]) -> Job:
-    """PyTorch may leave a result as permuted as its input. This asks it for the same result as ours."""
+    """PyTorch may leave a result permuted or repeated where ours is row-major. This asks it for the same result as ours."""
     return lambda: [x.contiguous() if wanted else x for x, wanted in zip(job(), row_major, strict=True)]
 
 

@@ -178,7 +178,7 @@ backend! {
 /// Takes one batch of the arrays that are being screened.
 pub(crate) type ReadBatch<'a> = &'a mut dyn FnMut(&Batch<'_>) -> Result<()>;
 
-/// The kernel of [`crate::normalize_gradient`], for contiguous operands. It may still decline a case.
+/// The kernel of [`crate::normalize_gradient`]. It may still decline a case.
 pub(crate) type NormalizeGradient = fn(
     x: &Array,
     upstream: &Array,

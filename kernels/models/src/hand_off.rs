@@ -55,7 +55,7 @@ impl Rig {
         // Even a helper that finds no unit left reads the leader's stack.
         let work = || {
             assert_eq!(stack.get(), 0);
-            job.work();
+            job.work(0);
         };
         self.lead(&work, seats);
         stack.set(1);
@@ -97,6 +97,6 @@ fn the_earliest_failure_is_returned(rig: &Arc<Rig>) {
     let failure = |unit: usize| Err(Error::IndexOutOfRange { index: unit as i64, len: 1 });
     let task = |range: Range<usize>| if range.start == 0 { Ok(()) } else { failure(range.start) };
     let job = Job::new(&task, 3, 2);
-    rig.lead(&|| job.work(), 1);
+    rig.lead(&|| job.work(0), 1);
     assert_eq!(job.finish(), failure(1));
 }

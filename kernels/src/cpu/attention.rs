@@ -11,7 +11,6 @@
 use super::grid::{Grid, transfer};
 use super::masked_product::{allows, are_finite, is_finite};
 use super::math::Exponential;
-use super::normalize::softmax_rows;
 use super::number::Real;
 use super::parallel::split;
 use super::prefetch::Lines;
@@ -19,6 +18,7 @@ use super::product::thin::{reads_in_place, row_times};
 use super::product::tile::Block;
 use super::rows::Rows;
 use super::simd::{MAX_LANES, vectorize};
+use super::softmax::softmax_rows;
 use crate::pool::Scratch;
 use crate::{Array, DType, Result};
 

@@ -27,6 +27,11 @@ impl Backend for Cpu {
     }
 
     #[inline]
+    fn normalize_gradient(self) -> Option<crate::backend::NormalizeGradient> {
+        Some(super::normalize::normalize_gradient)
+    }
+
+    #[inline]
     fn multiply(self) -> Option<Multiply> {
         Some(super::product::multiply)
     }

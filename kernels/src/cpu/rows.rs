@@ -40,59 +40,89 @@ pub(crate) fn for_rows(
     lanes: Lanes,
     kernel: &(dyn Fn(Rows) + Sync),
 ) -> Result<()> {
-    let mut dims = Dims::from(x.dims());
-    let mut strides = [out.layout().strides(), x.layout().strides()].map(Dims::from);
-    let keeps_axis = strides[0].len() == dims.len();
-    let len = dims.remove(axis);
-    let (out_len, out_step) = if keeps_axis { (len, strides[0].remove(axis)) } else { (1, 1) };
-    let step = strides[1].remove(axis);
-    merge_axes(&mut dims, &mut strides);
-    let height = dims.pop().unwrap_or(1);
-    let to = Grid::of(out, Matrix { row: strides[0].pop().unwrap_or(0), column: out_step });
-    let from = Grid::of(x, Matrix { row: strides[1].pop().unwrap_or(0), column: step });
-    let in_place = |grid: Grid, dtype: DType, len: usize| {
-        grid.dtype == dtype
-            && if lanes == Lanes::Along { grid.column == 1 || len == 1 } else { grid.row == 1 || height == 1 }
-    };
-    let (reads_in_place, writes_in_place) = (in_place(from, types[0], len), in_place(to, types[1], out_len));
-    // Rows that lie across memory go sixteen or more at a time, to use the whole of each cache line.
-    let least = match lanes {
-        Lanes::Along if (writes_in_place && reads_in_place) || len > 1 << 16 => 1,
-        _ => 16,
-    };
-    let batch = (BLOCK / len).next_multiple_of(least).max(least).min(height);
-    let room = |dtype: DType, len: usize| Scratch::of::<u8>((batch * len).saturating_mul(dtype.size()));
-    let lay = |buffer: &Scratch, dtype: DType, len: usize| {
-        let (row, column) = if lanes == Lanes::Along { (len, 1) } else { (1, batch) };
-        Grid { start: buffer.start(), dtype, row, column }
-    };
-    let batches = height.div_ceil(batch);
-    split(dims.iter().product::<usize>() * batches, x.layout().count().saturating_mul(cost), |units| {
-        let written = (!writes_in_place).then(|| room(types[1], out_len)).transpose()?;
-        let read = (!reads_in_place).then(|| room(types[0], len)).transpose()?;
-        for unit in units {
-            let (outer, row) =
-                if unit < batches { (0, unit * batch) } else { (unit / batches, unit % batches * batch) };
-            let to = to.skip(offset_at(outer, &dims, &strides[0])).at(row, 0);
-            let from = from.skip(offset_at(outer, &dims, &strides[1])).at(row, 0);
-            let rows = Rows {
-                to: written.as_ref().map_or(to, |buffer| lay(buffer, types[1], out_len)),
-                from: read.as_ref().map_or(from, |buffer| lay(buffer, types[0], len)),
-                count: batch.min(height - row),
-            };
-            // SAFETY: the rows lie inside both arrays and both buffers, and no other unit writes them.
-            unsafe {
-                if !reads_in_place {
-                    transfer(rows.from, from, [rows.count, len]);
-                }
-                kernel(rows);
-                if !writes_in_place {
-                    transfer(to, rows.to, [rows.count, out_len]);
+    let walk = RowWalk { types, axis, cost, lanes, chunks: usize::MAX };
+    walk.run(out, &[x], &|to, from, count, _| kernel(Rows { to, from: from[0], count }))
+}
+
+/// How to present the rows of one or two inputs, and of an output.
+pub(crate) struct RowWalk {
+    pub(crate) types: [DType; 2],
+    pub(crate) axis: usize,
+    pub(crate) cost: usize,
+    pub(crate) lanes: Lanes,
+    /// The most chunks that the rows are cut into, by the sizes alone. One thread takes all of a chunk, in order.
+    pub(crate) chunks: usize,
+}
+
+/// Takes some rows of the output and of each input, their count, and the number of their chunk.
+type Kernel<'a> = &'a (dyn Fn(Grid, [Grid; 2], usize, usize) + Sync);
+
+impl RowWalk {
+    pub(crate) fn run(&self, out: &mut Array, inputs: &[&Array], kernel: Kernel<'_>) -> Result<()> {
+        let (&Self { types, axis, cost, lanes, .. }, x) = (self, inputs[0]);
+        let arrays = [&*out, x, inputs[inputs.len() - 1]];
+        let (mut dims, mut strides) =
+            (Dims::from(x.dims()), arrays.map(|array| Dims::from(array.layout().strides())));
+        let keeps_axis = strides[0].len() == dims.len();
+        let len = dims.remove(axis);
+        let (lens, types) = ([if keeps_axis { len } else { 1 }, len, len], [types[1], types[0], types[0]]);
+        let steps = [0, 1, 2].map(|side| if side > 0 || keeps_axis { strides[side].remove(axis) } else { 1 });
+        merge_axes(&mut dims, &mut strides);
+        // Rows are batched along the axis where the input's neighbours lie, if they do not lie along its rows.
+        let near = strides[1].iter().rposition(|&stride| stride == 1 && steps[1] > 1);
+        let down = near.filter(|&at| dims[at] >= 8 && lanes == Lanes::Along).or(dims.len().checked_sub(1));
+        let height = down.map_or(1, |at| dims.remove(at));
+        let grids = [0, 1, 2].map(|side| {
+            Grid::of(
+                arrays[side],
+                Matrix { row: down.map_or(0, |at| strides[side].remove(at)), column: steps[side] },
+            )
+        });
+        let in_place = [0, 1, 2].map(|side| {
+            let Grid { dtype, row, column, .. } = grids[side];
+            let lies_right =
+                if lanes == Lanes::Along { column == 1 || lens[side] == 1 } else { row == 1 || height == 1 };
+            side > inputs.len() || (dtype == types[side] && lies_right)
+        });
+        // Rows that lie across memory go a cache line's worth or more at a time.
+        let lies_across = lanes == Lanes::Across || (len <= 1 << 16 && steps.iter().any(|&step| step > 1));
+        let least = if lies_across { (64 / x.dtype().size()).max(16) } else { 1 };
+        let batch = (BLOCK / len).next_multiple_of(least).max(least).min(height);
+        let batches = height.div_ceil(batch);
+        let units = dims.iter().product::<usize>() * batches;
+        let per_chunk = units.div_ceil(self.chunks);
+        split(units.div_ceil(per_chunk), x.layout().count().saturating_mul(cost), |chunks| {
+            let mut buffers = [const { None }; 3];
+            for side in (0..3).filter(|&side| !in_place[side]) {
+                buffers[side] =
+                    Some(Scratch::of::<u8>((batch * lens[side]).saturating_mul(types[side].size()))?);
+            }
+            for unit in chunks.start * per_chunk..units.min(chunks.end * per_chunk) {
+                let (outer, row) =
+                    if unit < batches { (0, unit * batch) } else { (unit / batches, unit % batches * batch) };
+                let count = batch.min(height - row);
+                let own = [0, 1, 2]
+                    .map(|side| grids[side].skip(offset_at(outer, &dims, &strides[side])).at(row, 0));
+                let laid = [0, 1, 2].map(|side| {
+                    let (row, column) = if lanes == Lanes::Along { (lens[side], 1) } else { (1, batch) };
+                    let lay =
+                        |buffer: &Scratch| Grid { start: buffer.start(), dtype: types[side], row, column };
+                    buffers[side].as_ref().map_or(own[side], lay)
+                });
+                // SAFETY: the rows lie inside the arrays and the buffers, and no other unit writes them.
+                unsafe {
+                    for side in (1..3).filter(|&side| !in_place[side]) {
+                        transfer(laid[side], own[side], [count, len]);
+                    }
+                    kernel(laid[0], [laid[1], laid[2]], count, unit / per_chunk);
+                    if !in_place[0] {
+                        transfer(own[0], laid[0], [count, lens[0]]);
+                    }
                 }
             }
-        }
-        Ok(())
-    })
+            Ok(())
+        })
+    }
 }
 
 /// As [`for_rows`], for a kernel that takes one row at a time.
@@ -116,4 +146,35 @@ pub(crate) fn for_each_row<A: Number, B: Number>(
             };
         }
     })
+}
+
+/// Sums `$term`, a vector that is 0 past `$n` lanes, over `0..$len`. Blocks keep a long sum accurate. As in
+/// `each_group!`, the term is computed on `$zero`'s type and on `Four` of it.
+macro_rules! sum_over {
+    ($T:ty, $zero:ident, $len:expr, |$at:ident, $n:ident| $term:expr) => {{
+        const BLOCK: usize = 4096;
+        let (mut total, mut $at) = (0.0, 0);
+        while $at < $len {
+            let (end, mut four) = ($len.min($at + BLOCK), Four([$zero; 4]));
+            while $at + four.lanes() <= end {
+                let ($zero, $n) = (Four([$zero; 4]), four.lanes());
+                four = four + $term;
+                $at += $n;
+            }
+            let mut sum = four.merge(|a, b| a + b);
+            while $at < end {
+                let $n = end - $at;
+                sum = sum + $term;
+                $at += $zero.lanes();
+            }
+            total += sum.sum().to_f64();
+        }
+        <$T>::of(total)
+    }};
+}
+pub(super) use sum_over;
+
+/// How many elements ahead to fetch: the next row, within limits.
+pub(super) fn lead(len: usize) -> usize {
+    len.clamp(256, 1024)
 }

@@ -95,7 +95,7 @@ pub(crate) fn normalize(
     }
 }
 
-/// `x` and `upstream` are contiguous and not empty.
+/// `x` and `upstream` are not empty.
 pub(crate) fn normalize_gradient(
     x: &Array,
     upstream: &Array,
@@ -104,6 +104,9 @@ pub(crate) fn normalize_gradient(
     eps: f64,
     gain: Option<&Array>,
 ) -> Result<Option<NormGradient>> {
+    if !(x.layout().is_contiguous() && upstream.layout().is_contiguous()) {
+        return Ok(None);
+    }
     let (rows, place) = (rows_of(strides_of(x), x, axis), x.place());
     if !rows.fit_in_registers() {
         return Ok(None);

@@ -51,7 +51,7 @@ fn check_norm(x: &Array, axis: usize, weights: [Option<&Array>; 2]) -> Result<()
 pub struct NormGradient {
     /// The gradient of the input.
     pub share: Array,
-    /// If there is a gain, each element's term of its gradient, in the type that they are computed in.
+    /// If there is a gain, terms whose sum over the other axes is its gradient, in the type that they are computed in.
     pub gain_terms: Option<Array>,
 }
 
@@ -68,7 +68,7 @@ pub fn normalize_gradient(
     check_norm(x, axis, [gain, None])?;
     check_alike("normalize", x, upstream)?;
     check_dims("normalize", upstream, x.dims())?;
-    if x.layout().count() == 0 || !x.layout().is_contiguous() || !upstream.layout().is_contiguous() {
+    if x.layout().count() == 0 {
         return Ok(None);
     }
     kernel(x, upstream, axis, centre, eps, gain)

@@ -57,10 +57,15 @@ fn random_program(rng: &mut Rng, dims: &[usize], result: DType, dest: bool) -> (
     }
     for input in 0..rng.u8(1..4) {
         let dtype = pick(rng, &types);
-        inputs.push(array(rng, dims, dtype));
+        let is_awkward = rng.u8(..4) == 0;
+        let layout = layout(rng, dims, true);
+        inputs.push(array_in(layout, dtype, || {
+            if is_awkward { awkward_value(rng, dtype, 20) } else { value(rng, dtype) }
+        }));
         program.push(Instr::Input(input), dtype);
     }
-    for _ in 0..rng.usize(..10) {
+    let most = pick(rng, &[4, 10, 10, 70]);
+    for _ in 0..rng.usize(..most) {
         let steps = program.steps();
         let a = steps.len() as u8 - 1 - rng.u8(..2).min(steps.len() as u8 - 1);
         let dtype = steps[usize::from(a)].1;
@@ -69,12 +74,34 @@ fn random_program(rng: &mut Rng, dims: &[usize], result: DType, dest: bool) -> (
         };
         let (b, masks) = (pick(rng, &of_type(dtype)), of_type(DType::Bool));
         let (unary, binary) = (
-            pick(rng, &[Neg, Not, Abs, Square, Relu]),
-            pick(rng, &[Add, Add, Sub, Mul, Mul, Max, Gt, Le, Xor]),
+            pick(rng, &[Neg, Not, Abs, Square, Relu, Sign, Floor, Ceil, Round, IsNan, IsFinite]),
+            pick(
+                rng,
+                &[
+                    Add,
+                    Add,
+                    Sub,
+                    Sub,
+                    Mul,
+                    Mul,
+                    MulUnlessZero,
+                    Min,
+                    Max,
+                    Lt,
+                    Le,
+                    Gt,
+                    Ge,
+                    Eq,
+                    Ne,
+                    And,
+                    Or,
+                    Xor,
+                ],
+            ),
         );
         let (instr, dtype) = match rng.u8(..10) {
             0 => (Instr::Const(value(rng, dtype)), dtype),
-            1 | 2 if unary.accepts(dtype) => (Instr::Unary(unary, a), dtype),
+            1 | 2 if unary.accepts(dtype) => (Instr::Unary(unary, a), unary.result(dtype)),
             3 if !masks.is_empty() => (Instr::Select(pick(rng, &masks), a, b), dtype),
             4.. if binary.accepts(dtype) => (Instr::Binary(binary, a, b), binary.result(dtype)),
             _ => (Instr::Cast(a), pick(rng, &types)),
@@ -93,6 +120,72 @@ fn random_programs() {
         let (dims, dtype) = (dims(rng, 0..=5, 6000), dtype_in(rng, &DType::ALL));
         let (program, inputs) = random_program(rng, &dims, dtype, false);
         check_map(&program, &inputs, &dims, 0.0);
+    });
+}
+
+#[test]
+fn random_programs_on_rows_long_enough_to_be_read_in_place() {
+    for_cases(60, |rng| {
+        let (width, dtype) = (pick(rng, &[128, 256, 515, 1031, 9000]), pick(rng, &FLOATS));
+        let dims = [rng.usize(1..3), pick(rng, &[3000, 20_000, 80_000]) / width + 1, width];
+        let (program, inputs) = random_program(rng, &dims, dtype, false);
+        check_map(&program, &inputs, &dims, 0.0);
+    });
+}
+
+#[test]
+fn casts_of_extreme_values_in_any_layout() {
+    let floats = [
+        0.5,
+        1.5,
+        255.5,
+        256.0,
+        65520.0,
+        2147483520.0,
+        2147483647.5,
+        2147483648.0,
+        9.3e18,
+        1e-7,
+        1e-40,
+        1e300,
+    ];
+    let floats =
+        floats.into_iter().chain([0.0, f64::INFINITY, f64::NAN]).flat_map(|x| [x, -x]).map(Scalar::Float);
+    let values: Vec<_> =
+        floats.chain([i64::MIN, i64::MAX, 16_777_217, 257, 2049, -3].map(Scalar::Int)).collect();
+    for_cases(4, |rng| {
+        for (from, to) in DType::ALL.into_iter().flat_map(|from| DType::ALL.map(|to| (from, to))) {
+            let dims = [rng.usize(1..90), rng.usize(1..90)];
+            let turned = Layout::new(&dims, &[1, dims[0] + 3], 1);
+            let layout = if rng.bool() { turned } else { layout(rng, &dims, true) };
+            let x = array_in(layout, from, || pick(rng, &values));
+            let found = map(
+                &program(&[(Instr::Input(0), from), (Instr::Cast(0), to)]),
+                std::slice::from_ref(&x),
+                &dims,
+                Cpu,
+            );
+            // Unlike the values, their texts are equal if both are NaN.
+            let text = |value: Scalar| format!("{value:?}");
+            let expected: Vec<_> = read(&x).into_iter().map(|value| text(cast(value, to))).collect();
+            assert!(read(&found.unwrap()).into_iter().map(text).eq(expected), "{from} to {to}, {layout:?}");
+        }
+    });
+}
+
+#[test]
+fn integers_divide_exactly_at_the_edges_of_32_bits() {
+    let edges = [i64::from(i32::MAX), i64::from(i32::MAX) - 1, 1 << 31, 46_341, 3, 1];
+    for_cases(40, |rng| {
+        let (dtype, op) = (pick(rng, &[DType::I32, DType::I64]), pick(rng, &[Binary::Div, Binary::Rem]));
+        let values = &edges[rng.usize(..edges.len() - 1)..];
+        let inputs = [(); 2].map(|()| {
+            array_in(Layout::contiguous(&[200]).unwrap(), dtype, || {
+                Scalar::Int(pick(rng, values) * pick(rng, &[1, -1]))
+            })
+        });
+        let steps = [(Instr::Input(0), dtype), (Instr::Input(1), dtype), (Instr::Binary(op, 0, 1), dtype)];
+        check_map(&program(&steps), &inputs, &[200], 0.0);
     });
 }
 

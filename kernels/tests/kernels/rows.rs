@@ -46,6 +46,49 @@ fn softmax_of_extreme_rows() {
 }
 
 #[test]
+fn the_gradients_of_both_norms() {
+    for_cases(80, |rng| {
+        let (dtype, centre) = (dtype_in(rng, &FLOATS), rng.bool());
+        let (x, axis) = operand(rng, dtype, false);
+        let (len, upstream) = (x.dims()[axis], array(rng, x.dims(), dtype));
+        let gain = rng.bool().then(|| array(rng, &[len], dtype));
+        let found = normalize_gradient(&x, &upstream, axis, centre, 0.1, gain.as_ref()).unwrap();
+        let Some(NormGradient { share, gain_terms }) = found else {
+            return assert_eq!(x.layout().count(), 0);
+        };
+
+        let weights = gain.as_ref().map_or(vec![1.0; len], floats);
+        let [rows, upstream] = [&x, &upstream].map(|array| floats(&axes_last(array, &[axis])));
+        let (mut shares, mut by_gain) = (Vec::new(), vec![0.0; len]);
+        for (row, g) in rows.chunks(len).zip(upstream.chunks(len)) {
+            let mean = |term: &dyn Fn(usize) -> f64| (0..len).map(term).sum::<f64>() / len as f64;
+            let middle = if centre { mean(&|at| row[at]) } else { 0.0 };
+            let spread = (mean(&|at| (row[at] - middle).powi(2)) + 0.1).sqrt();
+            let unit = |at: usize| (row[at] - middle) / spread;
+            let level = if centre { mean(&|at| g[at] * weights[at]) } else { 0.0 };
+            let along = mean(&|at| g[at] * weights[at] * unit(at));
+            shares.extend((0..len).map(|at| (g[at] * weights[at] - level - along * unit(at)) / spread));
+            (0..len).for_each(|at| by_gain[at] += g[at] * unit(at));
+        }
+        assert_close(&axes_last(&share, &[axis]), &scalars(shares), 40.0 + len as f64);
+        assert_eq!(gain_terms.is_some(), gain.is_some());
+        if let Some(terms) = gain_terms {
+            let others = (0..x.dims().len()).filter(|&other| other != axis).collect();
+            let identity = crate::fused::program(&[(Instr::Input(0), terms.dtype())]);
+            let total = map_reduce(
+                &identity,
+                std::slice::from_ref(&terms),
+                terms.dims(),
+                Place::Cpu,
+                Reduce::Sum,
+                others,
+            );
+            assert_close(&total.unwrap(), &scalars(by_gain), 40.0 + 4.0 * (rows.len() / len + len) as f64);
+        }
+    });
+}
+
+#[test]
 fn layer_norm_and_rms_norm() {
     for_cases(80, |rng| {
         let (dtype, centre) = (dtype_in(rng, &FLOATS), rng.bool());

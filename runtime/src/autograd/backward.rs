@@ -75,12 +75,22 @@ impl<'a> Sink<'a> {
     /// A wanted input's gradient so far, writable, for a share that touches only some of it. Taking `n` slices of
     /// one value then costs its size once, not `n` times. It is never in half precision.
     pub fn total(&mut self, input: usize) -> Result<&mut Raw> {
+        self.total_from(input, wide)
+    }
+
+    /// As [`total`](Self::total), for a share that touches no element twice. The first is added to zeros, and so needs
+    /// no wider type.
+    pub fn total_for_one(&mut self, input: usize) -> Result<&mut Raw> {
+        self.total_from(input, |dtype| dtype)
+    }
+
+    fn total_from(&mut self, input: usize, first_type: fn(DType) -> DType) -> Result<&mut Raw> {
         let node = self.node(input).expect("only a wanted input has a total");
         let total = match self.frontier.0.entry(node.id()) {
             Entry::Occupied(total) => total.into_mut().wide_sum()?,
             Entry::Vacant(slot) => {
                 let outline = self.inputs[input].value.outline();
-                let sum = Outline { dtype: wide(outline.dtype), ..outline }.full(0.0)?;
+                let sum = Outline { dtype: first_type(outline.dtype), ..outline }.full(0.0)?;
                 &mut slot.insert(Pending { node: node.clone(), sum, dtype: outline.dtype }).sum
             }
         };

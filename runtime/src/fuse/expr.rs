@@ -286,7 +286,11 @@ impl Expr {
     pub fn clamp(self, low: Expr, high: Expr) -> Expr {
         let bound = |x: Expr, reached, op, limit: Expr| {
             if x.is_tracked() && limit.chain().arrays.is_empty() {
-                x.clone().binary(reached, limit.clone()).select(limit.clone(), x.binary(op, limit))
+                // The comparison alone will do unless the bound is NaN, or is rounded for it.
+                let is_number = matches!(*limit.chain().program.steps(), [(Instr::Const(value), dtype)]
+                    if !f64::from_scalar(value).is_nan() && dtype == wide(dtype));
+                let is_reached = x.clone().binary(reached, limit.clone());
+                is_reached.select(limit.clone(), if is_number { x } else { x.binary(op, limit) })
             } else {
                 x.binary(op, limit)
             }

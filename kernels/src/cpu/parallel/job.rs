@@ -1,4 +1,7 @@
 //! A range that any number of threads take in pieces.
+//!
+//! Each thread starts on a part of its own, and then helps with the others. So the next kernel usually gives a thread
+//! the data that is still in its cache.
 
 use std::any::Any;
 use std::ops::Range;
@@ -10,7 +13,10 @@ use crate::{Error, Result};
 
 /// Pieces shrink as the work runs out, down to this fraction of a thread's share. Long ones read memory in order,
 /// and short ones let the threads finish together.
-const SMALLEST_PIECE: usize = 32;
+const SMALLEST_PIECE: usize = 16;
+
+/// More threads than this share parts.
+const MOST_PARTS: usize = 16;
 
 pub(crate) type Task<'a> = &'a (dyn Fn(Range<usize>) -> Result<()> + Sync);
 
@@ -18,7 +24,8 @@ pub(crate) struct Job<'a> {
     task: Task<'a>,
     count: usize,
     threads: usize,
-    next: AtomicUsize,
+    /// The first unit of each part that nobody has taken.
+    next: [AtomicUsize; MOST_PARTS],
     failure: Mutex<Option<(usize, Error)>>,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
@@ -26,17 +33,22 @@ pub(crate) struct Job<'a> {
 impl<'a> Job<'a> {
     /// `task` over `0..count`, in pieces that suit this many threads.
     pub(crate) fn new(task: Task<'a>, count: usize, threads: usize) -> Self {
-        Self { task, count, threads, next: 0.into(), failure: None.into(), panic: None.into() }
+        let next = std::array::from_fn(|part| start_of(part, count, threads).into());
+        Self { task, count, threads, next, failure: None.into(), panic: None.into() }
     }
 
-    /// Takes pieces until none is left. It never unwinds.
-    pub(crate) fn work(&self) {
-        let end = |start: usize| {
-            let piece = ((self.count - start) / 2).max(self.count / SMALLEST_PIECE).div_ceil(self.threads);
-            self.count.min(start + piece.max(1))
-        };
+    /// Takes pieces until none is left, first from the part of the thread with this number. It never unwinds.
+    pub(crate) fn work(&self, thread: usize) {
+        let parts = self.threads.min(MOST_PARTS);
+        (thread..thread + parts).for_each(|part| self.work_on(part % parts));
+    }
+
+    fn work_on(&self, part: usize) {
+        let (last, least) =
+            (start_of(part + 1, self.count, self.threads), self.count / SMALLEST_PIECE / self.threads);
+        let end = |start: usize| last.min(start + ((last - start) / 2).max(least).max(1));
         while let Ok(start) =
-            self.next.fetch_update(Relaxed, Relaxed, |start| (start < self.count).then(|| end(start)))
+            self.next[part].fetch_update(Relaxed, Relaxed, |start| (start < last).then(|| end(start)))
         {
             match catch_unwind(AssertUnwindSafe(|| (self.task)(start..end(start)))) {
                 Ok(Ok(())) => {}
@@ -58,4 +70,9 @@ impl<'a> Job<'a> {
         }
         lock(&self.failure).take().map_or(Ok(()), |(_, error)| Err(error))
     }
+}
+
+fn start_of(part: usize, count: usize, threads: usize) -> usize {
+    let parts = threads.min(MOST_PARTS);
+    count.div_ceil(parts).saturating_mul(part).min(count)
 }

@@ -86,7 +86,9 @@ pub(crate) fn split(
 
 fn share(count: usize, threads: usize, task: Task<'_>) -> Result<()> {
     let job = Job::new(task, count, threads);
-    let work = || job.work();
+    // The caller is thread 0, and its helpers count on in the order in which they come.
+    let (caller, helpers) = (thread_mark(), AtomicUsize::new(1));
+    let work = || job.work(if thread_mark() == caller { 0 } else { helpers.fetch_add(1, Relaxed) });
     if rayon_core::current_thread_index().is_none() {
         OUTSIDE.lead(&work, threads - 1, recruit_from_outside);
     } else if OWN.try_with(|crew| crew.lead(&work, threads - 1, || recruit_in_pool(crew))).is_err() {
@@ -94,6 +96,12 @@ fn share(count: usize, threads: usize, task: Task<'_>) -> Result<()> {
         work();
     }
     job.finish()
+}
+
+/// A number that no other living thread has.
+fn thread_mark() -> usize {
+    thread_local!(static MARK: u8 = const { 0 });
+    MARK.with(|mark| std::ptr::from_ref(mark).addr())
 }
 
 /// The helper queues behind the user's tasks, and does not linger: the pool is the user's, and rayon keeps its idle

@@ -271,7 +271,19 @@ impl Named<'_> {
     /// Minus the log-probability of each label, with the axes `rows`.
     #[track_caller]
     fn surprise(self, labels: Named<'_>, classes: Axes, rows: &[AxisInfo]) -> Expr {
-        let logits = self.check(self.raw.cast(wide(self.raw.dtype())));
+        let (axis, wide) = (self.position(classes), wide(self.raw.dtype()));
+        // For a few logits, one softmax is cheaper than several passes. Each label must be exact as a float.
+        if self.raw.is_looked_at() && self.raw.count() >= 1 << 12 && self.raw.dims()[axis] <= 1 << 24 {
+            let picked = Named { raw: &self.raw.detach(), ..self }.take(classes, labels, rows);
+            let numbers = self.check(labels.raw.cast(wide));
+            let spread = Chain::leaf(&numbers, labels.axes).spread(self.op, self.sizes(), self.raw.place());
+            if let Some(loss) =
+                self.check(spread.eval().and_then(|labels| self.raw.surprise(axis, labels, &picked)))
+            {
+                return Expr::leaf(&loss);
+            }
+        }
+        let logits = self.check(self.raw.cast(wide));
         let log_probabilities = self.check(logits.softmax(self.set(classes), true));
         Expr::leaf(&Named { raw: &log_probabilities, ..self }.take(classes, labels, rows)).unary(Unary::Neg)
     }

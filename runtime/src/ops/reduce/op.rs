@@ -52,11 +52,8 @@ impl Op for Product {
         if x.count() == 0 {
             return sink.add(0, x.zeros_like()?);
         }
-        let upstream = Expr::repeated(&upstream, x.dims(), self.over).cast(DType::F64);
-        sink.add(
-            0,
-            upstream.times_slope(Expr::leaf(&x.product_of_others(self.over)?)).cast(x.dtype()).eval()?,
-        )
+        let upstream = Expr::repeated(&upstream.cast(DType::F64)?, x.dims(), self.over);
+        sink.add(0, upstream.times_slope(x.product_of_others(self.over)?).cast(x.dtype()).eval()?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Products of floating-point elements, whose partial products can be far out of range where the whole is not.
 
-use crate::autograd::Raw;
+use crate::autograd::{Raw, grad_enabled};
 use crate::fuse::Expr;
 use shapewise_kernels::{AxisSet, Binary, DType, Dims, Place, Reduce, Result, Scalar, Unary};
 
@@ -92,6 +92,11 @@ impl Unbounded {
     }
 }
 
+fn is_normal(x: &Raw) -> Expr {
+    let size = Expr::leaf(x).unary(Unary::Abs);
+    size.clone().with(Binary::Ge, f64::MIN_POSITIVE).binary(Binary::And, size.with(Binary::Lt, f64::INFINITY))
+}
+
 impl Expr {
     /// The product over some axes of a chain that is not tracked.
     pub fn product(self, over: AxisSet) -> Result<Raw> {
@@ -101,10 +106,20 @@ impl Expr {
         // The CPU can look whether a plain product stayed in range, where a GPU would have to wait.
         if is_safe || self.place() == Place::Cpu {
             let plain = self.clone().cast(DType::F64).fold(Reduce::Prod, over)?;
-            let size = Expr::leaf(&plain).unary(Unary::Abs);
-            let is_finite = size.clone().with(Binary::Lt, f64::INFINITY);
-            if is_safe || size.with(Binary::Ge, f64::MIN_POSITIVE).binary(Binary::And, is_finite).holds()? {
+            if is_safe || is_normal(&plain).holds()? {
                 return plain.cast(dtype);
+            }
+            // A logarithm far out of range settles a product too, and so does one that is not finite.
+            let x = self.clone().widened();
+            let log = x.clone().unary(Unary::Abs).unary(Unary::Ln).sum(over)?;
+            let is_near = Expr::leaf(&log)
+                .unary(Unary::Abs)
+                .with(Binary::Lt, if dtype == DType::F64 { 800.0 } else { 200.0 });
+            if is_normal(&plain).binary(Binary::Or, is_near.unary(Unary::Not)).holds()? {
+                let is_negative = (x.clone() + x.clone().unary(Unary::Recip)).with(Binary::Lt, 0.0);
+                let sign = x.number(1.0).fill_where(is_negative, -1.0).fold(Reduce::Prod, over)?;
+                let far = (Expr::leaf(&log).unary(Unary::Exp) * Expr::leaf(&sign)).cast(DType::F64);
+                return is_normal(&plain).select(Expr::leaf(&plain), far).cast(dtype).eval();
             }
         }
         let whole = axes.iter().try_rfold(Unbounded::of(&self.eval()?)?, |x, &axis| x.product(axis))?;
@@ -114,7 +129,33 @@ impl Expr {
 
 impl Raw {
     /// For each element, the product of the others over some axes, in `f64`. There must be some elements.
-    pub fn product_of_others(&self, over: AxisSet) -> Result<Raw> {
-        self.along(&over.iter().collect::<Dims>(), |x, axis| Unbounded::of(x)?.others(axis)?.rounded().eval())
+    pub fn product_of_others(&self, over: AxisSet) -> Result<Expr> {
+        if let Some(others) = self.others_by_division(over)? {
+            return Ok(others);
+        }
+        let others = |x: &Raw, axis| Unbounded::of(x)?.others(axis)?.rounded().eval();
+        Ok(Expr::leaf(&self.along(&over.iter().collect::<Dims>(), others)?))
+    }
+
+    /// The same, from the product of the elements that are not 0, if that is sure to be right. It has no derivatives.
+    fn others_by_division(&self, over: AxisSet) -> Result<Option<Expr>> {
+        if !self.is_looked_at() || grad_enabled() {
+            return Ok(None);
+        }
+        let (x, is_zero) = (self.wide(), || self.wide().with(Binary::Eq, 0.0));
+        let nonzero = || x.clone().fill_where(is_zero(), 1.0).cast(DType::F64);
+        let whole = nonzero().product(over)?;
+        // Beyond the range of `f64`, a product of narrower elements is beyond their range without any one of them.
+        let is_narrow = self.dtype() != DType::F64;
+        if !(is_normal(&whole).holds()? || (is_narrow && x.clone().unary(Unary::IsFinite).holds()?)) {
+            return Ok(None);
+        }
+        let zeros = is_zero().cast(x.dtype()).sum(over)?;
+        let repeated = |each: &Raw| Expr::repeated(each, self.dims(), over);
+        if Expr::leaf(&zeros).with(Binary::Eq, 0.0).holds()? {
+            return Ok(Some(repeated(&whole) / x.cast(DType::F64)));
+        }
+        let meets_zero = repeated(&zeros).binary(Binary::Gt, is_zero().cast(x.dtype()));
+        Ok(Some((repeated(&whole) / nonzero()).fill_where(meets_zero, 0.0)))
     }
 }

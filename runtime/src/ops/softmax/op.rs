@@ -1,9 +1,9 @@
 //! Softmax and its relatives, by position.
 
-use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, record};
+use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, grad_enabled, record, wide};
 use crate::fuse::Expr;
 use shapewise_kernels::{
-    AxisSet, Dims, Reduce, Result, Unary, {self as kernels},
+    Array, AxisSet, Binary, Dims, Place, Reduce, Result, Unary, {self as kernels},
 };
 
 impl Raw {
@@ -12,10 +12,28 @@ impl Raw {
         let x = self.detach();
         let peak = x.wide().fold(Reduce::Max, over)?;
         let infinite = Expr::leaf(&peak).unary(Unary::IsFinite).unary(Unary::Not);
-        let shift = Expr::leaf(&peak).fill_where(infinite, 0.0).eval()?;
-        let total = (x.wide() - Expr::repeated(&shift, x.dims(), over)).unary(Unary::Exp).sum(over)?;
-        let y = (Expr::leaf(&total).unary(Unary::Ln) + Expr::leaf(&shift)).cast(x.dtype()).eval()?;
-        Ok(record(LogSumExp { over }, &[self], y.array))
+        let sums = Exponentials::of(&x, Expr::leaf(&peak).fill_where(infinite, 0.0).eval()?, over)?;
+        let y = (sums.ln() + Expr::leaf(&sums.shift)).cast(x.dtype()).eval()?;
+        let sums = (x.is_looked_at() && self.is_tracked() && sums.are_usual()?).then_some(sums);
+        Ok(record(LogSumExp { over, sums, labels: None }, &[self], y.array))
+    }
+
+    /// Minus the log-softmax along `axis` at `labels`, in the type that is computed in, without storing the softmax.
+    /// The labels have these sizes and that type, and `picked` has the logit at each. It gives `None` if a row is not
+    /// usual.
+    pub fn surprise(&self, axis: usize, labels: Raw, picked: &Raw) -> Result<Option<Raw>> {
+        let (x, over) = (self.detach(), AxisSet::one(axis));
+        let sums = Exponentials::of(&x, x.wide().fold(Reduce::Max, over)?, over)?;
+        if !sums.are_usual()? {
+            return Ok(None);
+        }
+        let y = (sums.ln() - (picked.wide() - Expr::leaf(&sums.shift))).eval()?;
+        Ok(Some(record(LogSumExp { over, sums: Some(sums), labels: Some(labels) }, &[self], y.array)))
+    }
+
+    /// Whether a result can be looked at for rare cases. A GPU would have to be waited for.
+    pub fn is_looked_at(&self) -> bool {
+        self.place() == Place::Cpu && self.count() > 0
     }
 
     pub fn softmax(&self, over: AxisSet, log: bool) -> Result<Raw> {
@@ -28,8 +46,34 @@ impl Raw {
     }
 }
 
+/// For each row, a number to take from its elements, and the sum of their exponentials after that.
+struct Exponentials {
+    shift: Raw,
+    total: Raw,
+}
+
+impl Exponentials {
+    fn of(x: &Raw, shift: Raw, over: AxisSet) -> Result<Self> {
+        let total = (x.wide() - Expr::repeated(&shift, x.dims(), over)).unary(Unary::Exp).sum(over)?;
+        Ok(Self { shift, total })
+    }
+
+    fn ln(&self) -> Expr {
+        Expr::leaf(&self.total).unary(Unary::Ln)
+    }
+
+    /// Whether each row has a finite maximum, and no NaN.
+    fn are_usual(&self) -> Result<bool> {
+        self.ln().unary(Unary::IsFinite).holds()
+    }
+}
+
 struct LogSumExp {
     over: AxisSet,
+    /// They are kept if they are known to be usual.
+    sums: Option<Exponentials>,
+    /// If the result is less the element at a label: each row's label, repeated along it.
+    labels: Option<Raw>,
 }
 
 impl Op for LogSumExp {
@@ -39,9 +83,20 @@ impl Op for LogSumExp {
 
     fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
         let x = saved.input(0);
-        let weights = x.wide().eval()?.softmax(self.over, false)?;
-        let share =
-            Expr::repeated(&upstream, x.dims(), self.over).widened().times_slope(Expr::leaf(&weights));
+        let repeated = |each: Expr| each.repeated_over(x.dims(), self.over);
+        let mut weights = match self.sums.as_ref().filter(|_| !grad_enabled()) {
+            Some(Exponentials { shift, total }) => {
+                (x.wide() - repeated(Expr::leaf(shift))).unary(Unary::Exp) / repeated(Expr::leaf(total))
+            }
+            None => Expr::leaf(&x.wide().eval()?.softmax(self.over, false)?),
+        };
+        if let (Some(labels), Some(axis)) = (&self.labels, self.over.iter().next()) {
+            let classes = Raw::from(Array::iota(x.dims()[axis], x.place())?).cast(wide(x.dtype()))?;
+            let is_label =
+                Expr::leaf(&classes).broadcast(x.dims(), &[axis]).binary(Binary::Eq, Expr::leaf(labels));
+            weights = weights - is_label.cast(classes.dtype());
+        }
+        let share = repeated(upstream.wide()).times_slope(weights);
         sink.add(0, share.cast(x.dtype()).eval()?)
     }
 }

@@ -119,7 +119,7 @@ impl Op for Region {
             Self::Select { axis, .. } if saved.outline(0).dims[axis] == 1 => {
                 sink.add(0, upstream.insert(axis, 1))
             }
-            _ => sink.total(0)?.add_to_region(|whole| self.of(whole), &upstream),
+            _ => sink.total_for_one(0)?.add_to_region(|whole| self.of(whole), &upstream),
         }
     }
 
