@@ -40,7 +40,7 @@ mod storage;
 mod sync;
 
 pub use array::Array;
-pub use cpu::{Isa, random_bits, set_threads, threads};
+pub use cpu::{Isa, random_bits, set_threads, threads, with_wide_vectors};
 pub use custom::{Custom, Function, MAX_CONSTANTS, Slopes};
 pub use dims::{AxisSet, Dims, MAX_RANK};
 pub use dtype::{DType, Element, Scalar};

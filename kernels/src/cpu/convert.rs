@@ -64,10 +64,11 @@ macro_rules! saturating {
     ($($name:ident $T:ty, $greatest:expr;)*) => {$(
         unsafe fn $name(to: Grid, from: Grid, size: [usize; 2]) {
             let cast = |x: $T| {
-                let low = if x > i32::MIN as $T { x } else { i32::MIN as $T };
+                let number = if x.is_nan() { 0.0 } else { x };
+                let low = if number > i32::MIN as $T { number } else { i32::MIN as $T };
                 // SAFETY: the number is within the range, and is not NaN.
                 let whole = unsafe { if low < $greatest { low } else { $greatest }.to_int_unchecked::<i32>() };
-                if x > $greatest { i32::MAX } else if x.is_nan() { 0 } else { whole }
+                if $greatest as i32 != i32::MAX && x > $greatest { i32::MAX } else { whole }
             };
             // SAFETY: as for a `Cast`.
             unsafe { each(to, from, size, cast) }
@@ -95,7 +96,7 @@ unsafe fn in_registers<A: Stored, B: Stored>(to: Grid, from: Grid, [rows, column
 
 /// To or from half precision. The first stage keeps what the second needs to round only once.
 unsafe fn through_f32(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
-    const PIECE: usize = 512;
+    const PIECE: usize = 2048;
     unsafe fn before_half<A: BeforeHalf + Copy>(to: Grid, from: Grid, size: [usize; 2]) {
         // SAFETY: as for a `Cast`.
         unsafe { each(to, from, size, A::before_half) }
@@ -106,15 +107,18 @@ unsafe fn through_f32(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
         DType::I32 => before_half::<i32>,
         dtype => between(dtype, DType::F32),
     };
-    let (second, mut buffer) = (between(DType::F32, to.dtype), [0.0f32; PIECE]);
-    let stage = Grid::dense(buffer.as_mut_ptr(), PIECE);
-    for row in 0..rows {
-        for column in (0..columns).step_by(PIECE) {
-            let (size, step) = ([1, PIECE.min(columns - column)], |grid: Grid| grid.at(row, 0).skip(column));
+    let (second, mut buffer) =
+        (between(DType::F32, to.dtype), std::mem::MaybeUninit::<[f32; PIECE]>::uninit());
+    let width = columns.min(PIECE);
+    let stage = Grid::dense(buffer.as_mut_ptr().cast::<f32>(), width);
+    for row in (0..rows).step_by(PIECE / width) {
+        for column in (0..columns).step_by(width) {
+            let size = [(PIECE / width).min(rows - row), width.min(columns - column)];
+            let piece = |grid: Grid| grid.at(row, 0).skip(column);
             // SAFETY: as for a `Cast`, and the piece fits the buffer.
             unsafe {
-                first(stage, step(from), size);
-                second(step(to), stage, size);
+                first(stage, piece(from), size);
+                second(piece(to), stage, size);
             }
         }
     }

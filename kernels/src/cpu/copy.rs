@@ -7,7 +7,7 @@ use super::walk::{Walk, origin};
 use crate::dtype::with_element;
 use crate::{Array, Element, Layout, Result, Scalar};
 
-/// Bytes per tile: a transposing tile of 64 by 64 `f32` keeps both sides in the first-level cache.
+/// Bytes per tile of a small array. Both sides of a transpose then stay in the first-level cache.
 const BLOCK: usize = 16 << 10;
 
 /// Also casts.
@@ -17,7 +17,9 @@ pub(crate) fn copy(out: &mut Array, x: &Array) -> Result<()> {
 
 pub(super) fn copy_into(dest: &mut Array, region: &Layout, x: &Array) -> Result<()> {
     let mut walk = Walk::merged(region, std::slice::from_ref(x), &[]);
-    walk.cut_for_memory(BLOCK / x.dtype().size().max(dest.dtype().size()));
+    let block = super::knob(4, BLOCK) / x.dtype().size().max(dest.dtype().size());
+    let is_long = region.count() >= 64 * block && !walk.is_turned();
+    walk.cut_for_memory(if is_long { 4 * block } else { block });
     let to = Grid { start: dest.address(region.offset()), ..origin(dest) };
     // A transposed tile would need a pass of its own through the cache first, which costs what bypassing gains.
     let large = Bypass::suits(to.dtype, region.count(), false) && !walk.is_turned();

@@ -7,7 +7,7 @@ use crate::pool::Scratch;
 use crate::{DType, Result};
 
 /// The fewest elements for which the output, with an input as large, would not have stayed in the last-level cache.
-const LARGE: usize = 2 << 20;
+const LARGE: usize = 6 << 20;
 
 /// One thread's writer, with room for one tile. What it wrote may be read only after it is dropped.
 pub(crate) struct Bypass(Scratch);

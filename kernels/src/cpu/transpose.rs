@@ -7,7 +7,7 @@ use super::{Isa, prefetch};
 use crate::pool::Scratch;
 
 /// A matrix with sides this long has more lines in use at once than the first-level cache keeps.
-const LARGE: std::ops::RangeInclusive<usize> = 64..=256;
+const LARGE: std::ops::RangeInclusive<usize> = 32..=256;
 
 /// Whether [`transpose`] takes a matrix of this size.
 #[inline]
@@ -71,7 +71,6 @@ unsafe fn narrow<W, const N: usize>(to: Grid, from: Grid, [rows, columns]: [usiz
     let (down, across) = ((rows / N, N, N * to.row), (columns / (2 * N), 2 * N * from.column, 2 * N));
     let (outer, inner) = if columns >= rows / 2 { (down, across) } else { (across, down) };
     let (to_row, from_column) = (to.row, from.column);
-    let far_apart = to_row > 2 * columns;
     let interleave = |a, b| match N {
         2 => (_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)),
         4 => (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)),
@@ -84,10 +83,6 @@ unsafe fn narrow<W, const N: usize>(to: Grid, from: Grid, [rows, columns]: [usiz
             unsafe {
                 let from = from.start.cast::<W>().add(line * outer.1 + at * inner.1);
                 let to = to.start.cast::<W>().add(line * outer.2 + at * inner.2);
-                if far_apart {
-                    (0..N / 2)
-                        .for_each(|i| prefetch::near(to.wrapping_add((N + at % 2 * (N / 2) + i) * to_row)));
-                }
                 // Loading by halves does the cross-lane part of the transpose without the shuffle unit.
                 let mut block = [_mm256_setzero_si256(); N];
                 for (i, pair) in block.iter_mut().enumerate() {

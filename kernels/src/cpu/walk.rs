@@ -51,8 +51,24 @@ impl Walk {
     /// long runs.
     #[inline]
     pub(crate) fn cut_for_memory(&mut self, block: usize) {
-        let large = self.dims.iter().product::<usize>() >= 128 * block && self.is_turned();
-        self.cut(if large { 8 * block } else { block });
+        let large = self.dims.iter().product::<usize>() >= 256 * block && self.is_turned();
+        self.cut(if large { super::knob(2, 2) * block } else { block });
+    }
+
+    /// Turns the tiles if every input lies across them, so that only the result has to be transposed.
+    #[inline]
+    pub(crate) fn follow_inputs(&mut self) {
+        let [row, column] = self.axes;
+        let inputs = &self.strides[1..];
+        if self.tile[row] >= 16
+            && inputs.iter().all(|of| of[row] <= 1)
+            && inputs.iter().any(|of| of[column] >= FAR)
+        {
+            self.axes = [column, row];
+            if self.tile[row] < self.tile[column] && self.tile[column] <= self.dims[row] {
+                self.tile.swap(row, column);
+            }
+        }
     }
 
     /// Whether some operand lies across the rows.
@@ -65,7 +81,7 @@ impl Walk {
     #[inline]
     pub(crate) fn has_long_rows(&self) -> bool {
         let [rows, columns] = self.axes.map(|axis| self.tile[axis]);
-        rows == 1 || columns >= 512 || columns % 128 == 0
+        rows == 1 || columns >= 256 || columns % 64 == 0
     }
 
     /// The axis along which an operand's neighbours lie, if that is not the last.
@@ -88,7 +104,7 @@ impl Walk {
         let width = dims[last];
         let (row, rows) = match self.turned() {
             Some(axis) => (axis, (block / width).max(1 << (block.ilog2() / 2))),
-            None if width > block / 4 => (last - 1, 1),
+            None if width > block / 2 => (last - 1, 1),
             None if dims[last - 1] * width >= 64 => (last - 1, whole_lines(block / width, width)),
             None => ((0..last).max_by_key(|&axis| dims[axis]).unwrap_or(0), block / width),
         };

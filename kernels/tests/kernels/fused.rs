@@ -26,9 +26,12 @@ fn check_map(program: &Program, inputs: &[Array], dims: &[usize], scale: f64) {
 
 #[test]
 fn every_operation_on_every_type() {
-    for_cases(3, |rng| {
-        for dtype in DType::ALL {
-            let dims = [rng.usize(1..4), rng.usize(17..50)];
+    for_cases(2, |rng| {
+        // Few elements run step by step, more in interpreted sequences, and many in machine code.
+        for (dtype, width) in
+            DType::ALL.into_iter().flat_map(|dtype| [17, 600, 4100].map(|width| (dtype, width)))
+        {
+            let dims = [rng.usize(1..3), width + rng.usize(..33)];
             let inputs =
                 [(); 2].map(|()| array_in(layout(rng, &dims, true), dtype, || awkward_value(rng, dtype, 10)));
             let check = |instr, result| {

@@ -125,9 +125,16 @@ impl<W: ElementWise<N>, const N: usize> Function for Erased<W, N> {
 
 #[inline]
 fn each<T: Copy, const N: usize>(out: &mut [T], [a, b]: [&[T]; 2], value: impl Fn([T; N]) -> T) {
-    for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
-        *out = value(array::from_fn(|operand| if operand == 0 { a } else { b }));
+    #[inline(always)]
+    fn all<T: Copy, const N: usize>(out: &mut [T], a: &[T], b: &[T], value: impl Fn([T; N]) -> T) {
+        for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+            *out = value(array::from_fn(|operand| if operand == 0 { a } else { b }));
+        }
     }
+    shapewise_kernels::with_wide_vectors(
+        #[inline(always)]
+        || all(out, a, b, value),
+    );
 }
 
 fn traced<W: ElementWise<N>, const N: usize>(function: &W, dtype: DType) -> Result<Option<Slopes>> {

@@ -16,6 +16,9 @@ use crate::{Binary, DType, Instr, MAX_STEPS, Reduce, Reg, Scalar, Unary};
 /// The most steps that are run: those of a program, and the two that scale a mean's terms.
 pub(super) const ROOM: usize = MAX_STEPS + 2;
 
+/// From this many elements on, machine code repays the search for it, and soon the making of it.
+const NATIVE: usize = 4096;
+
 /// A guess at the work of a function that is not built in.
 const CUSTOM_COST: u8 = 25;
 
@@ -133,7 +136,7 @@ pub(super) struct Code {
     pub(super) spare: usize,
     /// The work per element.
     pub(super) cost: usize,
-    /// The part of that which loops do.
+    /// The part of that which loops do. Sequences do not count.
     pub(super) loop_cost: usize,
     /// How many steps compute anything. Each is a pass over the tile.
     pub(super) passes: usize,
@@ -205,14 +208,17 @@ impl Code {
             }
         }
         self.form_sequences(steps, walk, results);
+        if walk.dims.iter().product::<usize>() >= NATIVE {
+            self.plan.go_native();
+        }
         let passes =
             self.ops.iter().filter(|op| op.action.computes() && !matches!(op.action, Action::Member));
         for op in passes {
             self.passes += 1;
-            self.loop_cost += match op.action {
-                Action::Sequence(at) => self.plan.sequences[usize::from(at)].cost,
-                _ => op.cost.into(),
-            };
+            match op.action {
+                Action::Sequence(at) => self.cost += self.plan.sequences[usize::from(at)].cost,
+                _ => self.loop_cost += usize::from(op.cost),
+            }
         }
         self.cost += self.loop_cost;
         self.assign_buffers(results);

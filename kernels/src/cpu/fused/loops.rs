@@ -71,7 +71,7 @@ pub(super) fn select(dtype: DType) -> Routine {
     with_held!(dtype, E => of::<E>())
 }
 
-/// Runs the loop of a [`Function`](crate::Function). It gets copies, since `out` may be one of the arguments.
+/// Runs the loop of a [`Function`](crate::Function). It gets copies of arguments that repeat, or that are `out`.
 ///
 /// # Safety
 ///
@@ -83,6 +83,15 @@ pub(super) unsafe fn custom<E: Number>(
     len: usize,
 ) {
     const PIECE: usize = 256;
+    if [a, b].iter().all(|value| value.step == 1 && value.start != out.cast_const().cast()) {
+        // SAFETY: the caller vouches for `len` elements of each, and the output is apart from both.
+        return unsafe {
+            run(
+                std::slice::from_raw_parts_mut(out, len),
+                [a, b].map(|value| std::slice::from_raw_parts(value.at(0), len)),
+            )
+        };
+    }
     let mut copies = [[E::ZERO; PIECE]; 2];
     let distinct = if (a.start, a.step) == (b.start, b.step) { 1 } else { 2 };
     for start in (0..len).step_by(PIECE) {

@@ -7,17 +7,16 @@ use super::forms::{Call, Value};
 use super::loops;
 use super::sequence::{self, Address, MOST_MEMBERS, Port, Repeat, Sequence, Source, TEMPORARY, Task};
 use crate::cpu::grid::{Grid, transfer};
-use crate::cpu::number::{Number, held, with_held};
+use crate::cpu::number::{held, with_held};
 use crate::cpu::prefetch::{LINE, Streams};
 use crate::cpu::simd::MAX_LANES;
 use crate::cpu::streaming_stores::Bypass;
 use crate::cpu::walk::{Tile, Walk, origin};
-use crate::dtype::with_element;
 use crate::pool::Scratch;
 use crate::{Array, Custom, DType, Element, Error, MAX_INPUTS, Reg, Result, Scalar};
 
 /// Operands of fewer tiles than this are likely to be in cache already.
-const STREAMING_TILES: usize = 64;
+const STREAMING_TILES: usize = 32;
 
 /// A step's current value.
 #[derive(Clone, Copy)]
@@ -67,7 +66,7 @@ impl<'a> Machine<'a> {
             1 => after == 0 && (self.code.loop_cost > 2 || !self.code.plan.sequences.is_empty()),
             _ => false,
         };
-        if steady || walk.count() < STREAMING_TILES {
+        if crate::cpu::knob(7, 1) == 2 || steady || walk.count() < STREAMING_TILES {
             return;
         }
         let streams = |&(operand, _): &(usize, usize)| {
@@ -110,14 +109,9 @@ impl<'a> Machine<'a> {
     fn set_constants(&mut self) {
         for op in &self.code.ops {
             let start = self.buffer(op.buffer, op.kept, 0).start;
-            if let Action::Const(mut value) = op.action {
-                if !op.dtype.is_float() {
-                    value = with_element!(op.dtype, E => E::from_scalar(value).to_scalar());
-                } else if op.dtype != held(op.dtype) {
-                    value = crate::rounding::constant(value, op.dtype).to_scalar();
-                }
-                // SAFETY: a constant's buffer holds this many numbers.
-                with_held!(op.dtype, T => unsafe { repeat::<T>(start, value) });
+            if let Action::Const(value) = op.action {
+                // SAFETY: a constant's buffer holds a vector.
+                unsafe { constant(start, value, op.dtype) };
             }
             self.slots.push(Slot {
                 value: Value { start, step: 0 },
@@ -331,7 +325,7 @@ impl<'a> Machine<'a> {
             addresses: &mut addresses,
             repeats: &repeats,
             size: if code.by_rows { size } else { [1, len] },
-            ahead: self.ahead(sequence.cost, len),
+            native: sequence.native.as_deref(),
         };
         // SAFETY: each value holds a tile, or a value for each row if it is repeated, and there is room for the temporaries.
         unsafe {
@@ -376,7 +370,14 @@ impl<'a> Machine<'a> {
     }
 }
 
-unsafe fn repeat<T: Number>(start: *mut u8, value: Scalar) {
+/// Writes [`MAX_LANES`] of a constant in its held type, for which there must be room.
+#[inline]
+pub(super) unsafe fn constant(start: *mut u8, mut value: Scalar, dtype: DType) {
+    if dtype == DType::Bool {
+        value = bool::from_scalar(value).to_scalar();
+    } else if dtype != held(dtype) {
+        value = crate::rounding::constant(value, dtype).to_scalar();
+    }
     // SAFETY: the caller vouches for the room.
-    unsafe { start.cast::<[T; MAX_LANES]>().write([T::from_scalar(value); MAX_LANES]) }
+    with_held!(dtype, T => unsafe { start.cast::<[T; MAX_LANES]>().write([T::from_scalar(value); MAX_LANES]) })
 }

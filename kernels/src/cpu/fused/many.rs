@@ -70,12 +70,14 @@ pub(crate) fn map_many(
     }
 
     let address = |at: usize| {
-        Some(targets[outputs.iter().position(|output| usize::from(output.step) == at)?].array.first())
+        let array = &targets[outputs.iter().position(|output| usize::from(output.step) == at)?].array;
+        Some(small::flat(array.first(), array.dtype()))
     };
     // SAFETY: each result is a fresh array of `count` elements, and no step reads a destination.
     let is_done = outputs.iter().all(|output| output.over.is_empty())
-        && address(steps.len() - 1).is_some()
-        && unsafe { small::run(steps, inputs, count, std::ptr::null_mut(), address) };
+        && unsafe {
+            small::run(steps, inputs, count, small::flat(std::ptr::null_mut(), DType::F32), address)
+        };
     if !is_done {
         let outcome = |(output, target): (&Output, &Target)| {
             Outcome::of(&steps[..=usize::from(output.step)], (target.operand > 0).then_some(Reduce::Sum))

@@ -25,9 +25,9 @@ use crate::{
 /// A reduction of this many elements has chunks enough to share even if its tiles are [`LONG`].
 const LARGE: usize = 1 << 19;
 /// How many times as long a tile is when no step needs a buffer, and the fold is the only pass.
-const LONG: usize = 4;
+const LONG: usize = 2;
 /// Tiles per chunk.
-const CHUNK: usize = 16;
+const CHUNK: usize = 8;
 /// The fewest rows per tile when folding in place.
 const ROWS: usize = 8;
 /// A reduced axis shorter than this is not worth folding across the lanes of a vector.
@@ -43,6 +43,9 @@ pub(crate) fn map_reduce(
     reduce: Reduce,
     over: AxisSet,
 ) -> Result<()> {
+    if super::small::map_reduce(out, program.steps(), inputs, dims, reduce, over) {
+        return Ok(());
+    }
     let (strides, compacted) = (over.strides_without(dims), tiling::compacted(inputs, dims)?);
     let inputs = compacted.as_deref().unwrap_or(inputs);
     let walk = || Walk::new(dims, &strides, inputs);

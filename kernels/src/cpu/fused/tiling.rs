@@ -5,12 +5,12 @@ use crate::cpu::number::held;
 use crate::cpu::walk::Walk;
 use crate::{Array, DType, Dims, Instr, Layout, Result};
 
-/// The bytes of a tile. A few such buffers fit the first-level cache, and hide the cost of dispatch.
-const BUFFER: usize = 8 << 10;
+/// The bytes of a tile. Smaller buffers would stay in the first-level cache, but gain less by that than their dispatch costs.
+const BUFFER: usize = 16 << 10;
 
 /// The elements of a tile that goes through buffers.
 pub(super) fn block(steps: &[(Instr, DType)]) -> usize {
-    BUFFER / steps.iter().map(|step| held(step.1).size()).max().unwrap_or(1)
+    crate::cpu::knob(0, BUFFER) / steps.iter().map(|step| held(step.1).size()).max().unwrap_or(1)
 }
 
 /// The tiles of `region`. They are longer if the program is one sequence that needs no buffer.
@@ -18,13 +18,17 @@ pub(super) fn block(steps: &[(Instr, DType)]) -> usize {
 pub(super) fn walk(steps: &[(Instr, DType)], region: &Layout, inputs: &[Array], more: &[Dims]) -> Walk {
     let (mut walk, block) = (Walk::merged(region, inputs, more), block(steps));
     let is_light = |at: usize| steps[at].0.operands().next().is_none() || Fit::of(steps, at) != Fit::None;
-    if more.is_empty() && region.count() >= 32 * block && (0..steps.len()).all(is_light) {
-        walk.cut(4 * block);
+    let is_long = more.is_empty() && region.count() >= 64 * block && !walk.is_turned();
+    if is_long && (0..steps.len()).all(is_light) {
+        walk.cut(8 * block);
         if walk.has_long_rows() && walk.strides.iter().all(|of| of[walk.axes[1]] <= 1) {
             return walk;
         }
     }
     walk.cut_for_memory(block);
+    if more.is_empty() && crate::cpu::knob(3, 1) == 1 {
+        walk.follow_inputs();
+    }
     walk
 }
 
@@ -33,10 +37,11 @@ pub(super) fn walk(steps: &[(Instr, DType)], region: &Layout, inputs: &[Array], 
 pub(super) fn compacted(inputs: &[Array], dims: &[usize]) -> Result<Option<Vec<Array>>> {
     let count: usize = dims.iter().product();
     let Some(last) = dims.iter().rposition(|&len| len > 1).filter(|_| count >= 4096) else { return Ok(None) };
-    let is_worth = |input: &Array| {
-        let layout = input.layout();
-        layout.strides()[last] > 1 && layout.without(layout.repeating(dims.len())).count() <= count / 4
-    };
+    let is_across = |input: &Array| input.layout().strides()[last] > 1;
+    let is_small =
+        |input: &Array| input.layout().without(input.layout().repeating(dims.len())).count() <= count / 4;
+    // Where a large input lies across the rows too, the tiles will suit that.
+    let is_worth = |input: &Array| is_across(input) && inputs.iter().all(|it| !is_across(it) || is_small(it));
     let compact =
         |input: &Array| if is_worth(input) { input.copy_distinct(dims.len()) } else { Ok(input.clone()) };
     inputs.iter().any(is_worth).then(|| inputs.iter().map(compact).collect()).transpose()

@@ -146,6 +146,17 @@ macro_rules! vectorize {
 }
 pub(crate) use vectorize;
 
+/// Runs a loop from another crate with AVX2, if the processor has it. It must be `#[inline(always)]`.
+#[inline]
+pub fn with_wide_vectors(body: impl FnOnce()) {
+    #[cfg(target_arch = "x86_64")]
+    if Isa::current() >= Isa::Avx2 {
+        // SAFETY: the processor has those instructions.
+        return unsafe { x86::with_avx2(body) };
+    }
+    body();
+}
+
 /// Keeps the baseline's loop, and the registers it saves, out of the function that chooses.
 #[inline(never)]
 pub(crate) fn with_baseline<R>(body: impl FnOnce() -> R) -> R {

@@ -3,17 +3,21 @@
 //! Eight vectors go through all the steps together, so the jump from one step to the next costs little beside its
 //! arithmetic. A step's other operand comes from memory: an input where it lies, or a temporary of eight vectors. Half
 //! precision is converted as it is loaded and stored, and a mask is held as 0 or 1. Each step rounds by itself, so the
-//! results are those of the steps' own loops.
+//! results are those of the steps' own loops. Large arrays go through the same instructions as [`native`] code.
 
+#[cfg_attr(target_arch = "x86_64", path = "native/mod.rs")]
+#[cfg_attr(not(target_arch = "x86_64"), path = "no_native.rs")]
+mod native;
 mod plan;
 
 use half::{bf16, f16};
 
+use native::Native;
 pub(super) use plan::{Fit, MOST_MEMBERS, Plan, Port, Sequence, Source};
 
 use crate::cpu::math;
 use crate::cpu::number::Real;
-use crate::cpu::prefetch::Streams;
+use crate::cpu::prefetch;
 use crate::cpu::simd::{Floats, Four, Stored, vectorize};
 use crate::{Binary, DType, Unary};
 
@@ -22,7 +26,7 @@ pub(super) const TEMPORARY: usize = 512;
 
 /// One instruction, and the ports that it reads or writes.
 #[derive(Clone, Copy)]
-pub(super) struct Micro {
+pub(crate) struct Micro {
     code: u8,
     ports: [u8; 2],
 }
@@ -47,6 +51,9 @@ const AT_LEAST: u8 = LOAD + 12;
 const EQUAL: u8 = LOAD + 13;
 const UNEQUAL: u8 = LOAD + 14;
 const SELECT: u8 = LOAD + 15;
+/// For a bound that is not NaN.
+const RAISE: u8 = LOAD + 16;
+const LOWER: u8 = LOAD + 17;
 const _: () = assert!(Unary::ALL.len() <= FORWARD as usize);
 
 /// Where a [`Port`] is on one row.
@@ -80,7 +87,7 @@ pub(super) struct Task<'a> {
     pub(super) addresses: &'a mut [Address],
     pub(super) repeats: &'a [Repeat],
     pub(super) size: [usize; 2],
-    pub(super) ahead: Streams,
+    pub(super) native: Option<&'a Native>,
 }
 
 /// # Safety
@@ -90,7 +97,7 @@ pub(super) unsafe fn run<T: Real>(task: &mut Task<'_>) {
     // SAFETY: the caller vouches for the addresses, and each round stays within the row.
     unsafe {
         vectorize!(T, |zero| {
-            let Task { micros, repeats, size: [rows, columns], mut ahead, .. } = *task;
+            let Task { micros, repeats, size: [rows, columns], native, .. } = *task;
             let four = Four([zero; 4]);
             for row in 0..rows {
                 for repeat in repeats.iter().filter(|repeat| row == 0 || repeat.from.leap != 0) {
@@ -104,9 +111,19 @@ pub(super) unsafe fn run<T: Real>(task: &mut Task<'_>) {
                     value.store(repeat.to.cast(), four.lanes());
                     value.store(repeat.to.cast::<T>().add(four.lanes()), four.lanes());
                 }
-                let mut at = 0;
+                // Short rows that lie far apart give the processor no time to foresee the next.
+                for address in task
+                    .addresses
+                    .iter()
+                    .filter(|it| columns <= 256 && it.leap > 2 * columns * size_of::<T>())
+                {
+                    prefetch::run(
+                        address.start.wrapping_add(crate::cpu::knob(6, 4) * address.leap).cast::<T>(),
+                        columns,
+                    );
+                }
+                let mut at = native.map_or(0, |native| native.run(task.addresses, columns));
                 while at + 2 * four.lanes() <= columns {
-                    ahead.advance(2 * four.lanes());
                     round::<T, _, 2>(four, micros, task.addresses, at, four.lanes());
                     at += 2 * four.lanes();
                 }
@@ -236,6 +253,8 @@ macro_rules! interpreter {
                         AT_LEAST => each!(|a, b| b.if_at_most(a, a.of(1.0), zero)),
                         EQUAL => each!(|a, b| a.if_equal(b, a.of(1.0), zero)),
                         UNEQUAL => each!(|a, b| a.if_equal(b, zero, a.of(1.0))),
+                        RAISE => each!(|x, bound| bound.max(x)),
+                        LOWER => each!(|x, bound| bound.min(x)),
                         SELECT => {
                             for (part, value) in values.iter_mut().enumerate() {
                                 *value = zero.if_less(*value, read!(T, 0, part), read!(T, 1, part));

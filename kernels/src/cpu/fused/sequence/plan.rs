@@ -1,10 +1,11 @@
 //! Turns a run of light steps into instructions.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
-use super::super::compile::{Op, ROOM};
+use super::super::compile::{Action, Op, ROOM};
 use super::*;
 use crate::cpu::number::held;
 use crate::{Element, Instr, Reg};
@@ -85,6 +86,7 @@ pub(crate) struct Sequence {
     pub(crate) dtype: DType,
     pub(crate) micros: Range<usize>,
     pub(crate) ports: Range<usize>,
+    pub(crate) native: Option<Arc<Native>>,
     /// The work per element.
     pub(crate) cost: usize,
 }
@@ -98,6 +100,13 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    /// Finds machine code for each sequence, where there can be any.
+    pub(crate) fn go_native(&mut self) {
+        for Sequence { dtype, micros, ports, native, .. } in &mut self.sequences {
+            *native = Native::of(&self.micros[micros.clone()], &self.ports[ports.clone()], *dtype);
+        }
+    }
+
     /// Adds the sequence of these steps.
     pub(crate) fn push(&mut self, steps: &[(Instr, DType)], ops: &[Op], members: &[Reg], dtype: DType) {
         let (first, first_port) = (self.micros.len(), self.ports.len());
@@ -131,7 +140,7 @@ impl Plan {
         let cost =
             members.iter().map(|&step| usize::from(ops[usize::from(step)].cost)).sum::<usize>().div_ceil(2);
         let (micros, ports) = (first..self.micros.len(), first_port..self.ports.len());
-        self.sequences.push(Sequence { dtype, micros, ports, cost });
+        self.sequences.push(Sequence { dtype, micros, ports, native: None, cost });
     }
 }
 
@@ -244,6 +253,10 @@ impl Writer<'_> {
                     Unary::Not => self.push(EQUAL, zero),
                     _ => self.plan.micros.push(Micro { code: function as u8, ports: [0; 2] }),
                 }
+            }
+            Instr::Binary(function @ (Binary::Max | Binary::Min), a, b) if matches!(self.ops[usize::from(b)].action, Action::Const(bound) if !f64::from_scalar(bound).is_nan()) =>
+            {
+                self.combine([if function == Binary::Max { RAISE } else { LOWER }; 2], a, b);
             }
             Instr::Binary(Binary::And, a, b) => self.combine(codes(Binary::Mul), a, b),
             Instr::Binary(Binary::Or, a, b) => self.combine(codes(Binary::Max), a, b),

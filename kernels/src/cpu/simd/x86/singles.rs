@@ -15,6 +15,10 @@ pub(crate) struct F32x16(__m512);
 operators!(F32x8: _mm256_add_ps _mm256_sub_ps _mm256_mul_ps _mm256_div_ps);
 operators!(F32x16: _mm512_add_ps _mm512_sub_ps _mm512_mul_ps _mm512_div_ps);
 
+/// The shuffle that puts each of eight `bf16` above two bytes of zero.
+const BF16_BYTES: [u32; 8] =
+    [0x0100_8080, 0x0302_8080, 0x0504_8080, 0x0706_8080, 0x0908_8080, 0x0B0A_8080, 0x0D0C_8080, 0x0F0E_8080];
+
 impl F32x8 {
     methods! {
         fn positions(self) -> __m256i = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
@@ -101,7 +105,10 @@ impl Floats for F32x8 {
         unsafe fn store_f16(self, to: *mut u16) -> () =
             _mm_storeu_si128(to.cast(), _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(self.0));
         unsafe fn load_bf16(self, from: *const u16) -> Self =
-            Self(_mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(_mm_loadu_si128(from.cast())))));
+            Self(_mm256_castsi256_ps(_mm256_shuffle_epi8(
+                _mm256_broadcastsi128_si256(_mm_loadu_si128(from.cast())),
+                _mm256_loadu_si256(BF16_BYTES.as_ptr().cast()),
+            )));
         unsafe fn store_bf16(self, to: *mut u16) -> () = {
             let words = self.bf16_words(false);
             let packed = _mm_packus_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256::<1>(words));

@@ -1,0 +1,141 @@
+//! Gives registers to the values of a loop's body, and writes its bytes.
+
+use super::Address;
+
+/// A vector, named by the position of the instruction that makes it.
+pub(super) type Id = usize;
+
+/// What tells one AVX instruction from another.
+#[derive(Clone, Copy)]
+pub(super) struct Opcode {
+    /// 0 for none, and 1 to 3 for 66, F3 and F2.
+    pub(super) prefix: u8,
+    /// 1 to 3 for 0F, 0F38 and 0F3A.
+    pub(super) map: u8,
+    pub(super) byte: u8,
+    /// Whether it works on 256 bits, and not 128.
+    pub(super) is_wide: bool,
+}
+
+/// The operand that may be in memory.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Operand {
+    Value(Id),
+    /// So many bytes into a port. If that moves along the row, its elements have this size.
+    Port {
+        port: usize,
+        offset: usize,
+        size: Option<usize>,
+    },
+    /// The constant with this number.
+    Constant(usize),
+}
+
+/// The byte that ends an instruction.
+#[derive(Clone, Copy)]
+pub(super) enum Last {
+    None,
+    Number(u8),
+    Value(Id),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Instruction {
+    pub(super) opcode: Opcode,
+    /// The value that it stores. Without one, it makes a value.
+    pub(super) stored: Option<Id>,
+    /// The first of two operands.
+    pub(super) first: Option<Id>,
+    pub(super) operand: Operand,
+    pub(super) last: Last,
+}
+
+impl Instruction {
+    fn reads(&self) -> impl Iterator<Item = Id> {
+        let operand = if let Operand::Value(id) = self.operand { Some(id) } else { None };
+        let last = if let Last::Value(id) = self.last { Some(id) } else { None };
+        [self.stored, self.first, operand, last].into_iter().flatten()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Body {
+    pub(super) instructions: Vec<Instruction>,
+    pub(super) constants: Vec<u64>,
+}
+
+/// The register of each value, unless there are too few.
+fn allocate(instructions: &[Instruction]) -> Option<Vec<u8>> {
+    let mut last_read: Vec<usize> = (0..instructions.len()).collect();
+    for (at, instruction) in instructions.iter().enumerate() {
+        instruction.reads().for_each(|id| last_read[id] = at);
+    }
+    let (mut registers, mut busy_until) = (Vec::new(), [0; 16]);
+    for (at, &last) in last_read.iter().enumerate() {
+        // An instruction reads its operands before it writes, so it may write where one of them ends.
+        let free = busy_until.iter().position(|&until| until <= at)?;
+        busy_until[free] = last;
+        registers.push(free as u8);
+    }
+    Some(registers)
+}
+
+/// The constants and then the code of `extern "sysv64" fn(addresses: *const Address, len: usize)`, and where that starts.
+/// It runs the body for each `step` elements of `len`, which must be a multiple of that and not 0.
+pub(super) fn function(body: &Body, step: usize) -> Option<(Vec<u8>, usize)> {
+    let registers = allocate(&body.instructions)?;
+    let mut code: Vec<u8> = body.constants.iter().flat_map(|constant| constant.to_le_bytes()).collect();
+    let back_to = |code: &mut Vec<u8>, target: usize| {
+        code.extend((target as i32 - code.len() as i32 - 4).to_le_bytes())
+    };
+    let entry = code.len();
+    // `rdx` has the constants, `rax` the position in the row, and `rcx` the start of the port last used.
+    code.extend([0xF3, 0x0F, 0x1E, 0xFA]); // endbr64
+    code.extend([0x31, 0xC0]); // xor eax, eax
+    code.extend([0x48, 0x8D, 0x15]); // lea rdx, [rip + ..]
+    back_to(&mut code, 0);
+    let (top, mut current) = (code.len(), None);
+    for (at, &Instruction { opcode, stored, first, operand, last }) in body.instructions.iter().enumerate() {
+        if let Operand::Port { port, .. } = operand
+            && current.replace(port) != Some(port)
+        {
+            code.extend([0x48, 0x8B, 0x8F]); // mov rcx, [rdi + ..]
+            code.extend(
+                ((port * size_of::<Address>() + std::mem::offset_of!(Address, start)) as u32).to_le_bytes(),
+            );
+        }
+        let (own, first) = (registers[stored.unwrap_or(at)], first.map_or(0, |id| registers[id]));
+        let other = if let Operand::Value(id) = operand { registers[id] } else { 0 };
+        code.extend([
+            0xC4,
+            (!own & 8) << 4 | 0x40 | (!other & 8) << 2 | opcode.map,
+            (!first & 15) << 3 | u8::from(opcode.is_wide) << 2 | opcode.prefix,
+            opcode.byte,
+        ]);
+        let own = (own & 7) << 3;
+        match operand {
+            Operand::Value(_) => code.push(0xC0 | own | other & 7),
+            Operand::Port { size: Some(size), .. } => {
+                code.extend([0x84 | own, (size.ilog2() as u8) << 6 | 1])
+            }
+            Operand::Port { size: None, .. } => code.push(0x81 | own),
+            Operand::Constant(_) => code.push(0x82 | own),
+        }
+        match operand {
+            Operand::Value(_) => {}
+            Operand::Port { offset, .. } => code.extend((offset as u32).to_le_bytes()),
+            Operand::Constant(number) => code.extend((8 * number as u32).to_le_bytes()),
+        }
+        match last {
+            Last::None => {}
+            Last::Number(number) => code.push(number),
+            Last::Value(id) => code.push(registers[id] << 4),
+        }
+    }
+    code.extend([0x48, 0x83, 0xC0, i8::try_from(step).ok()? as u8]); // add rax, step
+    code.extend([0x48, 0x39, 0xF0]); // cmp rax, rsi
+    code.extend([0x0F, 0x82]); // jb ..
+    back_to(&mut code, top);
+    code.extend([0xC5, 0xF8, 0x77, 0xC3]); // vzeroupper; ret
+    Some((code, entry))
+}
