@@ -11,8 +11,8 @@ use crate::ops::Explain;
 use crate::screen_batch::Batch;
 use crate::storage::Storage;
 use crate::{
-    Array, Attention, AxisSet, Distribution, Layout, Listener, NormGradient, Output, Place, Program, Reduce,
-    Result, RowKernel, Scalar, Trace, VisibleProduct, plan,
+    Array, Attention, AxisSet, Distribution, Factors, Layout, Listener, NormGradient, Output, Place, Program,
+    Reduce, Result, RowKernel, Scalar, Trace, VisibleProduct, plan,
 };
 
 /// Declares [`Backend`] from one list, and implements it for [`Place`]. Every method takes `self` before the arguments
@@ -120,8 +120,6 @@ backend! {
         fn attention(
             out: &mut Array, q: &Array, k: &Array, v: &Array, mask: Option<&Array>, causal: bool, scale: f64,
         ) -> Result<()>;
-        /// Turns `out`, which holds the plain product, into the [`VisibleProduct`].
-        fn repair_product(out: &mut Array, product: &VisibleProduct<'_>) -> Result<()>;
     }
 
     // A back end writes these in its `impl`, and may leave out those that have a default.
@@ -156,6 +154,11 @@ backend! {
             passed: &mut Array, listener: Listener, batches: impl FnOnce(ReadBatch<'_>) -> Result<()>,
         ) -> Result<()> = lacks("queued screening");
 
+        // For a device that has no `untraced_attention_gradients`.
+
+        /// Turns `out`, which holds the plain product, into the [`VisibleProduct`].
+        fn repair_product(out: &mut Array, product: &VisibleProduct<'_>) -> Result<()> = lacks("visible product");
+
         // Faster ways, without which the caller composes the same result from the kernels above.
 
         /// Says whether `f32` products may round their operands to TF32.
@@ -165,10 +168,15 @@ backend! {
         /// The gradients of the queries, the keys and the values, for a trace that `trace_attention` gave.
         fn attention_gradients(task: &Attention<'_>, trace: &Trace, upstream: &Array) -> Result<[Array; 3]>
             = lacks("fused gradient of attention");
+        /// The factors of matrices that are not empty, if `solve_factored` covers this case.
+        fn factorize(a: &Array) -> Result<Option<Factors>> = Ok(None);
+        fn solve_factored(out: &mut Array, factors: &Factors, b: &Array, transposed: bool) -> Result<()>
+            = lacks("factors");
 
         // These give the kernel itself, so that a caller learns that there is none before it prepares the arguments.
 
         fn normalize_gradient() -> Option<NormalizeGradient> = None;
+        fn untraced_attention_gradients() -> Option<AttentionGradients> = None;
         fn mend_product() -> Option<MendProduct> = None;
         fn multiply() -> Option<Multiply> = None;
         fn multiply_scattered() -> Option<MultiplyScattered> = None;
@@ -187,6 +195,10 @@ pub(crate) type NormalizeGradient = fn(
     eps: f64,
     gain: Option<&Array>,
 ) -> Result<Option<NormGradient>>;
+
+/// The kernel of [`Attention::untraced_gradients`]. The result of the attention is not empty, and has keys.
+pub(crate) type AttentionGradients =
+    fn(out: &mut [Array; 3], task: &Attention<'_>, upstream: &Array) -> Result<()>;
 
 /// Turns `out`, which holds the plain product, into the [`crate::gradient_product`].
 pub(crate) type MendProduct = fn(out: &mut Array, operands: [&Array; 2], gradient: usize) -> Result<()>;

@@ -1,6 +1,6 @@
 //! The CPU as a [`Backend`].
 
-use crate::backend::{Backend, Multiply, MultiplyScattered, forward_kernels};
+use crate::backend::{AttentionGradients, Backend, Multiply, MultiplyScattered, forward_kernels};
 use crate::storage::Storage;
 // The kernels' signatures may name any of the crate's types.
 use crate::*;
@@ -24,6 +24,18 @@ impl Backend for Cpu {
 
     fn live_bytes(self) -> usize {
         live_bytes::total()
+    }
+
+    fn factorize(self, a: &Array) -> Result<Option<Factors>> {
+        super::factor::factorize(a)
+    }
+
+    fn solve_factored(self, out: &mut Array, factors: &Factors, b: &Array, transposed: bool) -> Result<()> {
+        super::factor::solve_factored(out, factors, b, transposed)
+    }
+
+    fn untraced_attention_gradients(self) -> Option<AttentionGradients> {
+        Some(super::attention::gradients)
     }
 
     #[inline]

@@ -58,14 +58,3 @@ pub(crate) fn iota(out: &mut Array) -> Result<()> {
 pub(super) fn widen(x: &Array) -> Result<Array> {
     Array::allocate(x.dims(), super::number::widened(x.dtype()), x.place())?.filled_by(|out| copy(out, x))
 }
-
-/// Runs `kernel` on `out`, or, if its type is narrow, on a widened stand-in that is then rounded into it.
-#[inline]
-pub(super) fn through_wide(out: &mut Array, kernel: impl FnOnce(&mut Array) -> Result<()>) -> Result<()> {
-    let wide = super::number::widened(out.dtype());
-    if wide == out.dtype() {
-        return kernel(out);
-    }
-    let result = Array::allocate(out.dims(), wide, out.place())?.filled_by(kernel)?;
-    copy(out, &result)
-}

@@ -64,6 +64,10 @@ impl Backend for Cuda {
         batches(&mut |batch| screen::screen(passed, &check, batch))
     }
 
+    fn repair_product(self, out: &mut Array, product: &VisibleProduct<'_>) -> Result<()> {
+        attention::repair_product(out, product)
+    }
+
     fn set_tf32(self, allowed: bool) {
         if let Ok(gpu) = Gpu::get(self.0) {
             gpu.tf32.store(allowed, Ordering::Relaxed);

@@ -54,7 +54,7 @@ mod scatter;
 // All of the above as a `Backend`.
 mod backend;
 
-pub(crate) use attention::{attention, repair_product};
+pub(crate) use attention::attention;
 pub(crate) use backend::Cuda;
 pub(crate) use driver::api::is_present;
 pub(crate) use fill::{copy, fill, iota, random};

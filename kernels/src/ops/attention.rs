@@ -87,6 +87,24 @@ impl Attention<'_> {
         ensure!(self.k.layout().count() > 0, "{OP}: the trace is that of other operands");
         self.q.place().attention_gradients(self, trace, upstream)
     }
+
+    /// As [`gradients`](Self::gradients), if the back end needs no trace for them.
+    pub fn untraced_gradients(&self, upstream: &Array) -> Result<Option<[Array; 3]>> {
+        let (&Self { q, k, v, .. }, place) = (self, self.q.place());
+        let Some(kernel) = place.untraced_attention_gradients() else { return Ok(None) };
+        check_alike(OP, q, upstream)?;
+        check_dims(OP, upstream, &self.check()?)?;
+        let is_empty = upstream.layout().count() == 0 || v.layout().count() == 0;
+        let like = |x: &Array| match is_empty {
+            true => Array::full(x.dims(), Scalar::Int(0), x.dtype(), place),
+            false => Array::allocate(x.dims(), x.dtype(), place),
+        };
+        let mut gradients = [like(q)?, like(k)?, like(v)?];
+        if !is_empty {
+            kernel(&mut gradients, self, upstream)?;
+        }
+        Ok(Some(gradients))
+    }
 }
 
 /// A product of matrices in which the terms of hidden weights are left out, whatever they and their values hold.
@@ -105,7 +123,7 @@ pub struct VisibleProduct<'a> {
 }
 
 impl VisibleProduct<'_> {
-    /// The result, `[.., m, n]`. On a GPU, this does not wait.
+    /// The result, `[.., m, n]`. Only a GPU has it, and does not wait.
     pub fn run(&self) -> Result<Array> {
         let &Self { weights, values, mask, .. } = self;
         check_dtype(OP, weights.dtype(), matches!(weights.dtype(), DType::F32 | DType::F64))?;

@@ -1,6 +1,6 @@
 //! Kernels over batches of matrices. Operands have equal batch sizes, which a stride of 0 can provide.
 
-use super::{check_alike, check_countable, check_dtype};
+use super::{check_alike, check_countable, check_dims, check_dtype};
 use crate::backend::Backend;
 use crate::dims::same;
 use crate::error::{ensure, invalid};
@@ -107,6 +107,31 @@ pub fn solve(a: &Array, b: &Array) -> Result<Array> {
     check_square("solve", a)?;
     chain("solve", a, b)?;
     Array::allocate(b.dims(), a.dtype(), a.place())?.filled_by(|out| a.place().solve(out, a, b))
+}
+
+/// What elimination has made of some matrices. Each further solution then takes time quadratic in their size.
+#[derive(Clone, Debug)]
+pub struct Factors {
+    /// `[.., n, n]`, with any padding after each row.
+    pub(crate) triangles: Array,
+    pub(crate) swaps: Array,
+}
+
+/// The factors of `a: [.., n, n]`, unless its back end would do as well to [`solve`] each time.
+pub fn factorize(a: &Array) -> Result<Option<Factors>> {
+    check_square("solve", a)?;
+    if a.layout().count() == 0 { Ok(None) } else { a.place().factorize(a) }
+}
+
+impl Factors {
+    /// As [`solve`], with the matrices that these came from, or with their transposes.
+    pub fn solve(&self, b: &Array, transposed: bool) -> Result<Array> {
+        check_alike("solve", &self.triangles, b)?;
+        let columns = matrices("solve", b)?.2;
+        check_dims("solve", b, &with_columns(&self.triangles, columns))?;
+        Array::allocate(b.dims(), b.dtype(), b.place())?
+            .filled_by(|out| b.place().solve_factored(out, self, b, transposed))
+    }
 }
 
 /// The lower triangular `l` with `l lᵀ = a`. Only the lower triangle of `a` is read.

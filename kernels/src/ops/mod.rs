@@ -17,7 +17,9 @@ pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};
 pub use fused::{Output, concat, map, map_into, map_many, map_reduce};
 pub use index::{Source, gather, require_indices, scatter_add};
-pub use linalg::{cholesky, gradient_product, matmul, plain_product, product_with_axes, solve};
+pub use linalg::{
+    Factors, cholesky, factorize, gradient_product, matmul, plain_product, product_with_axes, solve,
+};
 pub use random::{Distribution, random};
 pub use rows::{
     LEAST_MEAN_SQUARE, NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient,

@@ -1,16 +1,15 @@
-//! Products, attention and factorisations.
+//! Products and factorisations.
 
 use shapewise_kernels::*;
 
-use crate::reference;
 use crate::support::*;
 
-fn matrices(rng: &mut Rng, batch: &[usize], size: [usize; 2], dtype: DType) -> Array {
+pub fn matrices(rng: &mut Rng, batch: &[usize], size: [usize; 2], dtype: DType) -> Array {
     array(rng, &[batch, &size].concat(), dtype)
 }
 
 /// The product by three loops, in `f64` or in wrapping `i64`.
-fn product(a: &Array, b: &Array) -> Vec<Scalar> {
+pub fn product(a: &Array, b: &Array) -> Vec<Scalar> {
     fn of<T: Element>(a: &Array, b: &Array, add_product: fn(T, T, T) -> T) -> Vec<Scalar> {
         let rank = a.dims().len();
         let (count, m) = (a.dims()[..rank - 2].iter().product(), a.dims()[rank - 2]);
@@ -59,8 +58,86 @@ fn products_that_span_several_blocks() {
             [100, 64, 32],
             [1, 700, 801],
             [7, 1024, 530],
+            [300, 390, 140],
+            [5, 70, 1100],
         ] {
             check_product(rng, &[], sizes, DType::F32);
+        }
+    });
+}
+
+/// Matrices whose rows are slices, or whose columns are, with or without a gap after each.
+fn in_slices(rng: &mut Rng, count: usize, [rows, columns]: [usize; 2], by_rows: bool, dtype: DType) -> Array {
+    let gap = rng.usize(..2);
+    let strides = if by_rows { [columns + gap, 1] } else { [1, rows + gap] };
+    let layout =
+        Layout::new(&[count, rows, columns], &[(rows + gap) * (columns + gap), strides[0], strides[1]], gap);
+    array_in(layout, dtype, || value(rng, dtype))
+}
+
+/// Checks a product in this type, with each operand lying each way.
+fn check_each_way(rng: &mut Rng, [count, m, k, n]: [usize; 4], dtype: DType) {
+    let by_rows = rng.bool();
+    for [left, right] in [[by_rows, true], [!by_rows, false]] {
+        let (a, b) =
+            (in_slices(rng, count, [m, k], left, dtype), in_slices(rng, count, [k, n], right, dtype));
+        assert_close(&matmul(&a, &b).unwrap(), &product(&a, &b), k as f64);
+    }
+}
+
+#[test]
+fn products_with_few_rows_or_columns() {
+    for_cases(60, |rng| {
+        let (few, dtype) = (pick(rng, &[1, 1, 2, 3, 4, 5, 7, 8, 13]), pick(rng, &DType::ALL[..7]));
+        let (k, len) = pick(rng, &[(5, 70), (33, 9), (128, 128), (101, 171), (20, 900), (803, 21)]);
+        let (m, n) = if rng.bool() { (few, len) } else { (len, few) };
+        let count = rng.usize(1..3);
+        check_each_way(rng, [count, m, k, n], dtype);
+    });
+}
+
+#[test]
+fn thin_products_with_long_sums() {
+    for_cases(1, |rng| {
+        for sizes in
+            [[1, 1, 70_001, 5], [1, 3, 4100, 67], [1, 19, 2900, 21], [1, 1, 520, 530], [2, 1, 4200, 19]]
+        {
+            let dtype = pick(rng, &FLOATS);
+            check_each_way(rng, sizes, dtype);
+        }
+    });
+}
+
+#[test]
+fn batches_of_small_products() {
+    for_cases(80, |rng| {
+        let [m, k, n] = [(); 3].map(|()| pick(rng, &[1, 2, 3, 3, 4, 7, 8, 9, 17]));
+        let (count, m) =
+            if rng.u8(..8) == 0 { (2, 700) } else { (rng.usize(1..2 + 12_000 / (m * k * n).max(60)), m) };
+        let dtype = pick(rng, &DType::ALL[..7]);
+        check_each_way(rng, [count, m, k, n], dtype);
+        check_product(rng, &[2, count.min(20)], [m.min(17), k, n], dtype);
+    });
+}
+
+#[test]
+fn narrow_products_are_rounded_once() {
+    for_cases(1, |rng| {
+        for sizes in [[1, 300, 390, 35], [1, 100, 40, 530], [1, 70, 1, 1100]] {
+            let dtype = pick(rng, &[DType::F16, DType::BF16, DType::U8]);
+            check_each_way(rng, sizes, dtype);
+        }
+        // The partial sums have too many digits for the type, until the last terms cancel them.
+        for (dtype, [m, n]) in
+            [DType::F16, DType::BF16].into_iter().flat_map(|d| [[1, 20], [4, 70], [50, 50]].map(|s| (d, s)))
+        {
+            let (k, mut at) = (6001, 0);
+            let a = array_in(Layout::new(&[m, k], &[0, 1], 0), dtype, || {
+                at += 1;
+                Scalar::Int(if at <= 3001 { 1 } else { -1 })
+            });
+            let b = Array::full(&[k, n], Scalar::Int(1), dtype, Place::Cpu).unwrap();
+            assert_eq!(floats(&matmul(&a, &b).unwrap()), vec![1.0; m * n]);
         }
     });
 }
@@ -108,33 +185,6 @@ fn a_right_operand_may_have_any_axes() {
     });
 }
 
-#[test]
-fn attention_matches_softmax_between_two_products() {
-    for_cases(60, |rng| {
-        let (batch, dtype, causal) = (dims(rng, 0..=2, 3), dtype_in(rng, &FLOATS), rng.bool());
-        let [t, s, d, e] = [140, 220, 20, 20].map(|limit| size(rng, limit));
-        let [q, k, v] = [[t, d], [s, d], [s, e]].map(|size| matrices(rng, &batch, size, dtype));
-        let mask = rng.bool().then(|| matrices(rng, &batch, [t, s], DType::Bool));
-        let found = attention(&q, &k, &v, mask.as_ref(), causal, 0.4).unwrap();
-        let (scores, v, mask) =
-            (product(&q, &axes_last(&k, &[batch.len()])), floats(&v), mask.map(|mask| floats(&mask)));
-        let mut expected = Vec::new();
-        for row in 0..batch.iter().product::<usize>() * t {
-            let score = |key: usize| {
-                let late = causal && key + t > row % t + s;
-                let hidden = late || mask.as_ref().is_some_and(|mask| mask[row * s + key] == 0.0);
-                if hidden { f64::NEG_INFINITY } else { 0.4 * f64::from_scalar(scores[row * s + key]) }
-            };
-            let weights = reference::softmax(&(0..s).map(score).collect::<Vec<_>>());
-            expected.extend(
-                (0..e)
-                    .map(|at| (0..s).map(|key| weights[key] * v[(row / t * s + key) * e + at]).sum::<f64>()),
-            );
-        }
-        assert_close(&found, &scalars(expected), 10.0);
-    });
-}
-
 /// Batches of `g gᵀ + 1`, which are positive definite, and their size.
 fn definite(rng: &mut Rng, batch: &[usize], dtype: DType) -> (Array, usize) {
     let n = size(rng, 12);
@@ -167,4 +217,98 @@ fn elimination_pivots_and_bad_matrices_are_named() {
     assert_eq!(floats(&solve(&matrix([0.0, 1.0, 1.0, 0.0]), &b).unwrap()), [3.0, 4.0, 1.0, 2.0]);
     assert_eq!(solve(&matrix([1.0, 2.0, 2.0, 4.0]), &b).unwrap_err(), Error::Singular);
     assert_eq!(cholesky(&matrix([1.0, 2.0, 2.0, 1.0])).unwrap_err(), Error::NotPositiveDefinite);
+}
+
+/// Matrices with this diagonal, and random entries elsewhere if they are `kept`. They are far from singular if the
+/// diagonal is large.
+fn square(
+    rng: &mut Rng,
+    [count, n]: [usize; 2],
+    dtype: DType,
+    diagonal: f64,
+    kept: fn(usize, usize) -> bool,
+) -> Vec<f64> {
+    let entry = |at: usize| match (at / n % n, at % n) {
+        (i, j) if i == j => diagonal,
+        (i, j) if kept(i, j) => f64::from_scalar(cast(value(rng, dtype), dtype)),
+        _ => 0.0,
+    };
+    (0..count * n * n).map(entry).collect()
+}
+
+/// These entries of a batch of square matrices, in a random layout.
+fn laid_out(rng: &mut Rng, entries: &[f64], n: usize, dtype: DType) -> Array {
+    let layout = layout(rng, &[entries.len() / (n * n), n, n], false);
+    let mut buffer = vec![f64::NAN; layout.end()];
+    offsets(&layout).into_iter().zip(entries).for_each(|(offset, &entry)| buffer[offset] = entry);
+    let mut buffer = buffer.into_iter();
+    array_in(layout, dtype, || Scalar::Float(buffer.next().unwrap()))
+}
+
+#[test]
+fn large_systems_are_solved_with_and_without_kept_factors() {
+    for_cases(1, |rng| {
+        let sizes =
+            [[3, 3, 2100], [3, 16, 16], [2, 17, 1], [2, 33, 5], [1, 70, 70], [1, 131, 3], [1, 259, 18]];
+        for (case, [count, n, columns]) in sizes.into_iter().chain(sizes).enumerate() {
+            let (dtype, is_full) = (pick(rng, &[DType::F32, DType::F64]), case < sizes.len());
+            let kept =
+                if is_full { |_, _| true } else { pick::<fn(_, _) -> _>(rng, &[|i, j| i < j, |i, j| i > j]) };
+            let mut entries = square(rng, [count, n], dtype, 8.0 + n as f64 / 4.0, kept);
+            if is_full {
+                // Only pivoting finds the large entries again.
+                let mut rows: Vec<_> = entries.chunks(n).collect();
+                rows.chunks_mut(n).for_each(|matrix| rng.shuffle(matrix));
+                entries = rows.concat();
+            }
+            let (a, b) = (laid_out(rng, &entries, n, dtype), matrices(rng, &[count], [n, columns], dtype));
+            let x = solve(&a, &b).unwrap();
+            assert_close(&b, &product(&a, &x), 10.0);
+            let factors = factorize(&a).unwrap();
+            assert_eq!(factors.is_some(), n > 16);
+            if let Some(factors) = factors {
+                assert_eq!(floats(&factors.solve(&b, false).unwrap()), floats(&x));
+                assert_close(&b, &product(&axes_last(&a, &[1]), &factors.solve(&b, true).unwrap()), 10.0);
+                assert!(factors.solve(&b.view(b.layout().slice(1, 0, n - 1, 1)), false).is_err());
+            }
+        }
+    });
+}
+
+#[test]
+fn large_factors_are_found_again_from_the_lower_triangle() {
+    for_cases(1, |rng| {
+        for [count, n] in [[3, 13], [3, 16], [3, 17], [2, 50], [1, 163]] {
+            let dtype = pick(rng, &[DType::F32, DType::F64]);
+            let factor = square(rng, [count, n], dtype, 16.0, |i, j| i > j);
+            let l = laid_out(rng, &factor, n, DType::F64);
+            let whole = product(&l, &axes_last(&l, &[1])).into_iter().enumerate();
+            let lower =
+                whole.map(|(at, x)| if at % n <= at / n % n { f64::from_scalar(x) } else { f64::NAN });
+            let found = cholesky(&laid_out(rng, &lower.collect::<Vec<_>>(), n, dtype)).unwrap();
+            assert!(
+                floats(&found).iter().enumerate().all(|(at, &entry)| at % n <= at / n % n || entry == 0.0)
+            );
+            assert_close(&found, &scalars(factor), 4.0);
+        }
+    });
+}
+
+#[test]
+fn large_bad_matrices_are_named() {
+    for_cases(4, |rng| {
+        let (n, dtype) = (rng.usize(17..60), pick(rng, &[DType::F32, DType::F64]));
+        let (bad, b) = (rng.usize(..n), matrices(rng, &[2], [n, 2], dtype));
+        for kept in [|_, _| true, |i, j| i < j, |i, j| i > j] {
+            let mut entries = square(rng, [2, n], dtype, 200.0, kept);
+            (0..n).for_each(|row| entries[(n + row) * n + bad] = 0.0);
+            let a = laid_out(rng, &entries, n, dtype);
+            assert_eq!(solve(&a, &b).unwrap_err(), Error::Singular);
+            assert_eq!(cholesky(&a).unwrap_err(), Error::NotPositiveDefinite);
+            // NaN is no zero, and spoils only its own matrix.
+            entries[(n + bad) * n + bad] = f64::NAN;
+            let x = floats(&solve(&laid_out(rng, &entries, n, dtype), &b).unwrap());
+            assert!(x[..2 * n].iter().all(|x| x.is_finite()) && x[2 * (n + bad)].is_nan());
+        }
+    });
 }

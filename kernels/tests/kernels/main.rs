@@ -2,6 +2,7 @@
 //! instruction set that the host can run.
 
 mod accuracy;
+mod attention;
 mod edges;
 mod fused;
 mod index;

@@ -57,7 +57,28 @@ fn arrays() -> Vec<Array> {
         random(Distribution::Uniform, 1, 0, x.dims(), DType::F32, Place::Cpu),
         Ok(cast(&turned, DType::BF16)),
     ];
-    results.map(Result::unwrap).into()
+    results.into_iter().map(Result::unwrap).chain(of_matrices(&x)).collect()
+}
+
+/// Thin and small products, factorisations, and the gradients of attention, from parts of a large square matrix.
+fn of_matrices(x: &Array) -> Vec<Array> {
+    let view = |dims: &[usize], strides: &[usize]| x.view(Layout::new(dims, strides, 0));
+    let (few, small, n) = (view(&[5, 530], &[530, 1]), view(&[3000, 5, 5], &[25, 5, 1]), 300);
+    let entry = |at: usize| if at / n == at % n { 20.0 } else { (at * at % 101) as f32 / 200.0 - 0.25 };
+    let definite = Array::from_vec(&[n, n], (0..n * n).map(entry).collect()).unwrap();
+    let results = [
+        matmul(&few, x),
+        matmul(&few, &axes_last(x, &[0])),
+        matmul(&small, &small),
+        solve(&definite, &view(&[n, 70], &[70, 1])),
+        cholesky(&definite),
+    ];
+    let gradients = [1, 6].map(|heads| {
+        let (q, k) = (view(&[heads, 70, 24], &[999, 24, 1]), view(&[heads, 500, 24], &[777, 24, 1]));
+        let task = Attention { q: &q, k: &k, v: &k, mask: None, causal: true, scale: 0.2 };
+        task.untraced_gradients(&q).unwrap().unwrap()
+    });
+    results.into_iter().map(Result::unwrap).chain(gradients.into_iter().flatten()).collect()
 }
 
 fn results() -> Vec<Vec<u8>> {

@@ -4,115 +4,164 @@
 //! operand then pass over it one by one, each staying in the first-level cache while it meets every panel.
 
 use super::Operands;
+use super::cut::Cut;
 use super::scattered::Scattered;
-use super::tile::{Block, Panels, ROWS};
+use super::source::{Reads, is_source, with_source};
+use super::tile::{Block, Panels, ROWS, STEPS};
 use crate::Result;
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::number::Number;
 use crate::cpu::parallel::{split, threads_for};
-use crate::cpu::prefetch::{self, Lines};
+use crate::cpu::prefetch::{self, LINE, Lines};
 use crate::cpu::simd::{MAX_LANES, Vector, vectorize};
 use crate::plan::Product;
 use crate::pool::Scratch;
 
-/// The most terms of a sum per block.
-const DEPTH: usize = 384;
-/// The most bytes of the right operand per block.
-const BLOCK_BYTES: usize = 192 << 10;
-/// A right operand of up to this many bytes is in the first-level cache as it lies, and is not copied.
+/// A right operand of up to this many bytes fits the first-level cache.
 const SMALL_BYTES: usize = 32 << 10;
 /// Rows of the left operand copied together, when it cannot be read in place.
 const GROUP: usize = 8 * ROWS;
 /// The work on this many rows gives time to fetch one block.
 const LEAD_ROWS: usize = 3 * GROUP;
 /// Multiplications per unit of work.
-const RATE: usize = 8;
-
-/// The size of the equal parts, each a multiple of `unit`, that cut `len` into about `parts`.
-fn part(len: usize, parts: usize, unit: usize) -> usize {
-    len.div_ceil(parts).next_multiple_of(unit)
-}
+pub(super) const RATE: usize = 8;
 
 /// A `scattered` matrix takes the place of the right operand.
 ///
 /// # Safety
 ///
-/// The operands must be valid, and the output must hold `T` and be unshared.
+/// The operands must be valid and widen to `T`, and the output must be unshared.
 pub(super) unsafe fn multiply<T: Number>(
     operands: &Operands<'_>,
     scattered: Option<&Scattered<'_>>,
 ) -> Result<()> {
+    // SAFETY: the conditions are the same.
+    unsafe { run::<T>(operands, scattered, false, operands.volume() / RATE) }
+}
+
+/// Writes the product, or `subtracts` it from an output that holds `T`. The `work` decides how many threads share it.
+///
+/// # Safety
+///
+/// As for [`multiply`].
+pub(super) unsafe fn run<T: Number>(
+    operands: &Operands<'_>,
+    scattered: Option<&Scattered<'_>>,
+    subtracts: bool,
+    work: usize,
+) -> Result<()> {
     let Product { m, k, n, .. } = *operands.plan;
-    let (count, work) = (operands.plan.count(), operands.volume() / RATE);
-    if scattered.is_none()
-        && operands.a.dtype == T::HELD
-        && operands.b.has_slices::<T>(n)
-        && n.is_multiple_of(MAX_LANES)
-        && k.saturating_mul(n * size_of::<T>()) <= SMALL_BYTES
-    {
-        const HEIGHT: usize = 8 * ROWS;
-        let strips = m.div_ceil(HEIGHT);
-        return split(count * strips, work, |units| {
-            for unit in units {
-                let ([out, a, b], row) = (operands.at(unit / strips), unit % strips * HEIGHT);
-                let (out, a, m) = (out.at(row, 0), a.at(row, 0), HEIGHT.min(m - row));
-                // SAFETY: the strip lies inside the matrices, and the rows of `b` are whole vectors.
-                unsafe {
-                    Block { out, a, b, packed: None, m, k, n, accumulate: false }
-                        .run::<T>(&mut { Lines::NONE })
-                };
-            }
-            Ok(())
-        });
+    let (count, is_narrow) = (operands.plan.count(), operands.out.dtype != T::HELD);
+    let sign = if subtracts { T::ZERO.minus(T::ONE) } else { T::ONE };
+    let is_small = k.saturating_mul(n * size_of::<T>()) <= SMALL_BYTES;
+    if scattered.is_none() && !is_narrow && is_small && (operands.a.column <= 2 * ROWS || m * k <= 4096) {
+        // SAFETY: the conditions are the same.
+        return unsafe { by_strips(operands, sign, subtracts, work) };
     }
     let packing = Panels::current::<T>();
-    let panel = packing.width;
-    let depth = part(k, k.div_ceil(DEPTH), 1);
-    // Columns are shared out first, since each part of the rows has to copy the right operand for itself.
-    let parts = threads_for(work).div_ceil(count);
-    let widest = (BLOCK_BYTES / size_of::<T>() / depth).next_multiple_of(panel);
-    let across = n.div_ceil(widest);
-    let across = if n >= m || across > 1 { across.next_multiple_of(parts) } else { 1 };
-    let panels = n.div_ceil(panel);
-    let across = across.min(panels);
-    let (width, edge) =
-        (panels.div_ceil(across) * panel, |part: usize| n.min(part * panels / across * panel));
-    let height = part(m, if across.is_multiple_of(parts) { 1 } else { parts }, ROWS);
-    let down = m.div_ceil(height);
-    split(count * across * down, work, |units| {
-        let memory = Scratch::of::<T>(depth * (width + GROUP))?;
-        let blocks = units.flat_map(|unit| {
-            let [out, a, b] = operands.at(unit / (across * down));
-            let (row, column) = (unit / across % down * height, edge(unit % across));
-            let n = edge(unit % across + 1) - column;
-            (0..k).step_by(depth).map(move |step| {
-                (
-                    [step, column],
-                    Block {
-                        out: out.at(row, column),
-                        a: a.at(row, step),
-                        b: b.at(step, column),
-                        packed: None,
-                        m: height.min(m - row),
-                        k: depth.min(k - step),
-                        n,
-                        accumulate: step > 0,
-                    },
-                )
-            })
-        });
-        let mut blocks = blocks.peekable();
-        while let Some((corner, block)) = blocks.next() {
-            let next = blocks.peek().map_or(Lines::NONE, |(_, next)| Lines::of(next.b, [next.k, next.n]));
+    let cut @ Cut { depth, width, height, .. } =
+        Cut::new::<T>(operands, packing.width, threads_for(work).div_ceil(count));
+    let copies = must_copy::<T>(operands.a, width, packing.width);
+    split(count * cut.units(), work, |units| {
+        let copied_rows = if !copies {
+            0
+        } else if cut.span > 1 {
+            height
+        } else {
+            GROUP
+        };
+        let held_rows = if !is_narrow {
+            0
+        } else if k > depth {
+            height
+        } else {
+            GROUP
+        };
+        let copy_len = (copied_rows.min(m) * depth).next_multiple_of(MAX_LANES);
+        let memory = Scratch::of::<T>(depth * width + copy_len + held_rows.min(m) * width)?;
+        let panels = memory.start::<T>();
+        let copy = panels.wrapping_add(depth * width);
+        let held = Grid::dense(copy.wrapping_add(copy_len), width);
+        let mut blocks = units.flat_map(|unit| cut.blocks(operands, unit, subtracts)).peekable();
+        while let Some(([step, column], block)) = blocks.next() {
+            let mut next = blocks.peek().map_or(Lines::NONE, |(_, next)| Lines::of(next.b, [next.k, next.n]));
+            let pace = (STEPS * packing.width * size_of::<T>() / LINE)
+                .div_ceil(block.m.min(LEAD_ROWS).div_ceil(ROWS));
             // SAFETY: the block lies inside the matrices and fits the memory; no other unit writes it.
             unsafe {
                 match scattered {
                     Some(matrix) if const { size_of::<T>() == 4 } => {
-                        matrix.pack::<T>(memory.start(), packing, corner, [block.k, block.n]);
+                        matrix.pack::<T>(panels, packing, [step, column], [block.k, block.n]);
                     }
-                    _ => pack::<T>(&block, memory.start(), packing),
+                    _ => pack::<T>(&block, panels, packing),
                 }
-                through_panels::<T>(&block, next, memory.start(), packing);
+                for row in (0..block.m).step_by(GROUP) {
+                    let (out, a, m) = (block.out.at(row, 0), block.a.at(row, 0), GROUP.min(block.m - row));
+                    let mut group = Block {
+                        out,
+                        a,
+                        b: Grid::dense(panels, packing.width),
+                        packed: Some(packing),
+                        m,
+                        ..block
+                    };
+                    if copies {
+                        // A unit with all the columns keeps its copy for the blocks beside the first.
+                        group.a = Grid::dense(copy, block.k).at(if cut.span > 1 { row } else { 0 }, 0);
+                        if cut.span == 1 || column == 0 {
+                            transfer(group.a, a, [m, block.k]);
+                        }
+                    }
+                    if is_narrow {
+                        group.out = held.at(if k > depth { row } else { 0 }, 0);
+                    }
+                    // Fetched too early, the next block would only crowd this one out of the cache.
+                    group.run_with(sign, &mut next, if block.m - row <= LEAD_ROWS { pace } else { 0 });
+                    if is_narrow && step + block.k == k {
+                        transfer(out, group.out, [m, block.n]);
+                    }
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Whether the left operand is copied before it meets a block of this `width`.
+fn must_copy<T: Number>(a: Grid, width: usize, panel: usize) -> bool {
+    // Rows a multiple of the page size apart would all compete for the same few places in the cache.
+    let crowded = (a.row * size_of::<T>()).is_multiple_of(4096) && width >= 8 * panel;
+    a.dtype != T::HELD || (a.column > 2 * ROWS && width > panel) || crowded
+}
+
+/// As [`run`], for a right operand that is one small block. It is packed only if it cannot be read in place.
+unsafe fn by_strips<T: Number>(
+    operands: &Operands<'_>,
+    sign: T,
+    accumulate: bool,
+    work: usize,
+) -> Result<()> {
+    let Product { m, k, n, .. } = *operands.plan;
+    let in_place = operands.b.has_slices::<T>(n) && n.is_multiple_of(MAX_LANES);
+    let (packed, strips) = ((!in_place).then(Panels::current::<T>), m.div_ceil(GROUP));
+    split(operands.plan.count() * strips, work, |units| {
+        let memory =
+            packed.map(|packing| Scratch::of::<T>(k * n.next_multiple_of(packing.width))).transpose()?;
+        let mut last_packed = std::ptr::null_mut();
+        for unit in units {
+            let (index, row) = if strips == 1 { (unit, 0) } else { (unit / strips, unit % strips * GROUP) };
+            let [out, a, b] = operands.at(index);
+            let (out, a, m) = (out.at(row, 0), a.at(row, 0), GROUP.min(m - row));
+            let mut block = Block { out, a, b, packed, m, k, n, accumulate };
+            // SAFETY: the strip lies inside the matrices, and the rows of `b`, or of its panels, are whole vectors.
+            unsafe {
+                if let (Some(packing), Some(memory)) = (packed, &memory) {
+                    if std::mem::replace(&mut last_packed, b.start) != b.start {
+                        pack::<T>(&block, memory.start(), packing);
+                    }
+                    block.b = Grid::dense(memory.start::<T>(), packing.width);
+                }
+                block.run_with(sign, &mut { Lines::NONE }, 0);
             }
         }
         Ok(())
@@ -128,8 +177,10 @@ unsafe fn pack<T: Number>(&Block { b, k, n, .. }: &Block, memory: *mut T, packin
     let Panels { isa, lanes, width: panel } = packing;
     // SAFETY: the caller vouches for the block and the memory.
     unsafe {
-        if b.has_slices::<T>(n) {
-            return vectorize!(in isa, T, |zero| pack_rows(zero, memory, b, k, n));
+        if (b.column == 1 || n == 1) && is_source(b.dtype) {
+            return with_source!(b.dtype, W, S => {
+                vectorize!(in isa, W, |zero| pack_rows::<W, S, _>(zero, memory.cast(), b, k, n))
+            });
         }
         let packed = |column: usize| Grid::dense(memory.add(column * k), panel);
         if !n.is_multiple_of(lanes) {
@@ -142,48 +193,28 @@ unsafe fn pack<T: Number>(&Block { b, k, n, .. }: &Block, memory: *mut T, packin
     }
 }
 
-/// Runs a block whose right operand is packed in `memory`, and fetches the `next` one.
-///
-/// # Safety
-///
-/// The block must be valid, and `memory` must have room for one group after the panels.
-unsafe fn through_panels<T: Number>(block: &Block, mut next: Lines, memory: *mut T, packing: Panels) {
-    let (Block { out, a, m, k, n, .. }, panel) = (*block, packing.width);
-    let group = Grid::dense(memory.wrapping_add(n.next_multiple_of(panel) * k), k);
-    // Rows a multiple of the page size apart would all compete for the same few places in the cache.
-    let crowded = (a.row * size_of::<T>()).is_multiple_of(4096) && n >= 8 * panel;
-    let copies = a.dtype != T::HELD || (a.column > 2 * ROWS && n > panel) || crowded;
-    for row in (0..m).step_by(GROUP) {
-        // Fetched too early, the next block would only crowd this one out of the cache.
-        let ahead = if m - row <= LEAD_ROWS { &mut next } else { &mut { Lines::NONE } };
-        let (out, a, m) = (out.at(row, 0), a.at(row, 0), GROUP.min(m - row));
-        // SAFETY: the caller vouches for the block and the memory.
-        unsafe {
-            if copies {
-                transfer(group, a, [m, k]);
-            }
-            let (a, b) = (if copies { group } else { a }, Grid::dense(memory, panel));
-            Block { out, a, b, packed: Some(packing), m, ..*block }.run::<T>(ahead);
-        }
-    }
-}
-
 /// Copies a matrix whose rows are slices into panels, the last of which is padded with zeros.
 #[inline(always)]
-unsafe fn pack_rows<T: Number, V: Vector<T>>(zero: V, to: *mut T, from: Grid, k: usize, n: usize) {
+unsafe fn pack_rows<T: Number, S, V: Vector<T> + Reads<S>>(
+    zero: V,
+    to: *mut T,
+    from: Grid,
+    k: usize,
+    n: usize,
+) {
     /// A few rows at a time, across every panel, keeps both the reads and the writes in runs.
     const BAND: usize = 8;
     let panel = V::LANES * V::TILE;
     for band in (0..k).step_by(BAND) {
         for column in (0..n).step_by(panel) {
             for step in band..k.min(band + BAND) {
-                let source = from.row_start::<T>(step).wrapping_add(column);
+                let source = from.row_start::<S>(step).wrapping_add(column);
                 prefetch::run(source.wrapping_add(BAND * from.row), panel);
                 for at in (0..panel).step_by(V::LANES) {
                     // SAFETY: the caller vouches for the matrix, of which no more than `n` columns are read, and
                     // for `k` rows of whole panels.
                     unsafe {
-                        let vector = zero.load(source.wrapping_add(at), (n - column).saturating_sub(at));
+                        let vector = zero.read(source.wrapping_add(at), (n - column).saturating_sub(at));
                         vector.store(to.add(column * k + step * panel + at), V::LANES);
                     }
                 }

@@ -1,15 +1,19 @@
 //! Matrix products. The method depends only on sizes and strides, never on the number of threads.
 
 mod blocked;
+mod cut;
+mod dots;
 mod scattered;
+mod small;
+mod source;
 pub(super) mod thin;
 pub(super) mod tile;
+mod weighted;
 
-use super::copy::through_wide;
 use super::grid::Grid;
 use super::number::Number;
-use crate::plan::{Product, offset_at};
-use crate::{Array, DType, Result};
+use crate::plan::{Matrix, Product, offset_at};
+use crate::{Array, DType, Dims, Result};
 use scattered::Scattered;
 
 /// A batch of products in memory.
@@ -46,16 +50,55 @@ pub(crate) fn matmul(out: &mut Array, a: &Array, b: &Array) -> Result<()> {
 /// Runs a plan that describes these operands.
 pub(crate) fn multiply(out: &mut Array, a: &Array, b: &Array, plan: &Product) -> Result<()> {
     fn of<T: Number>(out: &mut Array, a: &Array, b: &Array, plan: &Product) -> Result<()> {
-        let out = Grid::dense(out.first().cast::<T>(), plan.n);
+        let out = Grid::of(out, Matrix { row: plan.n, column: 1 });
         let operands = Operands { plan, a: Grid::of(a, plan.a), b: Grid::of(b, plan.b), out };
-        // SAFETY: the plan describes these arrays, and the output is fresh and holds `T`.
-        unsafe { thin::multiply::<T>(&operands).unwrap_or_else(|| blocked::multiply::<T>(&operands, None)) }
+        // SAFETY: the plan describes these arrays, and the output is fresh.
+        unsafe {
+            if small::suits(plan) {
+                return small::multiply::<T>(&operands);
+            }
+            thin::multiply::<T>(&operands).unwrap_or_else(|| blocked::multiply::<T>(&operands, None))
+        }
     }
-    through_wide(out, |out| match out.dtype() {
-        DType::F32 => of::<f32>(out, a, b, plan),
+    match out.dtype() {
+        DType::F32 | DType::F16 | DType::BF16 => of::<f32>(out, a, b, plan),
         DType::F64 => of::<f64>(out, a, b, plan),
+        DType::I32 => of::<i32>(out, a, b, plan),
         _ => of::<i64>(out, a, b, plan),
-    })
+    }
+}
+
+/// `out -= a b`, of `m` by `k` and `k` by `n`. It takes other threads only if it `shares`.
+///
+/// # Safety
+///
+/// The matrices must be valid and hold `T`. Either the rows or the columns of `out` must be slices, and nothing else may
+/// be using it.
+pub(super) unsafe fn subtract_product<T: Number>(
+    out: Grid,
+    a: Grid,
+    b: Grid,
+    [m, k, n]: [usize; 3],
+    shares: bool,
+) -> Result<()> {
+    let (out, a, b, m, n) = match out.column {
+        1 => (out, a, b, m, n),
+        _ => (out.transposed(), b.transposed(), a.transposed(), n, m),
+    };
+    let strides = |Grid { row, column, .. }| Matrix { row, column };
+    let plan = Product {
+        batch: Dims::new(),
+        batch_strides: [Dims::new(); 2],
+        m,
+        k,
+        n,
+        a: strides(a),
+        b: strides(b),
+    };
+    let operands = Operands { plan: &plan, a, b, out };
+    let work = if shares { operands.volume() / blocked::RATE } else { 0 };
+    // SAFETY: the caller vouches for the matrices.
+    unsafe { blocked::run::<T>(&operands, None, true, work) }
 }
 
 /// Multiplies by the matrix whose rows are the first `split` axes of `b`. The plan gives that no strides. Both

@@ -1,250 +1,190 @@
-//! Products of a vector and a matrix. They use each element of the matrix once, so memory sets the pace, and
-//! the matrix is read where it lies.
+//! Products of a matrix and one or a few rows or columns. They use each element of the matrix so seldom that a copy
+//! would take as long as the arithmetic, so the matrix is read where it lies, and widened in registers.
 
-use super::Operands;
+use super::source::is_source;
+use super::{Operands, dots, weighted};
 use crate::Result;
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::number::Number;
 use crate::cpu::parallel::{WORTH_SHARING, split, threads_for};
-use crate::cpu::simd::{Four, Vector, each_group, each_vector, vectorize};
 use crate::plan::Product;
 use crate::pool::Scratch;
 
-/// Columns read side by side. Several streams keep more of memory's bandwidth busy than one.
-const STREAMS: usize = 8;
 /// The most results per unit of work, so that they stay in the second-level cache.
 const WIDEST: usize = 32 << 10;
-/// The fewest elements in a slab of rows, and the most slabs.
+/// The fewest elements in a slab of the matrix's rows, and the most slabs.
 const SLAB: usize = 1 << 17;
 const SLABS: usize = 16;
-/// The most terms summed in a row, which bounds the rounding error.
-const DEPTH: usize = 4096;
 
-/// Multiplies if one operand is a single row or column, and the other can be read in place.
-///
-/// # Safety
-///
-/// The operands must be valid, and the output must hold `T` and be unshared.
+/// `out = rows · matrix`, of `m` by `k` and `k` by `n`.
+#[derive(Clone, Copy)]
+pub(crate) struct Thin {
+    pub(crate) out: Grid,
+    pub(crate) rows: Grid,
+    /// [`lies_in_slices`] must hold of it, and [`is_source`] of its type.
+    pub(crate) matrix: Grid,
+    /// Above 1 only for floating-point types.
+    pub(crate) m: usize,
+    pub(crate) k: usize,
+    pub(crate) n: usize,
+}
+
+/// Whether either the rows or the columns of a `k` by `n` matrix are slices.
 #[inline]
-pub(super) unsafe fn multiply<T: Number>(operands: &Operands<'_>) -> Option<Result<()>> {
-    let Product { m, k, n, .. } = *operands.plan;
-    // A matrix times a column is the transpose of a row times a matrix.
-    let orient =
-        |[out, a, b]: [Grid; 3]| if m == 1 { [out, a, b] } else { [out, b.transposed(), a.transposed()] };
-    let ([_, vector, matrix], len) = (orient([operands.out, operands.a, operands.b]), m * n);
-    if m.min(n) > 1 || !reads_in_place::<T>(matrix, k, len) {
-        return None;
+pub(crate) fn lies_in_slices(matrix: Grid, k: usize, n: usize) -> bool {
+    matrix.column == 1 || n == 1 || matrix.row == 1 || k == 1
+}
+
+impl Thin {
+    /// One product of the batch, with its shorter side as the rows.
+    #[inline]
+    fn of(&Product { m, k, n, .. }: &Product, [out, a, b]: [Grid; 3]) -> Self {
+        match m <= n {
+            true => Self { out, rows: a, matrix: b, m, k, n },
+            false => {
+                Self { out: out.transposed(), rows: b.transposed(), matrix: a.transposed(), m: n, k, n: m }
+            }
+        }
     }
-    let (count, work) = (operands.plan.count(), operands.volume().saturating_mul(2));
-    if count == 1 && work < WORTH_SHARING && vector.has_slices::<T>(k) {
-        // SAFETY: the caller vouches for the operands. This spares the smallest products the planning below.
-        unsafe { row_times::<T>(operands.out.start.cast(), vector.start.cast(), matrix, k, len) };
-        return Some(Ok(()));
+
+    /// Whether the matrix is read down its columns, rather than along its rows.
+    #[inline]
+    fn by_dots(&self) -> bool {
+        self.matrix.row == 1 && self.k > 1 || self.matrix.column != 1 && self.n > 1
     }
-    // Threads that each take part of every row would read memory in short runs, so they take slabs of rows.
-    let slabs = (k * len / SLAB).min(k / 32).min(SLABS) & !1;
-    if count == 1 && slabs > 1 && len <= WIDEST / 2 && !by_dots(matrix, k, len) {
-        // SAFETY: the caller vouches for the operands.
-        return Some(unsafe { by_slabs::<T>(operands.out.start.cast(), vector, matrix, [k, len], slabs) });
+
+    /// Whether this is quicker than to pack the matrix. If it is the left operand, that would not be packed.
+    #[inline]
+    fn is_worthwhile(&self, is_left: bool) -> bool {
+        let Self { matrix, m, k, n, .. } = *self;
+        m == 1
+            || matrix.dtype.is_float()
+                && match (self.by_dots(), is_left) {
+                    (true, false) => m <= (k / 6).min(64),
+                    (true, true) => m <= (k / 16).min(7),
+                    (false, _) => m <= 12 && n >= 64 && k * n >= 1 << 14,
+                }
     }
-    let threads = threads_for(work);
-    let (width, parts) = if threads == 1 && len <= WIDEST {
-        (len, 1)
-    } else {
-        let parts = len.div_ceil(WIDEST).next_multiple_of(threads.div_ceil(count));
-        let width = len.div_ceil(parts).next_multiple_of(16);
-        (width, len.div_ceil(width))
-    };
-    Some(split(count * parts, work, |units| {
-        let copy = (!vector.has_slices::<T>(k)).then(|| Scratch::of::<T>(k)).transpose()?;
-        for unit in units {
-            let (index, column) = if parts == 1 { (unit, 0) } else { (unit / parts, unit % parts * width) };
-            let [out, vector, matrix] = orient(operands.at(index));
-            // SAFETY: the columns lie inside the matrix and the output, and no other unit writes them.
-            unsafe {
-                let x = copy.as_ref().map_or(vector.start.cast(), |copy| {
-                    transfer(Grid::dense(copy.start::<T>(), k), vector, [1, k]);
-                    copy.start::<T>()
-                });
-                row_times(
-                    out.row_start::<T>(0).add(column),
-                    x,
-                    matrix.at(0, column),
-                    k,
-                    width.min(len - column),
-                );
+
+    /// # Safety
+    ///
+    /// The matrices must be valid at these sizes, and nothing else may be using `out`. The rows of `out` and `rows`
+    /// must be slices of `T`.
+    #[inline]
+    pub(crate) unsafe fn in_place<T: Number>(&self) {
+        // SAFETY: the caller vouches for the product, and each loop is given the direction in which slices lie.
+        unsafe { if self.by_dots() { dots::multiply(self) } else { weighted::multiply::<T>(self) } }
+    }
+
+    /// As [`in_place`](Self::in_place), where `out` and `rows` may have any strides and be narrow.
+    #[inline]
+    unsafe fn run<T: Number>(&self) -> Result<()> {
+        let Self { out, rows, m, k, n, .. } = *self;
+        let (copies_out, copies_rows) = (!out.has_slices::<T>(n), !rows.has_slices::<T>(k));
+        // SAFETY: the caller vouches for the product, and the memory holds the copies.
+        unsafe {
+            if !(copies_out || copies_rows) {
+                self.in_place::<T>();
+                return Ok(());
+            }
+            let out_len = if copies_out { (m * n).next_multiple_of(16) } else { 0 };
+            let memory = Scratch::of::<T>(out_len + if copies_rows { m * k } else { 0 })?;
+            let mut staged = *self;
+            if copies_out {
+                staged.out = Grid::dense(memory.start::<T>(), n);
+            }
+            if copies_rows {
+                staged.rows = Grid::dense(memory.start::<T>().add(out_len), k);
+                transfer(staged.rows, rows, [m, k]);
+            }
+            staged.in_place::<T>();
+            if copies_out {
+                transfer(out, staged.out, [m, n]);
             }
         }
         Ok(())
-    }))
-}
-
-/// Multiplies each slab of rows by its part of the vector, and adds the results in order.
-unsafe fn by_slabs<T: Number>(
-    out: *mut T,
-    vector: Grid,
-    matrix: Grid,
-    [k, n]: [usize; 2],
-    slabs: usize,
-) -> Result<()> {
-    let stride = n.next_multiple_of(16);
-    let memory = Scratch::of::<T>(slabs * stride + k)?;
-    let partial = Grid::dense(memory.start::<T>(), stride);
-    let x = partial.at(slabs, 0);
-    // SAFETY: the memory holds a row per slab and then the vector, and each slab writes only its own row.
-    unsafe {
-        transfer(x, vector, [1, k]);
-        split(slabs, 2 * k * n, |slabs_here| {
-            let (x, partial, matrix) = (x, partial, matrix);
-            for slab in slabs_here {
-                let (first, end) = (slab * k / slabs, (slab + 1) * k / slabs);
-                let x = x.row_start::<T>(0).add(first);
-                row_times(partial.row_start(slab), x, matrix.at(first, 0), end - first, n);
-            }
-            Ok(())
-        })?;
-        weigh_rows(out, [T::ONE; SLABS].as_ptr(), partial, slabs, n);
     }
-    Ok(())
+
+    /// The product with some of the matrix's columns.
+    #[inline]
+    pub(super) fn columns(self, first: usize, most: usize) -> Self {
+        Self {
+            out: self.out.at(0, first),
+            matrix: self.matrix.at(0, first),
+            n: most.min(self.n - first),
+            ..self
+        }
+    }
+
+    /// The width of the parts that give each of this many threads a share of the columns.
+    fn width(&self, threads: usize) -> usize {
+        let parts = (self.m * self.n).div_ceil(WIDEST).next_multiple_of(threads);
+        self.n.div_ceil(parts).next_multiple_of(16)
+    }
+
+    /// Multiplies each slab of the matrix's rows by its part of the terms, and adds the results in order.
+    unsafe fn by_slabs<T: Number>(self, slabs: usize, work: usize) -> Result<()> {
+        let Self { out, rows, matrix, m, k, n } = self;
+        // An odd number of cache lines keeps the rows of a result out of each other's cache sets.
+        let row = n.next_multiple_of(16) | 16;
+        let memory = Scratch::of::<T>(slabs * m * row)?;
+        let partial = Grid::dense(memory.start::<T>(), m * row);
+        let result = |slab: usize| Grid::dense(partial.row_start::<T>(slab), row);
+        let width = self.width(threads_for(work).div_ceil(slabs));
+        let parts = n.div_ceil(width);
+        // SAFETY: the memory holds a result per slab, and each unit writes only its own part.
+        unsafe {
+            split(slabs * parts, work, |units| {
+                units.into_iter().try_for_each(|unit| {
+                    let slab = unit / parts;
+                    let (first, end) = (slab * k / slabs, (slab + 1) * k / slabs);
+                    let (rows, matrix) = (rows.at(0, first), matrix.at(first, 0));
+                    let product = Self { out: result(slab), rows, matrix, m, k: end - first, n };
+                    product.columns(unit % parts * width, width).run::<T>()
+                })
+            })?;
+            let mut ones = [T::ONE; SLABS];
+            let ones = Grid::dense(ones.as_mut_ptr(), SLABS);
+            (0..m).try_for_each(|at| {
+                Self { out: out.at(at, 0), rows: ones, matrix: partial.at(0, at * row), m: 1, k: slabs, n }
+                    .run::<T>()
+            })
+        }
+    }
 }
 
-/// Whether the matrix is read down its columns, rather than along its rows.
-#[inline]
-fn by_dots(matrix: Grid, k: usize, n: usize) -> bool {
-    matrix.row == 1 && k > 1 || matrix.column != 1 && n > 1
-}
-
-/// Whether [`row_times`] accepts this `k` by `n` matrix.
-#[inline]
-pub(crate) fn reads_in_place<T: Number>(matrix: Grid, k: usize, n: usize) -> bool {
-    matrix.has_slices::<T>(n) || matrix.transposed().has_slices::<T>(k)
-}
-
-/// Writes the `n` elements of `x · matrix`, where `x` has `k`.
+/// Multiplies if one operand has few rows or columns, and the other can be read in place.
 ///
 /// # Safety
 ///
-/// All three must be valid at those sizes, and [`reads_in_place`] must hold.
-pub(crate) unsafe fn row_times<T: Number>(out: *mut T, x: *const T, matrix: Grid, k: usize, n: usize) {
-    // SAFETY: the caller vouches for the sizes, and each loop is given the direction in which slices lie.
-    unsafe {
-        if by_dots(matrix, k, n) {
-            vectorize!(T, |zero| dots(zero, out, x, matrix.transposed(), k, n));
-        } else if k <= DEPTH {
-            weigh_rows(out, x, matrix, k, n);
-        } else {
-            weigh_many_rows(out, x, matrix, k, n);
-        }
+/// The operands must be valid and widen to `T`, and the output must be unshared.
+#[inline]
+pub(super) unsafe fn multiply<T: Number>(operands: &Operands<'_>) -> Option<Result<()>> {
+    let plan = operands.plan;
+    let first @ Thin { matrix, m, k, n, .. } = Thin::of(plan, [operands.out, operands.a, operands.b]);
+    if !(is_source(matrix.dtype) && lies_in_slices(matrix, k, n) && first.is_worthwhile(plan.m > plan.n)) {
+        return None;
     }
-}
-
-/// Sums each half of the rows apart, and adds the two.
-#[cold]
-unsafe fn weigh_many_rows<T: Number>(out: *mut T, x: *const T, matrix: Grid, k: usize, n: usize) {
-    let (mut rest, half) = ([T::ZERO; 256], k / 2);
-    for column in (0..n).step_by(rest.len()) {
-        let (matrix, n) = (matrix.at(0, column), rest.len().min(n - column));
-        // SAFETY: as for `row_times`.
-        unsafe {
-            row_times(out.add(column), x, matrix, half, n);
-            row_times(rest.as_mut_ptr(), x.add(half), matrix.at(half, 0), k - half, n);
-            let sums = std::slice::from_raw_parts_mut(out.add(column), n);
-            sums.iter_mut().zip(rest).for_each(|(sum, rest)| *sum = sum.plus(rest));
-        }
+    let count = plan.count();
+    let work = (count * n).saturating_mul(k).saturating_mul(2 + m / 4);
+    if count == 1 && work < WORTH_SHARING {
+        // SAFETY: the caller vouches for the operands. This spares the smallest products the planning below.
+        return Some(unsafe { first.run::<T>() });
     }
-}
-
-/// The sum of the matrix's rows, each weighted by its element of `x`.
-unsafe fn weigh_rows<T: Number>(out: *mut T, x: *const T, matrix: Grid, k: usize, n: usize) {
-    // SAFETY: as for `row_times`.
-    unsafe {
-        vectorize!(T, |zero| {
-            // Each of four streams takes its own run of rows, so that it reads memory in order.
-            let run = k / 4;
-            for first in 0..run {
-                add_rows::<T, _, 4>(zero, out, x, matrix, n, first, run);
-            }
-            for last in 4 * run..k {
-                add_rows::<T, _, 1>(zero, out, x, matrix, n, last, 0);
-            }
+    // Threads that each take part of every row would read memory in short runs, and a few columns cannot be shared
+    // out at all.
+    let slabs = (k.saturating_mul(n) / SLAB).min((k / (32 * m)).max(2)).min(k / (8 * m)).min(SLABS) & !1;
+    if count == 1 && slabs > 1 && n <= if first.by_dots() { 63 } else { WIDEST / 2 } {
+        // SAFETY: the caller vouches for the operands.
+        return Some(unsafe { first.by_slabs::<T>(slabs, work) });
+    }
+    let width = first.width(threads_for(work).div_ceil(count));
+    let parts = n.div_ceil(width);
+    Some(split(count * parts, work, |units| {
+        units.into_iter().try_for_each(|unit| {
+            let (index, column) = if parts == 1 { (unit, 0) } else { (unit / parts, unit % parts * width) };
+            // SAFETY: the columns lie inside the matrix and the output, and no other unit writes them.
+            unsafe { Thin::of(plan, operands.at(index)).columns(column, width).run::<T>() }
         })
-    }
-}
-
-#[inline(always)]
-unsafe fn add_rows<T: Number, V: Vector<T>, const ROWS: usize>(
-    zero: V,
-    out: *mut T,
-    x: *const T,
-    matrix: Grid,
-    n: usize,
-    first: usize,
-    apart: usize,
-) {
-    let mut weights = [T::ZERO; ROWS];
-    // SAFETY: as for `row_times`; the caller leaves this many rows, this far apart, from `first` on.
-    unsafe {
-        for (r, weight) in weights.iter_mut().enumerate() {
-            *weight = *x.add(first + r * apart);
-        }
-        each_group!(zero, zero.group(), n, |at, live| {
-            let mut sum = if first > 0 { zero.load(out.add(at), live) } else { zero };
-            for (r, &weight) in weights.iter().enumerate() {
-                let from = matrix.row_start::<T>(first + r * apart).add(at);
-                sum = zero.splat(weight).mul_add(zero.load(from, live), sum);
-            }
-            sum.store(out.add(at), live)
-        });
-    }
-}
-
-/// The dot product of `x` with each of `n` rows.
-#[inline(always)]
-unsafe fn dots<T: Number, V: Vector<T>>(zero: V, out: *mut T, x: *const T, rows: Grid, k: usize, n: usize) {
-    // Each stream takes its own run of rows, so that it reads memory in order.
-    let run = n / STREAMS;
-    // SAFETY: as for `row_times`.
-    unsafe {
-        for first in 0..run {
-            dot_rows::<T, V, STREAMS>(zero, out, x, rows, k, first, run);
-        }
-        for last in run * STREAMS..n {
-            dot_rows::<T, V, 1>(zero, out, x, rows, k, last, 0);
-        }
-    }
-}
-
-#[inline(always)]
-unsafe fn dot_rows<T: Number, V: Vector<T>, const ROWS: usize>(
-    zero: V,
-    out: *mut T,
-    x: *const T,
-    rows: Grid,
-    k: usize,
-    first: usize,
-    apart: usize,
-) {
-    // SAFETY: as for `row_times`; the caller leaves this many rows, this far apart, from `first` on.
-    unsafe {
-        let mut start = 0;
-        while start < k {
-            let mut sums = [zero; STREAMS];
-            each_vector!(zero, DEPTH.min(k - start), |at, live| {
-                let factor = zero.load(x.add(start + at), live);
-                for (r, sum) in sums[..ROWS].iter_mut().enumerate() {
-                    let from = rows.row_start::<T>(first + r * apart).add(start + at);
-                    *sum = factor.mul_add(zero.load(from, live), *sum);
-                }
-            });
-            // A lone row is summed as the others are, or its result would depend on how the rows were shared out.
-            for r in (0..ROWS).step_by(4) {
-                let totals = V::sums(Four([sums[r], sums[r + 1], sums[r + 2], sums[r + 3]]));
-                for (i, &total) in totals[..ROWS.min(4)].iter().enumerate() {
-                    let to = out.add(first + (r + i) * apart);
-                    *to = if start == 0 { total } else { total.plus(*to) };
-                }
-            }
-            start += DEPTH;
-        }
-    }
+    }))
 }

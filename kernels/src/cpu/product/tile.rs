@@ -8,7 +8,7 @@ use crate::cpu::simd::{Detected, Vector, vectorize};
 /// Rows per tile.
 pub(crate) const ROWS: usize = 6;
 /// Terms summed between one round of fetching ahead and the next.
-const STEPS: usize = 32;
+pub(super) const STEPS: usize = 32;
 
 /// How a right operand is packed: in panels as wide as a tile, each a matrix of its own, one after another.
 ///
@@ -17,15 +17,15 @@ const STEPS: usize = 32;
 pub(crate) struct Panels {
     pub(super) isa: Detected,
     /// The lanes per vector.
-    pub(super) lanes: usize,
+    pub(crate) lanes: usize,
     /// The columns per panel.
-    pub(super) width: usize,
+    pub(crate) width: usize,
 }
 
 impl Panels {
     /// Those of the instruction set in use.
     #[inline]
-    pub(super) fn current<T: Number>() -> Self {
+    pub(crate) fn current<T: Number>() -> Self {
         #[inline(always)]
         fn of<T: Number, V: Vector<T>>(_: V, isa: Detected) -> Panels {
             Panels { isa, lanes: V::LANES, width: V::LANES * V::TILE }
@@ -60,112 +60,154 @@ impl Block {
     /// # Safety
     ///
     /// The matrices must be as the fields describe, and nothing else may be using `out`.
-    #[inline(never)]
+    #[inline]
     pub(crate) unsafe fn run<T: Number>(&self, ahead: &mut Lines) {
+        // SAFETY: the conditions are the same.
+        unsafe { self.run_with(T::ONE, ahead, 2) }
+    }
+
+    /// As [`run`](Self::run), with `scale a b` in place of `a b`. It fetches `pace` lines for every [`STEPS`] terms of a
+    /// tile.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    #[inline(never)]
+    pub(crate) unsafe fn run_with<T: Number>(&self, scale: T, ahead: &mut Lines, pace: usize) {
         let isa = self.packed.map_or_else(Detected::current, |panels| panels.isa);
         // SAFETY: the caller vouches for the block.
-        unsafe { vectorize!(in isa, T, |zero| self.strips::<T, _>(zero, ahead)) }
-    }
-
-    #[inline(always)]
-    unsafe fn strips<T: Number, V: Vector<T>>(&self, zero: V, ahead: &mut Lines) {
-        let mut row = 0;
-        while row < self.m {
-            // SAFETY: as for `run`.
-            row += unsafe {
-                match self.m - row {
-                    ..=2 => self.strip::<T, V, 2>(zero, ahead, row),
-                    3 | 4 | 8 if const { V::LANES >= 8 } => self.strip::<T, V, 4>(zero, ahead, row),
-                    _ => self.strip::<T, V, ROWS>(zero, ahead, row),
+        unsafe {
+            vectorize!(in isa, T, |zero| {
+                let mut strip = Strip { block: *self, scale, ahead: *ahead, pace };
+                while strip.block.m > 0 {
+                    match strip.block.m {
+                        ..=2 => strip.run::<_, 2>(zero),
+                        3 | 4 | 7 | 8 if zero.lanes() >= 4 => strip.run::<_, 4>(zero),
+                        _ => strip.run::<_, ROWS>(zero),
+                    }
                 }
-            };
+                *ahead = strip.ahead;
+            })
         }
     }
+}
 
+/// The rows of a block that are still to run.
+struct Strip<T> {
+    block: Block,
+    scale: T,
+    ahead: Lines,
+    pace: usize,
+}
+
+impl<T: Number> Strip<T> {
+    /// Runs the first rows, and leaves the others.
     #[inline(always)]
-    unsafe fn strip<T: Number, V: Vector<T>, const TALL: usize>(
-        &self,
-        zero: V,
-        ahead: &mut Lines,
-        row: usize,
-    ) -> usize {
-        let mut column = 0;
-        while column < self.n {
-            // A narrower tile can only be the last, and is no wider than the columns that are left need.
-            // SAFETY: as for `run`.
-            column += unsafe {
-                match (self.n - column).div_ceil(V::LANES) {
-                    4.. if const { V::TILE >= 4 } => self.tile::<T, V, TALL, 4>(zero, ahead, row, column),
-                    3.. if const { V::TILE >= 3 } => self.tile::<T, V, TALL, 3>(zero, ahead, row, column),
-                    2.. => self.tile::<T, V, TALL, 2>(zero, ahead, row, column),
-                    _ => self.tile::<T, V, TALL, 1>(zero, ahead, row, column),
-                }
-            };
+    unsafe fn run<V: Vector<T>, const TALL: usize>(&mut self, zero: V) {
+        let Block { out, a, m, n, .. } = self.block;
+        let whole = n - n % (V::LANES * V::TILE);
+        // SAFETY: as for `Block::run`.
+        unsafe {
+            // The last tile is no wider than its columns need. It goes first, so that it may spill into the next row.
+            match (n - whole).div_ceil(V::LANES) {
+                0 => {}
+                4.. if const { V::TILE >= 4 } => self.tiles::<V, TALL, 4, true>(zero, whole, n),
+                3.. if const { V::TILE >= 4 } => self.tiles::<V, TALL, 3, true>(zero, whole, n),
+                2.. => self.tiles::<V, TALL, 2, true>(zero, whole, n),
+                _ => self.tiles::<V, TALL, 1, true>(zero, whole, n),
+            }
+            if const { V::TILE >= 4 } {
+                self.tiles::<V, TALL, 4, false>(zero, 0, whole);
+            } else {
+                self.tiles::<V, TALL, 2, false>(zero, 0, whole);
+            }
         }
-        TALL
+        self.block.out.start = out.row_start::<T>(TALL).cast();
+        self.block.a.start = a.row_start::<T>(TALL).cast();
+        self.block.m = m.saturating_sub(TALL);
     }
 
+    /// Runs the tiles from `column` to `end`. If they are the `LAST`, they are one, whose last vector may be ragged.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "indexing by constants keeps the sums in registers")]
-    unsafe fn tile<T: Number, V: Vector<T>, const TALL: usize, const WIDE: usize>(
-        &self,
+    unsafe fn tiles<V: Vector<T>, const TALL: usize, const WIDE: usize, const LAST: bool>(
+        &mut self,
         zero: V,
-        ahead: &mut Lines,
-        row: usize,
-        column: usize,
-    ) -> usize {
-        let Self { out, a, b, packed, m, k, n, accumulate } = *self;
-        let mut sums = [[zero; WIDE]; TALL];
+        mut column: usize,
+        end: usize,
+    ) {
+        let Block { out, a, b, packed, m, k, n, accumulate } = self.block;
         // Rows past the edge repeat the last one, and are not stored.
         let mut rows = [0; TALL];
         for r in 1..TALL {
-            rows[r] = r.min(m - 1 - row) * a.row;
+            rows[r] = r.min(m - 1) * a.row;
         }
-        let mut left = a.row_start::<T>(row).cast_const();
-        let mut right = b.row_start::<T>(0).wrapping_add(if packed.is_some() { column * k } else { column });
+        let apart = if packed.is_some() { k } else { 1 };
         // The strip below comes next, and each tile of this one fetches two of its rows.
-        let below = (TALL + column / (V::LANES * V::TILE) * 2 % ROWS) * a.row;
-        // SAFETY: rows stay below `m`, steps below `k`, and stores below `n`; `b` may be read to a whole vector.
+        let mut below = TALL * a.row;
+        // SAFETY: rows stay below `m`, steps below `k`, and stores within `out`; `b` may be read to a whole vector.
         unsafe {
-            for r in 0..TALL {
-                prefetch::run(out.row_start::<T>(row + r).wrapping_add(column), WIDE * V::LANES);
-            }
-            let mut steps = k;
-            while steps > 0 {
-                ahead.advance((2 * WIDE * V::LANES * size_of::<T>()).div_ceil(LINE));
-                for next in [below, below + a.row] {
-                    prefetch::far(left.wrapping_add(next));
-                    prefetch::far(left.wrapping_add(next + STEPS / 2 * a.column));
+            while column < end {
+                let (mut left, mut right) =
+                    (a.row_start::<T>(0), b.row_start::<T>(0).wrapping_add(column * apart));
+                let corner = out.row_start::<T>(0).add(column);
+                let mut to = corner;
+                for _ in 0..TALL {
+                    prefetch::run(to, WIDE * V::LANES);
+                    to = to.wrapping_add(out.row);
                 }
-                for _ in 0..steps.min(STEPS) {
-                    let mut rights = [zero; WIDE];
-                    for w in 0..WIDE {
-                        rights[w] = zero.load(right.add(w * V::LANES), V::LANES);
-                    }
-                    for r in 0..TALL {
-                        let factor = zero.splat(*left.add(rows[r]));
+                let (mut sums, mut steps) = ([[zero; WIDE]; TALL], k);
+                macro_rules! step {
+                    () => {{
+                        let mut rights = [zero; WIDE];
                         for w in 0..WIDE {
-                            sums[r][w] = factor.mul_add(rights[w], sums[r][w]);
+                            rights[w] = zero.load(right.add(w * V::LANES), V::LANES);
                         }
-                    }
-                    (left, right) = (left.wrapping_add(a.column), right.wrapping_add(b.row));
+                        for r in 0..TALL {
+                            let factor = zero.splat(*left.add(rows[r]));
+                            for w in 0..WIDE {
+                                sums[r][w] = factor.mul_add(rights[w], sums[r][w]);
+                            }
+                        }
+                        (left, right) = (left.wrapping_add(a.column), right.wrapping_add(b.row));
+                    }};
                 }
-                steps = steps.saturating_sub(STEPS);
-            }
-            for r in 0..TALL {
-                if row + r < m {
+                while steps > 0 {
+                    self.ahead.advance(self.pace);
+                    for next in [below, below + a.row] {
+                        prefetch::far(left.wrapping_add(next));
+                        prefetch::far(left.wrapping_add(next).wrapping_byte_add(LINE));
+                    }
+                    let round = steps.min(STEPS);
+                    steps -= round;
+                    for _ in 0..round {
+                        step!();
+                    }
+                }
+                let (mut to, scale) = (corner, zero.splat(self.scale));
+                // Masked stores are slow on some processors. Where rows follow each other and are written over later, a
+                // ragged vector can be stored whole.
+                let may_spill = !accumulate && out.row == n;
+                for r in 0..TALL {
                     for w in 0..WIDE {
-                        let at = column + w * V::LANES;
-                        let (to, live) = (
-                            out.row_start::<T>(row + r).add(at),
-                            if w + 1 < WIDE { V::LANES } else { n - at },
-                        );
-                        let old = if accumulate { zero.load(to, live) } else { zero };
-                        (sums[r][w] + old).store(to, live);
+                        let live = match LAST && w + 1 == WIDE {
+                            true => (if may_spill { (m - r) * n } else { n }) - column - w * V::LANES,
+                            false => V::LANES,
+                        };
+                        let old = if accumulate { zero.load(to.add(w * V::LANES), live) } else { zero };
+                        sums[r][w].mul_add(scale, old).store(to.add(w * V::LANES), live);
                     }
+                    if r + 1 == m {
+                        break;
+                    }
+                    to = to.wrapping_add(out.row);
                 }
+                if LAST {
+                    break;
+                }
+                column += WIDE * V::LANES;
+                below = if below < 2 * ROWS * a.row { below + 2 * a.row } else { TALL * a.row };
             }
         }
-        WIDE * V::LANES
     }
 }

@@ -4,7 +4,6 @@ mod backward;
 mod named;
 mod op;
 pub(crate) mod rules;
-mod unused;
 
 use crate::shape::axis::{Axes, AxisInfo, Dim};
 use crate::shape::rules::Becomes;

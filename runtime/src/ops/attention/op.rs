@@ -76,11 +76,11 @@ impl Op for Attend {
             return saved.vjp_through(saved.input_count(), |inputs| self.composed(inputs), upstream, sink);
         }
         let (operands, mask) = ([0, 1, 2].map(|input| saved.input(input)), saved.optional(3));
-        let pass = Backward { operands, mask, causal: self.causal, scale: self.scale };
-        match &self.trace {
-            Some(trace) => pass.fused(trace, &upstream, sink),
-            None => pass.by_blocks(&upstream, sink),
-        }
+        Backward { operands, mask, causal: self.causal, scale: self.scale }.run(
+            self.trace.as_ref(),
+            &upstream,
+            sink,
+        )
     }
 
     fn jvp(&self, saved: &Saved<'_>, tangents: Tangents<'_>) -> Result<Raw> {

@@ -85,6 +85,9 @@ impl Plan {
     /// which the loss leaves out does not reach it.
     fn pull(self, grad: &Raw, other: &Raw) -> Result<Raw> {
         let share = self.run([grad, other])?;
+        if self.is_element_wise() {
+            return Ok(share);
+        }
         // Such a number shows in both of these, and the smaller is the quicker to look through.
         let array = if share.count() < other.count() { &share } else { other }.array();
         let smaller = std::iter::once(Screened { position: 0, array, limit: f64::MAX });
@@ -96,6 +99,16 @@ impl Plan {
         let ones = |mask: Expr| mask.cast(grad.dtype()).eval();
         let wild_terms = self.run([&ones(Expr::leaf(grad).with(Binary::Ne, 0.0))?, &ones(is_wild())?])?;
         Expr::leaf(&wild_terms).with(Binary::Eq, 0.0).select(Expr::leaf(&tamed), Expr::leaf(&share)).eval()
+    }
+
+    /// Whether it is a sum of pairs, or scales one operand by the other, so that a matrix product would gain nothing.
+    fn is_element_wise(&self) -> bool {
+        let [left, right] = &self.sides;
+        match (left.own.is_empty(), right.own.is_empty()) {
+            (true, true) => true,
+            (false, false) => false,
+            _ => left.summed.is_empty(),
+        }
     }
 
     fn run(mut self, mut operands: [&Raw; 2]) -> Result<Raw> {
@@ -115,9 +128,12 @@ impl Plan {
             b.permute(&join([&right.batch, &right.summed, &right.own])),
         );
         let (rows, columns) = (batch + left.own.len(), batch + right.summed.len());
-        let product = if left.own.is_empty() && right.own.is_empty() {
+        let product = if self.is_element_wise() {
             let op = if self.gradient.is_some() { Binary::MulUnlessZero } else { Binary::Mul };
-            Expr::leaf(&a).binary(op, Expr::leaf(&b)).sum((batch..a.rank()).collect::<AxisSet>())?
+            let dims = if a.rank() < b.rank() { b.dims() } else { a.dims() };
+            let [a, b] = [&a, &b].map(|x| Expr::repeated(x, dims, (x.rank()..dims.len()).collect()));
+            let (terms, over) = (a.binary(op, b), (batch..dims.len()).collect::<AxisSet>());
+            if left.summed.is_empty() { terms.eval() } else { terms.sum(over) }?
         } else {
             let dims: Dims = a.dims()[..rows].iter().chain(&b.dims()[columns..]).copied().collect();
             let a = as_matrices(&a, batch, rows)?;

@@ -1,4 +1,4 @@
-//! Small square matrices: solving and factorising.
+//! Square matrices: solving and factorising.
 
 mod named;
 mod op;

@@ -1,8 +1,8 @@
 //! Linear systems and factorisations over the last two axes.
 
-use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, Tangents, record, wide};
+use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, Tangents, grad_enabled, record, wide};
 use crate::fuse::Expr;
-use shapewise_kernels::{self as kernels, AxisSet, Binary, Reduce, Result, Unary};
+use shapewise_kernels::{self as kernels, AxisSet, Binary, Factors, Reduce, Result, Unary};
 
 impl Raw {
     /// The `x` for which `self · x = b`, where this is `[.., n, n]` and `b` is `[.., n, m]`.
@@ -11,7 +11,13 @@ impl Raw {
         if wide != dtype {
             return self.cast(wide)?.solve(&b.cast(wide)?)?.cast(dtype);
         }
-        Ok(record(Solve, &[self, b], kernels::solve(&self.array, &b.array)?))
+        let is_recorded = (self.is_tracked() || b.is_tracked()) && b.count() > 0;
+        let factors = if is_recorded { kernels::factorize(&self.array)? } else { None };
+        let x = match &factors {
+            Some(factors) => factors.solve(&b.array, false),
+            None => kernels::solve(&self.array, &b.array),
+        };
+        Ok(record(Solve { factors }, &[self, b], x?))
     }
 
     /// The lower triangle `l` for which `l · lᵀ` is this symmetric matrix. The gradient is symmetric too.
@@ -33,7 +39,10 @@ impl Raw {
     }
 }
 
-struct Solve;
+struct Solve {
+    /// They spare a backward pass that is not recorded a second elimination.
+    factors: Option<Factors>,
+}
 
 impl Op for Solve {
     fn saves(&self, tracked: InputSet) -> Saves {
@@ -42,7 +51,11 @@ impl Op for Solve {
 
     fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
         let a = saved.input(0);
-        let by_b = a.transposed().solve(&upstream)?.where_reached(&upstream, AxisSet::one(a.rank() - 2))?;
+        let by_b = match &self.factors {
+            Some(factors) if !grad_enabled() => factors.solve(&upstream.array, true)?.into(),
+            _ => a.transposed().solve(&upstream)?,
+        };
+        let by_b = by_b.where_reached(&upstream, AxisSet::one(a.rank() - 2))?;
         sink.add_with(0, || {
             Expr::leaf(&by_b.gradient_matmul(&saved.result().transposed())?).unary(Unary::Neg).eval()
         })?;
