@@ -84,11 +84,15 @@ fn check(rng: &mut Rng, [heads, t, s, d, e]: [usize; 5]) {
         [[t, d], [s, d], [s, e], [t, e]].map(|size| matrices(rng, &[heads], size, dtype));
     let mask = any_mask(rng, &[heads, t, s]);
     let task = Attention { q: &q, k: &k, v: &v, mask: mask.as_ref(), causal: rng.bool(), scale: 0.3 };
-    let [out, gradients @ ..] = expected(&task, &upstream);
+    compare(&task, &upstream);
+}
+
+fn compare(task: &Attention<'_>, upstream: &Array) {
+    let [out, gradients @ ..] = expected(task, upstream);
     assert_close(&task.run().unwrap(), &scalars(out), 10.0);
-    for (found, expected) in task.untraced_gradients(&upstream).unwrap().unwrap().iter().zip(gradients) {
+    for (found, expected) in task.untraced_gradients(upstream).unwrap().unwrap().iter().zip(gradients) {
         // A key's gradient has a term for each query.
-        assert_close(found, &scalars(expected), 20.0 + 4.0 * t as f64);
+        assert_close(found, &scalars(expected), 20.0 + 4.0 * task.q.dims()[1] as f64);
     }
 }
 
@@ -106,5 +110,28 @@ fn attention_over_many_blocks_and_runs() {
         for sizes in [[1, 37, 1100, 9, 7], [1, 150, 300, 5, 18], [2, 1, 400, 16, 19], [2, 3, 200, 0, 3]] {
             check(rng, sizes);
         }
+    });
+}
+
+#[test]
+fn keys_that_no_query_sees_may_hold_anything() {
+    for_cases(12, |rng| {
+        let (t, s, d, dtype) = (pick(rng, &[1, 3, 8, 9, 70]), rng.usize(20..220), 19, pick(rng, &FLOATS));
+        let is_seen = |key: usize| key % 5 != 0 && key < s - 7;
+        let mask = Array::from_vec(&[s], (0..s).map(is_seen).collect()).unwrap();
+        let mask = mask.view(Layout::new(&[1, t, s], &[0, 0, 1], 0));
+        let [k, v] = [(); 2].map(|()| {
+            let (by_rows, mut at) = (rng.bool(), 0);
+            array_in(Layout::new(&[1, s, d], &if by_rows { [0, d, 1] } else { [0, 1, s] }, 0), dtype, || {
+                let key = if by_rows { at / d } else { at % s };
+                at += 1;
+                if is_seen(key) { value(rng, dtype) } else { awkward_value(rng, dtype, 2) }
+            })
+        });
+        let [q, upstream] = [(); 2].map(|()| matrices(rng, &[1], [t, d], dtype));
+        compare(
+            &Attention { q: &q, k: &k, v: &v, mask: Some(&mask), causal: rng.bool(), scale: 0.3 },
+            &upstream,
+        );
     });
 }

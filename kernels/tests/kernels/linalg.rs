@@ -97,11 +97,16 @@ fn products_with_few_rows_or_columns() {
 }
 
 #[test]
-fn thin_products_with_long_sums() {
+fn products_with_long_sums() {
     for_cases(1, |rng| {
-        for sizes in
-            [[1, 1, 70_001, 5], [1, 3, 4100, 67], [1, 19, 2900, 21], [1, 1, 520, 530], [2, 1, 4200, 19]]
-        {
+        for sizes in [
+            [1, 1, 70_001, 5],
+            [1, 3, 4100, 67],
+            [1, 19, 2900, 21],
+            [1, 1, 520, 530],
+            [2, 1, 4200, 19],
+            [1, 20, 1100, 33],
+        ] {
             let dtype = pick(rng, &FLOATS);
             check_each_way(rng, sizes, dtype);
         }

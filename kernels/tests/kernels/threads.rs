@@ -70,6 +70,7 @@ fn of_matrices(x: &Array) -> Vec<Array> {
         matmul(&few, x),
         matmul(&few, &axes_last(x, &[0])),
         matmul(&small, &small),
+        matmul(&view(&[40, 5000], &[1, 40]), &view(&[5000, 50], &[50, 1])),
         solve(&definite, &view(&[n, 70], &[70, 1])),
         cholesky(&definite),
     ];

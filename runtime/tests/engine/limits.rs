@@ -161,7 +161,7 @@ fn an_update_keeps_the_leaf_and_its_buffer_and_spares_its_clones() {
 
 #[test]
 fn attention_gradients_add_up_over_blocks_of_queries() {
-    // With this many scores a block has its least size, so 70 queries make three.
+    // A block has up to 64 queries, so these make two.
     let (batch, queries, keys) = (400, 70, 83);
     let inputs =
         [sample(&[batch, queries, 2], 0), sample(&[batch, keys, 2], 1), sample(&[batch, keys, 1], 2)];

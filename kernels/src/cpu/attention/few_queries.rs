@@ -60,12 +60,12 @@ pub(super) unsafe fn attend<T: Real>(shape: Shape, head: &Head, memory: *mut T) 
             return Ok(());
         }
         let memory = Scratch::of::<T>(keys.saturating_mul(width))?;
-        let dense = |row| Grid::dense(memory.start::<T>(), row);
+        let dense = |row| Grid { start: memory.start(), row, column: 1, ..v };
         let copy = if v.column == 1 { dense(width) } else { dense(keys).transposed() };
         for query in 0..m {
             transfer(copy, v, [keys, width]);
             for key in (0..keys).filter(|key| !sees(query, first + key)) {
-                (0..width).for_each(|at| *copy.row_start::<T>(key).add(at * copy.column) = T::ZERO);
+                (0..width).for_each(|at| copy.at(key, at).start.write_bytes(0, v.dtype.size()));
             }
             mix(copy);
             transfer(head.mixed.at(query, 0), result.at(query, 0), [1, width]);

@@ -6,6 +6,7 @@
 use super::Operands;
 use super::cut::Cut;
 use super::scattered::Scattered;
+use super::slabs::{SLABS, by_slabs};
 use super::source::{Reads, is_source, with_source};
 use super::tile::{Block, Panels, ROWS, STEPS};
 use crate::Result;
@@ -23,6 +24,9 @@ const SMALL_BYTES: usize = 32 << 10;
 const GROUP: usize = 8 * ROWS;
 /// The work on this many rows gives time to fetch one block.
 const LEAD_ROWS: usize = 3 * GROUP;
+/// The most rows and columns of a result whose terms are shared out, and the fewest terms in a slab.
+const SLAB_SIDE: usize = 128;
+const SLAB_TERMS: usize = 512;
 /// Multiplications per unit of work.
 pub(super) const RATE: usize = 8;
 
@@ -35,8 +39,20 @@ pub(super) unsafe fn multiply<T: Number>(
     operands: &Operands<'_>,
     scattered: Option<&Scattered<'_>>,
 ) -> Result<()> {
-    // SAFETY: the conditions are the same.
-    unsafe { run::<T>(operands, scattered, false, operands.volume() / RATE) }
+    let (Operands { plan: &Product { m, k, n, .. }, a, b, out }, work) =
+        (*operands, operands.volume() / RATE);
+    let slabs = (k / (8 * m.max(n)).max(SLAB_TERMS)).min(SLABS) & !1;
+    // SAFETY: the caller vouches for the operands, and each slab is a part of their terms.
+    unsafe {
+        if slabs == 0 || m.max(n) > SLAB_SIDE || scattered.is_some() || operands.plan.count() > 1 {
+            return run::<T>(operands, scattered, false, work);
+        }
+        by_slabs::<T>(out, [m, k, n], [slabs, 1], work, &|out, terms, _| {
+            let (plan, a, b) =
+                (&Product { k: terms.len(), ..*operands.plan }, a.at(0, terms.start), b.at(terms.start, 0));
+            run::<T>(&Operands { plan, a, b, out }, None, false, 0)
+        })
+    }
 }
 
 /// Writes the product, or `subtracts` it from an output that holds `T`. The `work` decides how many threads share it.
@@ -54,7 +70,11 @@ pub(super) unsafe fn run<T: Number>(
     let (count, is_narrow) = (operands.plan.count(), operands.out.dtype != T::HELD);
     let sign = if subtracts { T::ZERO.minus(T::ONE) } else { T::ONE };
     let is_small = k.saturating_mul(n * size_of::<T>()) <= SMALL_BYTES;
-    if scattered.is_none() && !is_narrow && is_small && (operands.a.column <= 2 * ROWS || m * k <= 4096) {
+    if scattered.is_none()
+        && operands.a.dtype == T::HELD
+        && is_small
+        && (operands.a.column <= 2 * ROWS || m * k <= 4096)
+    {
         // SAFETY: the conditions are the same.
         return unsafe { by_strips(operands, sign, subtracts, work) };
     }

@@ -5,10 +5,12 @@ use super::source::{Reads, with_source};
 use super::thin::Thin;
 use crate::cpu::number::Number;
 use crate::cpu::prefetch::{self, LINE, Lines};
-use crate::cpu::simd::{Four, Vector, each_vector, vectorize};
+use crate::cpu::simd::{Four, MAX_LANES, Vector, each_vector, vectorize};
 
 /// Columns that one row meets side by side. Several streams keep more of memory's bandwidth busy than one.
 const STREAMS: usize = 8;
+/// A matrix of up to this many elements is likely to be in a cache.
+const CACHED: usize = 1 << 14;
 /// How many bytes ahead each stream is fetched.
 const LEAD: usize = 512;
 /// The most terms that one row sums in a run, which bounds the rounding error.
@@ -42,21 +44,28 @@ pub(super) unsafe fn multiply(product: &Thin) {
 
 #[inline(always)]
 unsafe fn one_row<T: Number, S, V: Vector<T> + Reads<S>>(zero: V, product: &Thin) {
-    // Each stream takes its own run of columns, so that it reads memory in order.
     let run = product.n / STREAMS;
     // SAFETY: as for `multiply`.
     unsafe {
-        for first in 0..run {
-            streams::<T, S, V, STREAMS>(zero, product, first, run);
+        if product.k * product.n <= CACHED {
+            // The results of neighbours are stored together.
+            for first in 0..run {
+                streams::<T, S, V, STREAMS, false>(zero, product, first * STREAMS, 1);
+            }
+        } else {
+            // Each stream takes its own run of columns, so that it reads memory in order.
+            for first in 0..run {
+                streams::<T, S, V, STREAMS, true>(zero, product, first, run);
+            }
         }
         for last in run * STREAMS..product.n {
-            streams::<T, S, V, 1>(zero, product, last, 0);
+            streams::<T, S, V, 1, false>(zero, product, last, 0);
         }
     }
 }
 
 #[inline(always)]
-unsafe fn streams<T: Number, S, V: Vector<T> + Reads<S>, const COUNT: usize>(
+unsafe fn streams<T: Number, S, V: Vector<T> + Reads<S>, const COUNT: usize, const FETCHES: bool>(
     zero: V,
     &Thin { out, rows, matrix, k, n, .. }: &Thin,
     first: usize,
@@ -68,28 +77,40 @@ unsafe fn streams<T: Number, S, V: Vector<T> + Reads<S>, const COUNT: usize>(
     unsafe {
         let mut start = 0;
         while start < k {
-            let mut sums = [zero; STREAMS];
-            each_vector!(zero, DEPTH.min(k - start), |at, live| {
-                if (at * size_of::<S>()).is_multiple_of(LINE) {
-                    for c in 0..COUNT {
-                        prefetch::near(
-                            columns.row_start::<S>(first + c * apart).add(start + at).wrapping_byte_add(LEAD),
-                        );
-                    }
+            let (mut sums, stop, mut at) = ([zero; STREAMS], k.min(start + DEPTH), start);
+            let column = |c: usize| columns.row_start::<S>(first + c * apart);
+            while at + 2 * V::LANES <= stop {
+                let mut factors = [zero.load(x.add(at), V::LANES), zero.load(x.add(at + V::LANES), V::LANES)];
+                if V::DEALS {
+                    let mut both = [T::ZERO; 2 * MAX_LANES];
+                    factors[0].store(both.as_mut_ptr(), V::LANES);
+                    factors[1].store(both.as_mut_ptr().add(V::LANES), V::LANES);
+                    factors = [zero.pattern(|lane| both[2 * lane]), zero.pattern(|lane| both[2 * lane + 1])];
                 }
-                let factor = zero.load(x.add(start + at), live);
                 for (c, sum) in sums[..COUNT].iter_mut().enumerate() {
-                    let from = columns.row_start::<S>(first + c * apart).add(start + at);
-                    *sum = factor.mul_add(zero.read_before(from, live, end), *sum);
+                    if FETCHES {
+                        prefetch::run(column(c).add(at).wrapping_byte_add(LEAD), 2 * V::LANES);
+                    }
+                    let terms = zero.read_two(column(c).add(at));
+                    *sum = factors[1].mul_add(terms[1], factors[0].mul_add(terms[0], *sum));
+                }
+                at += 2 * V::LANES;
+            }
+            let rest = at;
+            each_vector!(zero, stop - rest, |at, live| {
+                let factor = zero.load(x.add(rest + at), live);
+                for (c, sum) in sums[..COUNT].iter_mut().enumerate() {
+                    *sum = factor.mul_add(zero.read_before(column(c).add(rest + at), live, end), *sum);
                 }
             });
             // A lone column is summed as the others are, or its result would depend on how they were shared out.
             for c in (0..COUNT).step_by(4) {
-                let totals = V::sums(Four([sums[c], sums[c + 1], sums[c + 2], sums[c + 3]]));
-                for (i, &total) in totals[..COUNT.min(4)].iter().enumerate() {
-                    let to = out.add(first + (c + i) * apart);
-                    *to = if start == 0 { total } else { total.plus(*to) };
+                let mut totals = V::sums(Four([sums[c], sums[c + 1], sums[c + 2], sums[c + 3]]));
+                let (totals, to) = (&mut totals[..COUNT.min(4)], |i: usize| out.add(first + (c + i) * apart));
+                if start > 0 {
+                    totals.iter_mut().enumerate().for_each(|(i, total)| *total = total.plus(*to(i)));
                 }
+                totals.iter().enumerate().for_each(|(i, &total)| *to(i) = total);
             }
             start += DEPTH;
         }

@@ -4,6 +4,7 @@ mod blocked;
 mod cut;
 mod dots;
 mod scattered;
+mod slabs;
 mod small;
 mod source;
 pub(super) mod thin;
@@ -17,6 +18,7 @@ use crate::{Array, DType, Dims, Result};
 use scattered::Scattered;
 
 /// A batch of products in memory.
+#[derive(Clone, Copy)]
 struct Operands<'a> {
     plan: &'a Product,
     a: Grid,

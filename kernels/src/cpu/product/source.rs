@@ -7,12 +7,22 @@ use crate::cpu::simd::{Floats, Stored, Vector};
 
 /// A vector that can be loaded from elements of `S`.
 pub(super) trait Reads<S>: Copy {
+    /// Whether [`read_two`](Self::read_two) deals the elements out in turn.
+    const DEALS: bool = false;
+
     /// As [`Vector::load`].
     ///
     /// # Safety
     ///
     /// That many elements must be readable.
     unsafe fn read(self, from: *const S, n: usize) -> Self;
+
+    /// Two whole vectors: the first elements and then the rest, or the even ones and then the odd ones.
+    ///
+    /// # Safety
+    ///
+    /// That many elements must be readable.
+    unsafe fn read_two(self, from: *const S) -> [Self; 2];
 
     /// As [`read`](Self::read), but quicker if a whole vector lies before `end`.
     ///
@@ -34,18 +44,42 @@ macro_rules! wide {
                 // SAFETY: the conditions are the same.
                 unsafe { self.load(from, n) }
             }
+
+            #[inline(always)]
+            unsafe fn read_two(self, from: *const $T) -> [Self; 2] {
+                // SAFETY: the caller vouches for both.
+                unsafe { [self.load(from, V::LANES), self.load(from.add(V::LANES), V::LANES)] }
+            }
         }
     )*};
 }
 wide!(f32 f64 i32 i64);
 
 macro_rules! narrow {
-    ($($S:ty)*) => {$(
+    ($($S:ty: $deals:expr),*) => {$(
         impl<V: Floats> Reads<$S> for V {
+            const DEALS: bool = $deals;
+
             #[inline(always)]
             unsafe fn read(self, from: *const $S, n: usize) -> Self {
                 // SAFETY: the conditions are the same.
                 unsafe { <$S as Stored>::load(self, from, n) }
+            }
+
+            #[inline(always)]
+            unsafe fn read_two(self, from: *const $S) -> [Self; 2] {
+                // SAFETY: the caller vouches for both.
+                unsafe {
+                    if !<Self as Reads<$S>>::DEALS {
+                        return [self.read(from, V::LANES), self.read(from.add(V::LANES), V::LANES)];
+                    }
+                    // A `bf16` is the upper half of an `f32`, so each word gives two, with no work across lanes.
+                    let word = |lane: usize| from.cast::<u32>().add(lane).read_unaligned();
+                    [
+                        self.pattern(|lane| f32::from_bits(word(lane) << 16)),
+                        self.pattern(|lane| f32::from_bits(word(lane) & 0xffff_0000)),
+                    ]
+                }
             }
 
             #[inline(always)]
@@ -61,7 +95,7 @@ macro_rules! narrow {
         }
     )*};
 }
-narrow!(f16 bf16);
+narrow!(f16: false, bf16: cfg!(target_endian = "little"));
 
 /// Whether [`with_source!`] takes this type.
 #[inline]

@@ -1,6 +1,7 @@
 //! Products of a matrix and one or a few rows or columns. They use each element of the matrix so seldom that a copy
 //! would take as long as the arithmetic, so the matrix is read where it lies, and widened in registers.
 
+use super::slabs::{SLABS, by_slabs};
 use super::source::is_source;
 use super::{Operands, dots, weighted};
 use crate::Result;
@@ -12,9 +13,8 @@ use crate::pool::Scratch;
 
 /// The most results per unit of work, so that they stay in the second-level cache.
 const WIDEST: usize = 32 << 10;
-/// The fewest elements in a slab of the matrix's rows, and the most slabs.
+/// The fewest elements in a slab of the matrix's rows.
 const SLAB: usize = 1 << 17;
-const SLABS: usize = 16;
 
 /// `out = rows · matrix`, of `m` by `k` and `k` by `n`.
 #[derive(Clone, Copy)]
@@ -77,16 +77,24 @@ impl Thin {
     }
 
     /// As [`in_place`](Self::in_place), where `out` and `rows` may have any strides and be narrow.
-    #[inline]
-    unsafe fn run<T: Number>(&self) -> Result<()> {
+    #[inline(always)]
+    pub(super) unsafe fn run<T: Number>(&self) -> Result<()> {
+        // SAFETY: the caller vouches for the product.
+        unsafe {
+            if !(self.out.has_slices::<T>(self.n) && self.rows.has_slices::<T>(self.k)) {
+                return self.through_copies::<T>();
+            }
+            self.in_place::<T>();
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    unsafe fn through_copies<T: Number>(&self) -> Result<()> {
         let Self { out, rows, m, k, n, .. } = *self;
         let (copies_out, copies_rows) = (!out.has_slices::<T>(n), !rows.has_slices::<T>(k));
         // SAFETY: the caller vouches for the product, and the memory holds the copies.
         unsafe {
-            if !(copies_out || copies_rows) {
-                self.in_place::<T>();
-                return Ok(());
-            }
             let out_len = if copies_out { (m * n).next_multiple_of(16) } else { 0 };
             let memory = Scratch::of::<T>(out_len + if copies_rows { m * k } else { 0 })?;
             let mut staged = *self;
@@ -121,36 +129,6 @@ impl Thin {
         let parts = (self.m * self.n).div_ceil(WIDEST).next_multiple_of(threads);
         self.n.div_ceil(parts).next_multiple_of(16)
     }
-
-    /// Multiplies each slab of the matrix's rows by its part of the terms, and adds the results in order.
-    unsafe fn by_slabs<T: Number>(self, slabs: usize, work: usize) -> Result<()> {
-        let Self { out, rows, matrix, m, k, n } = self;
-        // An odd number of cache lines keeps the rows of a result out of each other's cache sets.
-        let row = n.next_multiple_of(16) | 16;
-        let memory = Scratch::of::<T>(slabs * m * row)?;
-        let partial = Grid::dense(memory.start::<T>(), m * row);
-        let result = |slab: usize| Grid::dense(partial.row_start::<T>(slab), row);
-        let width = self.width(threads_for(work).div_ceil(slabs));
-        let parts = n.div_ceil(width);
-        // SAFETY: the memory holds a result per slab, and each unit writes only its own part.
-        unsafe {
-            split(slabs * parts, work, |units| {
-                units.into_iter().try_for_each(|unit| {
-                    let slab = unit / parts;
-                    let (first, end) = (slab * k / slabs, (slab + 1) * k / slabs);
-                    let (rows, matrix) = (rows.at(0, first), matrix.at(first, 0));
-                    let product = Self { out: result(slab), rows, matrix, m, k: end - first, n };
-                    product.columns(unit % parts * width, width).run::<T>()
-                })
-            })?;
-            let mut ones = [T::ONE; SLABS];
-            let ones = Grid::dense(ones.as_mut_ptr(), SLABS);
-            (0..m).try_for_each(|at| {
-                Self { out: out.at(at, 0), rows: ones, matrix: partial.at(0, at * row), m: 1, k: slabs, n }
-                    .run::<T>()
-            })
-        }
-    }
 }
 
 /// Multiplies if one operand has few rows or columns, and the other can be read in place.
@@ -175,8 +153,14 @@ pub(super) unsafe fn multiply<T: Number>(operands: &Operands<'_>) -> Option<Resu
     // out at all.
     let slabs = (k.saturating_mul(n) / SLAB).min((k / (32 * m)).max(2)).min(k / (8 * m)).min(SLABS) & !1;
     if count == 1 && slabs > 1 && n <= if first.by_dots() { 63 } else { WIDEST / 2 } {
-        // SAFETY: the caller vouches for the operands.
-        return Some(unsafe { first.by_slabs::<T>(slabs, work) });
+        let width = first.width(threads_for(work).div_ceil(slabs));
+        // SAFETY: the caller vouches for the operands, and each part has its own columns of its slab's product.
+        return Some(unsafe {
+            by_slabs::<T>(first.out, [m, k, n], [slabs, n.div_ceil(width)], work, &|out, terms, part| {
+                let (rows, matrix) = (first.rows.at(0, terms.start), matrix.at(terms.start, 0));
+                Thin { out, rows, matrix, m, k: terms.len(), n }.columns(part * width, width).run::<T>()
+            })
+        });
     }
     let width = first.width(threads_for(work).div_ceil(count));
     let parts = n.div_ceil(width);

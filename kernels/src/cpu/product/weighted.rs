@@ -74,6 +74,16 @@ unsafe fn one_row<T: Number, S, V: Vector<T> + Reads<S>>(zero: V, product: &Thin
         for last in STREAMS * run..product.k {
             streams::<T, S, V, 1>(zero, product, last, 0);
         }
+        if V::DEALS {
+            // The sums lie in the order in which their terms were read.
+            for pair in 0..product.n / (2 * V::LANES) {
+                let at = product.out.row_start::<T>(0).add(2 * V::LANES * pair);
+                let dealt = |lane: usize| *at.add(lane % 2 * V::LANES + lane / 2);
+                let [first, second] = [zero.pattern(dealt), zero.pattern(|lane| dealt(lane + V::LANES))];
+                first.store(at, V::LANES);
+                second.store(at.add(V::LANES), V::LANES);
+            }
+        }
     }
 }
 
@@ -91,11 +101,25 @@ unsafe fn streams<T: Number, S, V: Vector<T> + Reads<S>, const COUNT: usize>(
         for (r, weight) in weights.iter_mut().enumerate() {
             *weight = zero.splat(*rows.row_start::<T>(0).add(first + r * apart));
         }
-        each_vector!(zero, n, |at, live| {
+        let (row, paired) = (|r: usize| matrix.row_start::<S>(first + r * apart), n - n % (2 * V::LANES));
+        for at in (0..paired).step_by(2 * V::LANES) {
+            let places = [out.add(at), out.add(at + V::LANES)];
+            let mut sums = match first {
+                0 => [zero; 2],
+                _ => [zero.load(places[0], V::LANES), zero.load(places[1], V::LANES)],
+            };
+            for (r, weight) in weights.iter().enumerate() {
+                let terms = zero.read_two(row(r).add(at));
+                sums = [weight.mul_add(terms[0], sums[0]), weight.mul_add(terms[1], sums[1])];
+            }
+            sums[0].store(places[0], V::LANES);
+            sums[1].store(places[1], V::LANES);
+        }
+        each_vector!(zero, n - paired, |at, live| {
+            let at = paired + at;
             let mut sum = if first > 0 { zero.load(out.add(at), live) } else { zero };
             for (r, weight) in weights.iter().enumerate() {
-                let from = matrix.row_start::<S>(first + r * apart).add(at);
-                sum = weight.mul_add(zero.read_before(from, live, end), sum);
+                sum = weight.mul_add(zero.read_before(row(r).add(at), live, end), sum);
             }
             sum.store(out.add(at), live)
         });
