@@ -128,9 +128,10 @@ fn batches_of_small_products() {
 #[test]
 fn narrow_products_are_rounded_once() {
     for_cases(1, |rng| {
-        for sizes in [[1, 300, 390, 35], [1, 100, 40, 530], [1, 70, 1, 1100]] {
-            let dtype = pick(rng, &[DType::F16, DType::BF16, DType::U8]);
-            check_each_way(rng, sizes, dtype);
+        for sizes in [[1, 300, 390, 35], [1, 100, 40, 530], [1, 70, 1, 1100], [1, 1, 27, 8300]] {
+            for dtype in [DType::F16, DType::BF16, DType::U8] {
+                check_each_way(rng, sizes, dtype);
+            }
         }
         // The partial sums have too many digits for the type, until the last terms cancel them.
         for (dtype, [m, n]) in

@@ -38,7 +38,7 @@ pub(super) unsafe fn attend<T: Real>(shape: Shape, head: &Head, memory: *mut T) 
         }
         transfer(q, head.q, [m, depth]);
         scale::<T>(values(q, 0, m * depth), shape.scale);
-        Thin { out: scores, rows: q, matrix: k.transposed(), m, k: depth, n: keys }.in_place::<T>();
+        Thin::new(scores, q, k.transposed(), [m, depth, keys]).in_place::<T>();
         for query in 0..m {
             let (scores, hidden) = (values::<T>(scores, query, keys), T::of(f64::NEG_INFINITY));
             scores[shape.visible(query).saturating_sub(first).min(keys)..].fill(hidden);
@@ -51,7 +51,7 @@ pub(super) unsafe fn attend<T: Real>(shape: Shape, head: &Head, memory: *mut T) 
             }
         }
         softmax_rows::<T>(Rows { to: scores, from: scores, count: m }, keys, false);
-        let mix = |v| Thin { out: result, rows: scores, matrix: v, m, k: keys, n: width }.in_place::<T>();
+        let mix = |v| Thin::new(result, scores, v, [m, keys, width]).in_place::<T>();
         mix(v);
         transfer(head.mixed, result, [m, width]);
         if (head.mask.is_none() && shape.visible(0) == shape.keys)

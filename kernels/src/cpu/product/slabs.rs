@@ -40,6 +40,6 @@ pub(super) unsafe fn by_slabs<T: Number>(
     (0..m).try_for_each(|at| {
         let matrix = Grid { row: m * row, ..results.at(at, 0) };
         // SAFETY: the caller vouches for the output, and for this row of each slab's result.
-        unsafe { Thin { out: out.at(at, 0), rows, matrix, m: 1, k: slabs, n }.run::<T>() }
+        unsafe { Thin::new(out.at(at, 0), rows, matrix, [1, slabs, n]).run::<T>() }
     })
 }

@@ -19,14 +19,16 @@ const SLAB: usize = 1 << 17;
 /// `out = rows · matrix`, of `m` by `k` and `k` by `n`.
 #[derive(Clone, Copy)]
 pub(crate) struct Thin {
-    pub(crate) out: Grid,
-    pub(crate) rows: Grid,
+    pub(super) out: Grid,
+    pub(super) rows: Grid,
     /// [`lies_in_slices`] must hold of it, and [`is_source`] of its type.
-    pub(crate) matrix: Grid,
+    pub(super) matrix: Grid,
     /// Above 1 only for floating-point types.
-    pub(crate) m: usize,
-    pub(crate) k: usize,
-    pub(crate) n: usize,
+    pub(super) m: usize,
+    pub(super) k: usize,
+    pub(super) n: usize,
+    /// The columns of the product that this is a part of. Unlike `n`, they may decide the order of the sums.
+    pub(super) all_columns: usize,
 }
 
 /// Whether either the rows or the columns of a `k` by `n` matrix are slices.
@@ -36,14 +38,17 @@ pub(crate) fn lies_in_slices(matrix: Grid, k: usize, n: usize) -> bool {
 }
 
 impl Thin {
+    #[inline]
+    pub(crate) fn new(out: Grid, rows: Grid, matrix: Grid, [m, k, n]: [usize; 3]) -> Self {
+        Self { out, rows, matrix, m, k, n, all_columns: n }
+    }
+
     /// One product of the batch, with its shorter side as the rows.
     #[inline]
     fn of(&Product { m, k, n, .. }: &Product, [out, a, b]: [Grid; 3]) -> Self {
         match m <= n {
-            true => Self { out, rows: a, matrix: b, m, k, n },
-            false => {
-                Self { out: out.transposed(), rows: b.transposed(), matrix: a.transposed(), m: n, k, n: m }
-            }
+            true => Self::new(out, a, b, [m, k, n]),
+            false => Self::new(out.transposed(), b.transposed(), a.transposed(), [n, k, m]),
         }
     }
 
@@ -158,7 +163,7 @@ pub(super) unsafe fn multiply<T: Number>(operands: &Operands<'_>) -> Option<Resu
         return Some(unsafe {
             by_slabs::<T>(first.out, [m, k, n], [slabs, n.div_ceil(width)], work, &|out, terms, part| {
                 let (rows, matrix) = (first.rows.at(0, terms.start), matrix.at(terms.start, 0));
-                Thin { out, rows, matrix, m, k: terms.len(), n }.columns(part * width, width).run::<T>()
+                Thin::new(out, rows, matrix, [m, terms.len(), n]).columns(part * width, width).run::<T>()
             })
         });
     }

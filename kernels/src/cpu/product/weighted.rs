@@ -10,6 +10,10 @@ use crate::cpu::simd::{Vector, each_vector, vectorize};
 
 /// Rows of the matrix that one row weighs side by side.
 const STREAMS: usize = 6;
+/// The sums of this many columns outgrow the first-level cache. Beside narrow rows they would be much of what is read,
+/// so more rows go side by side.
+const LONG: usize = 8 << 10;
+const LONG_STREAMS: usize = 12;
 /// The most terms that one row sums in a run, which bounds the rounding error.
 const DEPTH: usize = 4096;
 /// The rows of a tile of sums, and the terms that it adds before it is stored.
@@ -47,15 +51,21 @@ unsafe fn run(product: &Thin) {
 
 /// Sums each half of the terms apart, and adds the two.
 #[cold]
-unsafe fn by_halves<T: Number>(&Thin { out, rows, matrix, m, k, n }: &Thin) {
-    let (mut rest, half) = ([T::ZERO; 1024], k / 2);
-    for column in (0..n).step_by(rest.len()) {
-        let (out, matrix, n) = (out.at(0, column), matrix.at(0, column), rest.len().min(n - column));
+unsafe fn by_halves<T: Number>(product: &Thin) {
+    let (mut rest, half) = ([T::ZERO; 4096], product.k / 2);
+    for column in (0..product.n).step_by(rest.len()) {
+        let part @ Thin { out, rows, matrix, k, n, .. } = product.columns(column, rest.len());
         // SAFETY: as for `multiply`.
         unsafe {
-            multiply::<T>(&Thin { out, rows, matrix, m, k: half, n });
+            multiply::<T>(&Thin { k: half, ..part });
             let (rows, matrix) = (rows.at(0, half), matrix.at(half, 0));
-            multiply::<T>(&Thin { out: Grid::dense(rest.as_mut_ptr(), n), rows, matrix, m, k: k - half, n });
+            multiply::<T>(&Thin {
+                out: Grid::dense(rest.as_mut_ptr(), n),
+                rows,
+                matrix,
+                k: k - half,
+                ..part
+            });
             let sums = std::slice::from_raw_parts_mut(out.row_start::<T>(0), n);
             sums.iter_mut().zip(&rest).for_each(|(sum, &rest)| *sum = sum.plus(rest));
         }
@@ -64,14 +74,24 @@ unsafe fn by_halves<T: Number>(&Thin { out, rows, matrix, m, k, n }: &Thin) {
 
 #[inline(always)]
 unsafe fn one_row<T: Number, S, V: Vector<T> + Reads<S>>(zero: V, product: &Thin) {
-    // Each stream takes its own run of rows, so that it reads memory in order.
-    let run = product.k / STREAMS;
+    let Thin { matrix, k, all_columns, .. } = *product;
+    // Rows a multiple of the page size apart would all compete for the same few places in the cache.
+    let is_crowded = (matrix.row * size_of::<S>()).is_multiple_of(4096);
     // SAFETY: as for `multiply`.
     unsafe {
-        for first in 0..run {
-            streams::<T, S, V, STREAMS>(zero, product, first, run);
-        }
-        for last in STREAMS * run..product.k {
+        let done = if const { size_of::<S>() == 2 } && all_columns >= LONG && !is_crowded {
+            for group in 0..k / LONG_STREAMS {
+                streams::<T, S, V, LONG_STREAMS>(zero, product, group * LONG_STREAMS, 1);
+            }
+            k - k % LONG_STREAMS
+        } else {
+            // Each stream takes its own run of rows, so that it reads memory in order.
+            for first in 0..k / STREAMS {
+                streams::<T, S, V, STREAMS>(zero, product, first, k / STREAMS);
+            }
+            k - k % STREAMS
+        };
+        for last in done..k {
             streams::<T, S, V, 1>(zero, product, last, 0);
         }
         if V::DEALS {
@@ -164,7 +184,7 @@ unsafe fn strip<T: Number, S, V: Vector<T> + Reads<S>, const ROWS: usize>(
     ahead: &mut Lines,
     pace: usize,
 ) -> usize {
-    let Thin { out, rows, matrix, m, k, n } = *product;
+    let Thin { out, rows, matrix, m, k, n, .. } = *product;
     let part = Thin {
         out: out.at(row, 0),
         matrix: matrix.at(start, 0),
