@@ -81,26 +81,27 @@ class Bench:
             request = ["prepare", row.name, dtype, self.file, layout, direction]
             self.timed.ask(*request)
             samples = [list(map(float, part.split())) for part in self.timed.ask("sample").split(";")]
-            if operation.is_comparable and not agree([it[1:] for it in samples], expected, TOLERANCES.get(dtype, 1e-3)):
-                self.differing.append(row.title)
+            if operation.is_comparable and not agree(samples, expected, dtype):
+                # PyTorch computes some results in half precision throughout, so those in `f32` count too.
+                wide = [x.float() if x.dtype.itemsize == 2 else x for x in inputs]
+                again = forward(operation, wide) if direction == "forward" else backward(operation, wide, {})
+                if not (again and agree(samples, [x.to(expected[0].dtype) for x in again()], dtype)):
+                    self.differing.append(row.title)
             row_major = [bool(sample[0]) and not x.is_contiguous() for sample, x in zip(samples, expected, strict=True)]
             if any(row_major) and not self.any_layout:
                 job = in_our_layout(job, row_major)
-            self.time(row, job, self.rounds)
-            if row.speed_up < 1:
-                # A loss is measured afresh and for longer, so that a busy moment is not listed as one.
-                self.time(row, job, 2 * self.rounds)
+            self.time(row, job)
             if self.weighed:
                 given = sum(x.nbytes for x in files.values())
                 self.weighed.ask(*request)
                 row.bytes, row.peer_bytes = given + int(self.weighed.ask("memory")), given + peak_bytes(job)
             yield row
 
-    def time(self, row: Row, job: Job, rounds: int) -> None:
+    def time(self, row: Row, job: Job) -> None:
         """Each side's best turn counts, since a busy machine only ever slows one."""
         ours, theirs = list[float](), list[float]()
         seconds = self.seconds / 4 if row.case == "small" else self.seconds
-        while len(ours) < rounds:
+        while len(ours) < self.rounds:
             time.sleep(0 if row.case == "small" else PAUSE)
             ours.append(float(self.timed.ask("time", seconds)))
             theirs.append(median_time(job, seconds))
@@ -131,13 +132,13 @@ def in_our_layout(job: Job, row_major: list[bool]) -> Job:
     return lambda: [x.contiguous() if wanted else x for x, wanted in zip(job(), row_major, strict=True)]
 
 
-def agree(samples: list[list[float]], expected: Sequence[Tensor], tolerance: float) -> bool:
+def agree(samples: list[list[float]], expected: Sequence[Tensor], dtype: str) -> bool:
     """Whether both do the same work. One element in twenty may differ, as at a tie; the tests check values closely."""
-    for sample, result in zip(samples, expected, strict=True):
+    for (_, *sample), result in zip(samples, expected, strict=True):
         wanted = result.detach().flatten()[:: result.numel() // 200 | 1].double()
         if len(sample) != len(wanted):
             return False
-        limit = tolerance * float(wanted.nan_to_num(0, 0, 0).abs().max())
+        limit = TOLERANCES.get(dtype, 1e-3) * float(wanted.nan_to_num(0, 0, 0).abs().max())
         close = torch.isclose(torch.tensor(sample, dtype=torch.float64), wanted, 0, limit, equal_nan=True)
         if close.double().mean() < 0.95:
             return False

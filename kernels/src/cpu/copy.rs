@@ -5,7 +5,7 @@ use super::parallel::split;
 use super::streaming_stores::Bypass;
 use super::walk::{Walk, origin};
 use crate::dtype::with_element;
-use crate::{Array, Element, Layout, Result, Scalar};
+use crate::{Array, Dims, Element, Layout, Result, Scalar};
 
 /// Bytes per tile of a small array. Both sides of a transpose then stay in the first-level cache.
 const BLOCK: usize = 16 << 10;
@@ -17,7 +17,7 @@ pub(crate) fn copy(out: &mut Array, x: &Array) -> Result<()> {
 
 pub(super) fn copy_into(dest: &mut Array, region: &Layout, x: &Array) -> Result<()> {
     let mut walk = Walk::merged(region, std::slice::from_ref(x), &[]);
-    let block = super::knob(4, BLOCK) / x.dtype().size().max(dest.dtype().size());
+    let block = BLOCK / x.dtype().size().max(dest.dtype().size());
     let is_long = region.count() >= 64 * block && !walk.is_turned();
     walk.cut_for_memory(if is_long { 4 * block } else { block });
     let to = Grid { start: dest.address(region.offset()), ..origin(dest) };
@@ -42,9 +42,13 @@ pub(super) fn copy_into(dest: &mut Array, region: &Layout, x: &Array) -> Result<
 }
 
 pub(crate) fn fill(out: &mut Array, value: Scalar) -> Result<()> {
-    let one = with_element!(out.dtype(), E => Array::from_slice(&[], &[E::from_scalar(value)]))?;
-    let count = out.layout().count();
-    copy_into(out, &Layout::contiguous(&[count])?, &one.into_view(Layout::new(&[count], &[0], 0)))
+    fill_region(out, &Layout::contiguous(&[out.layout().count()])?, value)
+}
+
+pub(super) fn fill_region(dest: &mut Array, region: &Layout, value: Scalar) -> Result<()> {
+    let one = with_element!(dest.dtype(), E => Array::from_slice(&[], &[E::from_scalar(value)]))?;
+    let still = Dims::filled(0, region.dims().len());
+    copy_into(dest, region, &one.into_view(Layout::new(region.dims(), &still, 0)))
 }
 
 pub(crate) fn iota(out: &mut Array) -> Result<()> {

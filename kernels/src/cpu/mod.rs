@@ -46,10 +46,3 @@ pub use random::random_bits;
 pub(crate) use screen::screen;
 pub use simd::{Isa, with_wide_vectors};
 pub(crate) use softmax::softmax;
-
-pub(crate) fn knob(at: usize, default: usize) -> usize {
-    static K: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| {
-        (0..8).map(|i| std::env::var(format!("K{i}")).map_or(0, |v| v.parse().unwrap())).collect()
-    });
-    if K[at] == 0 { default } else { K[at] }
-}

@@ -60,6 +60,20 @@ type Kernel<'a> = &'a (dyn Fn(Grid, [Grid; 2], usize, usize) + Sync);
 impl RowWalk {
     pub(crate) fn run(&self, out: &mut Array, inputs: &[&Array], kernel: Kernel<'_>) -> Result<()> {
         let (&Self { types, axis, cost, lanes, .. }, x) = (self, inputs[0]);
+        // No batch of rows suits an input and an output that lie across them in different ways.
+        let near = |array: &Array| {
+            array.layout().strides().iter().zip(x.dims()).rposition(|(&stride, &len)| stride == 1 && len > 1)
+        };
+        let is_crossed = |input: &Array| near(input).is_some_and(|at| at != axis && Some(at) != near(out));
+        if x.layout().count() >= BLOCK
+            && out.dims() == x.dims()
+            && near(out) != Some(axis)
+            && inputs.iter().any(|input| is_crossed(input))
+        {
+            let lined_up = |input: &Array| if is_crossed(input) { input.copy() } else { Ok(input.clone()) };
+            let copies = inputs.iter().map(|input| lined_up(input)).collect::<Result<Vec<_>>>()?;
+            return self.run(out, &Vec::from_iter(&copies), kernel);
+        }
         let arrays = [&*out, x, inputs[inputs.len() - 1]];
         let (mut dims, mut strides) =
             (Dims::from(x.dims()), arrays.map(|array| Dims::from(array.layout().strides())));

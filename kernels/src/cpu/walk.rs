@@ -52,7 +52,7 @@ impl Walk {
     #[inline]
     pub(crate) fn cut_for_memory(&mut self, block: usize) {
         let large = self.dims.iter().product::<usize>() >= 256 * block && self.is_turned();
-        self.cut(if large { super::knob(2, 2) * block } else { block });
+        self.cut(if large { 2 * block } else { block });
     }
 
     /// Turns the tiles if every input lies across them, so that only the result has to be transposed.

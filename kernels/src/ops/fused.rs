@@ -72,6 +72,35 @@ pub fn concat<'a>(parts: impl Iterator<Item = &'a Array> + Clone, axis: usize) -
     })
 }
 
+/// `x` in an array of sizes `dims`, from the positions `starts` on, and `value` all around it.
+pub fn pad(x: &Array, starts: &[usize], dims: &[usize], value: Scalar) -> Result<Array> {
+    let ends = starts.iter().zip(x.dims()).map(|(start, len)| start.checked_add(*len));
+    let fits = [starts.len(), dims.len()] == [x.dims().len(); 2]
+        && ends.zip(dims).all(|(end, &len)| end.is_some_and(|end| end <= len));
+    ensure!(fits, "pad: sizes {:?} from {starts:?} on do not fit {dims:?}", x.dims());
+    // Margins are filled one by one only where that saves more than the calls cost.
+    let by_margins = x.place() == Place::Cpu && x.layout().count() >= 1 << 14 && x.dims().last() >= Some(&32);
+    let whole = if by_margins {
+        Array::allocate(dims, x.dtype(), x.place())
+    } else {
+        Array::full(dims, value, x.dtype(), x.place())
+    };
+    whole?.filled_by(|whole| {
+        let mut inner = *whole.layout();
+        for (axis, (&start, &len)) in starts.iter().zip(x.dims()).enumerate() {
+            for (start, len) in [(0, start), (start + len, dims[axis] - start - len)] {
+                if by_margins && len > 0 {
+                    let mut constant = Program::default();
+                    constant.push(Instr::Const(value), x.dtype());
+                    map_into(whole, &inner.slice(axis, start, len, 1), &constant, &[])?;
+                }
+            }
+            inner = inner.slice(axis, start, len, 1);
+        }
+        map_into(whole, &inner, &Program::identity(x.dtype()), std::slice::from_ref(x))
+    })
+}
+
 /// As [`map`], then folds the axes in `over` and removes them. Folding nothing gives
 /// [`Reduce::identity`], or NaN for a mean.
 pub fn map_reduce(

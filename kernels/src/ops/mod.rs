@@ -15,7 +15,7 @@ pub use along::{RowKernel, RowLoop, along_axis};
 pub use attention::{Attention, Trace, VisibleProduct, attention};
 pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};
-pub use fused::{Output, concat, map, map_into, map_many, map_reduce};
+pub use fused::{Output, concat, map, map_into, map_many, map_reduce, pad};
 pub use index::{Source, gather, require_indices, scatter_add};
 pub use linalg::{
     Factors, cholesky, factorize, gradient_product, matmul, plain_product, product_with_axes, solve,

@@ -227,6 +227,50 @@ fn copies_and_fills() {
 }
 
 #[test]
+fn padding_surrounds_the_elements() {
+    for_cases(30, |rng| {
+        let (dtype, inner) =
+            (dtype_in(rng, &DType::ALL), [rng.usize(..4), rng.usize(1..100), pick(rng, &[3, 40, 300])]);
+        let (x, value, starts) =
+            (array(rng, &inner, dtype), value(rng, dtype), [(); 3].map(|()| rng.usize(..3)));
+        let dims = [0, 1, 2].map(|axis| starts[axis] + inner[axis] + rng.usize(..3));
+        let mut expected = vec![cast(value, dtype); dims.iter().product()];
+        let interior = (0..3).fold(Layout::contiguous(&dims).unwrap(), |it, axis| {
+            it.slice(axis, starts[axis], inner[axis], 1)
+        });
+        offsets(&interior).into_iter().zip(read(&x)).for_each(|(at, element)| expected[at] = element);
+        assert_eq!(read(&pad(&x, &starts, &dims, value).unwrap()), expected);
+    });
+}
+
+#[test]
+fn long_rows_that_are_widened_as_they_are_folded() {
+    for_cases(60, |rng| {
+        let (dtype, dims) =
+            (pick(rng, &[DType::F16, DType::BF16, DType::F32]), [rng.usize(1..40), rng.usize(64..3000)]);
+        let (wide, ops) = match dtype {
+            DType::F32 => (DType::F64, &[Reduce::Prod][..]),
+            _ => (DType::F32, &[Reduce::Sum, Reduce::Sum, Reduce::Mean, Reduce::Max, Reduce::Min][..]),
+        };
+        let (op, axes) = (pick(rng, ops), pick(rng, &[&[1][..], &[0, 1]]));
+        let x = array_in(Layout::new(&dims, &[dims[1] + rng.usize(..2), 1], 1), dtype, || match op {
+            Reduce::Prod => Scalar::Float(pick(rng, &[1.0, -1.0, 1.0, -1.0, 0.5, 2.0])),
+            _ => awkward_value(rng, dtype, 100_000),
+        });
+        let steps =
+            [(Instr::Input(0), dtype), (Instr::Cast(0), wide), (Instr::Unary(Unary::Square, 1), wide)];
+        let program = program(&steps[..if op == Reduce::Sum { rng.usize(2..=3) } else { 2 }]);
+        let found =
+            map_reduce(&program, std::slice::from_ref(&x), &dims, Cpu, op, axes.iter().copied().collect())
+                .unwrap();
+        let terms = reference::run(&program, &[read(&x)], &[], dims[0] * dims[1]).unwrap();
+        let rows =
+            terms.chunks(terms.len() / found.layout().count()).map(|row| reference::reduce(op, wide, row));
+        assert_close(&found, &rows.collect::<Vec<_>>(), 0.0);
+    });
+}
+
+#[test]
 fn reductions() {
     for_cases(250, |rng| {
         let limit = pick(rng, &[300, 3000, 3000, 3000, 3000, 3000, 10_000, 160_000]);

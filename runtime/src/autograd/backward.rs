@@ -72,25 +72,20 @@ impl<'a> Sink<'a> {
         self.node(input).map_or(Ok(()), |node| self.frontier.add(node, share()?))
     }
 
+    /// Whether a wanted input has had no share yet.
+    pub fn is_first(&self, input: usize) -> bool {
+        self.node(input).is_some_and(|node| !self.frontier.0.contains_key(&node.id()))
+    }
+
     /// A wanted input's gradient so far, writable, for a share that touches only some of it. Taking `n` slices of
     /// one value then costs its size once, not `n` times. It is never in half precision.
     pub fn total(&mut self, input: usize) -> Result<&mut Raw> {
-        self.total_from(input, wide)
-    }
-
-    /// As [`total`](Self::total), for a share that touches no element twice. The first is added to zeros, and so needs
-    /// no wider type.
-    pub fn total_for_one(&mut self, input: usize) -> Result<&mut Raw> {
-        self.total_from(input, |dtype| dtype)
-    }
-
-    fn total_from(&mut self, input: usize, first_type: fn(DType) -> DType) -> Result<&mut Raw> {
         let node = self.node(input).expect("only a wanted input has a total");
         let total = match self.frontier.0.entry(node.id()) {
             Entry::Occupied(total) => total.into_mut().wide_sum()?,
             Entry::Vacant(slot) => {
                 let outline = self.inputs[input].value.outline();
-                let sum = Outline { dtype: first_type(outline.dtype), ..outline }.full(0.0)?;
+                let sum = Outline { dtype: wide(outline.dtype), ..outline }.full(0.0)?;
                 &mut slot.insert(Pending { node: node.clone(), sum, dtype: outline.dtype }).sum
             }
         };

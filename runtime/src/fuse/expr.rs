@@ -197,6 +197,14 @@ impl Expr {
     }
 
     pub fn unary(self, op: Unary) -> Expr {
+        if matches!(op, Unary::IsNan | Unary::IsFinite) && self.is_leaf() && !self.dtype().is_float() {
+            return Expr::constant(
+                Scalar::Bool(op == Unary::IsFinite),
+                DType::Bool,
+                self.dims(),
+                self.place(),
+            );
+        }
         let [x] = Self::make_room([self]);
         let dtype = op.result(x.dtype());
         let instr = Instr::Unary(op, x.chain().result());

@@ -29,6 +29,10 @@ impl ElementWise<2> for TimesCube {
         a * b.powi(3)
     }
 
+    fn value_f32(&self, [a, b]: [f32; 2]) -> f32 {
+        a * (b * b * b)
+    }
+
     fn slopes<'a>(&self, [a, b]: [Formula<'a>; 2], _: Formula<'a>) -> Option<[Formula<'a>; 2]> {
         Some([b.map_elements(Cube), a * (3.0 * b.square())])
     }

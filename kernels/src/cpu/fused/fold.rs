@@ -22,11 +22,11 @@ pub(super) type Fold<T> = unsafe fn(*mut T, &Terms<T>);
 /// Rows of `f32` up to this long are folded a vector's worth of rows at a time. They must be adjacent.
 pub(super) const SHORT: usize = 32;
 
-const SUM: u8 = 0;
-const SUM_OF_PRODUCTS: u8 = 1;
-const PRODUCT: u8 = 2;
-const MAX: u8 = 3;
-const MIN: u8 = 4;
+pub(super) const SUM: u8 = 0;
+pub(super) const SUM_OF_PRODUCTS: u8 = 1;
+pub(super) const PRODUCT: u8 = 2;
+pub(super) const MAX: u8 = 3;
+pub(super) const MIN: u8 = 4;
 const SUM_OF_SQUARED_GAPS: u8 = 5;
 const SUM_OF_PRODUCTS_UNLESS_ZERO: u8 = 6;
 
@@ -65,7 +65,7 @@ pub(super) fn choose<T: Number>(reduce: Reduce, pairing: Option<Pairing>, along_
 }
 
 #[inline(always)]
-fn combine<T: Number, V: Vector<T>, const OP: u8>(a: V, b: V) -> V {
+pub(super) fn combine<T: Number, V: Vector<T>, const OP: u8>(a: V, b: V) -> V {
     match OP {
         PRODUCT => a * b,
         MAX => b.maximum(a),
@@ -76,7 +76,7 @@ fn combine<T: Number, V: Vector<T>, const OP: u8>(a: V, b: V) -> V {
 
 /// Folds the term that `a` and `b` make into `total`. A term of one operand ignores `b`.
 #[inline(always)]
-fn include<T: Number, V: Vector<T>, const OP: u8>(total: V, a: V, b: V) -> V {
+pub(super) fn include<T: Number, V: Vector<T>, const OP: u8>(total: V, a: V, b: V) -> V {
     match OP {
         SUM_OF_PRODUCTS => a.mul_add(b, total),
         SUM_OF_PRODUCTS_UNLESS_ZERO => a.mul_add(a.unless_zero(b), total),
@@ -135,7 +135,7 @@ unsafe fn fold_rows<T: Number, const OP: u8>(totals: *mut T, terms: &Terms<T>) {
 
 /// Folds a vector's lanes into the total at `to`.
 #[inline(always)]
-unsafe fn finish_row<T: Number, V: Vector<T>, const OP: u8>(lanes: V, to: *mut T) {
+pub(super) unsafe fn finish_row<T: Number, V: Vector<T>, const OP: u8>(lanes: V, to: *mut T) {
     let total = lanes.across(combine::<T, V, OP>);
     // SAFETY: the caller vouches for the total.
     unsafe { *to = combine::<T, V, OP>(total.splat(*to), total).head() };

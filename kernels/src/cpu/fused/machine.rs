@@ -16,7 +16,7 @@ use crate::pool::Scratch;
 use crate::{Array, Custom, DType, Element, Error, MAX_INPUTS, Reg, Result, Scalar};
 
 /// Operands of fewer tiles than this are likely to be in cache already.
-const STREAMING_TILES: usize = 32;
+const STREAMING_TILES: usize = 512;
 
 /// A step's current value.
 #[derive(Clone, Copy)]
@@ -66,7 +66,7 @@ impl<'a> Machine<'a> {
             1 => after == 0 && (self.code.loop_cost > 2 || !self.code.plan.sequences.is_empty()),
             _ => false,
         };
-        if crate::cpu::knob(7, 1) == 2 || steady || walk.count() < STREAMING_TILES {
+        if steady || walk.count() < STREAMING_TILES {
             return;
         }
         let streams = |&(operand, _): &(usize, usize)| {

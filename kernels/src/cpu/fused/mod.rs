@@ -7,6 +7,7 @@ mod forms;
 mod loops;
 mod machine;
 mod many;
+mod narrow_fold;
 mod reduce;
 mod sequence;
 mod small;
@@ -15,7 +16,7 @@ mod tiling;
 pub(crate) use many::map_many;
 pub(crate) use reduce::map_reduce;
 
-use super::copy::copy_into;
+use super::copy::{copy_into, fill_region};
 use super::grid::Grid;
 use super::parallel::split;
 use super::streaming_stores::Bypass;
@@ -27,6 +28,11 @@ use machine::Machine;
 pub(crate) fn map_into(dest: &mut Array, region: &Layout, program: &Program, inputs: &[Array]) -> Result<()> {
     if let [(Instr::Input(input), _)] | [(Instr::Input(input), _), (Instr::Cast(_), _)] = program.steps() {
         return copy_into(dest, region, &inputs[usize::from(*input)]);
+    }
+    if let [(Instr::Const(value), _)] = *program.steps()
+        && region.count() > 1 << 12
+    {
+        return fill_region(dest, region, value);
     }
     if small::map_into(dest, region, program.steps(), inputs) {
         return Ok(());

@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::compile::{Code, Outcome};
 use super::fold::{self, Terms};
 use super::machine::Machine;
+use super::narrow_fold::{self, NarrowFold};
 use super::tiling;
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::number::{Number, held, with_held};
@@ -138,7 +139,12 @@ fn run(
         .steps
         .iter()
         .all(|&step| matches!(steps[usize::from(step)], (Instr::Input(_), dtype) if dtype == held(dtype)));
-    let (kept, in_place) = arrange(&mut walk, bare, straight, held(out.dtype()), tiling::block(steps));
+    let narrow = narrow_fold::choose(steps, result, reduce);
+    let (kept, in_place) =
+        arrange(&mut walk, bare, straight || narrow.is_some(), held(out.dtype()), tiling::block(steps));
+    let column = walk.axes[1];
+    let narrow = narrow.filter(|_| column >= kept && walk.strides[1][column] == 1 && walk.tile[column] >= 64);
+    let in_place = in_place || narrow.is_some();
     let mut code = Code::new(if in_place { 0 } else { walk.tile_len() });
     code.compile(steps, &walk, &[result]);
     let (outer, inner) = (walk.tiles(0..kept), walk.tiles(kept..walk.dims.len()));
@@ -150,6 +156,7 @@ fn run(
     let folder = Folder {
         code: &code,
         in_place: in_place.then(|| origin(&inputs[0])),
+        narrow,
         reduce,
         keeps,
         divisor: divisor.filter(|_| chunks == 1),
@@ -178,6 +185,8 @@ struct Folder<'a> {
     code: &'a Code,
     /// The input, if it is folded where it lies.
     in_place: Option<Grid>,
+    /// What folds its rows, if they need converting.
+    narrow: Option<NarrowFold>,
     reduce: Reduce,
     /// Whether the output keeps a tile's rows, and its columns.
     keeps: [bool; 2],
@@ -210,6 +219,14 @@ unsafe fn fold_chunk<T: Number>(
         totals.fill(identity);
         for _ in 0..tiles {
             let [rows, columns] = tile.size();
+            if let Some((fold, input)) = folder.narrow.zip(folder.in_place) {
+                let from = tile.grid(1, input);
+                (0..rows).for_each(|row| {
+                    fold((&raw mut totals[row.min(kept[0] - 1)]).cast(), from.at(row, 0).start, columns)
+                });
+                tile.advance();
+                continue;
+            }
             // If rows and columns share a fate, the tile is one long row.
             let size = if folder.keeps[0] == folder.keeps[1] { [1, rows * columns] } else { [rows, columns] };
             let (operands, ahead) = match folder.in_place {

@@ -10,7 +10,7 @@ const BUFFER: usize = 16 << 10;
 
 /// The elements of a tile that goes through buffers.
 pub(super) fn block(steps: &[(Instr, DType)]) -> usize {
-    crate::cpu::knob(0, BUFFER) / steps.iter().map(|step| held(step.1).size()).max().unwrap_or(1)
+    BUFFER / steps.iter().map(|step| held(step.1).size()).max().unwrap_or(1)
 }
 
 /// The tiles of `region`. They are longer if the program is one sequence that needs no buffer.
@@ -26,7 +26,7 @@ pub(super) fn walk(steps: &[(Instr, DType)], region: &Layout, inputs: &[Array], 
         }
     }
     walk.cut_for_memory(block);
-    if more.is_empty() && crate::cpu::knob(3, 1) == 1 {
+    if more.is_empty() {
         walk.follow_inputs();
     }
     walk

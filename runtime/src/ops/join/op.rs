@@ -1,9 +1,8 @@
 //! Joining and padding, by position.
 
 use crate::autograd::{Op, Raw, Saved, Sink, Tangents, record};
-use crate::fuse::Expr;
 use shapewise_kernels::{
-    Array, Dims, Error, Layout, Result, Scalar, {self as kernels},
+    Dims, Error, Result, Scalar, {self as kernels},
 };
 
 impl Raw {
@@ -63,11 +62,7 @@ struct Pad {
 
 impl Pad {
     fn run(self, x: &Raw, dims: &[usize], value: Scalar) -> Result<Raw> {
-        let mut whole = Array::full(dims, value, x.dtype(), x.place())?;
-        let narrow = |layout: Layout, axis| layout.slice(axis, self.starts[axis], x.dims()[axis], 1);
-        let interior = (0..x.rank()).fold(*whole.layout(), narrow);
-        Expr::leaf(x).store(&mut whole, &interior, None)?;
-        Ok(record(self, &[x], whole))
+        Ok(record(self, &[x], kernels::pad(&x.array, &self.starts, dims, value)?))
     }
 }
 

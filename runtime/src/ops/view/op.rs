@@ -119,7 +119,18 @@ impl Op for Region {
             Self::Select { axis, .. } if saved.outline(0).dims[axis] == 1 => {
                 sink.add(0, upstream.insert(axis, 1))
             }
-            _ => sink.total_for_one(0)?.add_to_region(|whole| self.of(whole), &upstream),
+            // A first share needs no sum, and so no wider type.
+            _ if sink.is_first(0) => {
+                let mut whole = saved.outline(0).full(0.0)?;
+                whole.make_writable()?;
+                whole.write(
+                    &self.of(whole.array.layout()),
+                    None,
+                    Expr::leaf(&upstream).cast(whole.dtype()),
+                )?;
+                sink.add(0, whole)
+            }
+            _ => sink.total(0)?.add_to_region(|whole| self.of(whole), &upstream),
         }
     }
 

@@ -17,7 +17,6 @@ pub(super) use plan::{Fit, MOST_MEMBERS, Plan, Port, Sequence, Source};
 
 use crate::cpu::math;
 use crate::cpu::number::Real;
-use crate::cpu::prefetch;
 use crate::cpu::simd::{Floats, Four, Stored, vectorize};
 use crate::{Binary, DType, Unary};
 
@@ -99,8 +98,12 @@ pub(super) unsafe fn run<T: Real>(task: &mut Task<'_>) {
         vectorize!(T, |zero| {
             let Task { micros, repeats, size: [rows, columns], native, .. } = *task;
             let four = Four([zero; 4]);
+            let is_steady = repeats.iter().all(|repeat| repeat.from.leap == 0);
             for row in 0..rows {
-                for repeat in repeats.iter().filter(|repeat| row == 0 || repeat.from.leap != 0) {
+                for repeat in repeats.iter().take_while(|_| row == 0 || !is_steady) {
+                    if row > 0 && repeat.from.leap == 0 {
+                        continue;
+                    }
                     let from = repeat.from.start.add(row * repeat.from.leap);
                     let value = match repeat.dtype {
                         DType::F16 => four.splat(<f16 as Stored<T>>::load(zero, from.cast(), 1).head()),
@@ -111,18 +114,15 @@ pub(super) unsafe fn run<T: Real>(task: &mut Task<'_>) {
                     value.store(repeat.to.cast(), four.lanes());
                     value.store(repeat.to.cast::<T>().add(four.lanes()), four.lanes());
                 }
-                // Short rows that lie far apart give the processor no time to foresee the next.
-                for address in task
-                    .addresses
-                    .iter()
-                    .filter(|it| columns <= 256 && it.leap > 2 * columns * size_of::<T>())
-                {
-                    prefetch::run(
-                        address.start.wrapping_add(crate::cpu::knob(6, 4) * address.leap).cast::<T>(),
-                        columns,
-                    );
+                let mut at = 0;
+                if let Some(native) = native {
+                    at = native.whole(columns);
+                    if at == columns && is_steady {
+                        return native.run(task.addresses, at, rows);
+                    } else if at > 0 {
+                        native.run(task.addresses, at, 1);
+                    }
                 }
-                let mut at = native.map_or(0, |native| native.run(task.addresses, columns));
                 while at + 2 * four.lanes() <= columns {
                     round::<T, _, 2>(four, micros, task.addresses, at, four.lanes());
                     at += 2 * four.lanes();

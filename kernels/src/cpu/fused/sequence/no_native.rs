@@ -12,7 +12,11 @@ impl Native {
         None
     }
 
-    pub(super) unsafe fn run(&self, _: &[Address], _: usize) -> usize {
+    pub(super) fn whole(&self, _: usize) -> usize {
+        match *self {}
+    }
+
+    pub(super) unsafe fn run(&self, _: &mut [Address], _: usize, _: usize) {
         match *self {}
     }
 }

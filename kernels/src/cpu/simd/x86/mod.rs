@@ -7,7 +7,7 @@ use std::arch::x86_64::*;
 
 use super::Isa;
 pub(crate) use doubles::{F64x4, F64x8};
-pub(crate) use singles::{F32x8, F32x16};
+pub(crate) use singles::{BF16_BYTES, F32x8, F32x16};
 
 const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
 const DOWN: i32 = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;

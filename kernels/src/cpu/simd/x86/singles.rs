@@ -16,8 +16,8 @@ operators!(F32x8: _mm256_add_ps _mm256_sub_ps _mm256_mul_ps _mm256_div_ps);
 operators!(F32x16: _mm512_add_ps _mm512_sub_ps _mm512_mul_ps _mm512_div_ps);
 
 /// The shuffle that puts each of eight `bf16` above two bytes of zero.
-const BF16_BYTES: [u32; 8] =
-    [0x0100_8080, 0x0302_8080, 0x0504_8080, 0x0706_8080, 0x0908_8080, 0x0B0A_8080, 0x0D0C_8080, 0x0F0E_8080];
+pub(crate) const BF16_BYTES: [u64; 4] =
+    [0x0302_8080_0100_8080, 0x0706_8080_0504_8080, 0x0B0A_8080_0908_8080, 0x0F0E_8080_0D0C_8080];
 
 impl F32x8 {
     methods! {

@@ -1,6 +1,8 @@
 //! Gives registers to the values of a loop's body, and writes its bytes.
 
-use super::Address;
+use std::mem::offset_of;
+
+use super::{Address, Reach};
 
 /// A vector, named by the position of the instruction that makes it.
 pub(super) type Id = usize;
@@ -15,6 +17,8 @@ pub(super) struct Opcode {
     pub(super) byte: u8,
     /// Whether it works on 256 bits, and not 128.
     pub(super) is_wide: bool,
+    /// The bit that some instructions need for elements of 64 bits.
+    pub(super) w: bool,
 }
 
 /// The operand that may be in memory.
@@ -80,36 +84,38 @@ fn allocate(instructions: &[Instruction]) -> Option<Vec<u8>> {
     Some(registers)
 }
 
-/// The constants and then the code of `extern "sysv64" fn(addresses: *const Address, len: usize)`, and where that starts.
-/// It runs the body for each `step` elements of `len`, which must be a multiple of that and not 0.
-pub(super) fn function(body: &Body, step: usize) -> Option<(Vec<u8>, usize)> {
+/// The constants and then the code of [`Native::run`](super::Native::run), and where that starts. It runs the body for
+/// each `step` elements of each row.
+pub(super) fn function(body: &Body, reaches: &[Reach], step: usize) -> Option<(Vec<u8>, usize)> {
     let registers = allocate(&body.instructions)?;
     let mut code: Vec<u8> = body.constants.iter().flat_map(|constant| constant.to_le_bytes()).collect();
     let back_to = |code: &mut Vec<u8>, target: usize| {
         code.extend((target as i32 - code.len() as i32 - 4).to_le_bytes())
     };
     let entry = code.len();
-    // `rdx` has the constants, `rax` the position in the row, and `rcx` the start of the port last used.
+    let field = |port: usize, offset: usize| ((port * size_of::<Address>() + offset) as u32).to_le_bytes();
+    // `rdi` has the addresses, `rsi` the columns, `r8` the rows that are left, `rdx` the constants, `rax` the position in
+    // the row, and `rcx` the start of the port last used.
     code.extend([0xF3, 0x0F, 0x1E, 0xFA]); // endbr64
-    code.extend([0x31, 0xC0]); // xor eax, eax
+    code.extend([0x49, 0x89, 0xD0]); // mov r8, rdx
     code.extend([0x48, 0x8D, 0x15]); // lea rdx, [rip + ..]
     back_to(&mut code, 0);
+    let row = code.len();
+    code.extend([0x31, 0xC0]); // xor eax, eax
     let (top, mut current) = (code.len(), None);
     for (at, &Instruction { opcode, stored, first, operand, last }) in body.instructions.iter().enumerate() {
         if let Operand::Port { port, .. } = operand
             && current.replace(port) != Some(port)
         {
             code.extend([0x48, 0x8B, 0x8F]); // mov rcx, [rdi + ..]
-            code.extend(
-                ((port * size_of::<Address>() + std::mem::offset_of!(Address, start)) as u32).to_le_bytes(),
-            );
+            code.extend(field(port, offset_of!(Address, start)));
         }
         let (own, first) = (registers[stored.unwrap_or(at)], first.map_or(0, |id| registers[id]));
         let other = if let Operand::Value(id) = operand { registers[id] } else { 0 };
         code.extend([
             0xC4,
             (!own & 8) << 4 | 0x40 | (!other & 8) << 2 | opcode.map,
-            (!first & 15) << 3 | u8::from(opcode.is_wide) << 2 | opcode.prefix,
+            u8::from(opcode.w) << 7 | (!first & 15) << 3 | u8::from(opcode.is_wide) << 2 | opcode.prefix,
             opcode.byte,
         ]);
         let own = (own & 7) << 3;
@@ -136,6 +142,16 @@ pub(super) fn function(body: &Body, step: usize) -> Option<(Vec<u8>, usize)> {
     code.extend([0x48, 0x39, 0xF0]); // cmp rax, rsi
     code.extend([0x0F, 0x82]); // jb ..
     back_to(&mut code, top);
+    code.extend([0x49, 0xFF, 0xC8]); // dec r8
+    code.extend([0x75, 0x04]); // jnz past the next line
     code.extend([0xC5, 0xF8, 0x77, 0xC3]); // vzeroupper; ret
+    for port in (0..reaches.len()).filter(|&port| reaches[port] == Reach::Moving) {
+        code.extend([0x48, 0x8B, 0x8F]); // mov rcx, [rdi + ..]
+        code.extend(field(port, offset_of!(Address, leap)));
+        code.extend([0x48, 0x01, 0x8F]); // add [rdi + ..], rcx
+        code.extend(field(port, offset_of!(Address, start)));
+    }
+    code.push(0xE9); // jmp ..
+    back_to(&mut code, row);
     Some((code, entry))
 }

@@ -79,30 +79,31 @@ impl Native {
             trace::of::<f64>(micros, reaches)
         }?;
         let step = VECTORS * 32 / dtype.size();
-        let (bytes, entry) = encode::function(&body, step)?;
+        let (bytes, entry) = encode::function(&body, reaches, step)?;
         let mut memory = MmapMut::map_anon(bytes.len()).ok()?;
         memory.copy_from_slice(&bytes);
         Some(Self { memory: memory.make_exec().ok()?, entry, step })
     }
 
-    /// Runs the whole rounds of a row, and returns how many elements those are.
+    /// How many of a row's elements make whole rounds.
+    #[inline(always)]
+    pub(super) fn whole(&self, columns: usize) -> usize {
+        columns & !(self.step - 1)
+    }
+
+    /// Leaves the addresses on the last row.
     ///
     /// # Safety
     ///
-    /// As for [`super::run`], with the addresses of one row.
+    /// As for [`super::run`]. There must be some rows, and the columns must make one or more whole rounds.
     #[inline(always)]
-    pub(super) unsafe fn run(&self, addresses: &[Address], columns: usize) -> usize {
-        let whole = columns & !(self.step - 1);
-        if whole > 0 {
-            // SAFETY: `encode::function` put such a function there, for a processor that has its instructions.
-            unsafe {
-                let entry = self.memory.as_ptr().add(self.entry);
-                std::mem::transmute::<*const u8, extern "sysv64" fn(*const Address, usize)>(entry)(
-                    addresses.as_ptr(),
-                    whole,
-                );
-            }
+    pub(super) unsafe fn run(&self, addresses: &mut [Address], columns: usize, rows: usize) {
+        // SAFETY: `encode::function` put such a function there, for a processor that has its instructions.
+        unsafe {
+            let entry = self.memory.as_ptr().add(self.entry);
+            let function =
+                std::mem::transmute::<*const u8, extern "sysv64" fn(*mut Address, usize, usize)>(entry);
+            function(addresses.as_mut_ptr(), columns, rows);
         }
-        whole
     }
 }

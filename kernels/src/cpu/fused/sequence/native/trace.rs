@@ -9,6 +9,7 @@ use super::super::{Address, Micro, TEMPORARY, round};
 use super::encode::{Body, Id, Instruction, Last, Opcode, Operand};
 use super::{Reach, VECTORS};
 use crate::cpu::number::Real;
+use crate::cpu::simd::x86::BF16_BYTES;
 use crate::cpu::simd::{Floats, Vector};
 
 /// The body of the loop of these instructions, unless they use an operation that has no code here.
@@ -36,6 +37,8 @@ struct Trace {
     reaches: Vec<Reach>,
     /// The last few constants and repeated values that were loaded, which the vectors of a step share.
     recent: VecDeque<(Operand, Id)>,
+    /// A vector of `bf16` that waits to be stored with the next.
+    waiting: Option<Id>,
     has_gap: bool,
 }
 
@@ -44,11 +47,11 @@ thread_local! {
 }
 
 const fn wide(prefix: u8, map: u8, byte: u8) -> Opcode {
-    Opcode { prefix, map, byte, is_wide: true }
+    Opcode { prefix, map, byte, is_wide: true, w: false }
 }
 
 const fn narrow(prefix: u8, map: u8, byte: u8) -> Opcode {
-    Opcode { prefix, map, byte, is_wide: false }
+    Opcode { prefix, map, byte, is_wide: false, w: false }
 }
 
 // These have a form for `f32` and one for `f64`, which differ in the prefix.
@@ -73,9 +76,10 @@ const VCVTDQ2PD: Opcode = wide(2, 1, 0xE6);
 const VCVTTPS2DQ: Opcode = wide(2, 1, 0x5B);
 const VCVTTPD2DQ: Opcode = wide(1, 1, 0xE6);
 const VPMOVZXBD: Opcode = wide(1, 2, 0x31);
-const VPMOVZXWD: Opcode = wide(1, 2, 0x33);
+const VBROADCASTI128: Opcode = wide(1, 2, 0x5A);
+const VPSHUFB: Opcode = wide(1, 2, 0x00);
+const VPERMQ: Opcode = Opcode { w: true, ..wide(1, 3, 0x00) };
 const VPSRLVD: Opcode = wide(1, 2, 0x45);
-const VPSLLVD: Opcode = wide(1, 2, 0x47);
 const VPADDD: Opcode = wide(1, 1, 0xFE);
 const VPERM2F128: Opcode = wide(1, 3, 0x06);
 const VPACKUSDW: Opcode = narrow(1, 2, 0x2B);
@@ -107,6 +111,17 @@ fn shared(opcode: Opcode, operand: Operand) -> Id {
             trace.recent.truncate(5);
         });
         id
+    })
+}
+
+fn constant(words: &[u64]) -> Operand {
+    TRACE.with_borrow_mut(|Trace { body: Body { constants, .. }, .. }| {
+        Operand::Constant(constants.windows(words.len()).position(|known| known == words).unwrap_or_else(
+            || {
+                constants.extend(words);
+                constants.len() - words.len()
+            },
+        ))
     })
 }
 
@@ -158,15 +173,7 @@ impl<T: Real> Traced<T> {
         match self.0 {
             Value::Made(id) => id,
             Value::Truth(mask) => Self::made(mask).float(AND, self.of(1.0)).id(),
-            Value::Bits(bits) => {
-                let number = TRACE.with_borrow_mut(|Trace { body: Body { constants, .. }, .. }| {
-                    constants.iter().position(|&known| known == bits).unwrap_or_else(|| {
-                        constants.push(bits);
-                        constants.len() - 1
-                    })
-                });
-                shared(Self::by_byte(VBROADCASTSS), Operand::Constant(number))
-            }
+            Value::Bits(bits) => shared(Self::by_byte(VBROADCASTSS), constant(&[bits])),
         }
     }
 
@@ -285,9 +292,17 @@ impl<T: Real> Floats<T> for Traced<T> {
 
         unsafe fn load_f16(self, from: *const u16) -> Self = Self::read(VCVTPH2PS, from);
         unsafe fn store_f16(self, to: *mut u16) -> () = self.write(VCVTPS2PH, to, Last::Number(0));
-        unsafe fn load_bf16(self, from: *const u16) -> Self = Self::read(VPMOVZXWD, from).with(VPSLLVD, Self::bits(16));
-        unsafe fn store_exact_bf16(self, to: *mut u16) -> () =
-            self.with(VPSRLVD, Self::bits(16)).packed().write(narrow(0, 1, MOVE_OUT), to, Last::None);
+        unsafe fn load_bf16(self, from: *const u16) -> Self =
+            Self::read(VBROADCASTI128, from).with(VPSHUFB, Self::made(shared(wide(0, 1, MOVE_IN), constant(&BF16_BYTES))));
+        // A step stores an even number of vectors, one after another.
+        unsafe fn store_exact_bf16(self, to: *mut u16) -> () = {
+            let words = self.with(VPSRLVD, Self::bits(16));
+            let Some(first) = TRACE.with_borrow_mut(|trace| trace.waiting.take()) else {
+                return TRACE.with_borrow_mut(|trace| trace.waiting = Some(words.id()));
+            };
+            let pair = Self::made(first).with(Opcode { is_wide: true, ..VPACKUSDW }, words).unary(VPERMQ, Last::Number(0xD8));
+            pair.write(wide(0, 1, MOVE_OUT), to.wrapping_sub(Self::LANES), Last::None)
+        };
         unsafe fn store_bf16(self, to: *mut u16) -> () = {
             let bits = self.if_equal(self, self, self.of(f64::NAN));
             let odd = bits.with(VPSRLVD, Self::bits(16)).float(AND, Self::bits(1));
