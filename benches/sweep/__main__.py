@@ -28,6 +28,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--chains", metavar="FIRST..END", help="times the random chains of these seeds instead")
     parser.add_argument("--any-layout", action="store_true", help="lets PyTorch leave a result permuted")
     parser.add_argument("--no-memory", action="store_true", help="leaves peak memory out")
+    parser.add_argument("--no-recheck", action="store_true", help="does not time the losses again")
     parser.add_argument("--threads", type=int, default=2, help="default: %(default)s")
     parser.add_argument("--rounds", type=int, default=2, help="turns for each side; default: %(default)s")
     parser.add_argument("--seconds", type=float, default=0.004, help="length of a turn; default: %(default)s")
@@ -95,7 +96,7 @@ def main() -> None:
                         print(report.line(row), flush=True)
         # A loss is timed afresh, later and for longer, so that a busy spell of the machine is not listed as one.
         for at, row in enumerate(rows):
-            if row.speed_up < 1:
+            if row.speed_up < 1 and not options.no_recheck:
                 patient = dataclasses.replace(bench, rounds=4 * bench.rounds, directions=[row.direction], differing=[])
                 shapes = dict(cases(table[row.name], options.cases.split(",")))[row.case]
                 [rows[at]] = patient.rows(table[row.name], row.dtype, row.case, shapes)

@@ -4,6 +4,7 @@ import runpy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -29,7 +30,7 @@ class Operation:
     """False if the two libraries may rightly give different numbers."""
 
 
-def heads(q: Tensor, k: Tensor, v: Tensor, **settings: object) -> Tensor:
+def heads(q: Tensor, k: Tensor, v: Tensor, **settings: Any) -> Tensor:
     """PyTorch has its fast attention only for four axes."""
     return F.scaled_dot_product_attention(q[None], k[None], v[None], **settings)[0]
 
@@ -63,7 +64,7 @@ USUAL: dict[str, Function] = {
     "argmin": lambda x: x.argmin(1),
     "top_k": lambda x: x.topk(2, 1).values,
     "top_k/positions": lambda x: x.topk(2, 1).indices,
-    "top_k/many": lambda x: x.topk(min(len(x), 50)).values,
+    "top_k/many": lambda x: x.topk(min(x.shape[1], 50)).values,
     "one_hot": lambda ids: F.one_hot(ids.long(), 4).float(),
     "split": lambda x: x.unflatten(1, (2, -1)),
     "try_merge": lambda x: x.contiguous().view(-1),
@@ -109,7 +110,7 @@ SHAPES = {
     "part": {"large": "200000x5", "small": "8x5"},
     "linspace": {"large": "350000x1"},
     "flip": {"long": "1x1048576x1"},
-    "top_k/many": {"large": "50257", "small": "64"},
+    "top_k/many": {"large": "1x50257", "small": "1x64"},
     "take": {"large": "1365x768 8x96", "small": "4x8 2x2"},
     "dot": {
         "large": "4x128x512 512x512",

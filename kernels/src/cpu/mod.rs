@@ -1,8 +1,7 @@
 //! The CPU back end. Its entry points trust the checks made in [`crate::ops`].
 //!
-//! Elements are widened to one of four [`number::Number`] types to be computed on. Work is cut into tiles that
-//! fit the first-level cache; an operand that is not already adjacent and of that type is copied a tile at a
-//! time by [`grid::transfer`], so that every arithmetic loop sees plain slices.
+//! Elements are computed on as one of a few [`number::Number`] types. Work is cut into tiles that stay in the caches.
+//! An operand that a loop cannot read where it lies is copied a tile at a time by [`grid::transfer`].
 
 mod along;
 mod attention;

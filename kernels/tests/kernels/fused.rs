@@ -252,7 +252,7 @@ fn long_rows_that_are_widened_as_they_are_folded() {
             DType::F32 => (DType::F64, &[Reduce::Prod][..]),
             _ => (DType::F32, &[Reduce::Sum, Reduce::Sum, Reduce::Mean, Reduce::Max, Reduce::Min][..]),
         };
-        let (op, axes) = (pick(rng, ops), pick(rng, &[&[1][..], &[0, 1]]));
+        let (op, axes) = (pick(rng, ops), pick(rng, &[&[1][..], &[0], &[0, 1]]));
         let x = array_in(Layout::new(&dims, &[dims[1] + rng.usize(..2), 1], 1), dtype, || match op {
             Reduce::Prod => Scalar::Float(pick(rng, &[1.0, -1.0, 1.0, -1.0, 0.5, 2.0])),
             _ => awkward_value(rng, dtype, 100_000),
@@ -263,7 +263,7 @@ fn long_rows_that_are_widened_as_they_are_folded() {
         let found =
             map_reduce(&program, std::slice::from_ref(&x), &dims, Cpu, op, axes.iter().copied().collect())
                 .unwrap();
-        let terms = reference::run(&program, &[read(&x)], &[], dims[0] * dims[1]).unwrap();
+        let terms = reference::run(&program, &[read(&axes_last(&x, axes))], &[], dims[0] * dims[1]).unwrap();
         let rows =
             terms.chunks(terms.len() / found.layout().count()).map(|row| reference::reduce(op, wide, row));
         assert_close(&found, &rows.collect::<Vec<_>>(), 0.0);

@@ -249,7 +249,7 @@ RECORDS = [
     Record("argsort_descending", ANY, "ac", lambda x: ordered(x, True)[1]),
     Record("top_k", ANY, "acd", lambda x: ordered(x, True)[0][:, :2], empty="ad"),
     Record("top_k/positions", ANY, "ac", lambda x: ordered(x, True)[1][:, :2], empty="a"),
-    Record("top_k/many", ANY, "c", lambda x: ordered(x[None], True)[0][0], empty=""),
+    Record("top_k/many", ANY, "ac", lambda x: ordered(x, True)[0], empty="a"),
     Record("dot", NUMBER, "abc cd", torch.matmul, empty="acd"),
     Record("dot/batch", NUMBER, "abc acd", torch.matmul),
     Record("dot/two", NUMBER, "abc cdb", lambda x, y: torch.einsum("abc,cdb->ad", x, y)),

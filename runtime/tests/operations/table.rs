@@ -131,7 +131,7 @@ records! {
     "argsort_descending" any (x: [A, C]) => x.argsort_descending(C);
     "top_k" any (x: [A, C, D]) => x.top_k(C, Two).0;
     "top_k/positions" any (x: [A, C]) => x.top_k(C, C::of(2)).1;
-    "top_k/many" any (x: [C]) => x.top_k(C, N::of(x.len(C).min(50))).0;
+    "top_k/many" any (x: [A, C]) => x.top_k(C, N::of(x.len(C).min(50))).0;
     "flip" any (x: [A, B, D]) => x.flip(B);
     "roll" any (x: [A, C]) => x.roll(C, -5);
 

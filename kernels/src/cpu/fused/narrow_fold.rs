@@ -4,11 +4,12 @@ use half::{bf16, f16};
 
 use super::compile::Outcome;
 use super::fold::{MAX, MIN, PRODUCT, Pairing, SUM, SUM_OF_PRODUCTS, combine, finish_row, include};
-use crate::cpu::simd::{Four, Stored, vectorize};
+use crate::cpu::simd::{Floats, Four, Stored, each_group, vectorize};
 use crate::{DType, Element, Instr, Reduce};
 
-/// Folds a row, given its start and its length, into the total at the first address.
-pub(super) type NarrowFold = unsafe fn(*mut u8, *const u8, usize);
+/// Folds a row, given its start and its length, into the total at the first address. If the last argument is true, each
+/// column has a total of its own there.
+pub(super) type NarrowFold = unsafe fn(*mut u8, *const u8, usize, bool);
 
 /// The fold that does all the work of a program, if that only widens input 0, and perhaps squares it for a sum.
 pub(super) fn choose(steps: &[(Instr, DType)], result: Outcome, reduce: Reduce) -> Option<NarrowFold> {
@@ -37,13 +38,19 @@ pub(super) fn choose(steps: &[(Instr, DType)], result: Outcome, reduce: Reduce) 
     }
 }
 
-unsafe fn halves<S: Stored, const OP: u8>(total: *mut u8, row: *const u8, len: usize) {
+unsafe fn halves<S: Stored, const OP: u8>(total: *mut u8, row: *const u8, len: usize, by_column: bool) {
     let reduce = [Reduce::Sum, Reduce::Max, Reduce::Min][usize::from(OP == MAX) + 2 * usize::from(OP == MIN)];
     let identity = f32::from_scalar(reduce.identity(DType::F32));
     // SAFETY: the caller vouches for the row and the total.
     unsafe {
         vectorize!(f32, |zero| {
             let (row, identity) = (row.cast::<S>(), zero.splat(identity));
+            if by_column {
+                return each_group!(zero, zero.chains(), len, |at, n| {
+                    let (total, terms) = (total.cast::<f32>().add(at), S::load(zero, row.add(at), n));
+                    include::<f32, _, OP>(zero.load(total, n), terms, terms).store(total, n)
+                });
+            }
             let (mut fours, mut at) = ([Four([identity; 4]); 2], 0);
             while at + 8 * zero.lanes() <= len {
                 for four in &mut fours {
@@ -62,11 +69,17 @@ unsafe fn halves<S: Stored, const OP: u8>(total: *mut u8, row: *const u8, len: u
 }
 
 /// Of `f32`, in `f64`.
-unsafe fn product(total: *mut u8, row: *const u8, len: usize) {
+unsafe fn product(total: *mut u8, row: *const u8, len: usize, by_column: bool) {
     // SAFETY: the caller vouches for the row and the total.
     unsafe {
         vectorize!(f64, |zero| {
             let (row, total) = (row.cast::<f32>(), total.cast::<f64>());
+            if by_column {
+                let pairs = std::slice::from_raw_parts_mut(total, len)
+                    .iter_mut()
+                    .zip(std::slice::from_raw_parts(row, len));
+                return pairs.for_each(|(total, &factor)| *total *= f64::from(factor));
+            }
             let (mut parts, mut at) = ([zero.splat(1.0); 8], 0);
             while at + 8 * zero.lanes() <= len {
                 for part in &mut parts {

@@ -143,7 +143,9 @@ fn run(
     let (kept, in_place) =
         arrange(&mut walk, bare, straight || narrow.is_some(), held(out.dtype()), tiling::block(steps));
     let column = walk.axes[1];
-    let narrow = narrow.filter(|_| column >= kept && walk.strides[1][column] == 1 && walk.tile[column] >= 64);
+    let narrow = narrow.filter(|_| {
+        (column >= kept || walk.axes[0] >= kept) && walk.strides[1][column] == 1 && walk.tile[column] >= 64
+    });
     let in_place = in_place || narrow.is_some();
     let mut code = Code::new(if in_place { 0 } else { walk.tile_len() });
     code.compile(steps, &walk, &[result]);
@@ -221,9 +223,10 @@ unsafe fn fold_chunk<T: Number>(
             let [rows, columns] = tile.size();
             if let Some((fold, input)) = folder.narrow.zip(folder.in_place) {
                 let from = tile.grid(1, input);
-                (0..rows).for_each(|row| {
-                    fold((&raw mut totals[row.min(kept[0] - 1)]).cast(), from.at(row, 0).start, columns)
-                });
+                for row in 0..rows {
+                    let total = totals.as_mut_ptr().add(row.min(kept[0] - 1));
+                    fold(total.cast(), from.at(row, 0).start, columns, folder.keeps[1]);
+                }
                 tile.advance();
                 continue;
             }

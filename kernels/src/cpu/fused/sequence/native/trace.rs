@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::ops::{Add, Div, Mul, Sub};
 
-use super::super::{Address, Micro, TEMPORARY, round};
+use super::super::{Address, FORWARD, LOAD_BF16, Micro, STORE_BF16, STORE_EXACT_BF16, TEMPORARY, round};
 use super::encode::{Body, Id, Instruction, Last, Opcode, Operand};
 use super::{Reach, VECTORS};
 use crate::cpu::number::Real;
@@ -19,11 +19,12 @@ pub(super) fn of<T: Real>(micros: &[Micro], reaches: &[Reach]) -> Option<Body> {
     let start = memory.as_mut_ptr();
     let address = |port: usize| Address { start: start.wrapping_add(port * TEMPORARY), moves: 0, leap: 0 };
     let addresses: Vec<_> = (0..reaches.len()).map(address).collect();
-    TRACE
-        .try_with(|trace| {
-            trace.replace(Trace { start: start.addr(), reaches: reaches.into(), ..Trace::default() })
-        })
-        .ok()?;
+    let is_paired = micros.iter().all(|micro| {
+        matches!(micro.code, ..FORWARD | LOAD_BF16 | STORE_BF16 | STORE_EXACT_BF16)
+            || micro.ports.iter().all(|&port| reaches[usize::from(port)] != Reach::Moving)
+    });
+    let trace = Trace { start: start.addr(), reaches: reaches.into(), is_paired, ..Trace::default() };
+    TRACE.try_with(|current| current.replace(trace)).ok()?;
     // SAFETY: each port has the room of a temporary.
     unsafe { round::<T, Traced<T>, VECTORS>(Traced::zero(), micros, &addresses, 0, Traced::<T>::LANES) };
     let Trace { body, has_gap, .. } = TRACE.take();
@@ -37,6 +38,8 @@ struct Trace {
     reaches: Vec<Reach>,
     /// The last few constants and repeated values that were loaded, which the vectors of a step share.
     recent: VecDeque<(Operand, Id)>,
+    /// Whether all that moves is `bf16`. Two vectors can then take the even elements and the odd, with no shuffle.
+    is_paired: bool,
     /// A vector of `bf16` that waits to be stored with the next.
     waiting: Option<Id>,
     has_gap: bool,
@@ -80,6 +83,8 @@ const VBROADCASTI128: Opcode = wide(1, 2, 0x5A);
 const VPSHUFB: Opcode = wide(1, 2, 0x00);
 const VPERMQ: Opcode = Opcode { w: true, ..wide(1, 3, 0x00) };
 const VPSRLVD: Opcode = wide(1, 2, 0x45);
+const VPSLLVD: Opcode = wide(1, 2, 0x47);
+const VPBLENDW: Opcode = wide(1, 3, 0x0E);
 const VPADDD: Opcode = wide(1, 1, 0xFE);
 const VPERM2F128: Opcode = wide(1, 3, 0x06);
 const VPACKUSDW: Opcode = narrow(1, 2, 0x2B);
@@ -292,15 +297,26 @@ impl<T: Real> Floats<T> for Traced<T> {
 
         unsafe fn load_f16(self, from: *const u16) -> Self = Self::read(VCVTPH2PS, from);
         unsafe fn store_f16(self, to: *mut u16) -> () = self.write(VCVTPS2PH, to, Last::Number(0));
-        unsafe fn load_bf16(self, from: *const u16) -> Self =
-            Self::read(VBROADCASTI128, from).with(VPSHUFB, Self::made(shared(wide(0, 1, MOVE_IN), constant(&BF16_BYTES))));
-        // A step stores an even number of vectors, one after another.
+        // A step loads or stores an even number of vectors, one after another.
+        unsafe fn load_bf16(self, from: *const u16) -> Self = {
+            let is_odd = matches!(locate(from).0, Operand::Port { offset, .. } if offset % 32 != 0);
+            match TRACE.with_borrow(|trace| trace.is_paired) {
+                true if is_odd => Self::read(wide(0, 1, MOVE_IN), from.wrapping_sub(Self::LANES)).float(AND, Self::bits(0xffff_0000)),
+                true => Self::read(wide(0, 1, MOVE_IN), from).with(VPSLLVD, Self::bits(16)),
+                false => Self::read(VBROADCASTI128, from).with(VPSHUFB, Self::made(shared(wide(0, 1, MOVE_IN), constant(&BF16_BYTES)))),
+            }
+        };
         unsafe fn store_exact_bf16(self, to: *mut u16) -> () = {
-            let words = self.with(VPSRLVD, Self::bits(16));
-            let Some(first) = TRACE.with_borrow_mut(|trace| trace.waiting.take()) else {
-                return TRACE.with_borrow_mut(|trace| trace.waiting = Some(words.id()));
+            let (waiting, is_paired) = TRACE.with_borrow_mut(|trace| (trace.waiting.take(), trace.is_paired));
+            let words = || self.with(VPSRLVD, Self::bits(16));
+            let pair = match waiting.map(Self::made) {
+                Some(first) if is_paired => first.binary(VPBLENDW, self, Last::Number(0xAA)),
+                Some(first) => first.with(Opcode { is_wide: true, ..VPACKUSDW }, words()).unary(VPERMQ, Last::Number(0xD8)),
+                None => {
+                    let first = words().id();
+                    return TRACE.with_borrow_mut(|trace| trace.waiting = Some(first));
+                }
             };
-            let pair = Self::made(first).with(Opcode { is_wide: true, ..VPACKUSDW }, words).unary(VPERMQ, Last::Number(0xD8));
             pair.write(wide(0, 1, MOVE_OUT), to.wrapping_sub(Self::LANES), Last::None)
         };
         unsafe fn store_bf16(self, to: *mut u16) -> () = {
