@@ -20,6 +20,7 @@ mod own;
 mod record;
 mod refusals;
 mod sampling;
+mod seeds;
 mod shortcuts;
 mod statistics;
 mod table;
