@@ -180,11 +180,31 @@ backend! {
         fn mend_product() -> Option<MendProduct> = None;
         fn multiply() -> Option<Multiply> = None;
         fn multiply_scattered() -> Option<MultiplyScattered> = None;
+
+        fn flip() -> Option<AlongOne> = None;
+        fn top_positions() -> Option<AlongOne> = None;
+        fn cumprod() -> Option<AlongOne> = None;
+        fn cumprod_gradient() -> Option<AlongTwo> = None;
+        fn choose() -> Option<AlongTwo> = None;
+        fn draw() -> Option<FillDrawn> = None;
+        fn pattern() -> Option<FillPattern> = None;
     }
 }
 
 /// Takes one batch of the arrays that are being screened.
 pub(crate) type ReadBatch<'a> = &'a mut dyn FnMut(&Batch<'_>) -> Result<()>;
+
+/// A kernel along an axis of one operand. It is described at the function of its name in `ops/`.
+pub(crate) type AlongOne = fn(out: &mut Array, x: &Array, axis: usize) -> Result<()>;
+
+/// As [`AlongOne`], with two operands.
+pub(crate) type AlongTwo = fn(out: &mut Array, a: &Array, b: &Array, axis: usize) -> Result<()>;
+
+/// The kernel of [`crate::draw`].
+pub(crate) type FillDrawn = fn(out: &mut Array, draw: crate::Draw, key: u64, counter: u64) -> Result<()>;
+
+/// The kernel of [`crate::pattern`].
+pub(crate) type FillPattern = fn(out: &mut Array, pattern: crate::Pattern) -> Result<()>;
 
 /// The kernel of [`crate::normalize_gradient`]. It may still decline a case.
 pub(crate) type NormalizeGradient = fn(

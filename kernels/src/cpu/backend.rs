@@ -22,6 +22,34 @@ impl Backend for Cpu {
         pool::take(bytes).map(Storage::new)
     }
 
+    fn flip(self) -> Option<backend::AlongOne> {
+        Some(super::order::flip)
+    }
+
+    fn top_positions(self) -> Option<backend::AlongOne> {
+        Some(super::order::top_positions)
+    }
+
+    fn cumprod(self) -> Option<backend::AlongOne> {
+        Some(super::scan::cumprod)
+    }
+
+    fn cumprod_gradient(self) -> Option<backend::AlongTwo> {
+        Some(super::scan::cumprod_gradient)
+    }
+
+    fn choose(self) -> Option<backend::AlongTwo> {
+        Some(super::random::choose)
+    }
+
+    fn draw(self) -> Option<backend::FillDrawn> {
+        Some(super::random::draw)
+    }
+
+    fn pattern(self) -> Option<backend::FillPattern> {
+        Some(super::pattern::pattern)
+    }
+
     fn live_bytes(self) -> usize {
         live_bytes::total()
     }

@@ -51,13 +51,6 @@ pub(super) fn fill_region(dest: &mut Array, region: &Layout, value: Scalar) -> R
     copy_into(dest, region, &one.into_view(Layout::new(region.dims(), &still, 0)))
 }
 
-pub(crate) fn iota(out: &mut Array) -> Result<()> {
-    // SAFETY: the output is a fresh, contiguous array of `i64`.
-    let elements = unsafe { std::slice::from_raw_parts_mut(out.first().cast::<i64>(), out.layout().count()) };
-    elements.iter_mut().zip(0..).for_each(|(element, index)| *element = index);
-    Ok(())
-}
-
 /// A row-major copy of `x` in the type that it widens to.
 pub(super) fn widen(x: &Array) -> Result<Array> {
     Array::allocate(x.dims(), super::number::widened(x.dtype()), x.place())?.filled_by(|out| copy(out, x))

@@ -14,14 +14,6 @@ pub(crate) fn widened(dtype: DType) -> DType {
     }
 }
 
-/// Runs `$body` with `$T` bound to the [`Number`] that `$dtype` widens to.
-macro_rules! with_number {
-    ($dtype:expr, $T:ident => $body:expr) => {
-        $crate::dtype::with_element!(@ $dtype, $T, $body, F32 | F16 | BF16 => f32, F64 => f64, I32 | I64 | U8 => i64, Bool => u8)
-    };
-}
-pub(crate) use with_number;
-
 /// The type in which an element-wise program holds values of `dtype`. Only half precision is widened.
 #[inline]
 pub(crate) fn held(dtype: DType) -> DType {

@@ -1,9 +1,6 @@
 //! Presents any axis of any layout to a kernel as plain slices.
 
-use std::slice::{from_raw_parts, from_raw_parts_mut};
-
 use super::grid::{Grid, transfer};
-use super::number::Number;
 use super::parallel::split;
 use crate::plan::{Matrix, merge_axes, offset_at};
 use crate::pool::Scratch;
@@ -137,29 +134,6 @@ impl RowWalk {
             Ok(())
         })
     }
-}
-
-/// As [`for_rows`], for a kernel that takes one row at a time.
-pub(crate) fn for_each_row<A: Number, B: Number>(
-    out: &mut Array,
-    x: &Array,
-    axis: usize,
-    cost: usize,
-    kernel: impl Fn(&mut [B], &[A]) + Sync,
-) -> Result<()> {
-    let len = x.dims()[axis];
-    let out_len = if out.dims().len() == x.dims().len() { len } else { 1 };
-    for_rows(out, x, [A::HELD, B::HELD], axis, cost, Lanes::Along, &|Rows { to, from, count }| {
-        for row in 0..count {
-            // SAFETY: `for_rows` gives rows of these types and lengths, and the output's are this call's alone.
-            unsafe {
-                kernel(
-                    from_raw_parts_mut(to.row_start(row), out_len),
-                    from_raw_parts(from.row_start(row), len),
-                )
-            };
-        }
-    })
 }
 
 /// Sums `$term`, a vector that is 0 past `$n` lanes, over `0..$len`. Blocks keep a long sum accurate. As in

@@ -4,7 +4,7 @@ use super::{check_alike, check_axis, check_countable, check_dims, check_dtype, c
 use crate::backend::Backend;
 use crate::error::ensure;
 use crate::plan::Lookup;
-use crate::{Array, AxisSet, DType, Dims, Error, MAX_RANK, Result};
+use crate::{Array, AxisSet, DType, Dims, Error, MAX_RANK, Place, Result};
 
 /// Which axis of each of two operands an axis of a result walks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,4 +82,14 @@ pub fn scatter_add(dest: &mut Array, axis: usize, ids: &Array, values: &Array, o
         return Ok(());
     }
     dest.place().scatter_add(dest, ids, values, &lookup)
+}
+
+/// The row-major positions at which `mask` is true, as `i64`. Their count decides a size, so the host finds them.
+pub fn nonzero(mask: &Array) -> Result<Array> {
+    check_dtype("nonzero", mask.dtype(), mask.dtype() == DType::Bool)?;
+    match mask.as_bytes() {
+        Some(flags) => crate::cpu::nonzero(flags),
+        None if mask.place() == Place::Cpu => nonzero(&mask.copy()?),
+        None => nonzero(&mask.to(Place::Cpu)?)?.to(mask.place()),
+    }
 }

@@ -7,6 +7,8 @@ mod deferral;
 mod fused;
 mod index;
 mod linalg;
+mod order;
+mod pattern;
 mod random;
 mod rows;
 mod screen;
@@ -16,11 +18,13 @@ pub use attention::{Attention, Trace, VisibleProduct, attention};
 pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};
 pub use fused::{Output, concat, map, map_into, map_many, map_reduce, pad};
-pub use index::{Source, gather, require_indices, scatter_add};
+pub use index::{Source, gather, nonzero, require_indices, scatter_add};
 pub use linalg::{
     Factors, cholesky, factorize, gradient_product, matmul, plain_product, product_with_axes, solve,
 };
-pub use random::{Distribution, random};
+pub use order::{cumprod, cumprod_gradient, flip, top_positions};
+pub use pattern::{Pattern, pattern};
+pub use random::{Distribution, Draw, choose, draw, random};
 pub use rows::{
     LEAST_MEAN_SQUARE, NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient,
     origin_samples, softmax,

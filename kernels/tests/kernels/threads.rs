@@ -53,6 +53,7 @@ fn arrays() -> Vec<Array> {
         normalize(&x, 0, false, 1e-5, None, None),
         arg_reduce(&x, 1, true),
         cumsum(&x, 1, false),
+        cumsum(&x.view(x.layout().reshape(&[530 * 530]).unwrap()), 0, true),
         argsort(&thick, 1, false),
         random(Distribution::Uniform, 1, 0, x.dims(), DType::F32, Place::Cpu),
         Ok(cast(&turned, DType::BF16)),

@@ -4,7 +4,7 @@ use super::{Layer, Mode, Module};
 use crate::autograd::Raw;
 use crate::fuse::Expr;
 use crate::{Float, Placement, Rng, Shape, Tensor};
-use shapewise_kernels::{self as kernels, Binary, DType, Distribution};
+use shapewise_kernels as kernels;
 
 /// In training, zeroes elements at random, and scales the others so that the expected value stays.
 ///
@@ -51,9 +51,7 @@ impl Dropout {
     }
 
     fn thin(self, x: &Raw, mut rng: Rng) -> kernels::Result<Raw> {
-        let unit = rng.0.sample(Distribution::Uniform, x.dims(), DType::F32, x.place())?;
-        // The backward pass keeps a byte for each element, and not the sample's four.
-        let dropped = Expr::leaf(&unit).with(Binary::Lt, self.probability).eval()?;
+        let dropped = rng.0.mask(self.probability, x.dims(), x.place())?;
         let scale = if self.probability < 1.0 { (1.0 - self.probability).recip() } else { 0.0 };
         (x.wide() * scale).fill_where(Expr::leaf(&dropped), 0.0).cast(x.dtype()).eval()
     }

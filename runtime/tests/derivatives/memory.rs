@@ -132,3 +132,23 @@ fn a_loss_with_a_penalty_holds_no_graph_after_backward() {
         assert_eq!(live_graph_nodes(), 0);
     });
 }
+
+#[test]
+fn ordering_and_sampling_take_little_room_beside_their_results() {
+    const LEN: usize = 3_000_000;
+    alone(|| {
+        // Only this thread's allocations are counted.
+        shapewise::set_threads(1);
+        let (long, rng) = (N::of(LEN), &mut seeded(0));
+        let mut bytes = vec![1u8; LEN];
+        bytes[2] = 9;
+        let x = Tensor::from_vec(long, bytes).unwrap();
+        assert!(peak_of(|| assert_eq!(x.argmax(N).item(), 2)) < LEN / 10);
+        assert!(peak_of(|| assert_eq!(x.top_k(N, D).1.select(D, 0).item(), 2)) < LEN / 5);
+        // A large buffer is rounded up by a quarter at most, and aligned to 2 MiB.
+        let room = |bytes: usize| bytes + bytes / 4 + (2 << 20);
+        assert!(peak_of(|| assert_eq!(x.flip(N).select(N, LEN - 3).item(), 9)) < room(LEN));
+        assert!(peak_of(|| drop(arange(long))) < room(4 * LEN));
+        assert!(peak_of(|| drop(randperm(long, rng))) < room(8 * LEN));
+    });
+}

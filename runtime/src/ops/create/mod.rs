@@ -6,12 +6,11 @@ pub(crate) mod on_device;
 mod op;
 
 use crate::autograd::Raw;
-use crate::fuse::Expr;
 use crate::named::check;
 use crate::shape::After;
 use crate::shape::axis::{Axes, Measured};
 use crate::{AxisList, Element, Error, ErrorKind, Result, Shape, Tensor};
-use shapewise_kernels::{self as kernels, Array, DType, Layout, Place, Scalar};
+use shapewise_kernels::{self as kernels, Array, Layout, Place, Scalar};
 
 impl<S: Shape, E: Element, D> Tensor<S, E, D> {
     /// A new tensor of a [`Measured`] shape, whose elements `make` supplies for the sizes.
@@ -31,13 +30,8 @@ impl<S: Shape, E: Element, D> Tensor<S, E, D> {
 
     #[track_caller]
     pub(crate) fn counting(op: &'static str, shape: Axes, place: Place) -> Self {
-        Self::create(op, shape, |dims| count_up(dims, E::DTYPE, place))
+        Self::create(op, shape, |dims| Raw::counting(dims, E::DTYPE, place))
     }
-}
-
-fn count_up(dims: &[usize], dtype: DType, place: Place) -> kernels::Result<Raw> {
-    let flat = Raw::from(Array::iota(Layout::contiguous(dims)?.count(), place)?);
-    Expr::leaf(&flat).cast(dtype).eval()?.reshape(dims)
 }
 
 impl<S: Shape, E: Element> Tensor<S, E> {

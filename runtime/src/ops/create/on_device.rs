@@ -1,7 +1,6 @@
 //! The constructors, as methods of every device.
 
 use crate::autograd::Raw;
-use crate::fuse::Expr;
 use crate::named::fail;
 use crate::shape::After;
 use crate::shape::axis::{Axes, Dim, Measured};
@@ -90,9 +89,7 @@ pub trait Constructors: Placement {
         Name: Dim,
         After<Name, A>: Measured,
     {
-        Tensor::create("linspace", Axes::of(axis), |dims| {
-            Raw::linspace(start, end, dims[0], DType::F32, self.place())
-        })
+        Tensor::create("linspace", Axes::of(axis), |dims| Raw::linspace(start, end, dims[0], self.place()))
     }
 
     /// [`causal_mask`](crate::causal_mask) on this device.
@@ -102,7 +99,7 @@ pub trait Constructors: Placement {
         S: Shape + Matrix<Row, Column>,
         After<Row, L>: Measured,
     {
-        Tensor::create("causal_mask", Axes::of(shape), |dims| Expr::causal(dims, self.place())?.eval())
+        Tensor::create("causal_mask", Axes::of(shape), |dims| Raw::causal_mask(dims, self.place()))
     }
 
     /// [`randn`](crate::randn) on this device.

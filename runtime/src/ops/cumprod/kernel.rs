@@ -1,4 +1,5 @@
-//! The one kernel behind running products and all their derivatives.
+//! The one kernel from which running products and all their derivatives follow, on any device. The CPU has faster
+//! ones for the products and their first gradient.
 
 use shapewise_kernels::{self as kernels, Array, Result, RowKernel};
 

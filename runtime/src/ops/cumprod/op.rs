@@ -5,11 +5,15 @@
 use super::kernel::Scan;
 use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, record};
 use crate::fuse::Expr;
-use shapewise_kernels::{DType, Result, Scalar};
+use shapewise_kernels::{self as kernels, DType, Result, Scalar};
 
 impl Raw {
     pub fn cumprod(&self, axis: usize) -> Result<Raw> {
-        Ok(record(Cumprod { axis }, &[self], Scan::Products.run(std::slice::from_ref(&self.array), axis)?))
+        let products = match kernels::cumprod(&self.array, axis)? {
+            Some(products) => products,
+            None => Scan::Products.run(std::slice::from_ref(&self.array), axis)?,
+        };
+        Ok(record(Cumprod { axis }, &[self], products))
     }
 }
 
@@ -30,7 +34,12 @@ impl Op for Cumprod {
     /// A slope is the product of the factors before an element and of those after it. Either alone can leave the range
     /// of `f32`, so both are kept in `f64`.
     fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
-        let (axis, x) = (self.axis, saved.input(0).cast(DType::F64)?);
+        let (axis, x) = (self.axis, saved.input(0));
+        let is_recorded = x.is_tracked() || upstream.is_tracked();
+        if !is_recorded && let Some(share) = kernels::cumprod_gradient(&x.array, &upstream.array, axis)? {
+            return sink.add(0, share.into());
+        }
+        let x = x.cast(DType::F64)?;
         let after = Recurrence { scan: Scan::Backward, axis }.run(&x, &upstream.cast(DType::F64)?)?;
         let share = Expr::leaf(&after).times_slope(previous(&x.cumprod(axis)?, axis, 1.0)?);
         sink.add(0, share.cast(upstream.dtype()).eval()?)

@@ -3,7 +3,7 @@
 use crate::autograd::Raw;
 use crate::named::Named;
 use crate::shape::axis::{Axes, AxisInfo};
-use shapewise_kernels::{Array, AxisSet};
+use shapewise_kernels::{self as kernels, AxisSet};
 
 impl Named<'_> {
     #[track_caller]
@@ -27,10 +27,8 @@ impl Named<'_> {
     /// Where a mask along one axis is true. The count decides a size, so the host has to see the mask.
     #[track_caller]
     pub fn nonzero(self, found: Axes) -> Raw {
-        let flags: Vec<bool> = self.check(self.raw.array().to_vec());
-        let positions: Vec<i64> = (0..).zip(flags).filter_map(|(at, flag)| flag.then_some(at)).collect();
-        self.sizes().allow(self.op, found, positions.len());
-        let positions = Array::from_vec(&[positions.len()], positions);
-        self.check(positions.and_then(|positions| positions.to(self.raw.place()))).into()
+        let positions = self.check(kernels::nonzero(self.raw.array()));
+        self.sizes().allow(self.op, found, positions.dims()[0]);
+        positions.into()
     }
 }

@@ -3,7 +3,9 @@
 use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, Tangents, record};
 use crate::fuse::Expr;
 use crate::named::Sources;
-use shapewise_kernels::{self as kernels, Binary, DType, Dims, Result, Source, Unary};
+use shapewise_kernels::{
+    self as kernels, Array, Binary, DType, Dims, Layout, Place, Result, Scalar, Source, Unary,
+};
 
 impl Expr {
     /// Fails with the error of a bad index unless every element is finite. So a GPU can defer this check too.
@@ -57,10 +59,18 @@ impl Raw {
 
     /// These positions as rows of `classes` elements, along a new last axis.
     pub fn one_hot(&self, classes: usize, dtype: DType) -> Result<Raw> {
-        let ids = self.cast(DType::I64)?;
-        kernels::require_indices(&ids.array, classes)?;
         let (mut dims, own) = (self.shape(), (0..self.rank()).collect::<Dims>());
         dims.push(classes);
+        let ids = self.cast(DType::I64)?;
+        kernels::require_indices(&ids.array, classes)?;
+        // A GPU's scatter sorts its indices, so there a comparison is faster.
+        if self.place() == Place::Cpu {
+            let full = |dims: &[usize], value| Array::full(dims, Scalar::Int(value), dtype, Place::Cpu);
+            let ones = full(&[], 1)?.into_view(Layout::new(self.dims(), &Dims::filled(0, self.rank()), 0));
+            let (mut hot, out) = (full(&dims, 0)?, Sources::new(own.iter().map(|&at| (Some(at), Some(at)))));
+            kernels::scatter_add(&mut hot, self.rank(), &ids.array, &ones, &out)?;
+            return Ok(hot.into());
+        }
         let class = Expr::position(&dims, self.rank(), self.place())?;
         Expr::leaf(&ids).broadcast(&dims, &own).binary(Binary::Eq, class).cast(dtype).eval()
     }
@@ -78,7 +88,9 @@ impl Op for Take {
     }
 
     fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
-        let (ids, total) = (saved.input(1), sink.total(0)?);
+        let ids = saved.input(1);
+        // The CPU's scatter sums what repeats in a wide type, and so writes each element once.
+        let total = if ids.place() == Place::Cpu { sink.total_for_one(0) } else { sink.total(0) }?;
         let values = upstream.cast(total.dtype())?;
         kernels::trusting_indices(ids.place(), || total.add_at(self.axis, &ids, &values, &self.out))
     }

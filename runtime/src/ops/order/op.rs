@@ -18,7 +18,10 @@ impl Raw {
 
     /// The `k` largest elements along `axis`, largest first, and their positions.
     pub fn top_k(&self, axis: usize, k: usize) -> Result<(Raw, Raw)> {
-        let ids = self.argsort(axis, true)?.slice(axis, 0, k, 1).copy()?;
+        let ids = match kernels::top_positions(&self.array, axis, k)? {
+            Some(ids) => ids.into(),
+            None => self.argsort(axis, true)?.slice(axis, 0, k, 1).copy()?,
+        };
         Ok((self.take_along(axis, &ids)?, ids))
     }
 
@@ -27,11 +30,16 @@ impl Raw {
         if self.count() == 0 {
             return Ok(self.unchanged());
         }
-        let len = self.dims()[axis];
-        let ahead = Expr::position(&[len], 0, self.place())?;
-        let ids = ahead.number(len as f64 - 1.0).binary(Binary::Sub, ahead).eval()?;
-        let flipped = self.detach().take_list(axis, &ids)?;
-        Ok(record(Flip { axis }, &[self], flipped.array))
+        let flipped = match kernels::flip(&self.array, axis)? {
+            Some(flipped) => flipped,
+            None => {
+                let len = self.dims()[axis];
+                let ahead = Expr::position(&[len], 0, self.place())?;
+                let ids = ahead.number(len as f64 - 1.0).binary(Binary::Sub, ahead).eval()?;
+                self.detach().take_list(axis, &ids)?.array
+            }
+        };
+        Ok(record(Flip { axis }, &[self], flipped))
     }
 
     /// Moves every element `shift` places up along `axis`, and those that fall off the end to the start.
@@ -41,10 +49,9 @@ impl Raw {
         if wrapped == 0 {
             return Ok(self.unchanged());
         }
-        Raw::concat(
-            &[self.slice(axis, len - wrapped, wrapped, 1), self.slice(axis, 0, len - wrapped, 1)],
-            axis,
-        )
+        let part = |start, len| self.array.view(self.array.layout().slice(axis, start, len, 1));
+        let rolled = kernels::concat([part(len - wrapped, wrapped), part(0, len - wrapped)].iter(), axis)?;
+        Ok(record(Roll { axis, shift: wrapped as isize }, &[self], rolled))
     }
 }
 
@@ -59,5 +66,20 @@ impl Op for Flip {
 
     fn jvp(&self, _: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
         tangents.or_zeros(0)?.flip(self.axis)
+    }
+}
+
+struct Roll {
+    axis: usize,
+    shift: isize,
+}
+
+impl Op for Roll {
+    fn vjp(&self, _: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        sink.add(0, upstream.roll(self.axis, -self.shift)?)
+    }
+
+    fn jvp(&self, _: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        tangents.or_zeros(0)?.roll(self.axis, self.shift)
     }
 }

@@ -1,0 +1,62 @@
+//! Adding at positions that an array gives. However the work is shared, each element of the table belongs to one
+//! thread, which adds its values in row-major order.
+
+use super::add::{Share, add_all};
+use super::half_precision::{add_by_targets, add_widened};
+use super::pairing::{Pairing, TILE, require_indices};
+use crate::cpu::parallel::{split, threads_for};
+use crate::plan::Lookup;
+use crate::{Array, DType, Result};
+
+/// The work for one element.
+const COST: usize = 4;
+
+pub(crate) fn scatter_add(dest: &mut Array, ids: &Array, values: &Array, lookup: &Lookup) -> Result<()> {
+    require_indices(ids, lookup)?;
+    let pairing = Pairing::new(lookup, dest, ids, values);
+    let (whole, work) = (pairing.matrix(0), pairing.count().saturating_mul(COST));
+    let is_half = matches!(dest.dtype(), DType::F16 | DType::BF16);
+    // Threads can share an axis that the table has too. The one with its longest stride keeps them furthest apart.
+    let last = pairing.dims.len() - 1;
+    let kept =
+        (0..=last).filter(|&axis| pairing.strides[0][axis] > 0).max_by_key(|&axis| pairing.strides[0][axis]);
+    let has_runs = (whole.ids.column, whole.table.column, whole.dense.column) == (0, 1, 1);
+    if is_half && has_runs && whole.size[1] >= 16 {
+        return add_by_targets(&pairing);
+    }
+    if !is_half && has_runs && kept == Some(last) && lookup.len >= 64 {
+        return share_indices(&pairing, threads_for(work).min(1 + whole.size[1]));
+    }
+    let Some(axis) = kept else {
+        return match is_half {
+            true => add_widened(dest, &pairing),
+            // To pass over the indices of others pays only if the table is far from the processor.
+            false if whole.size[0] == 1 && lookup.len >= 1 << 18 => {
+                share_indices(&pairing.as_column(), threads_for(work).min(4))
+            }
+            false => add_all(&pairing, Share::ALL),
+        };
+    };
+    // Parts hold whole cache lines, and in half precision they are widened a few tiles at a time.
+    let (len, dest) = (pairing.dims[axis], &*dest);
+    let unit = 128usize.div_ceil(pairing.strides[0][axis]).max(if whole.dense.column > 1 { 16 } else { 1 });
+    let work = if is_half { work.max(dest.layout().count()) } else { work };
+    split(len.div_ceil(unit), work, |units| {
+        let range = units.start * unit..len.min(units.end * unit);
+        if !is_half {
+            return add_all(&pairing.part(axis, range), Share::ALL);
+        }
+        let slab = (4 * TILE / (dest.layout().count() / len)).next_multiple_of(unit).max(unit);
+        let mut slabs = range.clone().step_by(slab).map(|start| start..range.end.min(start + slab));
+        slabs.try_for_each(|slab| add_widened(dest, &pairing.part(axis, slab)))
+    })
+}
+
+/// Each thread reads all the indices, and adds the rows of some. They take turns along the table, a few cache lines at
+/// a time, since the commonest indices are often neighbours.
+fn share_indices(pairing: &Pairing, threads: usize) -> Result<()> {
+    let (count, turn) = (1 << threads.ilog2(), (256 / pairing.step.max(1)).next_power_of_two());
+    split(count, usize::MAX, |mut shares| {
+        shares.try_for_each(|index| add_all(pairing, Share { mask: (count - 1) * turn, bits: index * turn }))
+    })
+}

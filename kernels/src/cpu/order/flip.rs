@@ -1,0 +1,104 @@
+//! Reverses an axis.
+
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+
+use super::keys::with_key;
+use crate::cpu::grid::{Grid, transfer};
+use crate::cpu::lines::Lines;
+use crate::cpu::parallel::split;
+use crate::cpu::runs::copy_runs;
+use crate::cpu::simd::vectorize;
+use crate::pool::Scratch;
+use crate::{Array, Result};
+
+/// Bytes per tile.
+const TILE: usize = 16 << 10;
+/// The side of a tile that has to be transposed.
+const SIDE: usize = 64;
+
+pub(crate) fn flip(out: &mut Array, x: &Array, axis: usize) -> Result<()> {
+    let (lines, size) = (Lines::new(out, &[x], axis), x.dtype().size());
+    let ([to, from, _], len, height, tile) = (lines.grids, lines.lens[0], lines.height, TILE / size);
+    let along = to.column == 1;
+    // The input is first brought into the output's order, unless either side of the matrix is very short.
+    let staged = height.min(len) >= 8 && if along { from.column != 1 } else { from.row != 1 && to.row == 1 };
+    let (rows, columns) = match (staged, along) {
+        (true, _) => (SIDE.min(height), SIDE.min(len)),
+        (_, true) => ((tile / len).clamp(1, height), tile.min(len)),
+        (_, false) => (tile.min(height), (tile / height).clamp(1, len)),
+    };
+    let mirror: unsafe fn(Grid, Grid, [usize; 2]) = with_key!(size, K => mirror::<K>);
+    let pieces = len.div_ceil(columns);
+    split(lines.batches(rows) * pieces, out.layout().count().saturating_mul(size.div_ceil(2)), |units| {
+        let stage = staged.then(|| Scratch::of::<u64>(rows * columns)).transpose()?;
+        for unit in units {
+            let (([to, from, _], rows), start) = (lines.batch(rows, unit / pieces), unit % pieces * columns);
+            let columns = columns.min(len - start);
+            let from = from.at(0, len - start - columns);
+            // SAFETY: the tile lies inside both arrays and the stage, and no other unit writes it.
+            unsafe {
+                let from = stage.as_ref().map_or(from, |stage| {
+                    let (row, column) = if along { (columns, 1) } else { (1, rows) };
+                    let copy = Grid { start: stage.start(), row, column, ..from };
+                    transfer(copy, from, [rows, columns]);
+                    copy
+                });
+                mirror(to.at(0, start), from, [rows, columns]);
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Copies a matrix with its columns in reverse order. As for [`transfer`], with elements of the size of `T`.
+unsafe fn mirror<T: Copy>(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
+    let column =
+        |at: usize| (to.transposed().row_start::<T>(at), from.transposed().row_start(columns - 1 - at));
+    // SAFETY: every loop stays inside `rows` and `columns`.
+    unsafe {
+        if (to.column, from.column) == (1, 1) && columns >= 8 {
+            vectorize!(i32, |_zero| for row in 0..rows {
+                let (to, from) = (to.row_start::<T>(row), from.row_start::<T>(row));
+                reverse(from_raw_parts_mut(to, columns), from_raw_parts(from, columns));
+            });
+        } else if (to.row, from.row) == (1, 1) {
+            copy_runs(columns, rows * size_of::<T>(), |at| {
+                let (to, from): (*mut T, *mut T) = column(at);
+                Some((to.cast(), from.cast_const().cast()))
+            });
+        } else if rows >= columns {
+            for (target, source) in (0..columns).map(column) {
+                (0..rows).for_each(|row| *target.add(row * to.row) = *source.add(row * from.row));
+            }
+        } else {
+            for row in 0..rows {
+                for (target, source) in (0..columns).map(column) {
+                    *target.add(row * to.row) = *source.add(row * from.row);
+                }
+            }
+        }
+    }
+}
+
+/// Reverses whole vectors, or eight elements at a time in a row that is shorter. The last run overlaps the one before.
+#[inline(always)]
+fn reverse<T: Copy>(to: &mut [T], from: &[T]) {
+    #[inline(always)]
+    fn in_runs<T: Copy, const N: usize>(to: &mut [T], from: &[T]) {
+        let last = to.len() - N;
+        let mut one = |at: usize| {
+            // SAFETY: `at` is at most `last`, and the slices are equally long.
+            unsafe {
+                let run = from.as_ptr().add(last - at).cast::<[T; N]>().read();
+                to.as_mut_ptr().add(at).cast::<[T; N]>().write(std::array::from_fn(|at| run[N - 1 - at]));
+            }
+        };
+        (0..last.div_ceil(N)).for_each(|run| one(run * N));
+        one(last);
+    }
+    match size_of::<T>() {
+        1 if to.len() >= 32 => in_runs::<T, 32>(to, from),
+        2 if to.len() >= 16 => in_runs::<T, 16>(to, from),
+        _ => in_runs::<T, 8>(to, from),
+    }
+}

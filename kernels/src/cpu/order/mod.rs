@@ -1,0 +1,16 @@
+//! Kernels that depend on the order along an axis. They handle elements as bits, and so have a loop for each width and
+//! not for each type.
+
+mod extreme;
+mod flip;
+mod insertion;
+mod keys;
+mod radix;
+mod sort;
+mod top;
+
+pub(crate) use extreme::arg_reduce;
+pub(crate) use flip::flip;
+pub(crate) use sort::argsort;
+pub(super) use sort::{Spread, least_first, sort_positions};
+pub(crate) use top::top_positions;

@@ -1,0 +1,41 @@
+//! Kernels along one axis that only some back ends have. Each gives `None` elsewhere, and the caller composes the result.
+
+use super::{check_alike, check_axis, check_dims, check_dtype};
+use crate::backend::Backend;
+use crate::error::ensure;
+use crate::{Array, DType, Dims, Result};
+
+/// A copy with `axis` reversed.
+pub fn flip(x: &Array, axis: usize) -> Result<Option<Array>> {
+    let Some(kernel) = x.place().flip() else { return Ok(None) };
+    check_axis("flip", x, axis)?;
+    Array::allocate(x.dims(), x.dtype(), x.place())?.filled_by(|out| kernel(out, x, axis)).map(Some)
+}
+
+/// The first `k` positions that a descending [`argsort`](crate::argsort) gives.
+pub fn top_positions(x: &Array, axis: usize, k: usize) -> Result<Option<Array>> {
+    let Some(kernel) = x.place().top_positions() else { return Ok(None) };
+    check_axis("top_k", x, axis)?;
+    let mut dims = Dims::from(x.dims());
+    ensure!(k <= dims[axis], "top_k: an axis of size {} has no {k} elements", dims[axis]);
+    dims[axis] = k;
+    Array::allocate(&dims, DType::I64, x.place())?.filled_by(|out| kernel(out, x, axis)).map(Some)
+}
+
+/// Running products along `axis`, which are carried in `f64` or `i64`.
+pub fn cumprod(x: &Array, axis: usize) -> Result<Option<Array>> {
+    let Some(kernel) = x.place().cumprod() else { return Ok(None) };
+    check_axis("cumprod", x, axis)?;
+    check_dtype("cumprod", x.dtype(), x.dtype() != DType::Bool)?;
+    Array::allocate(x.dims(), x.dtype(), x.place())?.filled_by(|out| kernel(out, x, axis)).map(Some)
+}
+
+/// The gradient of [`cumprod`], given that of its result. It divides by nothing, and a gradient of 0 stays 0.
+pub fn cumprod_gradient(x: &Array, upstream: &Array, axis: usize) -> Result<Option<Array>> {
+    let Some(kernel) = x.place().cumprod_gradient() else { return Ok(None) };
+    check_axis("cumprod", x, axis)?;
+    check_dtype("cumprod", x.dtype(), x.dtype().is_float())?;
+    check_alike("cumprod", x, upstream)?;
+    check_dims("cumprod", upstream, x.dims())?;
+    Array::allocate(x.dims(), x.dtype(), x.place())?.filled_by(|out| kernel(out, x, upstream, axis)).map(Some)
+}
