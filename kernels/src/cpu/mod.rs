@@ -3,6 +3,7 @@
 //! Elements are computed on as one of a few [`number::Number`] types. Work is cut into tiles that stay in the caches.
 //! An operand that a loop cannot read where it lies is copied a tile at a time by [`grid::transfer`].
 
+mod ahead;
 mod along;
 mod attention;
 mod backend;

@@ -3,6 +3,7 @@
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use super::pairing::{Id, Pairing, TILE, Tile, with_id};
+use crate::cpu::ahead::reading_ahead;
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::prefetch;
 use crate::cpu::simd::vectorize;
@@ -79,11 +80,15 @@ unsafe fn add<T: Term, I: Id>(tile: Tile, step: usize, share: Share) {
             let mut count = 0;
             // SAFETY: the caller vouches for the tile and its indices, and `count` entries are written.
             unsafe {
-                for row in first..rows.min(first + room.len()) {
-                    let at = (*ids.row_start::<I>(row)).position();
-                    room[count].write((table.row_start::<T>(row).add(at * step), dense.row_start(row)));
+                let id = |row: usize| (*ids.row_start::<I>(first + row)).position();
+                reading_ahead(room.len().min(rows - first), id, |row, at| {
+                    let pair = (
+                        table.row_start::<T>(first + row).add(at * step),
+                        dense.row_start::<T>(first + row).cast_const(),
+                    );
+                    room[count].write(pair);
                     count += usize::from(at & share.mask == share.bits);
-                }
+                });
                 add_rows::<T>(
                     from_raw_parts(room.as_ptr().cast(), count),
                     columns,
@@ -97,10 +102,11 @@ unsafe fn add<T: Term, I: Id>(tile: Tile, step: usize, share: Share) {
         let (to, from, id) = (table.row_start::<T>(row), dense.row_start::<T>(row), ids.row_start::<I>(row));
         // SAFETY: the caller vouches for the tile and its indices.
         let each = |id_step: usize, table_step: usize, dense_step: usize, step: usize| unsafe {
-            for column in 0..columns {
-                let sum = to.add(column * table_step + (*id.add(column * id_step)).position() * step);
-                *sum = (*sum).plus(*from.add(column * dense_step));
-            }
+            let read = |column: usize| {
+                let at = (*id.add(column * id_step)).position();
+                (to.add(column * table_step + at * step), *from.add(column * dense_step))
+            };
+            reading_ahead(columns, read, |_, (sum, term)| *sum = (*sum).plus(term));
         };
         match (ids.column, table.column, dense.column, step) {
             (1, 0, 1, 1) => each(1, 0, 1, 1),
@@ -115,7 +121,8 @@ unsafe fn add_rows<T: Term>(pairs: &[(*mut T, *const T)], len: usize, strides: [
     // SAFETY: the caller vouches for the rows.
     unsafe {
         if len == 1 {
-            return pairs.iter().for_each(|&(sum, term)| *sum = (*sum).plus(*term));
+            let read = |at: usize| (pairs[at].0, *pairs[at].1);
+            return reading_ahead(pairs.len(), read, |_, (sum, term)| *sum = (*sum).plus(term));
         }
         if strides != [1, 1] {
             for &(sums, terms) in pairs {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::cpu::prefetch;
+
 /// Below this many items, comparing them costs less than counting their digits.
 pub(super) const FEW: usize = 160;
 
@@ -29,11 +31,11 @@ pub(super) fn sort(items: &mut [u64], spare: &mut [u64], bits: Range<u32>, margi
     for shift in (lowest..bits.end).step_by(16) {
         // One read counts two bytes.
         let mut counts = [[0usize; 256]; 2];
-        let two_bytes = from.iter().map(|&item| (item >> shift) as u16);
-        two_bytes.map(u16::to_le_bytes).for_each(|[low, high]| {
-            counts[0][usize::from(low)] += 1;
-            counts[1][usize::from(high)] += 1;
-        });
+        let (runs, rest) = from[..len].as_chunks::<8>();
+        let mut count = |item: u64| (0..2).for_each(|at| counts[at][byte(item >> shift, 8 * at as u32)] += 1);
+        // Each run is read before it is counted, as in `cpu::ahead`.
+        runs.iter().for_each(|&run| run.into_iter().for_each(&mut count));
+        rest.iter().copied().for_each(count);
         for (shift, counts) in (shift..bits.end).step_by(8).zip(&mut counts) {
             if counts[byte(from[0], shift)] < len {
                 distribute(&mut to[..len], &from[..len], shift, counts);
@@ -68,8 +70,40 @@ fn byte(item: u64, shift: u32) -> usize {
 /// Copies the items in the order of their byte at `shift`, stably, given how often each of its values occurs.
 fn distribute(to: &mut [u64], from: &[u64], shift: u32, counts: &mut [usize; 256]) {
     counts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-    for &item in from {
-        let next = &mut counts[byte(item, shift)];
-        to[std::mem::replace(next, *next + 1)] = item;
+    assert_eq!(to.len(), from.len());
+    // SAFETY: the counts add up to that length.
+    unsafe { deal::<false>(to.as_mut_ptr(), from, counts, |item| byte(item, shift)) }
+}
+
+/// Writes each item to the `next` free place of its bucket. As in `cpu::ahead`, four are read before any is counted,
+/// and counted before any is written. If the places are `FAR` from the processor, they are fetched early.
+///
+/// # Safety
+///
+/// Each of those places must be writable.
+#[inline(always)]
+pub(super) unsafe fn deal<const FAR: bool>(
+    to: *mut u64,
+    items: &[u64],
+    next: &mut [usize],
+    bucket: impl Fn(u64) -> usize,
+) {
+    let mut place = |item: u64| {
+        let next = &mut next[bucket(item)];
+        to.wrapping_add(std::mem::replace(next, *next + 1))
+    };
+    let write = |place: *mut u64, item: u64| {
+        if FAR {
+            prefetch::near(place.wrapping_add(8));
+        }
+        // SAFETY: the caller vouches for the place.
+        unsafe { *place = item }
+    };
+    let (fours, rest) = items.as_chunks::<4>();
+    for &[a, b, c, d] in fours {
+        for (place, item) in [(place(a), a), (place(b), b), (place(c), c), (place(d), d)] {
+            write(place, item);
+        }
     }
+    rest.iter().for_each(|&item| write(place(item), item));
 }

@@ -5,14 +5,15 @@
 
 use std::ops::{Range, RangeInclusive};
 use std::slice::from_raw_parts_mut;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::insertion;
 use super::keys::Order;
 use super::radix::{self, FEW, for_ties};
+use crate::cpu::ahead::reading_ahead;
 use crate::cpu::grid::Grid;
 use crate::cpu::lines::Slices;
 use crate::cpu::parallel::{split, threads_for};
-use crate::cpu::prefetch;
 use crate::cpu::simd::vectorize;
 use crate::pool::Scratch;
 use crate::{Array, DType, Result};
@@ -160,65 +161,70 @@ fn for_keys(keys: Keys<'_>, positions: Range<usize>, mut visit: impl FnMut(usize
     }
 }
 
+/// Deals the items into buckets by their top bits, in the output, and then sorts each bucket.
 fn sort_long(out: &mut [u64], keys: Keys<'_>, bounds: Option<RangeInclusive<u64>>) -> Result<()> {
     let (len, work) = (out.len(), out.len().saturating_mul(COST));
-    let (parts, digit) = (2 * threads_for(work), (len.ilog2() - 10).clamp(5, 11));
-    let (buckets, part) = (1 << digit, len.div_ceil(parts));
-    let positions = |index: usize| (index * part).min(len)..((index + 1) * part).min(len);
-    let room = Scratch::of::<u64>(parts * buckets)?;
-    let (tallies, items) =
-        (Grid::dense(room.start::<i64>(), buckets), Grid::dense(out.as_mut_ptr().cast::<i64>(), 1));
-    // SAFETY: each part has a row of the buffer, which one thread at a time uses.
-    let tally = |index: usize| unsafe { from_raw_parts_mut(tallies.row_start::<u64>(index), buckets) };
-    let each_part = |task: &(dyn Fn(Range<usize>, &mut [u64]) + Sync)| {
-        split(parts, work, |parts| {
-            parts.for_each(|index| task(positions(index), tally(index)));
-            Ok(())
-        })
-    };
-
+    let parts = 2 * threads_for(work);
+    let positions =
+        |part: usize| len / parts * part..if part + 1 < parts { len / parts * (part + 1) } else { len };
     let bounds = match bounds {
         Some(bounds) => bounds,
         None => {
-            each_part(&|positions, found| {
-                (found[0], found[1]) = (u64::MAX, 0);
+            let (least, most) = (AtomicU64::new(u64::MAX), AtomicU64::new(0));
+            split(len, work, |positions| {
+                let mut found = (u64::MAX, 0);
                 for_keys(keys, positions, |_, keys| {
-                    let (least, most) = bounds_of(keys).into_inner();
-                    (found[0], found[1]) = (found[0].min(least), found[1].max(most));
+                    let (low, high) = bounds_of(keys).into_inner();
+                    found = (found.0.min(low), found.1.max(high));
                 });
+                least.fetch_min(found.0, Relaxed);
+                most.fetch_max(found.1, Relaxed);
+                Ok(())
             })?;
-            let found = (0..parts).map(|index| (tally(index)[0], tally(index)[1]));
-            let (least, most) = found.fold((u64::MAX, 0), |a, b| (a.0.min(b.0), a.1.max(b.1)));
-            least..=most
+            least.into_inner()..=most.into_inner()
         }
     };
     let packing = Packing::new(len, bounds);
-    let below = packing.top.saturating_sub(digit).max(packing.bottom);
-    each_part(&|positions, counts| {
-        counts.fill(0);
-        for_keys(keys, positions, |start, items| {
-            packing.pack_all(items, start);
-            count_buckets(items, below, counts);
-        });
+    let digit = match packing.top - packing.bottom {
+        all @ ..=11 => all,
+        _ => (len.ilog2() - 11).clamp(5, 11),
+    };
+    let (buckets, below) = (1 << digit, packing.top - digit);
+    let bucket = move |item: u64| (item >> below) as usize;
+
+    let room = Scratch::of::<usize>(parts * buckets)?;
+    let tallies = Grid::dense(room.start::<i64>(), buckets);
+    // SAFETY: each part has a row of the buffer, which one thread at a time uses.
+    let tally = |part: usize| unsafe { from_raw_parts_mut(tallies.row_start::<usize>(part), buckets) };
+    let for_items = |task: &(dyn Fn(&[u64], &mut [usize]) + Sync)| {
+        split(parts, work, |parts| {
+            for part in parts {
+                for_keys(keys, positions(part), |start, items| {
+                    packing.pack_all(items, start);
+                    task(items, tally(part));
+                });
+            }
+            Ok(())
+        })
+    };
+    (0..parts).for_each(|part| tally(part).fill(0));
+    for_items(&move |items, counts| {
+        reading_ahead(items.len(), |at| bucket(items[at]), |_, bucket| counts[bucket] += 1);
     })?;
     let mut start = 0;
     for bucket in 0..buckets {
-        (0..parts).for_each(|index| start += std::mem::replace(&mut tally(index)[bucket], start));
+        (0..parts).for_each(|part| start += std::mem::replace(&mut tally(part)[bucket], start));
     }
-    each_part(&|positions, next| {
-        for_keys(keys, positions, |start, packed| {
-            packing.pack_all(packed, start);
-            // SAFETY: the counts gave this part its own range of the output for each bucket.
-            unsafe { deal(items.row_start(0), packed, below, next) };
-        });
-    })?;
+    let items = Grid::dense(out.as_mut_ptr().cast::<i64>(), 1);
+    // SAFETY: the counts gave each part its own range of the output for each bucket.
+    for_items(&move |packed, next| unsafe { radix::deal::<true>(items.row_start(0), packed, next, bucket) })?;
 
     // Buckets differ in size, so the threads share positions, and each sorts the buckets that end in its range.
     let ends = &*tally(parts - 1);
     split(len, work, |range| {
-        let [first, last] = [range.start, range.end].map(|at| ends.partition_point(|&end| end <= at as u64));
-        let start = |bucket: usize| bucket.checked_sub(1).map_or(0, |before| ends[before] as usize);
-        let mine = (first..last).map(|bucket| start(bucket)..ends[bucket] as usize);
+        let [first, last] = [range.start, range.end].map(|at| ends.partition_point(|&end| end <= at));
+        let start = |bucket: usize| bucket.checked_sub(1).map_or(0, |before| ends[before]);
+        let mine = (first..last).map(|bucket| start(bucket)..ends[bucket]);
         // Buckets of one key need no sorting, and so no room.
         let sorts = below > packing.bottom || packing.dropped > 0;
         let longest = mine.clone().map(|bucket| bucket.len()).max().filter(|_| sorts).unwrap_or(0);
@@ -230,25 +236,4 @@ fn sort_long(out: &mut [u64], keys: Keys<'_>, bounds: Option<RangeInclusive<u64>
             }
         })
     })
-}
-
-/// An item's bucket is its bits from `below` up.
-#[inline(never)]
-fn count_buckets(items: &[u64], below: u32, counts: &mut [u64]) {
-    items.iter().for_each(|item| counts[(item >> below) as usize] += 1);
-}
-
-/// Writes each item to the `next` free place of its bucket, which must be valid.
-#[inline(never)]
-unsafe fn deal(to: *mut u64, items: &[u64], below: u32, next: &mut [u64]) {
-    for &item in items {
-        let place = &mut next[(item >> below) as usize];
-        // SAFETY: the caller vouches for the place.
-        unsafe {
-            let to = to.add(std::mem::replace(place, *place + 1) as usize);
-            // There are too many buckets for the processor to foresee which lines come next.
-            prefetch::near(to.wrapping_add(8));
-            *to = item;
-        }
-    }
 }

@@ -1,10 +1,12 @@
 //! The positions of the few greatest elements of a line, without sorting the others.
 
+use std::cell::Cell;
 use std::slice::from_raw_parts_mut;
 
 use super::insertion;
 use super::keys::Order;
 use super::sort::least_first;
+use crate::cpu::ahead::reading_ahead;
 use crate::cpu::lines::Slices;
 use crate::pool::Scratch;
 use crate::{Array, DType, Result};
@@ -72,11 +74,16 @@ fn keep_least(keys: &mut [u64], places: &mut [u64], k: usize) {
     copy.copy_from_slice(keys);
     let (before, &mut worst, _) = copy.select_nth_unstable(k - 1);
     let (mut ties, mut kept) = (1 + before.iter().filter(|&&key| key == worst).count(), 0);
-    for at in 0..keys.len() {
-        let key = keys[at];
-        (keys[kept], places[kept]) = (key, at as u64);
-        let is_tie = (key == worst) & (ties > 0);
-        ties -= usize::from(is_tie);
-        kept += usize::from((key < worst) | is_tie);
-    }
+    let keys = Cell::from_mut(keys).as_slice_of_cells();
+    reading_ahead(
+        keys.len(),
+        |at| keys[at].get(),
+        |at, key| {
+            keys[kept].set(key);
+            places[kept] = at as u64;
+            let is_tie = (key == worst) & (ties > 0);
+            ties -= usize::from(is_tie);
+            kept += usize::from((key < worst) | is_tie);
+        },
+    );
 }

@@ -43,51 +43,48 @@ pub(super) fn fill<const HALVES: usize>(key: u64, counter: u64, mut halves: [&mu
     }
 }
 
-/// As [`fill`], for as many whole groups as fit before the counter's high word changes, and says how many counters that is.
+/// As [`fill`], for as many whole vectors as fit before the counter's high word changes, and says how many counters that
+/// is. All ten rounds are too long a chain for the processor to overlap, so a block of vectors takes two at a time.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
 fn avx2<const HALVES: usize>(key: u64, counter: u64, halves: &mut [&mut [u64]; HALVES]) -> usize {
     use std::arch::x86_64::*;
-    /// A round is a chain of steps, so two vectors go side by side.
-    const GROUP: usize = 16;
-    let len = halves[0].len().min(!(counter as u32) as usize) / GROUP * GROUP;
+    const BLOCK: usize = 32;
+    let vectors = halves[0].len().min(!(counter as u32) as usize) / 8;
     let splat = |word: u32| _mm256_set1_epi32(word.cast_signed());
-    // The high and the low words of eight products.
+    // The high and the low words of eight products. The high ones come with the middle two of every four swapped. That
+    // is the order of the low words of the round before, which they meet; and two rounds restore the first order.
     let multiply = |words: __m256i, factor: u32| {
-        let first = _mm256_castsi256_ps(_mm256_mul_epu32(_mm256_shuffle_epi32::<0x50>(words), splat(factor)));
-        let last = _mm256_castsi256_ps(_mm256_mul_epu32(_mm256_shuffle_epi32::<0xFA>(words), splat(factor)));
-        let (high, low) = (_mm256_shuffle_ps::<0xDD>(first, last), _mm256_shuffle_ps::<0x88>(first, last));
-        (_mm256_castps_si256(high), _mm256_castps_si256(low))
+        let even = _mm256_castsi256_ps(_mm256_mul_epu32(words, splat(factor)));
+        let odd = _mm256_castsi256_ps(_mm256_mul_epu32(_mm256_srli_epi64::<32>(words), splat(factor)));
+        (_mm256_castps_si256(_mm256_shuffle_ps::<0xDD>(even, odd)), _mm256_mullo_epi32(words, splat(factor)))
     };
     let round = |words: [__m256i; 4], key: [u32; 2]| {
         let (a, b) = (multiply(words[0], MULTIPLIERS[0]), multiply(words[2], MULTIPLIERS[1]));
         let mix = |high, word, key| _mm256_xor_si256(high, _mm256_xor_si256(word, splat(key)));
         [mix(b.0, words[1], key[0]), b.1, mix(a.0, words[3], key[1]), a.1]
     };
+    let two_rounds =
+        |words, first: u32| round(round(words, round_key(key, first)), round_key(key, first + 1));
     // In this order the lanes come out right when their words are interleaved.
     let (lanes, zero) = (_mm256_setr_epi32(0, 1, 4, 5, 2, 3, 6, 7), _mm256_setzero_si256());
-    let begin = |at: usize| {
-        [
-            _mm256_add_epi32(lanes, splat((counter as u32).wrapping_add(at as u32))),
-            splat((counter >> 32) as u32),
-            zero,
-            zero,
-        ]
-    };
-    for start in (0..len).step_by(GROUP) {
-        let mut pair = [begin(start), begin(start + 8)];
-        // Written out, the rounds stay in registers, and what does not depend on the low word leaves the loop.
-        macro_rules! rounds {
-            ($($round:literal)*) => {$(
-                pair = [round(pair[0], round_key(key, $round)), round(pair[1], round_key(key, $round))];
-            )*};
+    for start in (0..vectors).step_by(BLOCK) {
+        let mut block = arrayvec::ArrayVec::<_, BLOCK>::new();
+        for vector in start..vectors.min(start + BLOCK) {
+            let low = _mm256_add_epi32(lanes, splat(counter as u32 + 8 * vector as u32));
+            block.push(two_rounds([low, splat((counter >> 32) as u32), zero, zero], 0));
         }
-        rounds!(0 1 2 3 4 5 6 7 8 9);
-        for (index, half) in halves.iter_mut().enumerate() {
-            for (to, words) in half[start..start + GROUP].chunks_exact_mut(8).zip(&pair) {
-                let (to, low, high) =
-                    (to.as_mut_ptr().cast::<__m256i>(), words[2 * index], words[2 * index + 1]);
-                // SAFETY: the chunk holds two vectors.
+        for first in [2, 4, 6] {
+            for words in &mut block {
+                *words = two_rounds(*words, first);
+            }
+        }
+        for (vector, &words) in (start..).zip(&block) {
+            let words = two_rounds(words, 8);
+            for (index, half) in halves.iter_mut().enumerate() {
+                let (low, high) = (words[2 * index], _mm256_shuffle_epi32::<0xD8>(words[2 * index + 1]));
+                let to = half[8 * vector..][..8].as_mut_ptr().cast::<__m256i>();
+                // SAFETY: that slice holds two vectors.
                 unsafe {
                     _mm256_storeu_si256(to, _mm256_unpacklo_epi32(low, high));
                     _mm256_storeu_si256(to.add(1), _mm256_unpackhi_epi32(low, high));
@@ -95,5 +92,5 @@ fn avx2<const HALVES: usize>(key: u64, counter: u64, halves: &mut [&mut [u64]; H
             }
         }
     }
-    len
+    8 * vectors
 }

@@ -3,6 +3,7 @@
 use std::array::from_fn;
 use std::slice::from_raw_parts;
 
+use crate::cpu::ahead::reading_ahead;
 use crate::cpu::grid::Grid;
 use crate::cpu::number::Number;
 use crate::cpu::simd::vectorize;
@@ -50,17 +51,18 @@ pub(super) unsafe fn along<T: Number, A: Number, const PRODUCT: bool>(
     }
     let (rows, at) = (carried.len(), |row: usize| [to.at(row, 0), from.at(row, 0)]);
     // A sum of integers waits for nothing, and memory serves one row at a time best.
-    if !PRODUCT && !T::HELD.is_float() && (to.column, from.column) == (1, 1) && columns >= 32 {
+    if !PRODUCT && !T::HELD.is_float() && !reverse && (to.column, from.column) == (1, 1) && columns >= 32 {
         for (row, value) in carried.iter_mut().enumerate() {
+            let (to, from, mut sum) = (to.row_start::<T>(row), from.row_start::<T>(row), *value);
             // SAFETY: the caller vouches for the rows.
             unsafe {
-                abreast::<T, A, PRODUCT, 1>(
-                    at(row).map(|grid| Grid { column: 1, ..grid }),
+                reading_ahead(
                     columns,
-                    reverse,
-                    std::array::from_mut(value),
+                    |at| *from.add(at),
+                    |at, element| *to.add(at) = step::<T, A, false>(&mut sum, element),
                 )
             };
+            *value = sum;
         }
         return;
     }

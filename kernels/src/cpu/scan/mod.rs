@@ -3,6 +3,8 @@
 
 mod gradient;
 mod loops;
+#[cfg(target_arch = "x86_64")]
+mod squares;
 
 use std::slice::from_raw_parts_mut;
 
@@ -32,6 +34,11 @@ pub(crate) fn cumprod(out: &mut Array, x: &Array, axis: usize) -> Result<()> {
 fn run<const PRODUCT: bool>(out: &mut Array, x: &Array, axis: usize, reverse: bool) -> Result<()> {
     let lines = Lines::new(out, &[x], axis);
     match widened(x.dtype()) {
+        #[cfg(target_arch = "x86_64")]
+        DType::F32 => {
+            Scan { along: squares::by_squares::<PRODUCT>, ..Scan::new::<f32, PRODUCT>(reverse) }.run(&lines)
+        }
+        #[cfg(not(target_arch = "x86_64"))]
         DType::F32 => Scan::<f64>::new::<f32, PRODUCT>(reverse).run(&lines),
         DType::F64 => Scan::<f64>::new::<f64, PRODUCT>(reverse).run(&lines),
         _ => Scan::<i64>::new::<i64, PRODUCT>(reverse).run(&lines),
