@@ -182,6 +182,7 @@ backend! {
         fn multiply_scattered() -> Option<MultiplyScattered> = None;
 
         fn flip() -> Option<AlongOne> = None;
+        fn sort_bytes() -> Option<SortBytes> = None;
         fn top_positions() -> Option<AlongOne> = None;
         fn cumprod() -> Option<AlongOne> = None;
         fn cumprod_gradient() -> Option<AlongTwo> = None;
@@ -199,6 +200,9 @@ pub(crate) type AlongOne = fn(out: &mut Array, x: &Array, axis: usize) -> Result
 
 /// As [`AlongOne`], with two operands.
 pub(crate) type AlongTwo = fn(out: &mut Array, a: &Array, b: &Array, axis: usize) -> Result<()>;
+
+/// The kernel of [`crate::sort_bytes`].
+pub(crate) type SortBytes = fn(out: &mut Array, x: &Array, axis: usize, descending: bool) -> Result<()>;
 
 /// The kernel of [`crate::draw`].
 pub(crate) type FillDrawn = fn(out: &mut Array, draw: crate::Draw, key: u64, counter: u64) -> Result<()>;

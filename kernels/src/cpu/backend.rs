@@ -26,6 +26,10 @@ impl Backend for Cpu {
         Some(super::order::flip)
     }
 
+    fn sort_bytes(self) -> Option<backend::SortBytes> {
+        Some(super::order::sort_bytes)
+    }
+
     fn top_positions(self) -> Option<backend::AlongOne> {
         Some(super::order::top_positions)
     }

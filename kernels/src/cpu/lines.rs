@@ -56,6 +56,12 @@ impl Lines {
         Self { grids: [0, 1, 2].map(grid), lens, height, dims, strides }
     }
 
+    /// Whether the first input is far from its neighbours both along a line and across, as when three axes are reversed.
+    pub(super) fn are_scattered(&self) -> bool {
+        let from = self.grids[1];
+        !self.dims.is_empty() && from.row.min(from.column) >= 8
+    }
+
     /// The number of lines.
     pub(super) fn count(&self) -> usize {
         self.dims.iter().product::<usize>() * self.height

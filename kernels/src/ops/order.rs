@@ -12,6 +12,16 @@ pub fn flip(x: &Array, axis: usize) -> Result<Option<Array>> {
     Array::allocate(x.dims(), x.dtype(), x.place())?.filled_by(|out| kernel(out, x, axis)).map(Some)
 }
 
+/// A copy with `axis` sorted, if the elements are single bytes, and the axis long enough that counting them pays.
+pub fn sort_bytes(x: &Array, axis: usize, descending: bool) -> Result<Option<Array>> {
+    check_axis("sort", x, axis)?;
+    let suits = x.dtype().size() == 1 && x.dims()[axis] >= 512;
+    let Some(kernel) = x.place().sort_bytes().filter(|_| suits) else { return Ok(None) };
+    Array::allocate(x.dims(), x.dtype(), x.place())?
+        .filled_by(|out| kernel(out, x, axis, descending))
+        .map(Some)
+}
+
 /// The first `k` positions that a descending [`argsort`](crate::argsort) gives.
 pub fn top_positions(x: &Array, axis: usize, k: usize) -> Result<Option<Array>> {
     let Some(kernel) = x.place().top_positions() else { return Ok(None) };

@@ -70,15 +70,15 @@ fn scattered_sums_keep_their_order_on_any_number_of_threads() {
     for_cases(1, |rng| {
         let values =
             array_in(Layout::contiguous(&[400, 130]).unwrap(), DType::F32, || value(rng, DType::F32));
-        let ids = Array::from_vec(&[400], (0..400).map(|_| rng.i32(0..20)).collect()).unwrap();
-        let mut expected = vec![0f32; 20 * 130];
+        let ids = Array::from_vec(&[400], (0..400).map(|_| rng.i32(0..71)).collect()).unwrap();
+        let mut expected = vec![0f32; 71 * 130];
         for (id, row) in floats(&ids).into_iter().zip(values.to_vec::<f32>().unwrap().chunks(130)) {
             expected[id as usize * 130..].iter_mut().zip(row).for_each(|(sum, term)| *sum += term);
         }
         let out = [Source { left: None, right: Some(0) }, Source { left: Some(1), right: None }];
         for threads in [1, 2, 5, 0] {
             set_threads(threads);
-            let mut table = Array::full(&[20, 130], Scalar::Int(0), DType::F32, Place::Cpu).unwrap();
+            let mut table = Array::full(&[71, 130], Scalar::Int(0), DType::F32, Place::Cpu).unwrap();
             scatter_add(&mut table, 0, &ids, &values, &out).unwrap();
             assert!(table.to_vec::<f32>().unwrap() == expected, "{threads} threads");
         }

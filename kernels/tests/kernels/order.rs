@@ -5,13 +5,14 @@ use shapewise_kernels::*;
 use crate::reference::compare;
 use crate::support::*;
 
-/// Sizes and an axis: anything small, or a few long lines, or many lines.
+/// Sizes and an axis: anything small, or a few long lines, or many lines of two or three axes.
 pub fn lines(rng: &mut Rng) -> (Vec<usize>, usize) {
     let (long, few) = (rng.usize(17_000..50_000), rng.usize(1..4));
     match rng.u8(..8) {
         0 => (vec![few, long], 1),
         1 => (vec![long, few], rng.usize(..2)),
         2 => (vec![rng.usize(30..70), rng.usize(1000..1200)], rng.usize(..2)),
+        3 => (vec![rng.usize(8..70), rng.usize(2..9), rng.usize(8..300)], rng.usize(..3)),
         _ => {
             let dims = dims(rng, 1..=4, 9000);
             (dims.clone(), rng.usize(..dims.len()))
@@ -62,6 +63,11 @@ fn extremes_sorting_and_selection_agree_with_a_stable_sort() {
         let orders = Vec::from_iter(elements.chunks(len.max(1)).map(|line| sorted(line, descending)));
         let by_lines = |found: &Array| floats(&axes_last(found, &[axis]));
         assert!(by_lines(&argsort(&x, axis, descending).unwrap()) == orders.concat(), "argsort of {x:?}");
+        if let Some(sorted) = sort_bytes(&x, axis, descending).unwrap() {
+            let lines = elements.chunks(len).zip(&orders);
+            let expected = lines.flat_map(|(line, order)| order.iter().map(|&at| line[at as usize]));
+            assert!(read(&axes_last(&sorted, &[axis])).into_iter().eq(expected), "the sorted {x:?}");
+        }
         if len > 0 {
             let first = |(line, order): (&[Scalar], &Vec<f64>)| {
                 line.iter().position(|&value| is_nan(value)).map_or(order[0], |at| at as f64)

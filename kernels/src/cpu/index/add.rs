@@ -1,5 +1,6 @@
 //! The loops of a scatter, for one thread.
 
+use std::ops::Range;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use super::pairing::{Id, Pairing, TILE, Tile, with_id};
@@ -10,22 +11,12 @@ use crate::cpu::simd::vectorize;
 use crate::pool::Scratch;
 use crate::{DType, Result};
 
-/// The indices whose bits under `mask` are `bits`. Unless that is all of them, each row of a tile must have one index.
-#[derive(Clone, Copy)]
-pub(super) struct Share {
-    pub(super) mask: usize,
-    pub(super) bits: usize,
-}
-
-impl Share {
-    pub(super) const ALL: Self = Self { mask: 0, bits: 0 };
-}
-
-/// Adds a share of a part. Its indices are valid, and no other thread has its elements of the table.
-pub(super) fn add_all(part: &Pairing, share: Share) -> Result<()> {
+/// Adds the values whose indices lie in `share`; unless that is all, each row of a tile must have one index. The indices
+/// are valid, and no other thread has the elements of the table that they lead to.
+pub(super) fn add_all(part: &Pairing, share: &Range<usize>) -> Result<()> {
     let whole = part.matrix(0);
     let held = whole.table.dtype;
-    let add: unsafe fn(Tile, usize, Share) = with_id!(whole.ids.dtype, I => match held {
+    let add: unsafe fn(Tile, usize, &Range<usize>) = with_id!(whole.ids.dtype, I => match held {
         DType::F64 => add::<f64, I>,
         DType::I64 => add::<i64, I>,
         DType::I32 => add::<i32, I>,
@@ -71,10 +62,11 @@ macro_rules! terms {
 terms!(f32: std::ops::Add::add, f64: std::ops::Add::add, i64: i64::wrapping_add, i32: i32::wrapping_add, u8: u8::wrapping_add);
 
 /// Adds a tile whose indices are valid, and lead `step` elements each along the table.
-unsafe fn add<T: Term, I: Id>(tile: Tile, step: usize, share: Share) {
+unsafe fn add<T: Term, I: Id>(tile: Tile, step: usize, share: &Range<usize>) {
     let Tile { table, ids, dense, size: [rows, columns] } = tile;
     if ids.column == 0 {
         // The rows of this share are listed first, which takes no branch, and lets their targets be fetched early.
+        let (start, len) = (share.start, share.len());
         let mut room = [std::mem::MaybeUninit::<(*mut T, *const T)>::uninit(); 256];
         for first in (0..rows).step_by(room.len()) {
             let mut count = 0;
@@ -87,7 +79,7 @@ unsafe fn add<T: Term, I: Id>(tile: Tile, step: usize, share: Share) {
                         dense.row_start::<T>(first + row).cast_const(),
                     );
                     room[count].write(pair);
-                    count += usize::from(at & share.mask == share.bits);
+                    count += usize::from(at.wrapping_sub(start) < len);
                 });
                 add_rows::<T>(
                     from_raw_parts(room.as_ptr().cast(), count),

@@ -5,7 +5,7 @@ use std::slice::from_raw_parts_mut;
 
 use half::{bf16, f16};
 
-use super::add::{Share, add_all};
+use super::add::add_all;
 use super::pairing::{Id, Pairing, with_id};
 use crate::cpu::copy::copy;
 use crate::cpu::grid::Grid;
@@ -36,7 +36,7 @@ pub(super) fn add_widened(dest: &Array, part: &Pairing) -> Result<()> {
     for (&axis, &stride) in axes.iter().zip(sums.layout().strides()) {
         *wide.strides[0].get_mut(axis).unwrap_or(&mut wide.step) = stride;
     }
-    add_all(&wide, Share::ALL)?;
+    add_all(&wide, &(0..part.len))?;
     copy(&mut reached, &sums)
 }
 

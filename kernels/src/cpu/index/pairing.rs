@@ -87,14 +87,6 @@ impl Pairing {
         part
     }
 
-    /// The same with the last two axes swapped, so that a single row becomes a column.
-    pub(super) fn as_column(&self) -> Self {
-        let (mut column, last) = (*self, self.dims.len() - 1);
-        column.dims.swap(last - 1, last);
-        column.strides.iter_mut().for_each(|of| of.swap(last - 1, last));
-        column
-    }
-
     /// The whole of one of the matrices that the last two axes make.
     #[inline]
     pub(super) fn matrix(&self, index: usize) -> Tile {

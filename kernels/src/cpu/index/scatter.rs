@@ -1,7 +1,7 @@
 //! Adding at positions that an array gives. However the work is shared, each element of the table belongs to one
 //! thread, which adds its values in row-major order.
 
-use super::add::{Share, add_all};
+use super::add::add_all;
 use super::half_precision::{add_by_targets, add_widened};
 use super::pairing::{Pairing, TILE, require_indices};
 use crate::cpu::parallel::{split, threads_for};
@@ -25,17 +25,13 @@ pub(crate) fn scatter_add(dest: &mut Array, ids: &Array, values: &Array, lookup:
         return add_by_targets(&pairing);
     }
     if !is_half && has_runs && kept == Some(last) && lookup.len >= 64 {
-        return share_indices(&pairing, threads_for(work).min(1 + whole.size[1]));
+        // Or each reads all the indices, and adds the runs for its own stretch of the table.
+        let count = threads_for(work).min(1 + whole.size[1]);
+        let start = |share: usize| (share * lookup.len.div_ceil(count)).min(lookup.len);
+        return split(count, work, |shares| add_all(&pairing, &(start(shares.start)..start(shares.end))));
     }
     let Some(axis) = kept else {
-        return match is_half {
-            true => add_widened(dest, &pairing),
-            // To pass over the indices of others pays only if the table is far from the processor.
-            false if whole.size[0] == 1 && lookup.len >= 1 << 18 => {
-                share_indices(&pairing.as_column(), threads_for(work).min(4))
-            }
-            false => add_all(&pairing, Share::ALL),
-        };
+        return if is_half { add_widened(dest, &pairing) } else { add_all(&pairing, &(0..lookup.len)) };
     };
     // Parts hold whole cache lines, and in half precision they are widened a few tiles at a time.
     let (len, dest) = (pairing.dims[axis], &*dest);
@@ -44,19 +40,10 @@ pub(crate) fn scatter_add(dest: &mut Array, ids: &Array, values: &Array, lookup:
     split(len.div_ceil(unit), work, |units| {
         let range = units.start * unit..len.min(units.end * unit);
         if !is_half {
-            return add_all(&pairing.part(axis, range), Share::ALL);
+            return add_all(&pairing.part(axis, range), &(0..lookup.len));
         }
         let slab = (4 * TILE / (dest.layout().count() / len)).next_multiple_of(unit).max(unit);
         let mut slabs = range.clone().step_by(slab).map(|start| start..range.end.min(start + slab));
         slabs.try_for_each(|slab| add_widened(dest, &pairing.part(axis, slab)))
-    })
-}
-
-/// Each thread reads all the indices, and adds the rows of some. They take turns along the table, a few cache lines at
-/// a time, since the commonest indices are often neighbours.
-fn share_indices(pairing: &Pairing, threads: usize) -> Result<()> {
-    let (count, turn) = (1 << threads.ilog2(), (256 / pairing.step.max(1)).next_power_of_two());
-    split(count, usize::MAX, |mut shares| {
-        shares.try_for_each(|index| add_all(pairing, Share { mask: (count - 1) * turn, bits: index * turn }))
     })
 }

@@ -18,6 +18,9 @@ const SIDE: usize = 64;
 
 pub(crate) fn flip(out: &mut Array, x: &Array, axis: usize) -> Result<()> {
     let (lines, size) = (Lines::new(out, &[x], axis), x.dtype().size());
+    if lines.are_scattered() && axis + 1 < out.dims().len() {
+        return by_layers(out, x, axis);
+    }
     let ([to, from, _], len, height, tile) = (lines.grids, lines.lens[0], lines.height, TILE / size);
     let along = to.column == 1;
     // The input is first brought into the output's order, unless either side of the matrix is very short.
@@ -45,6 +48,25 @@ pub(crate) fn flip(out: &mut Array, x: &Array, axis: usize) -> Result<()> {
                 });
                 mirror(to.at(0, start), from, [rows, columns]);
             }
+        }
+        Ok(())
+    })
+}
+
+/// Copies what lies at each position of the axis as a whole, for layers that have to be transposed.
+fn by_layers(out: &Array, x: &Array, axis: usize) -> Result<()> {
+    let [to, from] = [out, x].map(|array| array.view(array.layout().select(axis, 0)));
+    let [to_step, from_step] = [out, x].map(|array| array.layout().strides()[axis]);
+    let (lines, layers) = (Lines::new(&to, &[&from], to.dims().len() - 1), out.dims()[axis]);
+    let (len, rows) = (lines.lens[0], SIDE.min(lines.height));
+    let pieces = len.div_ceil(4 * SIDE);
+    split(lines.batches(rows) * layers * pieces, out.layout().count().saturating_mul(2), |units| {
+        for unit in units {
+            let ([to, from, _], rows) = lines.batch(rows, unit / pieces / layers);
+            let (layer, start) = (unit / pieces % layers, unit % pieces * 4 * SIDE);
+            let (to, from) = (to.skip(layer * to_step), from.skip((layers - 1 - layer) * from_step));
+            // SAFETY: the tile lies inside both arrays, and no other unit writes it.
+            unsafe { transfer(to.at(0, start), from.at(0, start), [rows, (len - start).min(4 * SIDE)]) };
         }
         Ok(())
     })

@@ -145,6 +145,6 @@ impl Order {
 }
 
 #[inline(always)]
-fn unsigned<K: Key>(key: K) -> u64 {
+pub(super) fn unsigned<K: Key>(key: K) -> u64 {
     (key.into() ^ i64::MIN).cast_unsigned()
 }

@@ -1,6 +1,7 @@
 //! Kernels that depend on the order along an axis. They handle elements as bits, and so have a loop for each width and
 //! not for each type.
 
+mod bytes;
 mod extreme;
 mod flip;
 mod insertion;
@@ -9,6 +10,7 @@ mod radix;
 mod sort;
 mod top;
 
+pub(crate) use bytes::sort_bytes;
 pub(crate) use extreme::arg_reduce;
 pub(crate) use flip::flip;
 pub(crate) use sort::argsort;

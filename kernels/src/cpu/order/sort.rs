@@ -8,7 +8,7 @@ use std::slice::from_raw_parts_mut;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::insertion;
-use super::keys::Order;
+use super::keys::{Order, unsigned};
 use super::radix::{self, FEW, for_ties};
 use crate::cpu::ahead::reading_ahead;
 use crate::cpu::grid::Grid;
@@ -30,6 +30,8 @@ pub(in crate::cpu) type Keys<'a> = &'a (dyn Fn(usize, &mut [u64]) + Sync);
 #[derive(Clone, Copy)]
 pub(in crate::cpu) enum Spread {
     Unknown,
+    /// They are the keys of single bytes.
+    Bytes,
     /// They are uniform samples of this many bits.
     Evenly(u32),
 }
@@ -39,12 +41,13 @@ pub(crate) fn argsort(out: &mut Array, x: &Array, axis: usize, descending: bool)
     if let Some(done) = insertion::first_positions(out, x, axis, order) {
         return done;
     }
+    let spread = if order.size == 1 { Spread::Bytes } else { Spread::Unknown };
     let slices = Slices { types: [DType::I64, x.dtype(), x.dtype()], cost: COST, abreast: 1 };
     slices.run(out, &[x], axis, &|[to, from, _], count| {
         // SAFETY: the rows are slices of this length, and the output's are this call's alone.
         (0..count).try_for_each(|row| unsafe {
             let keys = |start: usize, keys: &mut [u64]| order.write_keys(from.at(row, start).start, keys);
-            sort_positions(from_raw_parts_mut(to.row_start(row), len), &keys, Spread::Unknown)
+            sort_positions(from_raw_parts_mut(to.row_start(row), len), &keys, spread)
         })
     })
 }
@@ -54,6 +57,7 @@ pub(in crate::cpu) fn sort_positions(out: &mut [u64], keys: Keys<'_>, spread: Sp
     // The top bits of other keys, such as a float's, may tell few of them apart.
     let (bounds, margin) = match spread {
         Spread::Unknown => (None, 12),
+        Spread::Bytes => (Some(unsigned(i8::MIN)..=unsigned(i8::MAX)), 8),
         Spread::Evenly(bits) => (Some(0..=(1 << bits) - 1), 3),
     };
     if out.len() > LONG {

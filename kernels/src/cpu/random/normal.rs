@@ -4,10 +4,12 @@
 //! logarithm and the cosine here take its steps one for one, but without branches, so that they run in vectors and
 //! give the same bits. Their method and coefficients are those of Sun's fdlibm.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{LN_2, TAU};
+use std::mem::MaybeUninit;
+use std::slice::from_raw_parts;
 
 use super::{BLOCK, fraction, small};
-use crate::cpu::simd::vectorize;
+use crate::cpu::simd::{Floats, each_group, vectorize};
 
 #[inline(always)]
 fn above_zero(radius: u64) -> f64 {
@@ -40,33 +42,39 @@ pub(super) fn transform_rounded(samples: &mut [f32], radii: &[u64], angles: &[u6
         -15.081491095679151,
         3.665897914341518,
     ];
-    /// The cosine's bounds allow for both polynomials, and for the rounding of the angle.
-    const SLACK: [f64; 2] = [1.0 / (1u64 << 36) as f64, 1.0 / (1u64 << 48) as f64];
-    let (mut squares, mut cosines, rounded) = ([0.0; BLOCK], [0.0; BLOCK], &mut *samples);
-    let (squares, cosines) = (&mut squares, &mut cosines);
-    // SAFETY: the loops are safe code.
+    /// A sample's bounds allow for both polynomials, and for the rounding of the angle.
+    const SLACK: [f64; 2] = [1.0 / (1u64 << 36) as f64, 1.0 / (1u64 << 45) as f64];
+    let mut room = MaybeUninit::<[[f64; BLOCK]; 3]>::uninit();
+    let [powers, excesses, turns] =
+        [0, 1, 2].map(|at| room.as_mut_ptr().cast::<f64>().wrapping_add(at * BLOCK));
+    let (len, rounded) = (samples.len().min(BLOCK), &mut *samples);
+    let (radii, angles) = (&radii[..len], &angles[..len]);
+    // SAFETY: each of the three buffers holds `len`, and is written before it is read.
     let any_unsure = unsafe {
-        vectorize!(f32, |_zero| {
-            for (square, &radius) in squares.iter_mut().zip(radii) {
-                let (k, f) = reduce(above_zero(radius));
-                let s = f / (2.0 + f);
-                let z = s * s;
-                let rest = (LOG[2] + z * LOG[3]) + z * z * LOG[4];
-                *square = k * (-2.0 * std::f64::consts::LN_2) + s * ((LOG[0] + z * LOG[1]) + z * z * rest);
+        vectorize!(f64, |zero| {
+            for at in 0..len {
+                (*powers.add(at), *excesses.add(at)) = reduce(above_zero(radii[at]));
+                // The cosine of a turn is the sine of this one, which is at most a quarter.
+                *turns.add(at) = (f64::from_bits(1f64.to_bits() | angles[at] >> 12) - 1.5).abs() - 0.25;
             }
-            for (cosine, &angle) in cosines.iter_mut().zip(angles) {
-                let t = (f64::from_bits(1f64.to_bits() | angle >> 12) - 1.5).abs() - 0.25;
-                let z = t * t;
-                let (w, pair) = (z * z, |at: usize| SIN[at] + z * SIN[at + 1]);
-                *cosine = t * ((pair(0) + w * pair(2)) + w * w * (pair(4) + w * SIN[6]));
-            }
+            each_group!(zero, zero.chains(), len, |at, n| {
+                let f = zero.load(excesses.add(at), n);
+                let s = (f / (f + zero.splat(2.0))).abreast();
+                let whole = zero.load(powers.add(at), n) * zero.splat(-2.0 * LN_2);
+                polynomial(s * s, LOG).mul_add(s, whole).store(powers.add(at), n);
+            });
+            each_group!(zero, zero.chains(), len, |at, n| {
+                let t = zero.load(turns.add(at), n);
+                let cosine = polynomial(t * t, SIN) * t;
+                (cosine * zero.load(powers.add(at), n).sqrt()).store(turns.add(at), n);
+            });
             let mut unsure = 0;
-            for ((sample, square), &cosine) in rounded.iter_mut().zip(&*squares).zip(&*cosines) {
-                let (radius, slack) = (square.sqrt(), cosine.abs() * SLACK[0] + SLACK[1]);
-                let (low, high) = ((radius * (cosine - slack)) as f32, (radius * (cosine + slack)) as f32);
+            for (sample, &near) in rounded.iter_mut().zip(from_raw_parts(turns, len)) {
+                let slack = near.abs() * SLACK[0] + SLACK[1];
+                let (low, high) = (((near - slack) as f32).to_bits(), ((near + slack) as f32).to_bits());
                 // All ones, which is NaN, marks a sample that is not sure.
-                let mark = u32::from(low.to_bits() != high.to_bits()).wrapping_neg();
-                (*sample, unsure) = (f32::from_bits(low.to_bits() | mark), unsure | mark);
+                let mark = u32::from(low != high).wrapping_neg();
+                (*sample, unsure) = (f32::from_bits(low | mark), unsure | mark);
             }
             unsure != 0
         })
@@ -78,6 +86,15 @@ pub(super) fn transform_rounded(samples: &mut [f32], radii: &[u64], angles: &[u6
             }
         }
     }
+}
+
+#[inline(always)]
+fn polynomial<V: Floats<f64>, const N: usize>(x: V, coefficients: [f64; N]) -> V {
+    let mut sum = x.splat(coefficients[N - 1]);
+    for at in (0..N - 1).rev() {
+        sum = sum.mul_add(x, x.splat(coefficients[at])).abreast();
+    }
+    sum
 }
 
 /// One sample for each pair of a radius's and an angle's bits.

@@ -8,6 +8,7 @@ mod squares;
 
 use std::slice::from_raw_parts_mut;
 
+use super::copy::copy;
 use super::grid::{Grid, transfer};
 use super::lines::Lines;
 use super::number::{Number, widened};
@@ -32,7 +33,12 @@ pub(crate) fn cumprod(out: &mut Array, x: &Array, axis: usize) -> Result<()> {
 }
 
 fn run<const PRODUCT: bool>(out: &mut Array, x: &Array, axis: usize, reverse: bool) -> Result<()> {
-    let lines = Lines::new(out, &[x], axis);
+    let mut lines = Lines::new(out, &[x], axis);
+    if lines.are_scattered() {
+        // A copy finds the best way through both layouts. The loops read each element before they write it.
+        copy(out, x)?;
+        lines = Lines::new(out, &[out], axis);
+    }
     match widened(x.dtype()) {
         #[cfg(target_arch = "x86_64")]
         DType::F32 => {
@@ -154,7 +160,7 @@ impl<A: Number> Scan<A> {
     ///
     /// # Safety
     ///
-    /// As for [`transfer`].
+    /// As for [`transfer`], except that the two may be the same.
     unsafe fn rows(&self, to: Grid, from: Grid, len: usize, carried: &mut [A]) -> Result<()> {
         let rows = carried.len();
         let across = to.row == 1 && to.column > 1 && rows >= 8;

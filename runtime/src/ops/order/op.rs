@@ -13,7 +13,10 @@ impl Raw {
     }
 
     pub fn sort(&self, axis: usize, descending: bool) -> Result<Raw> {
-        self.take_along(axis, &self.argsort(axis, descending)?)
+        match kernels::sort_bytes(&self.array, axis, descending)? {
+            Some(sorted) => Ok(sorted.into()),
+            None => self.take_along(axis, &self.argsort(axis, descending)?),
+        }
     }
 
     /// The `k` largest elements along `axis`, largest first, and their positions.
