@@ -182,6 +182,7 @@ backend! {
         fn multiply_scattered() -> Option<MultiplyScattered> = None;
 
         fn flip() -> Option<AlongOne> = None;
+        fn roll() -> Option<Roll> = None;
         fn sort_bytes() -> Option<SortBytes> = None;
         fn top_positions() -> Option<AlongOne> = None;
         fn cumprod() -> Option<AlongOne> = None;
@@ -200,6 +201,9 @@ pub(crate) type AlongOne = fn(out: &mut Array, x: &Array, axis: usize) -> Result
 
 /// As [`AlongOne`], with two operands.
 pub(crate) type AlongTwo = fn(out: &mut Array, a: &Array, b: &Array, axis: usize) -> Result<()>;
+
+/// The kernel of [`crate::roll`], for a contiguous operand.
+pub(crate) type Roll = fn(out: &mut Array, x: &Array, axis: usize, shift: usize) -> Result<()>;
 
 /// The kernel of [`crate::sort_bytes`].
 pub(crate) type SortBytes = fn(out: &mut Array, x: &Array, axis: usize, descending: bool) -> Result<()>;

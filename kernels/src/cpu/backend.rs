@@ -26,6 +26,10 @@ impl Backend for Cpu {
         Some(super::order::flip)
     }
 
+    fn roll(self) -> Option<backend::Roll> {
+        Some(super::order::roll)
+    }
+
     fn sort_bytes(self) -> Option<backend::SortBytes> {
         Some(super::order::sort_bytes)
     }

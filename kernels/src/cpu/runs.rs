@@ -35,6 +35,7 @@ pub(super) unsafe fn copy_runs(
     // SAFETY: the caller vouches for the runs.
     unsafe {
         match bytes {
+            1 => in_two::<1>(count, bytes, ends),
             2..4 => in_two::<2>(count, bytes, ends),
             4..=8 => in_two::<4>(count, bytes, ends),
             9..=16 => in_two::<8>(count, bytes, ends),

@@ -22,7 +22,7 @@ pub use index::{Source, gather, nonzero, require_indices, scatter_add};
 pub use linalg::{
     Factors, cholesky, factorize, gradient_product, matmul, plain_product, product_with_axes, solve,
 };
-pub use order::{cumprod, cumprod_gradient, flip, sort_bytes, top_positions};
+pub use order::{cumprod, cumprod_gradient, flip, roll, sort_bytes, top_positions};
 pub use pattern::{Pattern, pattern};
 pub use random::{Distribution, Draw, choose, draw, random};
 pub use rows::{

@@ -12,6 +12,17 @@ pub fn flip(x: &Array, axis: usize) -> Result<Option<Array>> {
     Array::allocate(x.dims(), x.dtype(), x.place())?.filled_by(|out| kernel(out, x, axis)).map(Some)
 }
 
+/// A copy with each element `shift` places further along `axis`, around its end, if that axis and those after it make
+/// short stretches of adjacent elements. To join two slices would then pass over all the memory twice.
+pub fn roll(x: &Array, axis: usize, shift: usize) -> Result<Option<Array>> {
+    check_axis("roll", x, axis)?;
+    ensure!(shift <= x.dims()[axis], "roll: an axis of size {} has no place {shift}", x.dims()[axis]);
+    let stretch = x.dims()[axis..].iter().fold(x.dtype().size(), |bytes, &len| bytes.saturating_mul(len));
+    let suits = x.layout().is_contiguous() && stretch <= 16 << 10;
+    let Some(kernel) = x.place().roll().filter(|_| suits) else { return Ok(None) };
+    Array::allocate(x.dims(), x.dtype(), x.place())?.filled_by(|out| kernel(out, x, axis, shift)).map(Some)
+}
+
 /// A copy with `axis` sorted, if the elements are single bytes, and the axis long enough that counting them pays.
 pub fn sort_bytes(x: &Array, axis: usize, descending: bool) -> Result<Option<Array>> {
     check_axis("sort", x, axis)?;

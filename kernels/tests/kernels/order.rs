@@ -112,3 +112,20 @@ fn reversal() {
         assert!(read(&axes_last(&flip(&x, axis).unwrap().unwrap(), &[axis])) == expected, "{x:?}");
     });
 }
+
+#[test]
+fn rotation_of_short_stretches() {
+    for_cases(100, |rng| {
+        let (mut dims, dtype) = (dims(rng, 1..=2, 1000), pick(rng, &DType::ALL));
+        dims.insert(0, size(rng, 150));
+        let x = array_in(Layout::contiguous(&dims).unwrap(), dtype, || value(rng, dtype));
+        let axis = rng.usize(1..dims.len());
+        let (mut expected, shift) = (read(&axes_last(&x, &[axis])), rng.usize(..=dims[axis]));
+        expected.chunks_mut(dims[axis].max(1)).for_each(|line| line.rotate_right(shift));
+        let found = roll(&x, axis, shift).unwrap().unwrap();
+        assert!(read(&axes_last(&found, &[axis])) == expected, "{x:?} by {shift}");
+    });
+    let x = Array::iota(6, Place::Cpu).unwrap();
+    assert!(roll(&x.view(x.layout().slice(0, 0, 3, 2)), 0, 1).unwrap().is_none());
+    assert!(roll(&x, 0, 7).is_err());
+}

@@ -7,12 +7,14 @@ mod flip;
 mod insertion;
 mod keys;
 mod radix;
+mod roll;
 mod sort;
 mod top;
 
 pub(crate) use bytes::sort_bytes;
 pub(crate) use extreme::arg_reduce;
 pub(crate) use flip::flip;
+pub(crate) use roll::roll;
 pub(crate) use sort::argsort;
 pub(super) use sort::{Spread, least_first, sort_positions};
 pub(crate) use top::top_positions;

@@ -29,8 +29,8 @@ pub fn random_bits(key: u64, counter: u64) -> u64 {
 /// Writes the first `HALVES` halves of the 128 bits of each counter from `counter` on. The slices are equally long.
 pub(super) fn fill<const HALVES: usize>(key: u64, counter: u64, mut halves: [&mut [u64]; HALVES]) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: the processor has AVX2.
     let done = if crate::Isa::current() >= crate::Isa::Avx2 {
+        // SAFETY: the processor has AVX2.
         unsafe { avx2(key, counter, &mut halves) }
     } else {
         0

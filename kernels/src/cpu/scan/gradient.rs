@@ -41,8 +41,8 @@ unsafe fn abreast<T: Number, const N: usize>([to, x, upstream]: Batch, halves: &
     // A gradient of 0 stays 0, whatever its factor.
     let times = |term: f64, factor: f64| if term == 0.0 { 0.0 } else { term * factor };
     let (mut carried, mut product, len) = ([0.0; N], [1.0; N], halves.len());
-    // SAFETY: each row is a slice as long as `halves`.
     let read = |grid: Grid, at: usize| -> [f64; N] {
+        // SAFETY: each row is a slice as long as `halves`.
         from_fn(|row| unsafe { *grid.row_start::<T>(row).add(at) }.to_f64())
     };
     let write = |at: usize, after: [f64; N], before: [f64; N]| {

@@ -53,7 +53,10 @@ impl Raw {
             return Ok(self.unchanged());
         }
         let part = |start, len| self.array.view(self.array.layout().slice(axis, start, len, 1));
-        let rolled = kernels::concat([part(len - wrapped, wrapped), part(0, len - wrapped)].iter(), axis)?;
+        let rolled = match kernels::roll(&self.array, axis, wrapped)? {
+            Some(rolled) => rolled,
+            None => kernels::concat([part(len - wrapped, wrapped), part(0, len - wrapped)].iter(), axis)?,
+        };
         Ok(record(Roll { axis, shift: wrapped as isize }, &[self], rolled))
     }
 }

@@ -78,7 +78,9 @@ impl Stream {
         let peak = logits.wide().reduce(Reduce::Max, row)?;
         Expr::leaf(&peak).require_finite()?;
         // The first running total to pass a uniform point: one sample a row, and never a class of weight zero.
-        let weights = (logits.wide() - Expr::repeated(&peak, logits.dims(), row)).unary(Unary::Exp).eval()?;
+        let weights = (logits.wide() - Expr::repeated(&peak, logits.dims(), row)).unary(Unary::Exp);
+        // Only the CPU has a kernel that widens them as it reads.
+        let weights = if logits.place() == Place::Cpu { weights } else { weights.cast(DType::F64) }.eval()?;
         let unit = self.sample(Distribution::Uniform, peak.dims(), DType::F64, logits.place())?;
         if let Some(chosen) = kernels::choose(&weights.array, &unit.array, axis)? {
             return Ok(chosen.into());
