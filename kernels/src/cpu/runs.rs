@@ -1,5 +1,7 @@
 //! Copies many runs of one length, each from a place of its own.
 
+use super::grid::{Grid, transfer};
+
 /// Copies `bytes` for each `(to, from)` that `ends` gives for `0..count`, and stops with `false` if it gives none. A short
 /// run goes as two fixed pieces that may overlap, since to call `memcpy` would cost more than it does.
 ///
@@ -23,7 +25,7 @@ pub(super) unsafe fn copy_runs(
             // SAFETY: the run is at least `N` bytes long.
             unsafe {
                 match N {
-                    0 => to.copy_from_nonoverlapping(from, bytes),
+                    0 => copy_long(to, from, bytes),
                     _ => [0, bytes - N]
                         .into_iter()
                         .for_each(|at| to.add(at).copy_from_nonoverlapping(from.add(at), N)),
@@ -43,6 +45,21 @@ pub(super) unsafe fn copy_runs(
             33..=64 => in_two::<32>(count, bytes, ends),
             65..=128 => in_two::<64>(count, bytes, ends),
             _ => in_two::<0>(count, bytes, ends),
+        }
+    }
+}
+
+/// As `copy_nonoverlapping`. From two kilobytes on, `memcpy` uses an instruction that some processors run ten times
+/// slower when the target lies just past the source in its page.
+#[inline(always)]
+pub(super) unsafe fn copy_long(to: *mut u8, from: *const u8, bytes: usize) {
+    // SAFETY: the conditions are the same.
+    unsafe {
+        match (bytes, to.addr().wrapping_sub(from.addr()) % 4096) {
+            (2048.., 1..64) => {
+                transfer(Grid::dense(to, bytes), Grid::dense(from.cast_mut(), bytes), [1, bytes])
+            }
+            _ => to.copy_from_nonoverlapping(from, bytes),
         }
     }
 }

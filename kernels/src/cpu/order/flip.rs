@@ -84,8 +84,14 @@ unsafe fn mirror<T: Copy>(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
                 reverse(from_raw_parts_mut(to, columns), from_raw_parts(from, columns));
             });
         } else if (to.row, from.row) == (1, 1) {
-            copy_runs(columns, rows * size_of::<T>(), |at| {
-                let (to, from): (*mut T, *mut T) = column(at);
+            let bytes = rows * size_of::<T>();
+            let done = if (to.column, from.column) == (rows, rows) {
+                reverse_pixels(to.start, from.start, bytes, columns)
+            } else {
+                0
+            };
+            copy_runs(columns - done, bytes, |at| {
+                let (to, from): (*mut T, *mut T) = column(done + at);
                 Some((to.cast(), from.cast_const().cast()))
             });
         } else if rows >= columns {
@@ -123,4 +129,37 @@ fn reverse<T: Copy>(to: &mut [T], from: &[T]) {
         2 if to.len() >= 16 => in_runs::<T, 16>(to, from),
         _ => in_runs::<T, 8>(to, from),
     }
+}
+
+/// Starts to reverse the order of `count` adjacent runs of a few `bytes`, such as an image's pixels, and says how many it
+/// has written. One shuffle moves as many as fit in 16 bytes.
+unsafe fn reverse_pixels(to: *mut u8, from: *const u8, bytes: usize, count: usize) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if bytes <= 16 && crate::Isa::current() >= crate::Isa::Avx2 {
+        use std::arch::x86_64::{_mm_loadu_si128, _mm_shuffle_epi8, _mm_storeu_si128};
+        let (mut order, mut source) = ([0u8; 16], 16 - bytes as u8);
+        for run in order.chunks_exact_mut(bytes) {
+            run.iter_mut().zip(source..).for_each(|(lane, at)| *lane = at);
+            source = source.wrapping_sub(bytes as u8);
+        }
+        let (each, total) = (16 / bytes, count * bytes);
+        let steps = total.saturating_sub(15).div_ceil(each * bytes);
+        // SAFETY: the processor has AVX2, and each step starts at least 16 bytes from the end. What it writes past its
+        // whole runs is written again later.
+        unsafe {
+            crate::cpu::simd::x86::with_avx2(
+                #[inline(always)]
+                move || {
+                    let order = _mm_loadu_si128(order.as_ptr().cast());
+                    for at in (0..steps).map(|step| step * each * bytes) {
+                        let runs = _mm_loadu_si128(from.add(total - 16 - at).cast());
+                        _mm_storeu_si128(to.add(at).cast(), _mm_shuffle_epi8(runs, order));
+                    }
+                },
+            );
+        }
+        return steps * each;
+    }
+    let _ = (to, from, bytes, count);
+    0
 }

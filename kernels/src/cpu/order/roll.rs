@@ -2,7 +2,7 @@
 
 use crate::cpu::grid::Grid;
 use crate::cpu::parallel::split;
-use crate::cpu::runs::copy_runs;
+use crate::cpu::runs::{copy_long, copy_runs};
 use crate::plan::Matrix;
 use crate::{Array, Result};
 
@@ -26,7 +26,7 @@ pub(crate) fn roll(out: &mut Array, x: &Array, axis: usize, shift: usize) -> Res
             let ([to, from], rows) = (grids.map(|grid| grid.row_start::<u8>(first)), rows.min(count - first));
             // SAFETY: the tile lies inside both arrays, and no other covers it.
             unsafe {
-                to.add(moved[0]).copy_from_nonoverlapping(from.add(moved[1]), rows * len - end);
+                copy_long(to.add(moved[0]), from.add(moved[1]), rows * len - end);
                 copy_runs(rows, end, |row| {
                     Some((to.add(row * len + mended[0]), from.add(row * len + mended[1]).cast_const()))
                 });

@@ -164,11 +164,11 @@ impl<A: Number> Scan<A> {
     unsafe fn rows(&self, to: Grid, from: Grid, len: usize, carried: &mut [A]) -> Result<()> {
         let rows = carried.len();
         let across = to.row == 1 && to.column > 1 && rows >= 8;
-        let columns = (TILE / rows).min(len).max(1);
+        let columns = TILE.div_ceil(rows).next_multiple_of(4).min(len).max(1);
         let suits = |grid: Grid| {
             grid.dtype == self.held && if across { grid.row == 1 } else { grid.column <= 8 || rows < 8 }
         };
-        let (row, column) = if across { (1, rows) } else { (columns, 1) };
+        let (row, column) = if to.row == 1 && to.column > 1 { (1, rows) } else { (columns, 1) };
         let stage = |grid: Grid| (!suits(grid)).then(|| self.stage(rows * columns)).transpose();
         let stages = [stage(to)?, stage(from)?];
         let [written, read] =
