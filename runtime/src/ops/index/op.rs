@@ -89,10 +89,17 @@ impl Op for Take {
 
     fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
         let ids = saved.input(1);
-        // The CPU's scatter sums what repeats in a wide type, and so writes each element once.
-        let total = if ids.place() == Place::Cpu { sink.total_for_one(0) } else { sink.total(0) }?;
-        let values = upstream.cast(total.dtype())?;
-        kernels::trusting_indices(ids.place(), || total.add_at(self.axis, &ids, &values, &self.out))
+        let add = |total: &mut Raw| {
+            let values = upstream.cast(total.dtype())?;
+            kernels::trusting_indices(ids.place(), || total.add_at(self.axis, &ids, &values, &self.out))
+        };
+        // The CPU's scatter sums what repeats in a wide type, so the first share needs no wide total.
+        if sink.is_first(0) && ids.place() == Place::Cpu {
+            let mut share = saved.outline(0).full(0.0)?;
+            add(&mut share)?;
+            return sink.add(0, share);
+        }
+        add(sink.total(0)?)
     }
 
     fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
