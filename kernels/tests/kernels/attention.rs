@@ -117,7 +117,7 @@ fn attention_over_many_blocks_and_runs() {
 fn keys_that_no_query_sees_may_hold_anything() {
     for_cases(12, |rng| {
         let (t, s, d, dtype) = (pick(rng, &[1, 3, 8, 9, 70]), rng.usize(20..220), 19, pick(rng, &FLOATS));
-        let is_seen = |key: usize| key % 5 != 0 && key < s - 7;
+        let is_seen = |key: usize| !key.is_multiple_of(5) && key < s - 7;
         let mask = Array::from_vec(&[s], (0..s).map(is_seen).collect()).unwrap();
         let mask = mask.view(Layout::new(&[1, t, s], &[0, 0, 1], 0));
         let [k, v] = [(); 2].map(|()| {

@@ -114,6 +114,17 @@ fn products_with_long_sums() {
 }
 
 #[test]
+fn products_of_two_vectors() {
+    for_cases(2, |rng| {
+        for k in [1, 7, 33, 100, 8193, 20_011, 140_003] {
+            let dtype = pick(rng, &DType::ALL[..7]);
+            let (a, b) = (in_slices(rng, 1, [1, k], true, dtype), in_slices(rng, 1, [k, 1], false, dtype));
+            assert_close(&matmul(&a, &b).unwrap(), &product(&a, &b), (k as f64).sqrt() * 8.0);
+        }
+    });
+}
+
+#[test]
 fn batches_of_small_products() {
     for_cases(80, |rng| {
         let [m, k, n] = [(); 3].map(|()| pick(rng, &[1, 2, 3, 3, 4, 7, 8, 9, 17]));

@@ -71,6 +71,7 @@ fn of_matrices(x: &Array) -> Vec<Array> {
         matmul(&few, x),
         matmul(&few, &axes_last(x, &[0])),
         matmul(&small, &small),
+        matmul(&view(&[1, 280_000], &[0, 1]), &view(&[280_000, 1], &[1, 0])),
         matmul(&view(&[40, 5000], &[1, 40]), &view(&[5000, 50], &[50, 1])),
         solve(&definite, &view(&[n, 70], &[70, 1])),
         cholesky(&definite),

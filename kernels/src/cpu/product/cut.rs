@@ -41,9 +41,10 @@ impl Cut {
         let depth = part(k, k.div_ceil(DEPTH), 1);
         let widest = (BLOCK_BYTES / size_of::<T>() / depth).next_multiple_of(panel);
         let across = n.div_ceil(if is_narrow { widest.min(HELD_COLUMNS) } else { widest });
-        // Threads that write parts of the same rows slow each other, and each has to read the left operand. But each
+        // Threads that write parts of the same rows slow each other, and each has to read or transpose the left operand. But each
         // part of the rows has to pack the right operand for itself, so few rows are not shared out.
-        let by_rows = !is_narrow && m >= threads * UNIT_ROWS.start();
+        let least = if operands.a.column > 1 { UNIT_ROWS.start() / 2 } else { *UNIT_ROWS.start() };
+        let by_rows = !is_narrow && m >= threads * least;
         let across =
             if by_rows || (n < m && across == 1) { across } else { across.next_multiple_of(threads) };
         let across = across.min(n.div_ceil(panel));

@@ -1,8 +1,16 @@
 //! Matrix products. The method depends only on sizes and strides, never on the number of threads.
+//!
+//! | Operands | Module |
+//! |---|---|
+//! | two vectors | `inner` |
+//! | small matrices, or a tall one by a small one | `small` |
+//! | a matrix and a few rows or columns | `thin`, with the loops of `dots` and `weighted` |
+//! | any others | `blocked`, with the loop of `tile` |
 
 mod blocked;
 mod cut;
 mod dots;
+mod inner;
 mod scattered;
 mod slabs;
 mod small;
@@ -56,6 +64,9 @@ pub(crate) fn multiply(out: &mut Array, a: &Array, b: &Array, plan: &Product) ->
         let operands = Operands { plan, a: Grid::of(a, plan.a), b: Grid::of(b, plan.b), out };
         // SAFETY: the plan describes these arrays, and the output is fresh.
         unsafe {
+            if inner::suits(&operands) {
+                return inner::multiply::<T>(&operands);
+            }
             if small::suits(plan) {
                 return small::multiply::<T>(&operands);
             }

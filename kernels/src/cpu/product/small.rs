@@ -72,8 +72,8 @@ pub(super) fn suits(plan @ &Product { m, k, n, .. }: &Product) -> bool {
     k <= SIDE
         && n <= SIDE
         && match m.min(n) {
-            1 => (m == 1 || k < 8) && k * n <= 64 && m * plan.count() >= 16,
-            _ => n < 16 || m * k * n <= 1024,
+            1 => m.saturating_mul(k * n) <= 64 && plan.count() > 1,
+            _ => n < 16 || m.saturating_mul(k * n) <= 1024,
         }
 }
 

@@ -6,7 +6,7 @@ use super::thin::Thin;
 use crate::cpu::grid::Grid;
 use crate::cpu::number::Number;
 use crate::cpu::prefetch::{LINE, Lines};
-use crate::cpu::simd::{Vector, each_vector, vectorize};
+use crate::cpu::simd::{Four, MAX_LANES, Vector, each_vector, vectorize};
 
 /// Rows of the matrix that one row weighs side by side.
 const STREAMS: usize = 6;
@@ -79,6 +79,9 @@ unsafe fn one_row<T: Number, S, V: Vector<T> + Reads<S>>(zero: V, product: &Thin
     let is_crowded = (matrix.row * size_of::<S>()).is_multiple_of(4096);
     // SAFETY: as for `multiply`.
     unsafe {
+        if all_columns < MAX_LANES {
+            return few_columns::<T, S, V>(zero, product);
+        }
         let done = if const { size_of::<S>() == 2 } && all_columns >= LONG && !is_crowded {
             for group in 0..k / LONG_STREAMS {
                 streams::<T, S, V, LONG_STREAMS>(zero, product, group * LONG_STREAMS, 1);
@@ -103,6 +106,36 @@ unsafe fn one_row<T: Number, S, V: Vector<T> + Reads<S>>(zero: V, product: &Thin
                 first.store(at, V::LANES);
                 second.store(at.add(V::LANES), V::LANES);
             }
+        }
+    }
+}
+
+/// Keeps the sums in registers, since each store would have to wait for the one before.
+#[inline(always)]
+unsafe fn few_columns<T: Number, S, V: Vector<T> + Reads<S>>(
+    zero: V,
+    &Thin { out, rows, matrix, k, n, .. }: &Thin,
+) {
+    let end = matrix.row_start::<S>(k - 1).wrapping_add(n);
+    for column in (0..n).step_by(V::LANES) {
+        let mut sums = [zero; 4];
+        // SAFETY: as for `multiply`.
+        unsafe {
+            macro_rules! add {
+                ($sum:expr, $step:expr) => {{
+                    let terms = zero.read_before(matrix.row_start::<S>($step).add(column), n - column, end);
+                    $sum = zero.splat(*rows.row_start::<T>(0).add($step)).mul_add(terms, $sum);
+                }};
+            }
+            for first in (0..k - k % 4).step_by(4) {
+                for (step, sum) in sums.iter_mut().enumerate() {
+                    add!(*sum, first + step);
+                }
+            }
+            for step in k - k % 4..k {
+                add!(sums[0], step);
+            }
+            Four(sums).merge(V::add).store(out.row_start::<T>(0).add(column), n - column);
         }
     }
 }

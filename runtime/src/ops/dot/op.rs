@@ -193,10 +193,10 @@ impl Op for Plan {
 /// A product of vectors and matrices with no batch axis, which needs no plan.
 #[inline]
 fn plain(a: &Raw, b: &Raw, over: &[(usize, usize)], out: &[Source]) -> Option<Result<Array>> {
-    let (&[(a_axis, b_axis)], [first, ..]) = (over, out) else { return None };
-    match first.left {
+    let &[(a_axis, b_axis)] = over else { return None };
+    match out {
         _ if a.rank() + b.rank() != out.len() + 2 => None,
-        None if out.len() == 2 => kernels::plain_product(b.array(), b_axis, a.array(), a_axis),
+        [Source { left: None, .. }, _] => kernels::plain_product(b.array(), b_axis, a.array(), a_axis),
         _ => kernels::plain_product(a.array(), a_axis, b.array(), b_axis),
     }
 }
