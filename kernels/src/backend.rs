@@ -7,7 +7,7 @@
 use crate::cpu::Cpu;
 use crate::cuda::{self, Cuda};
 use crate::error::invalid;
-use crate::ops::Explain;
+use crate::ops::{Convolution, Explain, Pass, Pooling, Window};
 use crate::screen_batch::Batch;
 use crate::storage::Storage;
 use crate::{
@@ -172,6 +172,14 @@ backend! {
         fn factorize(a: &Array) -> Result<Option<Factors>> = Ok(None);
         fn solve_factored(out: &mut Array, factors: &Factors, b: &Array, transposed: bool) -> Result<()>
             = lacks("factors");
+        /// Whether it has the next three.
+        fn slides() -> bool = false;
+        fn convolve(out: &mut Array, x: &Array, weight: &Array, task: &Convolution, pass: Pass<'_>) -> Result<()>
+            = lacks("kernel for convolution");
+        fn weight_gradient(out: &mut Array, x: &Array, upstream: &Array, task: &Convolution) -> Result<()>
+            = lacks("kernel for convolution");
+        fn pool(out: &mut Array, x: &Array, window: &Window, pooling: Pooling<'_>) -> Result<()>
+            = lacks("kernel for pooling");
 
         // These give the kernel itself, so that a caller learns that there is none before it prepares the arguments.
 

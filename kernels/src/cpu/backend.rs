@@ -80,6 +80,30 @@ impl Backend for Cpu {
     }
 
     #[inline]
+    fn slides(self) -> bool {
+        true
+    }
+
+    fn convolve(
+        self,
+        out: &mut Array,
+        x: &Array,
+        weight: &Array,
+        task: &Convolution,
+        pass: Pass<'_>,
+    ) -> Result<()> {
+        super::sliding::convolve(out, x, weight, task, pass)
+    }
+
+    fn weight_gradient(self, out: &mut Array, x: &Array, upstream: &Array, task: &Convolution) -> Result<()> {
+        super::sliding::weight_gradient(out, x, upstream, task)
+    }
+
+    fn pool(self, out: &mut Array, x: &Array, window: &Window, pooling: Pooling<'_>) -> Result<()> {
+        super::sliding::pool(out, x, window, pooling)
+    }
+
+    #[inline]
     fn multiply(self) -> Option<Multiply> {
         Some(super::product::multiply)
     }

@@ -28,6 +28,7 @@ mod runs;
 mod scan;
 mod screen;
 mod simd;
+mod sliding;
 mod softmax;
 mod streaming_stores;
 #[cfg(target_arch = "x86_64")]

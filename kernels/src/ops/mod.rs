@@ -12,6 +12,7 @@ mod pattern;
 mod random;
 mod rows;
 mod screen;
+mod sliding;
 
 pub use along::{RowKernel, RowLoop, along_axis};
 pub use attention::{Attention, Trace, VisibleProduct, attention};
@@ -30,6 +31,8 @@ pub use rows::{
     origin_samples, softmax,
 };
 pub use screen::{Listener, Screened, screen, screen_on_gpu};
+pub use sliding::{Convolution, Sliding, Window};
+pub(crate) use sliding::{Pass, Pooling};
 
 use crate::dims::same;
 use crate::error::ensure;

@@ -19,6 +19,7 @@ mod rows;
 mod scans;
 mod screening;
 mod shortcuts;
+mod sliding;
 mod support;
 mod threads;
 mod views;

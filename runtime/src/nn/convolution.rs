@@ -1,6 +1,6 @@
 //! Convolution along one axis or two.
 
-use super::weight::{FeedsEach, Weight, cast_optional, raw_of, shifted, size};
+use super::weight::{FeedsEach, Weight, cast_optional, raw_of, size};
 use super::{Layer, Mode, Module};
 use crate::autograd::Raw;
 use crate::named::{Named, fail};
@@ -53,10 +53,9 @@ impl<W: Shape, Out: Axis, E: Float> Filter<W, Out, E> {
     /// `over` is the channel axis and those to slide along, and `new` what the latter become.
     #[track_caller]
     fn run<In: Axis>(&self, x: Named<'_>, over: &'static [AxisInfo], new: &'static [AxisInfo]) -> Raw {
-        let at = x.input::<In>(self.weight.len(1) * self.steps.groups, &self.weight.raw);
+        x.input::<In>(self.weight.len(1) * self.steps.groups, &self.weight.raw);
         let weight = Named { op: x.op, raw: &self.weight.raw, axes: W::AXES };
-        let y = x.conv(weight, Axes::named(over), self.steps, Some(Axes::named(new)));
-        x.check(shifted(y, at, raw_of(&self.bias)))
+        x.conv(weight, raw_of(&self.bias), Axes::named(over), self.steps, Some(Axes::named(new)))
     }
 }
 

@@ -5,7 +5,7 @@ use crate::support::*;
 use allocation_counter::measure;
 use shapewise::prelude::*;
 
-axes! { B = 64, D = 16, Ff = 512 }
+axes! { B = 64, D = 16, Ff = 512, Item = 4, C = 32, H = 96, W = 96 }
 
 /// The most that `f` has on the heap at once. Buffers that the pool already holds are not seen, so it must be cold.
 fn peak_of(f: impl FnOnce()) -> usize {
@@ -81,6 +81,46 @@ fn recomputed_layers_keep_their_inputs_and_peak_at_one_layer() {
         assert!(peak < 20 * inner, "the peak is {peak} bytes");
         let (kept, _) = run(&|| plain.forward(&x, Mode::eval()));
         assert!(kept >= 32 * inner, "{kept} bytes are kept");
+    });
+}
+
+/// Both passes of a sum over `f` hold little besides the input, the result and their gradients.
+fn assert_no_windows_are_held<Y: Shape>(f: impl Fn(&Tensor![Item, C, H, W]) -> Tensor<Y>) {
+    // Only this thread's allocations are counted.
+    shapewise::set_threads(1);
+    let (x, mut data) = (ones((Item, C, H, W)).requires_grad(), 0);
+    let peak = peak_of(|| {
+        let y = f(&x);
+        data = (x.element_count() + y.element_count()) * size_of::<f32>();
+        assert!(y.sum_all().backward().of(&x).sum_all().item() > 0.0);
+    });
+    // A large buffer asks for a huge page more than it uses. The windows would be over six times the input.
+    assert!(peak < 2 * data, "the peak is {peak} bytes, for {data} of input and result");
+}
+
+#[test]
+fn a_depthwise_convolution_holds_no_windows() {
+    axes! { Out = 32, One = 1, K = 7 }
+    let weight = ones((Out, One, K, Twin::<K>)).requires_grad();
+    alone(|| {
+        assert_no_windows_are_held(|x| x.conv(&weight, (C, H, W), Conv::new().padding::<3>().groups(32)))
+    });
+}
+
+#[test]
+fn a_convolution_holds_no_windows() {
+    axes! { Out = 8, K = 3 }
+    let weight = ones((Out, C, K, Twin::<K>)).requires_grad();
+    alone(|| assert_no_windows_are_held(|x| x.conv(&weight, (C, H, W), Conv::new().padding::<1>())));
+}
+
+#[test]
+fn pooling_holds_no_windows() {
+    let pool = Pool::size::<5>().stride::<2>().padding::<2>();
+    axes! { Rows = 48, Columns = 48 }
+    alone(|| {
+        assert_no_windows_are_held(|x| x.max_pool_as((H, W), pool, (Rows, Columns)));
+        assert_no_windows_are_held(|x| x.avg_pool_as((H, W), pool, (Rows, Columns)));
     });
 }
 

@@ -22,6 +22,7 @@ mod refusals;
 mod sampling;
 mod seeds;
 mod shortcuts;
+mod sliding;
 mod statistics;
 mod table;
 mod worked;

@@ -1,7 +1,9 @@
 //! Convolution and pooling, along one axis or two.
 
+mod composed;
+mod conv;
 mod named;
-mod op;
+mod pool;
 pub(crate) mod rules;
 pub(crate) mod settings;
 
@@ -75,7 +77,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         G: SameDevice<D>,
     {
         let x = self.named("conv");
-        x.gives(x.conv(weight.named(x.op), Axes::of(over), settings.steps(), None))
+        x.gives(x.conv(weight.named(x.op), None, Axes::of(over), settings.steps(), None))
     }
 
     /// [`conv`](Self::conv), with new names for the axes slid along.
@@ -136,7 +138,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         G: SameDevice<D>,
     {
         let x = self.named("conv_as");
-        x.gives(x.conv(weight.named(x.op), Axes::of(over), settings.steps(), Some(Axes::of(new))))
+        x.gives(x.conv(weight.named(x.op), None, Axes::of(over), settings.steps(), Some(Axes::of(new))))
     }
 
     /// The largest element of each window along one axis or two, which keep their names. NaN propagates, and the first

@@ -1,24 +1,12 @@
 //! Checking the sizes of convolution and pooling.
 
-use crate::autograd::{Raw, inverse};
+use crate::autograd::Raw;
 use crate::named::{Named, check_places};
-use crate::ops::convolution::settings::{Sliding, Steps};
+use crate::ops::convolution::settings::Steps;
 use crate::shape::axis::Axes;
-use shapewise_kernels::{self as kernels, Dims};
+use shapewise_kernels::{self as kernels, Convolution, Sliding, Window};
 
 impl Named<'_> {
-    /// Runs `f` with the axes at `last` moved to the end, and moves as many of its result's back to their places.
-    #[track_caller]
-    pub fn at_the_end(
-        self,
-        last: &[usize],
-        f: impl FnOnce(&Raw) -> kernels::Result<Raw>,
-    ) -> kernels::Result<Raw> {
-        let order: Dims =
-            (0..self.axes.len()).filter(|at| !last.contains(at)).chain(last.iter().copied()).collect();
-        Ok(f(&self.raw.permute(&order))?.permute(&inverse(&order)))
-    }
-
     /// Checks that windows fit on the axes at `space`, and that their counts suit the result's axes: `new`, or the same.
     #[track_caller]
     fn check_windows(self, space: &[usize], along: &[Sliding; 2], new: Option<Axes>) {
@@ -51,6 +39,7 @@ impl Named<'_> {
     pub fn conv(
         self,
         weight: Named<'_>,
+        bias: Option<&Raw>,
         over: Axes,
         Steps { mut along, groups }: Steps,
         new: Option<Axes>,
@@ -72,7 +61,8 @@ impl Named<'_> {
         }
         along.iter_mut().zip(&kernel[2..]).for_each(|(along, &size)| along.size = size);
         self.check_windows(space, &along, new);
-        self.check(self.at_the_end(&positions, |x| x.convolve(weight.raw, &along[..space.len()], groups)))
+        let window = Window { axes: space.into(), along };
+        self.check(self.raw.convolve(weight.raw, bias, Convolution { window, channel, groups }))
     }
 
     #[track_caller]
@@ -81,7 +71,7 @@ impl Named<'_> {
         over: Axes,
         Steps { along, .. }: Steps,
         new: Option<Axes>,
-        how: fn(&Raw, &[Sliding]) -> kernels::Result<Raw>,
+        how: fn(&Raw, Window) -> kernels::Result<Raw>,
     ) -> Raw {
         let space = self.positions(over);
         if space.len() == 1 && along[0].size != along[1].size {
@@ -94,6 +84,6 @@ impl Named<'_> {
         {
             self.fail(format_args!("the padding, {padding}, is more than half of the window's size, {size}"));
         }
-        self.check(self.at_the_end(&space, |x| how(x, &along[..space.len()])))
+        self.check(how(self.raw, Window { axes: space, along }))
     }
 }

@@ -1,5 +1,7 @@
 //! The settings of convolution and pooling.
 
+use shapewise_kernels::Sliding;
+
 /// The settings of a [convolution](crate::Tensor::conv), as constants, so that the compiler checks fixed sizes.
 ///
 /// An axis of size `n` gives `(n + 2 * PADDING - DILATION * (kernel - 1) - 1) / STRIDE + 1` positions.
@@ -272,14 +274,4 @@ impl<const SIZE: usize, const S: usize, const P: usize> PoolSettings for Pool<SI
     fn steps(self) -> Steps {
         RunTimePool::size(SIZE).stride(S).padding(P).steps()
     }
-}
-
-/// How a window moves along one axis.
-#[derive(Clone, Copy, Debug)]
-pub struct Sliding {
-    pub size: usize,
-    pub stride: usize,
-    /// Added on both sides.
-    pub padding: usize,
-    pub dilation: usize,
 }

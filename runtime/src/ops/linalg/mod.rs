@@ -82,7 +82,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Float,
     {
         let a = self.named("cholesky");
-        a.if_regular(a.at_the_end(&a.square(Axes::of((row, column))), Raw::cholesky))
+        a.if_regular(a.raw.at_the_end(&a.square(Axes::of((row, column))), Raw::cholesky))
     }
 }
 

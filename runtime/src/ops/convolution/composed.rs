@@ -1,33 +1,30 @@
-//! Convolution and pooling: windows, then a contraction or a reduction.
+//! Convolution and pooling where a device has no kernel for them: views of the windows, then a contraction or a reduction.
 
-use super::settings::Sliding;
-use crate::autograd::Raw;
+use crate::autograd::{Raw, inverse};
 use crate::fuse::Expr;
 use crate::named::Sources;
-use shapewise_kernels::{AxisSet, Binary, Dims, Reduce, Result, Scalar};
+use shapewise_kernels::{AxisSet, Binary, DType, Dims, Reduce, Result, Scalar, Sliding};
 
-impl Sliding {
-    /// How many windows an axis of `len` has, or `None` if not even one fits.
-    pub fn count(&self, len: usize) -> Option<usize> {
-        let span = self.size.checked_sub(1)?.checked_mul(self.dilation)?.checked_add(1)?;
-        let room = len.checked_add(self.padding.checked_mul(2)?)?.checked_sub(span)?;
-        Some(room.checked_div(self.stride)? + 1)
+/// Moves positions within windows, which `axis` counts, from the leading padding on to the first element. Padding is
+/// the first maximum of a window that is all `-inf`.
+fn past_padding(sliding: &Sliding, within: Raw, axis: usize) -> Result<Raw> {
+    let &Sliding { size, stride, padding, dilation } = sliding;
+    if padding == 0 {
+        return Ok(within);
     }
-
-    /// Moves positions within windows, which `axis` counts, from the leading padding on to the first element. Padding
-    /// is the first maximum of a window that is all `-inf`.
-    fn past_padding(&self, within: Raw, axis: usize) -> Result<Raw> {
-        if self.padding == 0 {
-            return Ok(within);
-        }
-        let window = Expr::position(&within.dims()[axis..=axis], 0, within.place())?;
-        let overhang = window.number((self.padding + self.dilation - 1) as f64) - window * self.stride as f64;
-        let first = (overhang / self.dilation as f64).with(Binary::Min, (self.size - 1) as f64);
-        Expr::leaf(&within).binary(Binary::Max, first.broadcast(within.dims(), &[axis])).eval()
-    }
+    let window = Expr::position(&within.dims()[axis..=axis], 0, within.place())?;
+    let overhang = window.number((padding + dilation - 1) as f64) - window * stride as f64;
+    let first = (overhang / dilation as f64).with(Binary::Min, (size - 1) as f64);
+    Expr::leaf(&within).binary(Binary::Max, first.broadcast(within.dims(), &[axis])).eval()
 }
 
 impl Raw {
+    /// Runs `f` with the axes at `last` moved to the end, and moves as many of its result's back to their places.
+    pub fn at_the_end(&self, last: &[usize], f: impl FnOnce(&Raw) -> Result<Raw>) -> Result<Raw> {
+        let order = self.order_ending(last);
+        Ok(f(&self.permute(&order))?.permute(&inverse(&order)))
+    }
+
     /// Turns the last one or two axes into as many axes that count windows, followed by as many within a window.
     fn slide(&self, along: &[Sliding], outside: Scalar) -> Result<Raw> {
         let first = self.rank() - along.len();
@@ -46,7 +43,7 @@ impl Raw {
 
     /// Cross-correlates `[.., channels, space..]` with `weight` `[out, channels / groups, window..]`, to give
     /// `[.., out, space..]`.
-    pub fn convolve(&self, weight: &Raw, along: &[Sliding], groups: usize) -> Result<Raw> {
+    pub(super) fn convolve_windows(&self, weight: &Raw, along: &[Sliding], groups: usize) -> Result<Raw> {
         let (n, outputs) = (along.len(), weight.dims()[0]);
         let (outer, inner) = self.dims().split_at(self.rank() - n - 1);
         let sized = |head: &[usize], tail: &[usize]| head.iter().chain(tail).copied().collect::<Dims>();
@@ -65,12 +62,12 @@ impl Raw {
     }
 
     /// The mean of each window of the last axes. Padding counts as zeros.
-    pub fn avg_pool(&self, along: &[Sliding]) -> Result<Raw> {
+    pub(super) fn means_of_windows(&self, along: &[Sliding]) -> Result<Raw> {
         self.pool(along, Scalar::Int(0), |windows, within| Expr::leaf(windows).reduce(Reduce::Mean, within))
     }
 
     /// The largest element of each window of the last axes. The first of equals takes the whole gradient.
-    pub fn max_pool(&self, along: &[Sliding]) -> Result<Raw> {
+    pub(super) fn maxima_of_windows(&self, along: &[Sliding]) -> Result<Raw> {
         self.pool(along, Reduce::Max.identity(self.dtype()), |windows, within| {
             if !windows.is_tracked() {
                 return Expr::leaf(windows).reduce(Reduce::Max, within);
@@ -82,10 +79,22 @@ impl Raw {
                 let out = Sources::new((0..last).map(|axis| (Some(axis), Some(axis))));
                 x.take_trusted(
                     last,
-                    &sliding.past_padding(x.arg_reduce(&[last], true)?, counting + at)?,
+                    &past_padding(sliding, x.arg_reduce(&[last], true)?, counting + at)?,
                     &out,
                 )
             })
+        })
+    }
+
+    /// From each window of the last axes, the element at the row-major place that `taps` gives.
+    pub(super) fn pick_from_windows(&self, along: &[Sliding], taps: &Raw) -> Result<Raw> {
+        self.pool(along, Scalar::Int(0), |windows, within| {
+            let (dims, counting) = (windows.dims(), windows.rank() - along.len());
+            let places = Expr::position(&[dims[counting..].iter().product()], 0, self.place())?.eval()?;
+            let places = Expr::leaf(&places.reshape(&dims[counting..])?);
+            let places = places.broadcast(dims, &within.iter().collect::<Dims>());
+            let chosen = Expr::repeated(&taps.reshape(&dims[..counting])?, dims, within).cast(DType::I64);
+            Expr::leaf(windows).fill_where(chosen.binary(Binary::Ne, places), 0.0).sum(within)
         })
     }
 

@@ -1,0 +1,142 @@
+//! Arrays of any rank and layout, seen as batches of images.
+
+use super::reach::Reach;
+use crate::cpu::grid::Grid;
+use crate::plan::{Matrix, merge_axes, offset_at};
+use crate::{Array, Dims, Sliding, Window};
+
+/// One operand. An axis that it lacks has one position.
+#[derive(Clone, Copy)]
+pub(super) struct Images {
+    /// The first channel of the first image.
+    pub(super) grid: Grid,
+    pub(super) size: [usize; 2],
+    /// The channels in a group.
+    pub(super) channels: usize,
+    /// The strides between channels, groups and items.
+    pub(super) channel: usize,
+    pub(super) group: usize,
+    pub(super) item: usize,
+    /// The sizes and strides of the batch's other axes.
+    outer: [Dims; 2],
+}
+
+impl Images {
+    /// The first channel of one group of one image.
+    pub(super) fn at(&self, group: usize, outer: usize, item: usize) -> Grid {
+        self.grid
+            .skip(group * self.group + item * self.item + offset_at(outer, &self.outer[0], &self.outer[1]))
+    }
+
+    /// Whether the channels of a position are closer together than the positions of a channel.
+    pub(super) fn has_channels_last(&self) -> bool {
+        let strides = [self.grid.row, self.grid.column];
+        self.channels > 1 && (0..2).all(|axis| self.size[axis] == 1 || self.channel < strides[axis])
+    }
+}
+
+/// The operands of one call.
+pub(super) struct Frame {
+    /// What the windows are read from.
+    pub(super) source: Images,
+    pub(super) result: Images,
+    /// One more array with the sizes of the source or of the result.
+    pub(super) extra: Images,
+    pub(super) groups: usize,
+    /// The size of the batch's axis that suits the lanes of a vector best, and that of all its others.
+    pub(super) items: usize,
+    pub(super) outer: usize,
+    pub(super) along: [Sliding; 2],
+    backward: bool,
+}
+
+impl Frame {
+    /// `arrays` are the source, the result and the extra one. `grouping` is the channels' axis and their groups.
+    pub(super) fn new(
+        arrays: [&Array; 3],
+        window: &Window,
+        grouping: Option<(usize, usize)>,
+        backward: bool,
+    ) -> Self {
+        let (channel, groups) = (grouping.map(|(axis, _)| axis), grouping.map_or(1, |(_, groups)| groups));
+        let (space, mut along) = match window.axes[..] {
+            [rows, columns] => ([Some(rows), Some(columns)], window.along),
+            _ => ([None, Some(window.axes[0])], [Sliding::NONE, window.along[0]]),
+        };
+        let batch_of = |all: &[usize]| -> Dims {
+            let in_batch = |&axis: &usize| Some(axis) != channel && !space.contains(&Some(axis));
+            (0..all.len()).filter(in_batch).map(|axis| all[axis]).collect()
+        };
+        let mut batch = batch_of(arrays[0].dims());
+        let mut strides = arrays.map(|array| batch_of(array.layout().strides()));
+        merge_axes(&mut batch, &mut strides);
+        let merit =
+            |&axis: &usize| (batch[axis].min(6), std::cmp::Reverse(strides[0][axis] + strides[1][axis]));
+        let best = (0..batch.len()).max_by_key(merit);
+        let items = best.map_or(1, |axis| batch.remove(axis));
+
+        let [mut source, result, extra] = std::array::from_fn(|at| {
+            let (array, mut outer) = (arrays[at], strides[at]);
+            let len = |axis: Option<usize>| axis.map_or(1, |axis| array.dims()[axis]);
+            let stride = |axis: Option<usize>| axis.map_or(0, |axis| array.layout().strides()[axis]);
+            let channels = len(channel) / groups;
+            Images {
+                grid: Grid::of(array, Matrix { row: stride(space[0]), column: stride(space[1]) }),
+                size: space.map(len),
+                channels,
+                channel: stride(channel),
+                group: stride(channel) * channels,
+                item: best.map_or(0, |axis| outer.remove(axis)),
+                outer: [batch, outer],
+            }
+        });
+        // A window of one tap only skips positions, which then need not be staged.
+        for (axis, stride) in [&mut source.grid.row, &mut source.grid.column].into_iter().enumerate() {
+            if !backward && (along[axis].size, along[axis].padding) == (1, 0) {
+                *stride *= along[axis].stride;
+                (source.size[axis], along[axis]) = (result.size[axis], Sliding::NONE);
+            }
+        }
+        Self { source, result, extra, groups, items, outer: batch.iter().product(), along, backward }
+    }
+
+    /// What a tile of this many cells reads.
+    pub(super) fn reach(&self, cells: [usize; 2]) -> [Reach; 2] {
+        [0, 1].map(|axis| Reach::new(self.along[axis], self.backward, cells[axis]))
+    }
+
+    /// The cells in a whole image.
+    pub(super) fn cells(&self) -> [usize; 2] {
+        [0, 1].map(|axis| {
+            self.result.size[axis].div_ceil(if self.backward { self.along[axis].stride } else { 1 })
+        })
+    }
+
+    pub(super) fn taps(&self) -> usize {
+        self.along[0].size * self.along[1].size
+    }
+
+    /// Whether any cell may have a tap outside the source.
+    pub(super) fn reads_padding(&self) -> bool {
+        self.along.iter().any(|along| along.padding > 0 || (self.backward && along.size * along.stride > 1))
+    }
+
+    /// The most taps that one phase has.
+    pub(super) fn taps_per_phase(&self) -> usize {
+        let of = |&Sliding { size, stride, dilation, .. }: &Sliding| {
+            // The taps of a phase are the least number apart whose dilation is a multiple of the stride.
+            let period = (1..size).find(|&taps| !self.backward || (taps * dilation).is_multiple_of(stride));
+            size.div_ceil(period.unwrap_or(size))
+        };
+        self.along.iter().map(of).product()
+    }
+
+    /// The time that the call takes, as [`split`](crate::cpu::parallel::split) counts it.
+    pub(super) fn work(&self) -> usize {
+        let (Self { source, result, .. }, [rows, columns]) = (self, self.cells());
+        let terms = (rows * columns * result.channels).saturating_mul(self.taps() * source.channels);
+        let moved = |images: &Images| (images.size[0] * images.size[1] * images.channels).saturating_mul(2);
+        let each = (terms / 4).saturating_add(moved(source)).saturating_add(moved(result));
+        each.saturating_mul(self.groups * self.items * self.outer)
+    }
+}

@@ -1,0 +1,112 @@
+//! Convolution by position, and its derivatives.
+
+use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, Tangents, record};
+use crate::fuse::Expr;
+use shapewise_kernels::{self as kernels, Array, Binary, Convolution, Dims, Result, Screened, Unary};
+
+/// One of the three values of a convolution. The kernels compute each from the other two, and are linear in both, so
+/// the derivatives of any of them are the same three kernels again.
+#[derive(Clone, Copy)]
+enum Role {
+    Input,
+    Weight,
+    Output,
+}
+
+/// Computes one value from the other two. A third input is a bias for the output's channels.
+#[derive(Clone, Copy)]
+struct Convolve {
+    convolution: Convolution,
+    operands: [Role; 2],
+    result: Role,
+    /// The sizes of the result, unless it is the output.
+    dims: Dims,
+    /// Whether the first operand is a gradient.
+    is_adjoint: bool,
+}
+
+impl Convolve {
+    fn apply(self, a: &Raw, b: &Raw) -> Result<Raw> {
+        let result =
+            if self.is_adjoint { self.pull(a.array(), b.array()) } else { self.run(a.array(), b.array()) };
+        Ok(record(self, &[a, b], result?))
+    }
+
+    fn run(&self, a: &Array, b: &Array) -> Result<Array> {
+        let (convolution, dims) = (&self.convolution, &self.dims);
+        match (self.result, self.operands[0]) {
+            (Role::Output, Role::Input) => convolution.run(a, b, None),
+            (Role::Output, _) => convolution.run(b, a, None),
+            (Role::Input, Role::Output) => convolution.input_gradient(a, b, dims),
+            (Role::Input, _) => convolution.input_gradient(b, a, dims),
+            (Role::Weight, Role::Output) => convolution.weight_gradient(a, b, dims),
+            (Role::Weight, _) => convolution.weight_gradient(b, a, dims),
+        }
+    }
+
+    /// Runs without the terms in which the gradient is 0, so that an infinity or a NaN which the loss leaves out does
+    /// not reach the result.
+    fn pull(&self, grad: &Array, other: &Array) -> Result<Array> {
+        let share = self.run(grad, other)?;
+        // Such a number shows in both of these, and the smaller is the quicker to look through.
+        let array = if share.layout().count() < other.layout().count() { &share } else { other };
+        if kernels::screen(std::iter::once(Screened { position: 0, array, limit: f64::MAX }))?.is_none() {
+            return Ok(share);
+        }
+        let leaf = |array: &Array| Expr::leaf(&array.clone().into());
+        let is_wild = || leaf(other).unary(Unary::IsFinite).unary(Unary::Not);
+        let tamed = self.run(grad, leaf(other).fill_where(is_wild(), 0.0).eval()?.array())?;
+        let ones = |mask: Expr| mask.cast(grad.dtype()).eval();
+        let wild_terms =
+            self.run(ones(leaf(grad).with(Binary::Ne, 0.0))?.array(), ones(is_wild())?.array())?;
+        Ok(leaf(&wild_terms).with(Binary::Eq, 0.0).select(leaf(&tamed), leaf(&share)).eval()?.into_array())
+    }
+}
+
+impl Op for Convolve {
+    fn saves(&self, tracked: InputSet) -> Saves {
+        Saves::inputs((0..2).filter(|side| tracked.contains(1 - side)))
+    }
+
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        let others = (0..upstream.rank()).filter(|&axis| axis != self.convolution.channel);
+        sink.add_with(2, || Expr::leaf(&upstream).sum(others.collect()))?;
+        (0..2).try_for_each(|side| {
+            let adjoint = Self {
+                operands: [self.result, self.operands[1 - side]],
+                result: self.operands[side],
+                dims: saved.outline(side).dims,
+                is_adjoint: true,
+                ..*self
+            };
+            sink.add_with(side, || adjoint.apply(&upstream, &saved.input(1 - side)))
+        })
+    }
+
+    fn jvp(&self, saved: &Saved<'_>, tangents: Tangents<'_>) -> Result<Raw> {
+        tangents.sum(|side, tangent| match side {
+            0 => self.apply(&tangent, &saved.input(1)),
+            1 => self.apply(&saved.input(0), &tangent),
+            _ => Expr::leaf(&tangent)
+                .broadcast(&saved.result_outline().dims, &[self.convolution.channel])
+                .eval(),
+        })
+    }
+}
+
+impl Raw {
+    /// Cross-correlates with `weight` `[out, channels / groups, window..]`. Adds `bias` `[out]`. Each axis keeps its place.
+    pub fn convolve(&self, weight: &Raw, bias: Option<&Raw>, convolution: Convolution) -> Result<Raw> {
+        let Convolution { ref window, channel, groups } = convolution;
+        if !convolution.has_kernels(self.array(), weight.array()) {
+            let last: Dims = [channel].into_iter().chain(window.axes.iter().copied()).collect();
+            let y = self.at_the_end(&last, |x| x.convolve_windows(weight, window.along(), groups))?;
+            let Some(bias) = bias else { return Ok(y) };
+            return (Expr::leaf(&y) + Expr::leaf(bias).broadcast(y.dims(), &[channel])).eval();
+        }
+        let (operands, result) = ([Role::Input, Role::Weight], Role::Output);
+        let op = Convolve { convolution, operands, result, dims: Dims::default(), is_adjoint: false };
+        let y = convolution.run(self.array(), weight.array(), bias.map(Raw::array))?;
+        Ok(record(op, &[self, weight, bias.unwrap_or(self)][..2 + usize::from(bias.is_some())], y))
+    }
+}
