@@ -219,6 +219,38 @@ fn the_first_maximum_takes_the_gradient() {
     });
 }
 
+/// Long rows that are slices are pooled where they lie.
+#[test]
+fn pooling_along_rows_matches_plain_loops() {
+    for_cases(40, |rng| {
+        let along = [3, 2].map(|longest| {
+            let size = rng.usize(1..6);
+            Sliding { size, stride: rng.usize(1..=longest), padding: rng.usize(..=size / 2), dilation: 1 }
+        });
+        let [items, rows, columns] = pick(rng, &[[3, 6, 90], [50, 5, 70], [1, 300, 70], [2, 5, 17_000]]);
+        let (dims, dtype) = (vec![2, items, rows, columns + rng.usize(..9)], pick(rng, &FLOATS[..2]));
+        let window = match rng.bool() {
+            true => Window { axes: [2, 3].into(), along },
+            false => Window { axes: [3].into(), along: [along[1]; 2] },
+        };
+        let gaps = Layout::contiguous(&[2, items + rng.usize(..2), rows, dims[3] + rng.usize(..2)]).unwrap();
+        let x = array_in(Layout::new(&dims, gaps.strides(), 0), dtype, || awkward_value(rng, dtype, 300));
+        let case = Case { dims, window, channel: 0 };
+        let (xs, dims, apart) = (floats(&x), case.result_dims(2), case.channel_stride());
+        let [mut sums, mut maxima] = [0.0, f64::NEG_INFINITY].map(|start| vec![start; dims.iter().product()]);
+        case.each_tap(&dims, |element, channel, _, first| {
+            let x = xs[first + channel * apart];
+            sums[element] += x;
+            if x > maxima[element] || x.is_nan() {
+                maxima[element] = x;
+            }
+        });
+        let means = scalars(sums.into_iter().map(|sum| sum / case.taps() as f64));
+        assert_close(&window.means(&x).unwrap(), &means, 0.0);
+        assert_close(&window.maxima(&x).unwrap(), &scalars(maxima), 0.0);
+    });
+}
+
 fn square(size: usize, stride: usize) -> Window {
     Window { axes: [2, 3].into(), along: [Sliding { size, stride, padding: size / 2, dilation: 1 }; 2] }
 }

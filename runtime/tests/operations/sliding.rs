@@ -32,6 +32,27 @@ fn a_convolution_may_take_long_strides() {
 }
 
 #[test]
+fn each_window_gives_its_gradient_back() {
+    for (len, size, step) in
+        [(40, 7, 3), (40, 6, 3), (40, 3, 5), (40, 4, 4), (12, 9, 2), (9, 9, 1), (40, 5, 1)]
+    {
+        let x = zeros((C::of(2), T::of(len))).cast::<f64>().requires_grad();
+        let windows = x.windows(T, step, T, K::of(size));
+        let (count, shares) = (windows.len(T), values(windows.element_count()));
+        let mut dx = vec![0.0; 2 * len];
+        for (at, share) in shares.iter().enumerate() {
+            dx[at / size / count * len + at / size % count * step + at % size] += share;
+        }
+        let shares = Tensor::from_vec((C::of(2), T::of(count), K::of(size)), shares).unwrap();
+        assert_eq!(
+            (windows * shares).sum_all().backward().of(&x).to_vec(),
+            dx,
+            "{size} every {step} of {len}"
+        );
+    }
+}
+
+#[test]
 fn pooling_may_take_huge_windows_or_the_whole_axis() {
     for (size, windows) in [(4096, 2), (8192, 2), (8192, 1), (8, 1)] {
         let xs = values(size * windows);

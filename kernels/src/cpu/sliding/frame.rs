@@ -27,12 +27,6 @@ impl Images {
         self.grid
             .skip(group * self.group + item * self.item + offset_at(outer, &self.outer[0], &self.outer[1]))
     }
-
-    /// Whether the channels of a position are closer together than the positions of a channel.
-    pub(super) fn has_channels_last(&self) -> bool {
-        let strides = [self.grid.row, self.grid.column];
-        self.channels > 1 && (0..2).all(|axis| self.size[axis] == 1 || self.channel < strides[axis])
-    }
 }
 
 /// The operands of one call.

@@ -21,6 +21,7 @@ mod plan;
 mod pool;
 mod pool_loops;
 mod reach;
+mod rows;
 mod stage;
 mod tables;
 mod tiling;

@@ -15,6 +15,8 @@ use crate::cpu::simd::{Detected, Vector, vectorize};
 const FEWEST_LANES: usize = 8;
 /// The most terms in one round of sums, so that a panel of their weights stays in the first-level cache.
 const MOST_TERMS: usize = 288;
+/// With more groups in a part, the rows under a window would not stay in that cache.
+const LONGEST_RUN: usize = 32;
 
 /// The source's channels are taken a chunk at a time, and the result's a panel at a time. A panel is one row of lanes:
 /// several channels, or one channel of each of a part's lanes.
@@ -52,23 +54,21 @@ impl Plan {
             Some(isa) => {
                 // SAFETY: no memory is touched.
                 let panel = unsafe { vectorize!(in isa, T, |zero| tile_width::<T, _>(zero)) };
-                let source =
-                    if frame.source.has_channels_last() { Innermost::Channels } else { Innermost::Columns };
                 let tiling = Tiling::for_panels(
                     frame,
                     chunk * size_of::<T>(),
                     wanted.div_ceil(outputs.div_ceil(panel)),
                 );
-                (tiling, panel, [source, Innermost::Channels])
+                (tiling, panel, [Innermost::as_in(&frame.source, tiling.depth), Innermost::Channels])
             }
             None => {
                 let bytes =
                     [chunk, if chunk < inputs { outputs } else { 1 }].map(|count| count * size_of::<T>());
-                (Tiling::for_vectors(frame, bytes, wanted), 1, [Innermost::Lanes; 2])
+                (Tiling::for_vectors(frame, bytes, LONGEST_RUN, wanted), 1, [Innermost::Lanes; 2])
             }
         };
         let mut source = Arrangement::of_source(&tiling, chunk, innermost[0]);
-        if isa.is_some() && !frame.reads_padding() {
+        if innermost[0] == Innermost::Channels && !frame.reads_padding() {
             source = source.in_place_if_possible(&tiling, &frame.source, T::HELD);
         }
         let result = Arrangement::of_result(&tiling, panel, innermost[1]);

@@ -2,6 +2,7 @@
 
 use super::cells::Cells;
 use super::frame::Frame;
+use super::rows::pool_rows;
 use super::stage::{Arrangement, Innermost, Stage};
 use super::tables::{Phase, Taps};
 use super::tiling::{Part, ROW, Tiling};
@@ -9,6 +10,9 @@ use crate::cpu::number::{Number, widened};
 use crate::cpu::parallel::{split, threads_for};
 use crate::ops::Pooling;
 use crate::{Array, DType, Reduce, Result, Scalar, Window};
+
+/// Pooling is bound by memory, so a part takes long runs of the lanes that are neighbours there.
+const LONGEST_RUN: usize = 256;
 
 pub(crate) fn pool(out: &mut Array, x: &Array, window: &Window, pooling: Pooling<'_>) -> Result<()> {
     let (backward, chosen) = match pooling {
@@ -18,11 +22,16 @@ pub(crate) fn pool(out: &mut Array, x: &Array, window: &Window, pooling: Pooling
         Pooling::MaxGradient(taps) => (true, Some(taps)),
     };
     let frame = Frame::new([x, out, chosen.unwrap_or(out)], window, None, backward);
+    // SAFETY: the frame describes the arrays, and the output is fresh.
+    let by_rows = || unsafe { pool_rows(&frame, matches!(pooling, Pooling::Mean)) };
+    if let Some(done) = (!backward && chosen.is_none()).then(by_rows).flatten() {
+        return done;
+    }
     let dtype = if x.dtype().is_float() { widened(x.dtype()) } else { x.dtype() };
     let outside = if let Pooling::Max(_) = pooling { Reduce::Max.identity(dtype) } else { Scalar::Int(0) };
     let bytes = [backward, !backward].map(|side| dtype.size() << usize::from(side && chosen.is_some()));
     let work = frame.work();
-    let tiling = Tiling::for_vectors(&frame, bytes, 4 * threads_for(work) - 3);
+    let tiling = Tiling::for_vectors(&frame, bytes, LONGEST_RUN, 4 * threads_for(work) - 3);
     let mut source = Arrangement::of_source(&tiling, 1, Innermost::Lanes);
     if !backward && !frame.reads_padding() {
         source = source.in_place_if_possible(&tiling, &frame.source, dtype);

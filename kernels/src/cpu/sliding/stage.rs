@@ -21,6 +21,20 @@ pub(super) enum Innermost {
     Columns,
 }
 
+impl Innermost {
+    /// The one that these images have, for parts of this many `items`, so that staging them takes no transpose.
+    pub(super) fn as_in(images: &Images, items: usize) -> Self {
+        let axes = [
+            (Self::Columns, images.size[1], images.grid.column),
+            (Self::Columns, images.size[0], images.grid.row),
+            (Self::Channels, images.channels, images.channel),
+            (Self::Lanes, items, images.item),
+        ];
+        let moving = axes.into_iter().filter(|&(_, len, stride)| len > 1 && stride > 0);
+        moving.min_by_key(|&(_, _, stride)| stride).map_or(Self::Columns, |(innermost, ..)| innermost)
+    }
+}
+
 /// The strides of a stage, which the tables of offsets follow.
 #[derive(Clone, Copy)]
 pub(super) struct Arrangement {

@@ -14,8 +14,8 @@ pub(super) const COLUMN: usize = 4;
 
 /// The most bytes in the stages of a part.
 const STAGE_BYTES: usize = 192 << 10;
-/// The most lanes of a part whose lanes do not mix.
-const DEEPEST: usize = 4 * MAX_LANES;
+/// The most lanes of a part of small images.
+const SMALL_DEPTH: usize = 4 * MAX_LANES;
 /// A tile of this many cells is never cut.
 const FEWEST_CELLS: usize = 16;
 /// The most cells that meet one panel of weights. Each part packs the panels for itself.
@@ -48,8 +48,9 @@ impl Tiling {
     }
 
     /// Parts whose lanes fill vectors. `bytes` are those of one lane at a position of the source and of the result.
-    /// There are `wanted` parts or more, unless they would be tiny.
-    pub(super) fn for_vectors(frame: &Frame, bytes: [usize; 2], wanted: usize) -> Self {
+    /// There are `wanted` parts or more, unless they would be tiny. Where lanes are neighbours in memory, a part has up
+    /// to `longest_run` of them.
+    pub(super) fn for_vectors(frame: &Frame, bytes: [usize; 2], longest_run: usize, wanted: usize) -> Self {
         let mut tile = frame.cells();
         let band = usize::from(tile[0] < MAX_LANES && tile[1] > tile[0]);
         let choices = [(GROUP, frame.groups), (ITEM, frame.items), (ROW + band, tile[band])];
@@ -61,10 +62,10 @@ impl Tiling {
             tile[band] = len.div_ceil(MAX_LANES);
             MAX_LANES
         } else {
-            // More lanes make longer runs where they are neighbours in memory, and fewer parts where images are small.
-            let is_small = staged(&Self::new(frame, tile, lane_axis, 1)) <= STAGE_BYTES / 8 / DEEPEST;
+            let is_small = staged(&Self::new(frame, tile, lane_axis, 1)) <= STAGE_BYTES / 8 / SMALL_DEPTH;
             let adjacent = are_adjacent(&frame.source, lane_axis) || are_adjacent(&frame.result, lane_axis);
-            let most = if is_small || adjacent { DEEPEST } else { MAX_LANES };
+            let most =
+                if adjacent { longest_run } else { MAX_LANES }.max(if is_small { SMALL_DEPTH } else { 0 });
             len.div_ceil(len.div_ceil(most)).next_multiple_of(MAX_LANES)
         };
         Self::new(frame, tile, lane_axis, depth).halved(frame, ABREAST, |tiling| {

@@ -167,11 +167,15 @@ struct Windows {
 impl Op for Windows {
     fn vjp(&self, _: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
         let (&Self { axis, size, step, dilation }, total) = (self, sink.total(0)?);
-        // Windows overlap, but neither one window nor one position in all windows repeats an element.
-        let walked = if size <= upstream.dims()[axis] { axis + 1 } else { axis };
-        (0..upstream.dims()[walked]).try_for_each(|at| {
-            let pick = |whole: &Layout| whole.windows(axis, size, step, dilation).select(walked, at);
-            total.add_to_region(pick, &upstream.select(walked, at))
+        // Windows overlap, but neither one window nor a step's worth of positions in all windows repeats an element.
+        let run = if dilation == 1 { step } else { 1 };
+        let (walked, run) =
+            if size.div_ceil(run) <= upstream.dims()[axis] { (axis + 1, run) } else { (axis, 1) };
+        let all = upstream.dims()[walked];
+        (0..all).step_by(run).try_for_each(|at| {
+            let len = run.min(all - at);
+            let pick = |whole: &Layout| whole.windows(axis, size, step, dilation).slice(walked, at, len, 1);
+            total.add_to_region(pick, &upstream.slice(walked, at, len, 1))
         })
     }
 
