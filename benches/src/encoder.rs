@@ -10,11 +10,13 @@ axes! { B, T, Vocab = 4096, Position = 512, D = 384, Wide = 1536 }
 const HEADS: usize = 12;
 const LAYERS: usize = 6;
 
+type FeedForward = nn::Sequential<(nn::Linear<D, Wide>, nn::Gelu, nn::Linear<Wide, D>)>;
+
 #[derive(Module)]
 struct Block {
     attention: nn::MultiHeadAttention<D>,
     attention_norm: nn::LayerNorm<D>,
-    feed: nn::Sequential<(nn::Linear<D, Wide>, nn::Gelu, nn::Linear<Wide, D>)>,
+    feed: FeedForward,
     feed_norm: nn::LayerNorm<D>,
 }
 

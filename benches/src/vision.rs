@@ -32,11 +32,13 @@ impl InvertedResidual {
     }
 }
 
+type FeedForward = nn::Sequential<(nn::Linear<C, Wide>, nn::Gelu, nn::Linear<Wide, C>)>;
+
 #[derive(Module)]
 struct ConvNextBlock {
     depthwise: nn::Conv2d<C, C, H, W>,
     norm: nn::LayerNorm<C>,
-    feed: nn::Sequential<(nn::Linear<C, Wide>, nn::Gelu, nn::Linear<Wide, C>)>,
+    feed: FeedForward,
     scale: Tensor![C],
 }
 

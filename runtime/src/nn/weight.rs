@@ -199,7 +199,7 @@ pub(super) fn affine(x: &Raw, at: usize, weight: &Raw, bias: Option<&Raw>) -> ke
 }
 
 /// Adds `bias` along the axis `at`.
-pub(super) fn shifted(x: Raw, at: usize, bias: Option<&Raw>) -> kernels::Result<Raw> {
+fn shifted(x: Raw, at: usize, bias: Option<&Raw>) -> kernels::Result<Raw> {
     match bias {
         Some(bias) => (Expr::leaf(&x) + Expr::leaf(bias).broadcast(x.dims(), &[at])).eval(),
         None => Ok(x),

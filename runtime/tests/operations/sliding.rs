@@ -32,6 +32,16 @@ fn a_convolution_may_take_long_strides() {
 }
 
 #[test]
+fn a_convolution_hides_what_meets_only_zero_gradients() {
+    let x = tensor!([C, T] = [[1.0, 2.0, 3.0, f32::NAN]]).requires_grad();
+    let weight = tensor!([Out, C, K] = [[[5.0, 7.0]], [[f32::INFINITY, 1.0]]]).requires_grad();
+    let y: Tensor![Out, T] = x.conv(&weight, (C, T), RunTimeConv::new());
+    let grads = y.select(Out, 0).slice(T, ..2).sum(T).backward();
+    assert_eq!(grads.of(&x).to_vec(), [5.0, 12.0, 7.0, 0.0]);
+    assert_eq!(grads.of(&weight).to_vec(), [3.0, 5.0, 0.0, 0.0]);
+}
+
+#[test]
 fn each_window_gives_its_gradient_back() {
     for (len, size, step) in
         [(40, 7, 3), (40, 6, 3), (40, 3, 5), (40, 4, 4), (12, 9, 2), (9, 9, 1), (40, 5, 1)]

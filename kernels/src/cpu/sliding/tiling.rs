@@ -64,8 +64,10 @@ impl Tiling {
         } else {
             let is_small = staged(&Self::new(frame, tile, lane_axis, 1)) <= STAGE_BYTES / 8 / SMALL_DEPTH;
             let adjacent = are_adjacent(&frame.source, lane_axis) || are_adjacent(&frame.result, lane_axis);
-            let most =
-                if adjacent { longest_run } else { MAX_LANES }.max(if is_small { SMALL_DEPTH } else { 0 });
+            let least =
+                staged(&Self::new(frame, [tile[0].min(2), tile[1].min(FEWEST_CELLS / 2)], lane_axis, 1));
+            let most = if adjacent { longest_run.min(STAGE_BYTES / least) } else { 0 };
+            let most = most.max(if is_small { SMALL_DEPTH } else { MAX_LANES });
             len.div_ceil(len.div_ceil(most)).next_multiple_of(MAX_LANES)
         };
         Self::new(frame, tile, lane_axis, depth).halved(frame, ABREAST, |tiling| {

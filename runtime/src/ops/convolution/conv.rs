@@ -1,8 +1,8 @@
 //! Convolution by position, and its derivatives.
 
-use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, Tangents, record};
+use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, Tangents, no_grad, record};
 use crate::fuse::Expr;
-use shapewise_kernels::{self as kernels, Array, Binary, Convolution, Dims, Result, Screened, Unary};
+use shapewise_kernels::{Array, Convolution, Dims, Result};
 
 /// One of the three values of a convolution. The kernels compute each from the other two, and are linear in both, so
 /// the derivatives of any of them are the same three kernels again.
@@ -21,15 +21,15 @@ struct Convolve {
     result: Role,
     /// The sizes of the result, unless it is the output.
     dims: Dims,
-    /// Whether the first operand is a gradient.
+    /// Whether the first operand is a gradient, whose zeros leave out their terms.
     is_adjoint: bool,
 }
 
 impl Convolve {
     fn apply(self, a: &Raw, b: &Raw) -> Result<Raw> {
-        let result =
-            if self.is_adjoint { self.pull(a.array(), b.array()) } else { self.run(a.array(), b.array()) };
-        Ok(record(self, &[a, b], result?))
+        let run = |a: &Raw, b: &Raw| self.run(a.array(), b.array()).map(Raw::from);
+        let result = if self.is_adjoint { no_grad(|| a.without_zero_terms(b, run)) } else { run(a, b) };
+        Ok(record(self, &[a, b], result?.into_array()))
     }
 
     fn run(&self, a: &Array, b: &Array) -> Result<Array> {
@@ -42,24 +42,6 @@ impl Convolve {
             (Role::Weight, Role::Output) => convolution.weight_gradient(a, b, dims),
             (Role::Weight, _) => convolution.weight_gradient(b, a, dims),
         }
-    }
-
-    /// Runs without the terms in which the gradient is 0, so that an infinity or a NaN which the loss leaves out does
-    /// not reach the result.
-    fn pull(&self, grad: &Array, other: &Array) -> Result<Array> {
-        let share = self.run(grad, other)?;
-        // Such a number shows in both of these, and the smaller is the quicker to look through.
-        let array = if share.layout().count() < other.layout().count() { &share } else { other };
-        if kernels::screen(std::iter::once(Screened { position: 0, array, limit: f64::MAX }))?.is_none() {
-            return Ok(share);
-        }
-        let leaf = |array: &Array| Expr::leaf(&array.clone().into());
-        let is_wild = || leaf(other).unary(Unary::IsFinite).unary(Unary::Not);
-        let tamed = self.run(grad, leaf(other).fill_where(is_wild(), 0.0).eval()?.array())?;
-        let ones = |mask: Expr| mask.cast(grad.dtype()).eval();
-        let wild_terms =
-            self.run(ones(leaf(grad).with(Binary::Ne, 0.0))?.array(), ones(is_wild())?.array())?;
-        Ok(leaf(&wild_terms).with(Binary::Eq, 0.0).select(leaf(&tamed), leaf(&share)).eval()?.into_array())
     }
 }
 

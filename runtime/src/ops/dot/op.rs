@@ -84,21 +84,10 @@ impl Plan {
     /// Runs an [adjoint](Self::adjoint) without the terms in which the gradient is 0, so that an infinity or a NaN
     /// which the loss leaves out does not reach it.
     fn pull(self, grad: &Raw, other: &Raw) -> Result<Raw> {
-        let share = self.run([grad, other])?;
         if self.is_element_wise() {
-            return Ok(share);
+            return self.run([grad, other]);
         }
-        // Such a number shows in both of these, and the smaller is the quicker to look through.
-        let array = if share.count() < other.count() { &share } else { other }.array();
-        let smaller = std::iter::once(Screened { position: 0, array, limit: f64::MAX });
-        if share.place() != Place::Cpu || kernels::screen(smaller)?.is_none() {
-            return Ok(share);
-        }
-        let is_wild = || Expr::leaf(other).unary(Unary::IsFinite).unary(Unary::Not);
-        let tamed = self.run([grad, &Expr::leaf(other).fill_where(is_wild(), 0.0).eval()?])?;
-        let ones = |mask: Expr| mask.cast(grad.dtype()).eval();
-        let wild_terms = self.run([&ones(Expr::leaf(grad).with(Binary::Ne, 0.0))?, &ones(is_wild())?])?;
-        Expr::leaf(&wild_terms).with(Binary::Eq, 0.0).select(Expr::leaf(&tamed), Expr::leaf(&share)).eval()
+        grad.without_zero_terms(other, |grad, other| self.run([grad, other]))
     }
 
     /// Whether it is a sum of pairs, or scales one operand by the other, so that a matrix product would gain nothing.
@@ -234,6 +223,27 @@ fn as_matrices(x: &Raw, batch: usize, split: usize) -> Result<Raw> {
 }
 
 impl Raw {
+    /// `product` of this gradient and `other`, which sums products of their elements, without the terms in which the
+    /// gradient is 0. On a GPU, `product` must leave them out itself.
+    pub fn without_zero_terms(
+        &self,
+        other: &Raw,
+        product: impl Fn(&Raw, &Raw) -> Result<Raw>,
+    ) -> Result<Raw> {
+        let share = product(self, other)?;
+        // An infinity or a NaN shows in both of these, and the smaller is the quicker to look through.
+        let array = if share.count() < other.count() { &share } else { other }.array();
+        let smaller = std::iter::once(Screened { position: 0, array, limit: f64::MAX });
+        if share.place() != Place::Cpu || kernels::screen(smaller)?.is_none() {
+            return Ok(share);
+        }
+        let is_wild = || Expr::leaf(other).unary(Unary::IsFinite).unary(Unary::Not);
+        let tamed = product(self, &Expr::leaf(other).fill_where(is_wild(), 0.0).eval()?)?;
+        let ones = |mask: Expr| mask.cast(self.dtype()).eval();
+        let wild_terms = product(&ones(Expr::leaf(self).with(Binary::Ne, 0.0))?, &ones(is_wild())?)?;
+        Expr::leaf(&wild_terms).with(Binary::Eq, 0.0).select(Expr::leaf(&tamed), Expr::leaf(&share)).eval()
+    }
+
     /// Multiplies, and sums over the pairs of axes in `over`. The result is in `out`'s order, perhaps as a view.
     pub fn dot(&self, other: &Raw, over: &[(usize, usize)], out: &[Source]) -> Result<Raw> {
         match plain(self, other, over, out) {
