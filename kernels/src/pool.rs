@@ -18,6 +18,8 @@ use crate::{Error, Place, Result};
 
 /// Buffers start on a cache line, so that no full-width vector load straddles two.
 const ALIGN: usize = 64;
+/// Large buffers all start on a page. A loop stalls if it writes just past the place within a page where it reads.
+const PAGE: usize = 4096;
 /// Huge pages spare a large buffer most of its page faults and address translations.
 const HUGE_PAGE: usize = 2 << 20;
 const LARGEST_SMALL: usize = 64 << 10;
@@ -43,7 +45,13 @@ impl Block {
     /// Returns the block and its first usable byte. Only the first `used` bytes are sure to be touched.
     fn new(capacity: usize, used: usize) -> Option<(Self, NonNull<u8>)> {
         let huge = cfg!(target_os = "linux") && used >= HUGE_PAGE;
-        let align = if huge { HUGE_PAGE } else { ALIGN };
+        let align = if huge {
+            HUGE_PAGE
+        } else if used > LARGEST_SMALL {
+            PAGE
+        } else {
+            ALIGN
+        };
         // Asking for the alignment would make the allocator zero by hand, and so touch every page.
         let layout = alloc::Layout::from_size_align(capacity + align, 1).ok()?;
         // SAFETY: the size is not zero.

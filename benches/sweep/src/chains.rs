@@ -1,9 +1,11 @@
 //! The shapewise peer of `benches/sweep/run --chains`, whose table is written anew for each range of seeds.
 
+#![allow(unused_parens, reason = "each step of a chain is written in brackets")]
+
 mod call;
 #[macro_use]
 #[path = "../../../runtime/tests/operations/record.rs"]
-#[expect(dead_code, reason = "only the tests read a record's class")]
+#[allow(dead_code, reason = "only the tests read a record's class")]
 mod record;
 mod serve;
 

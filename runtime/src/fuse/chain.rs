@@ -126,18 +126,23 @@ impl Chain {
             self.links.extend(other.links.pop());
             return self.program.push(Instr::Input(self.arrays.len() as u8 - 1), dtype);
         }
-        let mut slots = [0; MAX_INPUTS];
+        let (mut slots, known_inputs) = ([0; MAX_INPUTS], self.arrays.len());
         for (slot, (array, link)) in slots.iter_mut().zip(other.arrays.drain(..).zip(other.links.drain(..))) {
             *slot = self.input(array, link);
         }
-        let mut moved: [Reg; MAX_STEPS] = [0; MAX_STEPS];
+        let (mut moved, known): ([Reg; MAX_STEPS], _) = ([0; MAX_STEPS], self.program.steps().len());
         for (at, &(instr, dtype)) in other.program.steps().iter().enumerate() {
             let instr = match instr {
                 Instr::Input(slot) => Instr::Input(slots[usize::from(slot)]),
                 instr => self.program.adopt(&other.program, instr, |reg| moved[usize::from(reg)]),
             };
-            moved[at] =
-                find(self.program.steps(), instr, dtype).unwrap_or_else(|| self.program.push(instr, dtype));
+            // A step that reads something new is new itself.
+            let is_new = match instr {
+                Instr::Input(slot) => usize::from(slot) >= known_inputs,
+                _ => instr.operands().any(|operand| usize::from(operand) >= known),
+            };
+            let found = if is_new { None } else { find(&self.program.steps()[..known], instr, dtype) };
+            moved[at] = found.unwrap_or_else(|| self.program.push(instr, dtype));
         }
         moved[usize::from(other.result())]
     }

@@ -42,7 +42,7 @@ macro_rules! element {
 
 macro_rules! records {
     ($TABLE:ident: $($name:literal $class:ident ($($input:ident: [$($axis:ty),* $(; $type:ty)?]),*) => $result:expr;)*) => {
-        pub static $TABLE: &[Record] = &[$(Record {
+        pub(crate) static $TABLE: &[Record] = &[$(Record {
             name: $name,
             class: stringify!($class),
             runs: runs!($class call {

@@ -264,6 +264,12 @@ impl Code {
                 return Action::Call(function, [a, b]);
             }
             Instr::Unary(op, a) => (loops::unary(op, wide(a)), [a; 3]),
+            Instr::Binary(Binary::Min, raised, high)
+                if let (Instr::Binary(Binary::Max, x, low), dtype) = steps[usize::from(raised)]
+                    && !dtype.is_float() =>
+            {
+                (loops::clamp(dtype), [x, low, high])
+            }
             Instr::Binary(op @ (Binary::Gt | Binary::Ge), a, b) => (loops::binary(op, wide(a)), [b, a, a]),
             Instr::Binary(op, a, b) => (loops::binary(op, wide(a)), [a, b, b]),
             Instr::Select(mask, a, b) => (loops::select(wide(a)), [mask, a, b]),

@@ -62,6 +62,19 @@ pub(super) fn binary(op: Binary, dtype: DType) -> Routine {
     of_two(op, if dtype == DType::U8 { u8::HELD } else { dtype })
 }
 
+/// `x.max(low).min(high)` for integers, which no sequence takes.
+pub(super) fn clamp(dtype: DType) -> Routine {
+    fn of<E: Number + Ord>() -> Routine {
+        results_are!(E);
+        arrays!(|x, low, high| x.max(low).min(high))
+    }
+    match dtype {
+        DType::I64 => of::<i64>(),
+        DType::I32 => of::<i32>(),
+        _ => of::<u8>(),
+    }
+}
+
 pub(super) fn select(dtype: DType) -> Routine {
     use std::hint::select_unpredictable as pick;
     fn of<E: Number>() -> Routine {

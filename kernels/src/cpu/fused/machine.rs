@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::compile::{Action, Code, ROOM};
+use super::compile::{Action, Code};
 use super::forms::{Call, Value};
 use super::loops;
 use super::sequence::{self, Address, MOST_MEMBERS, Port, Repeat, Sequence, Source, TEMPORARY, Task};
@@ -40,7 +40,8 @@ pub(super) struct Machine<'a> {
     streamed: ArrayVec<(usize, usize), { Streams::MOST }>,
     /// Their next tiles. Each loop fetches a share in proportion to its cost, so that memory is never idle.
     next: Streams,
-    slots: ArrayVec<Slot, ROOM>,
+    /// One for each step, after the code's own memory. They are set when the first tile runs.
+    slots: &'a mut [Slot],
 }
 
 impl<'a> Machine<'a> {
@@ -50,10 +51,10 @@ impl<'a> Machine<'a> {
             code,
             functions,
             origins: std::iter::once(dest).chain(inputs.iter().map(origin)).collect(),
-            memory: Scratch::of::<u8>(code.bytes)?,
+            memory: Scratch::of::<u8>(code.bytes.next_multiple_of(64) + code.ops.len() * size_of::<Slot>())?,
             streamed: ArrayVec::new(),
             next: Streams::NONE,
-            slots: ArrayVec::new(),
+            slots: &mut [],
         })
     }
 
@@ -107,18 +108,21 @@ impl<'a> Machine<'a> {
     }
 
     fn set_constants(&mut self) {
-        for op in &self.code.ops {
+        let slots =
+            self.memory.start::<u8>().wrapping_add(self.code.bytes.next_multiple_of(64)).cast::<Slot>();
+        for (at, op) in self.code.ops.iter().enumerate() {
             let start = self.buffer(op.buffer, op.kept, 0).start;
             if let Action::Const(value) = op.action {
                 // SAFETY: a constant's buffer holds a vector.
                 unsafe { constant(start, value, op.dtype) };
             }
-            self.slots.push(Slot {
-                value: Value { start, step: 0 },
-                row: 0,
-                copied: (std::ptr::null_mut(), [0; 2]),
-            });
+            let slot =
+                Slot { value: Value { start, step: 0 }, row: 0, copied: (std::ptr::null_mut(), [0; 2]) };
+            // SAFETY: the memory has room for each slot.
+            unsafe { slots.add(at).write(slot) };
         }
+        // SAFETY: they are all written, nothing else uses them, and the memory lasts as long as the machine.
+        self.slots = unsafe { std::slice::from_raw_parts_mut(slots, self.code.ops.len()) };
     }
 
     /// Computes the tile, and writes it to the output.
