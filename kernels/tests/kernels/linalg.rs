@@ -128,8 +128,11 @@ fn products_of_two_vectors() {
 fn batches_of_small_products() {
     for_cases(80, |rng| {
         let [m, k, n] = [(); 3].map(|()| pick(rng, &[1, 2, 3, 3, 4, 7, 8, 9, 17]));
-        let (count, m) =
-            if rng.u8(..8) == 0 { (2, 700) } else { (rng.usize(1..2 + 12_000 / (m * k * n).max(60)), m) };
+        let (count, m) = if rng.u8(..8) == 0 {
+            (rng.usize(1..3), 700)
+        } else {
+            (rng.usize(1..2 + 12_000 / (m * k * n).max(60)), m)
+        };
         let dtype = pick(rng, &DType::ALL[..7]);
         check_each_way(rng, [count, m, k, n], dtype);
         check_product(rng, &[2, count.min(20)], [m.min(17), k, n], dtype);

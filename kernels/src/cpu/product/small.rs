@@ -6,7 +6,7 @@ use crate::Result;
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::number::Number;
 use crate::cpu::parallel::split;
-use crate::cpu::simd::{Vector, vectorize};
+use crate::cpu::simd::{MAX_LANES, Vector, vectorize};
 use crate::plan::Product;
 use crate::pool::Scratch;
 
@@ -88,11 +88,13 @@ pub(super) unsafe fn multiply<T: Number>(operands: &Operands<'_>) -> Result<()> 
     let height = m.min(UNIT / (k + n));
     let most = (UNIT / (m.saturating_mul(k + n).saturating_add(k * n))).clamp(1, run);
     let (strips, stacks) = (m.div_ceil(height), run.div_ceil(most));
-    let (is_narrow, is_turned) = (operands.out.dtype != T::HELD, operands.b.column != 1 && n > 1);
+    let is_narrow = operands.out.dtype != T::HELD;
+    // A right operand that many rows share is worth a copy that can be read in whole vectors.
+    let packs = (operands.b.column != 1 && n > 1) || (b_step == 0 && most * height >= 64);
     let work = (plan.count() * m).saturating_mul((k + 4) * n.div_ceil(8) * 2);
     split(plan.count() / run * stacks * strips, work, |units| {
-        let room = most * (height * (k + n) + 2 * k * n);
-        let memory = (is_narrow || is_turned).then(|| Scratch::of::<T>(room)).transpose()?;
+        let room = most * (height * (k + n) + 2 * k * n) + MAX_LANES;
+        let memory = (is_narrow || packs).then(|| Scratch::of::<T>(room)).transpose()?;
         let sums = memory.as_ref().map_or(std::ptr::null_mut(), Scratch::start::<T>);
         let a_copy = sums.wrapping_add(most * height * n);
         let b_copy = a_copy.wrapping_add(most * height * k);
@@ -105,11 +107,16 @@ pub(super) unsafe fn multiply<T: Number>(operands: &Operands<'_>) -> Result<()> 
             unsafe {
                 let a = Stack { first: a.at(row, 0), step: a_step }.widened(count, [m, k], a_copy);
                 let mut b = Stack { first: b, step: b_step }.widened(count, [k, n], b_copy);
-                if b.first.column != 1 && n > 1 {
+                if packs {
                     b = b.packed(count, [k, n], b_copy.add(most * k * n));
                 }
+                let mut readable = (count - 1) * b.step + (k - 1) * b.first.row + n;
+                if packs {
+                    b.first.row_start::<T>(0).add(readable).write_bytes(0, MAX_LANES);
+                    readable += MAX_LANES;
+                }
                 let to = if is_narrow { sums } else { out.row_start(row) };
-                vectorize!(T, |zero| products(zero, to, a, b, count, [m, k, n]));
+                vectorize!(T, |zero| products(zero, to, a, b, readable, count, [m, k, n]));
                 if is_narrow {
                     transfer(out.at(row, 0), Grid::dense(sums, n), [count * m, n]);
                 }
@@ -119,7 +126,8 @@ pub(super) unsafe fn multiply<T: Number>(operands: &Operands<'_>) -> Result<()> 
     })
 }
 
-/// Writes `count` products, one after another. The rows of `b` are slices.
+/// Writes `count` products, one after another. The rows of `b` are slices, and this many elements are `readable` from
+/// its first on.
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "indexing by constants keeps the sums in registers")]
 unsafe fn products<T: Number, V: Vector<T>>(
@@ -127,6 +135,7 @@ unsafe fn products<T: Number, V: Vector<T>>(
     out: *mut T,
     a: Stack,
     b: Stack,
+    readable: usize,
     count: usize,
     [m, k, n]: [usize; 3],
 ) {
@@ -134,20 +143,22 @@ unsafe fn products<T: Number, V: Vector<T>>(
     for index in 0..count {
         let (left, right) = (a.first.row_start::<T>(0), b.first.row_start::<T>(0));
         let (left, right) = (left.wrapping_add(index * a.step), right.wrapping_add(index * b.step));
+        let readable = readable - index * b.step;
         for row in (0..m).step_by(ROWS) {
             // Rows past the edge repeat the last one, and are not stored.
             let mut rows = [0; ROWS];
             for r in 0..ROWS {
                 rows[r] = (row + r).min(m - 1) * a.first.row;
             }
-            // Masked stores are slow on some processors. So a ragged vector is stored first and whole, and what
-            // spills from it is written over.
+            // Parts of vectors are slow on some processors. So a ragged vector is loaded and stored whole. It goes
+            // first, and what spills from it is written over.
             for column in (0..n.div_ceil(V::LANES)).rev().map(|vector| vector * V::LANES) {
                 let mut sums = [zero; ROWS];
-                // SAFETY: the caller vouches for the matrices; loads stay below `n`, and stores below `len`.
+                // SAFETY: the caller vouches for the matrices; loads stay below `readable`, and stores below `len`.
                 unsafe {
                     for step in 0..k {
-                        let terms = zero.load(right.add(step * b.first.row + column), n - column);
+                        let at = step * b.first.row + column;
+                        let terms = zero.load(right.add(at), readable - at);
                         for r in 0..ROWS {
                             let factor = zero.splat(*left.add(rows[r] + step * a.first.column));
                             sums[r] = factor.mul_add(terms, sums[r]);
