@@ -2,6 +2,7 @@
 
 #![allow(unused_parens, reason = "each step of a chain is written in brackets")]
 
+#[allow(dead_code, reason = "no chain needs `Tested::of`")]
 mod call;
 #[macro_use]
 #[path = "../../../runtime/tests/operations/record.rs"]

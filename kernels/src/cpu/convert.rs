@@ -27,8 +27,10 @@ pub(super) fn between(from: DType, to: DType) -> Cast {
         (BF16, F32) => in_registers::<bf16, f32>,
         (F32, F16) => in_registers::<f32, f16>,
         (F32, BF16) => in_registers::<f32, bf16>,
+        (F32, I32) => to_i32::<f32>,
+        (F16, I32) => to_i32::<f16>,
+        (BF16, I32) => to_i32::<bf16>,
         (F16 | BF16, _) | (_, F16 | BF16) => through_f32,
-        (F32, I32) => single_to_i32,
         (F64, I32) => double_to_i32,
         _ => with_plain!(from, A => with_plain!(to, B => plain::<A, B>)),
     }
@@ -59,25 +61,30 @@ unsafe fn plain<A: Element, B: Element>(to: Grid, from: Grid, size: [usize; 2]) 
     unsafe { each(to, from, size, cast) }
 }
 
-/// Defines a cast that saturates as `as` does, which the compiler would do one element at a time.
-macro_rules! saturating {
-    ($($name:ident $T:ty, $greatest:expr;)*) => {$(
-        unsafe fn $name(to: Grid, from: Grid, size: [usize; 2]) {
-            let cast = |x: $T| {
-                let number = if x.is_nan() { 0.0 } else { x };
-                let low = if number > i32::MIN as $T { number } else { i32::MIN as $T };
-                // SAFETY: the number is within the range, and is not NaN.
-                let whole = unsafe { if low < $greatest { low } else { $greatest }.to_int_unchecked::<i32>() };
-                if $greatest as i32 != i32::MAX && x > $greatest { i32::MAX } else { whole }
-            };
-            // SAFETY: as for a `Cast`.
-            unsafe { each(to, from, size, cast) }
-        }
-    )*};
+/// It saturates as `as` does, which the compiler would do one element at a time.
+unsafe fn double_to_i32(to: Grid, from: Grid, size: [usize; 2]) {
+    let cast = |x: f64| {
+        let (number, least, greatest) = (if x.is_nan() { 0.0 } else { x }, i32::MIN.into(), i32::MAX.into());
+        let raised = if number > least { number } else { least };
+        // SAFETY: the number is within the range, and is not NaN.
+        unsafe { if raised < greatest { raised } else { greatest }.to_int_unchecked::<i32>() }
+    };
+    // SAFETY: as for a `Cast`.
+    unsafe { each(to, from, size, cast) }
 }
-saturating! {
-    single_to_i32 f32, (i32::MAX as f32).next_down();
-    double_to_i32 f64, i32::MAX as f64;
+
+unsafe fn to_i32<A: Stored>(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
+    // SAFETY: as for a `Cast`.
+    unsafe {
+        vectorize!(f32, |zero| for row in 0..rows {
+            let (to, from, whole) =
+                (to.row_start::<i32>(row), from.row_start::<A>(row), columns - columns % zero.lanes());
+            for at in (0..whole).step_by(zero.lanes()) {
+                A::load(zero, from.add(at), zero.lanes()).store_i32(to.add(at));
+            }
+            (whole..columns).for_each(|at| *to.add(at) = i32::from_scalar((*from.add(at)).to_scalar()));
+        })
+    }
 }
 
 unsafe fn in_registers<A: Stored, B: Stored>(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {

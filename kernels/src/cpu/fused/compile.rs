@@ -207,7 +207,14 @@ impl Code {
                 self.ops[at].action = self.choose(steps, at);
             }
         }
-        self.form_sequences(steps, walk, results);
+        if let [(Instr::Input(_), half @ (DType::F16 | DType::BF16)), (Instr::Unary(op, _), _)] = *steps
+            && let (Some(routine), [Outcome { is_folded: false, .. }]) = (loops::sign_of_half(op), results)
+        {
+            self.ops.iter_mut().for_each(|op| op.kept = half);
+            self.ops[1].action = Action::Run(routine.run, [0; 3], [None; 4]);
+        } else {
+            self.form_sequences(steps, walk, results);
+        }
         if walk.dims.iter().product::<usize>() >= NATIVE {
             self.plan.go_native();
         }

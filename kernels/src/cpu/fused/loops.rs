@@ -62,6 +62,17 @@ pub(super) fn binary(op: Binary, dtype: DType) -> Routine {
     of_two(op, if dtype == DType::U8 { u8::HELD } else { dtype })
 }
 
+/// The loop of a function that changes only the sign bit, for half precision as it is stored.
+pub(super) fn sign_of_half(op: Unary) -> Option<Routine> {
+    type E = i32;
+    results_are!(u16);
+    match op {
+        Unary::Neg => Some(arrays!(|x: u16| x ^ 0x8000)),
+        Unary::Abs => Some(arrays!(|x: u16| x & 0x7fff)),
+        _ => None,
+    }
+}
+
 /// `x.max(low).min(high)` for integers, which no sequence takes.
 pub(super) fn clamp(dtype: DType) -> Routine {
     fn of<E: Number + Ord>() -> Routine {

@@ -91,7 +91,7 @@ fn arrange(walk: &mut Walk, bare: bool, straight: bool, dtype: DType, block: usi
     let short = dtype == DType::F32
         && matches!(walk.dims[..], [.., rows, columns] if rows >= MANY && columns <= fold::SHORT)
         && matches!(walk.strides[0][..], [.., row, 0] if row != 0)
-        && walk.strides[1..].iter().all(|of| flat(of) || matches!(of[..], [.., 0, 1] | [.., 0]));
+        && walk.strides[1..].iter().all(|of| flat(of) || matches!(of[..], [.., 0, 0 | 1]));
     let batched = short && bare && flat(&walk.strides[1]);
     if let (false, Some(0), Some(..NARROW)) = (short, walk.strides[0].last(), walk.dims.last())
         && let Some(long) =

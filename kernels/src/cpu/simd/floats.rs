@@ -190,6 +190,15 @@ pub(crate) trait Floats<T: Precision = f32>: Vector<T> {
         }
     }
 
+    /// Casts as `as` does.
+    #[inline(always)]
+    unsafe fn store_i32(self, to: *mut i32) {
+        for (at, lane) in lanes_of(self)[..Self::LANES].iter().enumerate() {
+            // SAFETY: the caller vouches for the elements.
+            unsafe { *to.add(at) = lane.to_f64() as i32 };
+        }
+    }
+
     /// What [`store_bytes`](Self::store_bytes) does to four of these.
     #[inline(always)]
     unsafe fn store_four_bytes(four: Four<Self>, to: *mut u8) {

@@ -110,7 +110,7 @@ macro_rules! vectorize {
             if const { <$T>::WIDEST as u8 >= $crate::cpu::simd::Isa::Avx2 as u8 } {
                 use $crate::cpu::simd::{Detected, Isa, x86};
                 let isa = Detected::isa($detected);
-                if const { <$T>::WIDEST as u8 >= Isa::Avx512 as u8 && option_env!("SW_NO512").is_none() } {
+                if const { <$T>::WIDEST as u8 >= Isa::Avx512 as u8 } {
                     if isa == Isa::Avx512 {
                         break 'done x86::with_avx512(
                             #[inline(always)]

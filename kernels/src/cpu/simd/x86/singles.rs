@@ -125,6 +125,12 @@ impl Floats for F32x8 {
             let halves = _mm_packs_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256::<1>(words));
             _mm_storel_epi64(to.cast(), _mm_packus_epi16(halves, halves))
         };
+        // The instruction gives the least integer for whatever is out of range.
+        unsafe fn store_i32(self, to: *mut i32) -> () = {
+            let whole = _mm256_castsi256_ps(_mm256_cvttps_epi32(self.0));
+            let whole = _mm256_xor_ps(whole, _mm256_cmp_ps::<_CMP_GE_OQ>(self.0, self.splat(i32::MAX as f32).0));
+            _mm256_storeu_ps(to.cast(), _mm256_and_ps(whole, _mm256_cmp_ps::<_CMP_ORD_Q>(self.0, self.0)))
+        };
         unsafe fn store_four_bytes(four: Four<Self>, to: *mut u8) -> () = {
             let [Self(a), Self(b), Self(c), Self(d)] = four.0;
             let first = _mm256_packs_epi32(_mm256_cvttps_epi32(a), _mm256_cvttps_epi32(b));
@@ -212,5 +218,10 @@ impl Floats for F32x16 {
             Self(_mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128(from.cast()))));
         unsafe fn store_bytes(self, to: *mut u8) -> () =
             _mm_storeu_si128(to.cast(), _mm512_cvtepi32_epi8(_mm512_cvttps_epi32(self.0)));
+        unsafe fn store_i32(self, to: *mut i32) -> () = {
+            let whole = _mm512_maskz_cvttps_epi32(_mm512_cmp_ps_mask::<_CMP_ORD_Q>(self.0, self.0), self.0);
+            let is_over = _mm512_cmp_ps_mask::<_CMP_GE_OQ>(self.0, self.splat(i32::MAX as f32).0);
+            _mm512_storeu_si512(to.cast(), _mm512_mask_blend_epi32(is_over, whole, _mm512_set1_epi32(i32::MAX)))
+        };
     }
 }
