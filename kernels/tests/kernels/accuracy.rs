@@ -107,7 +107,9 @@ fn functions_of_two_keep_their_bounds() {
                 );
             }
             let special = [0.0, 0.5, 1.0, 2.0, 3.0, 1e30, f64::INFINITY, f64::NAN].map(|x| rounded(x, dtype));
-            let special = special.map(|x| [x, -x]).concat();
+            let least = if dtype == DType::F32 { f32::from_bits(1).into() } else { f64::from_bits(1) };
+            let tiny = [1.0, 2.0, 3.0, 6.0, 1000.0].map(|units| units * least);
+            let special: Vec<_> = special.into_iter().chain(tiny).flat_map(|x| [x, -x]).collect();
             a.extend(special.iter().flat_map(|&x| special.iter().map(move |_| x)));
             b.extend(special.iter().flat_map(|_| &special));
             for op in [Binary::Pow, Binary::Atan2, Binary::Rem] {

@@ -123,12 +123,13 @@ pub(crate) fn atan<T: Precision, V: Floats<T>>(x: V) -> V {
     turned(turns, rest).copy_sign(x)
 }
 
-/// Within 3 ULP. It gives up at the origin, and close to overflow.
+/// Within 3 ULP. It gives up unless the sum of the magnitudes is normal.
 #[inline(always)]
 pub(crate) fn atan2<T: Precision, V: Floats<T>>(y: V, x: V) -> V {
     let ((turns, rest), side) = (slope(y.abs(), x.abs()), x.of(1.0).copy_sign(x));
     let angle = turned(turns.mul_add(side, x.of(1.0) - side), rest * side);
-    within(x.abs() + y.abs(), x.of(T::GREATEST), angle.copy_sign(y))
+    let size = x.abs() + y.abs();
+    within(x.of(T::LEAST_NORMAL), size, within(size, x.of(T::GREATEST), angle.copy_sign(y)))
 }
 
 /// `asin |x|` as right angles and a rest.
