@@ -67,6 +67,7 @@ USUAL: dict[str, Function] = {
     "top_k/many": lambda x: x.topk(min(x.shape[1], 50)).values,
     "one_hot": lambda ids: F.one_hot(ids.long(), 4).float(),
     "split": lambda x: x.unflatten(1, (2, -1)),
+    "lift": lambda x: x.mT.flatten(0, 1).flip(1).unflatten(0, (len(x), -1)).mT,
     "try_merge": lambda x: x.contiguous().view(-1),
     "standardize": lambda x: F.layer_norm(x, x.shape[1:]),
     "attention": heads,
@@ -81,7 +82,7 @@ USUAL: dict[str, Function] = {
     "avg_pool_as": lambda x: F.avg_pool2d(x, (1, 2)),
     "bce_with_logits": lambda x, y: F.binary_cross_entropy_with_logits(x, y.T),
 }
-"""What a user would write, where the fixtures' reference takes more care than that, and so more time."""
+"""What a user would write, where the fixtures' reference gets the same numbers by other work."""
 
 SAMPLERS: dict[str, tuple[str, Function]] = {
     "rand": ("ab", lambda x: torch.rand(x.shape)),

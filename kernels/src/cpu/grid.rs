@@ -110,7 +110,7 @@ unsafe fn cast(to: Grid, from: Grid, size @ [rows, columns]: [usize; 2]) {
         let mut buffers = std::mem::MaybeUninit::<[[u64; PIECE]; 2]>::uninit();
         let [read, written] = [0, PIECE].map(|at| buffers.as_mut_ptr().cast::<u64>().add(at).cast());
         // A source that lies the other way is taken in squares, which use the whole of each cache line.
-        let width = columns.min(if from.row == 1 && rows >= 32 { PIECE / 32 } else { PIECE });
+        let width = columns.min(if from.row == 1 { PIECE / rows.min(32) } else { PIECE });
         for row in (0..rows).step_by(PIECE / width) {
             for column in (0..columns).step_by(width) {
                 let size = [(PIECE / width).min(rows - row), width.min(columns - column)];

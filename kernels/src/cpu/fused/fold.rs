@@ -225,7 +225,7 @@ unsafe fn fold_columns_as<T: Number, const OP: u8, const IN_RUNS: bool>(totals: 
     unsafe {
         vectorize!(T, |zero| {
             let mut terms = *terms;
-            each_group!(zero, zero.group(), columns, |at, n| {
+            each_group!(zero, Four([zero; 4]), columns, |at, n| {
                 let [mut total, mut run] = [zero.splat(terms.identity); 2];
                 for row in 0..rows {
                     run = step::<T, _, OP>(run, &mut terms, [row, at, n]);

@@ -67,6 +67,7 @@ impl<T: Copy, V: Vector<T>> Vector<T> for Four<V> {
         if_at_most(other, then, otherwise);
         if_equal(other, then, otherwise);
         unless_zero(other);
+        unless_nan(other);
         max(other);
         min(other);
     }

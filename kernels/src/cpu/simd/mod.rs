@@ -313,16 +313,22 @@ pub(crate) trait Vector<T: Copy>:
         self.if_equal(zero, zero, other)
     }
 
+    /// Some NaN where `self` is one, and `other` elsewhere.
+    #[inline(always)]
+    fn unless_nan(self, other: Self) -> Self {
+        self.if_equal(self, other, self)
+    }
+
     /// The greater value; NaN if either is.
     #[inline(always)]
     fn maximum(self, other: Self) -> Self {
-        self.if_equal(self, self.max(other), self)
+        self.unless_nan(self.max(other))
     }
 
     /// The lesser value; NaN if either is.
     #[inline(always)]
     fn minimum(self, other: Self) -> Self {
-        self.if_equal(self, self.min(other), self)
+        self.unless_nan(self.min(other))
     }
 
     #[inline(always)]

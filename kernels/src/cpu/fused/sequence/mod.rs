@@ -106,13 +106,15 @@ pub(super) unsafe fn run<T: Real>(task: &mut Task<'_>) {
                     }
                     let from = repeat.from.start.add(row * repeat.from.leap);
                     let value = match repeat.dtype {
-                        DType::F16 => four.splat(<f16 as Stored<T>>::load(zero, from.cast(), 1).head()),
-                        DType::BF16 => four.of(from.cast::<bf16>().read().to_f32().into()),
-                        DType::Bool | DType::U8 => four.of(from.read().into()),
-                        _ => four.splat(*from.cast()),
+                        DType::F16 => zero.splat(<f16 as Stored<T>>::load(zero, from.cast(), 1).head()),
+                        DType::BF16 => zero.of(from.cast::<bf16>().read().to_f32().into()),
+                        DType::Bool | DType::U8 => zero.of(from.read().into()),
+                        _ => zero.splat(*from.cast()),
                     };
-                    value.store(repeat.to.cast(), four.lanes());
-                    value.store(repeat.to.cast::<T>().add(four.lanes()), four.lanes());
+                    // Machine code reads only the first vector, and leaves too few elements for a round of eight.
+                    for part in 0..if native.is_some() { 1 } else { 8 } {
+                        value.store(repeat.to.cast::<T>().add(part * zero.lanes()), zero.lanes());
+                    }
                 }
                 let mut at = 0;
                 if let Some(native) = native {

@@ -64,6 +64,8 @@ impl Vector<f64> for F64x4 {
         fn head(self) -> f64 = _mm256_cvtsd_f64(self.0);
         fn max(self, other: Self) -> Self = Self(_mm256_max_pd(self.0, other.0));
         fn min(self, other: Self) -> Self = Self(_mm256_min_pd(self.0, other.0));
+        fn unless_nan(self, other: Self) -> Self =
+            Self(_mm256_or_pd(_mm256_cmp_pd::<_CMP_UNORD_Q>(self.0, self.0), other.0));
     }
 }
 

@@ -75,6 +75,8 @@ impl Vector<f32> for F32x8 {
         };
         fn max(self, other: Self) -> Self = Self(_mm256_max_ps(self.0, other.0));
         fn min(self, other: Self) -> Self = Self(_mm256_min_ps(self.0, other.0));
+        fn unless_nan(self, other: Self) -> Self =
+            Self(_mm256_or_ps(_mm256_cmp_ps::<_CMP_UNORD_Q>(self.0, self.0), other.0));
     }
 }
 

@@ -96,6 +96,7 @@ const VMOVQ_OUT: Opcode = narrow(1, 1, 0xD6);
 const EQUAL: u8 = 0x00;
 const LESS: u8 = 0x11;
 const AT_MOST: u8 = 0x12;
+const UNORDERED: u8 = 0x03;
 const NOT: u8 = 0x04;
 
 fn emit(opcode: Opcode, stored: Option<Id>, first: Option<Id>, operand: Operand, last: Last) -> Id {
@@ -273,6 +274,8 @@ impl<T: Real> Vector<T> for Traced<T> {
         fn if_equal(self, other: Self, then: Self, otherwise: Self) -> Self = self.choose(EQUAL, other, then, otherwise);
         fn max(self, other: Self) -> Self = self.float(MAX, other);
         fn min(self, other: Self) -> Self = self.float(MIN, other);
+        fn unless_nan(self, other: Self) -> Self =
+            self.binary(Self::by_prefix(COMPARE), self, Last::Number(UNORDERED)).float(OR, other);
         fn first(self, _: usize, _: Self) -> Self = self.gap();
         fn mul_add(self, _: Self, _: Self) -> Self = self.gap();
         fn exchange(self, _: usize) -> Self = self.gap();
