@@ -319,12 +319,12 @@ fn long_sums_stay_exact() {
 #[test]
 fn the_longest_program_runs() {
     let inputs: Vec<_> =
-        (0..MAX_INPUTS).map(|seed| array(&mut Rng::with_seed(seed as u64), &[40, 40], DType::F64)).collect();
+        (0..MAX_INPUTS).map(|seed| array(&mut Rng::with_seed(seed as u64), &[70, 64], DType::F64)).collect();
     let steps = (0..MAX_STEPS as u8).map(|at| match usize::from(at) {
         ..MAX_INPUTS => (Instr::Input(at), DType::F64),
         _ => (Instr::Binary(Binary::Sub, at - 1, at / 3), DType::F64),
     });
-    check_map(&program(&steps.collect::<Vec<_>>()), &inputs, &[40, 40], 0.0);
+    check_map(&program(&steps.collect::<Vec<_>>()), &inputs, &[70, 64], 0.0);
 }
 
 #[test]

@@ -118,6 +118,16 @@ unsafe fn fold_rows<T: Number, const OP: u8>(totals: *mut T, terms: &Terms<T>) {
             for row in 0..rows {
                 // Four totals hide the latency of each step.
                 let (mut four, mut at) = (Four([zero.splat(terms.identity); 4]), 0);
+                // The usual case needs so few registers that none is saved on the way.
+                if let ([a @ Grid { column: 1, .. }, b @ Grid { column: 1, .. }], 0) =
+                    (terms.operands, terms.ahead.pace)
+                {
+                    let (a, b) = (a.row_start::<T>(row), b.row_start::<T>(row));
+                    while at + four.lanes() <= columns {
+                        let [a, b] = [four.load(a.add(at), four.lanes()), four.load(b.add(at), four.lanes())];
+                        (four, at) = (include::<T, _, OP>(four, a, b), at + four.lanes());
+                    }
+                }
                 while at + four.lanes() <= columns {
                     four = step::<T, _, OP>(four, &mut terms, [row, at, four.lanes()]);
                     at += four.lanes();

@@ -4,12 +4,14 @@ use half::{bf16, f16};
 
 use super::compile::Outcome;
 use super::fold::{MAX, MIN, PRODUCT, Pairing, SUM, SUM_OF_PRODUCTS, combine, finish_row, include};
-use crate::cpu::simd::{Floats, Four, Stored, each_group, vectorize};
-use crate::{DType, Element, Instr, Reduce};
+use crate::cpu::grid::Grid;
+use crate::cpu::number::Number;
+use crate::cpu::simd::{Four, Stored, Vector, vectorize};
+use crate::{DType, Instr, Reduce};
 
-/// Folds a row, given its start and its length, into the total at the first address. If the last argument is true, each
-/// column has a total of its own there.
-pub(super) type NarrowFold = unsafe fn(*mut u8, *const u8, usize, bool);
+/// Folds a tile whose rows are slices into totals. The last argument says whether those keep its rows, and its columns,
+/// which they cannot both do.
+pub(super) type NarrowFold = unsafe fn(*mut u8, Grid, [usize; 2], [bool; 2]);
 
 /// The fold that does all the work of a program, if that only widens input 0, and perhaps squares it for a sum.
 pub(super) fn choose(steps: &[(Instr, DType)], result: Outcome, reduce: Reduce) -> Option<NarrowFold> {
@@ -38,58 +40,102 @@ pub(super) fn choose(steps: &[(Instr, DType)], result: Outcome, reduce: Reduce) 
     }
 }
 
-unsafe fn halves<S: Stored, const OP: u8>(total: *mut u8, row: *const u8, len: usize, by_column: bool) {
-    let reduce = [Reduce::Sum, Reduce::Max, Reduce::Min][usize::from(OP == MAX) + 2 * usize::from(OP == MIN)];
-    let identity = f32::from_scalar(reduce.identity(DType::F32));
-    // SAFETY: the caller vouches for the row and the total.
+unsafe fn halves<S: Stored, const OP: u8>(totals: *mut u8, from: Grid, size: [usize; 2], keeps: [bool; 2]) {
+    let identity = match OP {
+        MAX => f32::NEG_INFINITY,
+        MIN => f32::INFINITY,
+        _ => 0.0,
+    };
+    // SAFETY: as for any `NarrowFold`.
     unsafe {
         vectorize!(f32, |zero| {
-            let (row, identity) = (row.cast::<S>(), zero.splat(identity));
-            if by_column {
-                return each_group!(zero, zero.chains(), len, |at, n| {
-                    let (total, terms) = (total.cast::<f32>().add(at), S::load(zero, row.add(at), n));
-                    include::<f32, _, OP>(zero.load(total, n), terms, terms).store(total, n)
-                });
-            }
-            let (mut fours, mut at) = ([Four([identity; 4]); 2], 0);
-            while at + 8 * zero.lanes() <= len {
-                for four in &mut fours {
-                    let terms = S::load(*four, row.add(at), four.lanes());
-                    (*four, at) = (include::<f32, _, OP>(*four, terms, terms), at + four.lanes());
-                }
-            }
-            let mut lanes = combine::<f32, _, OP>(fours[0], fours[1]).merge(combine::<f32, _, OP>);
-            while at < len {
-                let terms = S::load(identity, row.add(at), len - at);
-                (lanes, at) = (include::<f32, _, OP>(lanes, terms, terms), at + zero.lanes());
-            }
-            finish_row::<f32, _, OP>(lanes, total.cast());
+            let identity = zero.splat(identity);
+            fold::<f32, S, _, OP>(
+                identity,
+                totals.cast(),
+                from,
+                size,
+                keeps,
+                #[inline(always)]
+                |at, n| S::load(identity, at, n),
+            );
         })
     }
 }
 
 /// Of `f32`, in `f64`.
-unsafe fn product(total: *mut u8, row: *const u8, len: usize, by_column: bool) {
-    // SAFETY: the caller vouches for the row and the total.
+unsafe fn product(totals: *mut u8, from: Grid, size: [usize; 2], keeps: [bool; 2]) {
+    // SAFETY: as for any `NarrowFold`.
     unsafe {
         vectorize!(f64, |zero| {
-            let (row, total) = (row.cast::<f32>(), total.cast::<f64>());
-            if by_column {
-                let pairs = std::slice::from_raw_parts_mut(total, len)
-                    .iter_mut()
-                    .zip(std::slice::from_raw_parts(row, len));
-                return pairs.for_each(|(total, &factor)| *total *= f64::from(factor));
-            }
-            let (mut parts, mut at) = ([zero.splat(1.0); 8], 0);
-            while at + 8 * zero.lanes() <= len {
-                for part in &mut parts {
-                    (*part, at) =
-                        (*part * zero.pattern(|lane| (*row.add(at + lane)).into()), at + zero.lanes());
+            let one = zero.splat(1.0);
+            fold::<f64, f32, _, PRODUCT>(
+                one,
+                totals.cast(),
+                from,
+                size,
+                keeps,
+                #[inline(always)]
+                |at, n| one.pattern(|lane| if lane < n { (*at.add(lane)).into() } else { 1.0 }),
+            );
+        })
+    }
+}
+
+/// `read` gives some elements, and the identity in any further lanes. Eight vectors hide the latency of each step.
+#[inline(always)]
+unsafe fn fold<T: Number, S, V: Vector<T>, const OP: u8>(
+    identity: V,
+    totals: *mut T,
+    from: Grid,
+    [rows, columns]: [usize; 2],
+    keeps: [bool; 2],
+    read: impl Fn(*const S, usize) -> V,
+) {
+    let whole = columns - columns % (8 * V::LANES);
+    // SAFETY: the caller vouches for the tile and for the totals.
+    unsafe {
+        macro_rules! take {
+            ($parts:ident, $row:ident, $at:ident, $n:expr) => {
+                for (index, part) in $parts.iter_mut().enumerate() {
+                    let terms = read(from.row_start::<S>($row).add($at + index * V::LANES), $n);
+                    *part = include::<T, V, OP>(*part, terms, terms);
                 }
+            };
+        }
+        macro_rules! down {
+            ($count:literal, $at:ident, $n:expr) => {{
+                let mut parts = [identity; $count];
+                for row in 0..rows {
+                    take!(parts, row, $at, $n);
+                }
+                for (index, part) in parts.into_iter().enumerate() {
+                    let to = totals.add($at + index * V::LANES);
+                    combine::<T, V, OP>(identity.load(to, $n), part).store(to, $n);
+                }
+            }};
+        }
+        if keeps[1] {
+            for at in (0..whole).step_by(8 * V::LANES) {
+                down!(8, at, V::LANES);
+            }
+            for at in (whole..columns).step_by(V::LANES) {
+                down!(1, at, columns - at);
+            }
+            return;
+        }
+        for row in 0..rows {
+            let mut parts = [identity; 8];
+            for at in (0..whole).step_by(8 * V::LANES) {
+                take!(parts, row, at, V::LANES);
             }
             let [a, b, c, d, e, f, g, h] = parts;
-            finish_row::<f64, _, PRODUCT>((a * b) * (c * d) * ((e * f) * (g * h)), total);
-            (at..len).for_each(|at| *total *= f64::from(*row.add(at)));
-        })
+            let mut lanes =
+                [combine::<T, _, OP>(Four([a, b, c, d]), Four([e, f, g, h])).merge(combine::<T, V, OP>)];
+            for at in (whole..columns).step_by(V::LANES) {
+                take!(lanes, row, at, columns - at);
+            }
+            finish_row::<T, V, OP>(lanes[0], totals.add(if keeps[0] { row } else { 0 }));
+        }
     }
 }

@@ -146,6 +146,10 @@ fn run(
     let narrow = narrow.filter(|_| {
         (column >= kept || walk.axes[0] >= kept) && walk.strides[1][column] == 1 && walk.tile[column] >= 64
     });
+    if narrow.is_some() {
+        let row = walk.axes[0];
+        walk.tile[row] = walk.tile[row].max(if row < kept { 1 } else { ROWS }).min(walk.dims[row]);
+    }
     let in_place = in_place || narrow.is_some();
     let mut code = Code::new(if in_place { 0 } else { walk.tile_len() });
     code.compile(steps, &walk, &[result]);
@@ -222,11 +226,7 @@ unsafe fn fold_chunk<T: Number>(
         for _ in 0..tiles {
             let [rows, columns] = tile.size();
             if let Some((fold, input)) = folder.narrow.zip(folder.in_place) {
-                let from = tile.grid(1, input);
-                for row in 0..rows {
-                    let total = totals.as_mut_ptr().add(row.min(kept[0] - 1));
-                    fold(total.cast(), from.at(row, 0).start, columns, folder.keeps[1]);
-                }
+                fold(totals.as_mut_ptr().cast(), tile.grid(1, input), [rows, columns], folder.keeps);
                 tile.advance();
                 continue;
             }

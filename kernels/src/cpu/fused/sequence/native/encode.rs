@@ -68,6 +68,12 @@ pub(super) struct Body {
     pub(super) constants: Vec<u64>,
 }
 
+/// The number of `rcx`, which takes the start of any port that has no register of its own.
+const RCX: u8 = 1;
+/// The registers that keep the starts of ports, of which all but the first three must be saved. Some processors let no
+/// load pass a store whose address is unknown, so a start that had to be loaded would hold up the next round.
+const BASES: [u8; 9] = [9, 10, 11, 3, 5, 12, 13, 14, 15];
+
 /// The register of each value, unless there are too few.
 fn allocate(instructions: &[Instruction]) -> Option<Vec<u8>> {
     let mut last_read: Vec<usize> = (0..instructions.len()).collect();
@@ -94,43 +100,63 @@ pub(super) fn function(body: &Body, reaches: &[Reach], step: usize) -> Option<(V
     };
     let entry = code.len();
     let field = |port: usize, offset: usize| ((port * size_of::<Address>() + offset) as u32).to_le_bytes();
-    // `rdi` has the addresses, `rsi` the columns, `r8` the rows that are left, `rdx` the constants, `rax` the position in
-    // the row, and `rcx` the start of the port last used.
+    // `mov register, [rdi + ..]`, for a field of a port's address.
+    let fetch = |code: &mut Vec<u8>, register: u8, port: usize, offset: usize| {
+        code.extend([0x48 | (register & 8) >> 1, 0x8B, 0x87 | (register & 7) << 3]);
+        code.extend(field(port, offset));
+    };
+    let mut kept = Vec::new();
+    for stores in [true, false] {
+        for instruction in body.instructions.iter().filter(|it| it.stored.is_some() == stores) {
+            match instruction.operand {
+                Operand::Port { port, .. } if kept.len() < BASES.len() && !kept.contains(&port) => {
+                    kept.push(port)
+                }
+                _ => {}
+            }
+        }
+    }
+    let saved = &BASES[3..kept.len().max(3)];
+
+    // `rdi` has the addresses, `rsi` the columns, `r8` the rows that are left, `rdx` the constants, and `rax` the
+    // position in the row.
     code.extend([0xF3, 0x0F, 0x1E, 0xFA]); // endbr64
+    saved.iter().for_each(|register| code.extend([0x40 | register >> 3, 0x50 | register & 7])); // push
     code.extend([0x49, 0x89, 0xD0]); // mov r8, rdx
     code.extend([0x48, 0x8D, 0x15]); // lea rdx, [rip + ..]
     back_to(&mut code, 0);
     let row = code.len();
+    kept.iter().zip(BASES).for_each(|(&port, base)| fetch(&mut code, base, port, offset_of!(Address, start)));
     code.extend([0x31, 0xC0]); // xor eax, eax
-    let (top, mut current) = (code.len(), None);
+    let top = code.len();
     for (at, &Instruction { opcode, stored, first, operand, last }) in body.instructions.iter().enumerate() {
-        if let Operand::Port { port, .. } = operand
-            && current.replace(port) != Some(port)
-        {
-            code.extend([0x48, 0x8B, 0x8F]); // mov rcx, [rdi + ..]
-            code.extend(field(port, offset_of!(Address, start)));
-        }
+        let other = match operand {
+            Operand::Value(id) => registers[id],
+            Operand::Constant(_) => 2, // rdx
+            Operand::Port { port, .. } => match kept.iter().position(|&known| known == port) {
+                Some(found) => BASES[found],
+                None => {
+                    fetch(&mut code, RCX, port, offset_of!(Address, start));
+                    RCX
+                }
+            },
+        };
         let (own, first) = (registers[stored.unwrap_or(at)], first.map_or(0, |id| registers[id]));
-        let other = if let Operand::Value(id) = operand { registers[id] } else { 0 };
         code.extend([
             0xC4,
             (!own & 8) << 4 | 0x40 | (!other & 8) << 2 | opcode.map,
             u8::from(opcode.w) << 7 | (!first & 15) << 3 | u8::from(opcode.is_wide) << 2 | opcode.prefix,
             opcode.byte,
         ]);
-        let own = (own & 7) << 3;
+        let (own, other) = ((own & 7) << 3, other & 7);
+        let mut memory = |size: Option<usize>, offset: usize| {
+            code.extend([0x84 | own, size.map_or(0x20, |size| (size.ilog2() as u8) << 6) | other]);
+            code.extend((offset as u32).to_le_bytes());
+        };
         match operand {
-            Operand::Value(_) => code.push(0xC0 | own | other & 7),
-            Operand::Port { size: Some(size), .. } => {
-                code.extend([0x84 | own, (size.ilog2() as u8) << 6 | 1])
-            }
-            Operand::Port { size: None, .. } => code.push(0x81 | own),
-            Operand::Constant(_) => code.push(0x82 | own),
-        }
-        match operand {
-            Operand::Value(_) => {}
-            Operand::Port { offset, .. } => code.extend((offset as u32).to_le_bytes()),
-            Operand::Constant(number) => code.extend((8 * number as u32).to_le_bytes()),
+            Operand::Port { size, offset, .. } => memory(size, offset),
+            Operand::Constant(number) => memory(None, 8 * number),
+            Operand::Value(_) => code.push(0xC0 | own | other),
         }
         match last {
             Last::None => {}
@@ -143,11 +169,11 @@ pub(super) fn function(body: &Body, reaches: &[Reach], step: usize) -> Option<(V
     code.extend([0x0F, 0x82]); // jb ..
     back_to(&mut code, top);
     code.extend([0x49, 0xFF, 0xC8]); // dec r8
-    code.extend([0x75, 0x04]); // jnz past the next line
+    code.extend([0x75, 2 * saved.len() as u8 + 4]); // jnz past the next two lines
+    saved.iter().rev().for_each(|register| code.extend([0x40 | register >> 3, 0x58 | register & 7])); // pop
     code.extend([0xC5, 0xF8, 0x77, 0xC3]); // vzeroupper; ret
     for port in (0..reaches.len()).filter(|&port| reaches[port] == Reach::Moving) {
-        code.extend([0x48, 0x8B, 0x8F]); // mov rcx, [rdi + ..]
-        code.extend(field(port, offset_of!(Address, leap)));
+        fetch(&mut code, RCX, port, offset_of!(Address, leap));
         code.extend([0x48, 0x01, 0x8F]); // add [rdi + ..], rcx
         code.extend(field(port, offset_of!(Address, start)));
     }
