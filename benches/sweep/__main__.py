@@ -104,7 +104,7 @@ def main() -> None:
     if not rows:
         raise SystemExit("no row has those types, cases and directions")
 
-    summary = "\n".join(report.summary(rows))
+    summary = "\n".join([*report.summary(rows), "", *report.growth(rows)]).rstrip()
     parts = [summary, "\n".join(report.losses(rows)), *(["\n".join(report.memory(rows))] if weighed else [])]
     (OUTPUT / f"{name}.md").write_text("\n\n".join(parts) + "\n")
     (OUTPUT / f"{name}.svg").write_text(report.chart(rows))

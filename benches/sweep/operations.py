@@ -170,10 +170,9 @@ def table() -> dict[str, Operation]:
 
 
 def tenfold(operation: Operation) -> Shapes:
-    """The large case with ten times its first axis, wherever an input has that."""
-    letter, axes = operation.inputs[0][0], [spec.partition(":")[0] for spec in operation.inputs]
-    if operation.name == "conv_as":
-        letter = "b"
+    """The large case with ten times the size along one axis: the first, unless the record ties that to another."""
+    axes = [spec.partition(":")[0] for spec in operation.inputs]
+    letter = {"conv_as": "b", "swap": "b", "diagonal": "a", "attention/one": "c"}.get(operation.name, axes[0][0])
     return [
         tuple(size * (10 if axis == letter else 1) for axis, size in zip(letters, shape, strict=True))
         for letters, shape in zip(axes, operation.cases["large"], strict=True)

@@ -68,6 +68,22 @@ def memory(rows: list[Row]) -> list[str]:
     return listing(heavy, share, "Peak memory") if heavy else ["No row takes over 1.5 times PyTorch's memory."]
 
 
+def growth(rows: list[Row]) -> list[str]:
+    """How many times the time and the memory of a large row its tenfold one takes, and PyTorch's time likewise."""
+    large = {(row.name, row.dtype, row.direction): row for row in rows if row.case == "large"}
+    pairs = [(large.get((row.name, row.dtype, row.direction)), row) for row in rows if row.case == "tenfold"]
+    # A view takes no longer for being larger.
+    found = [(once, row) for once, row in pairs if once and once.seconds > 1e-5]
+    measures = {"time": "seconds", "PyTorch's time": "peer_seconds", "memory": "bytes"}
+    lines = ["| At ten times the size | Median | 95th percentile | Most |", "|---|--:|--:|---|"]
+    for title, field in measures.items():
+        ratios = sorted((getattr(row, field) / (getattr(once, field) or 1), row.title) for once, row in found)
+        if ratios and ratios[-1][0]:
+            (middle, _), (high, _), (most, where) = (ratios[int(share * (len(ratios) - 1))] for share in (0.5, 0.95, 1))
+            lines.append(f"| {title} | {middle:.1f}x | {high:.1f}x | {most:.1f}x, {where} |")
+    return lines if found else []
+
+
 def chart(rows: list[Row]) -> str:
     """A column of dots for each operation, one for each of its rows, on a logarithmic scale."""
     groups = grouped(rows, lambda row: row.name)
