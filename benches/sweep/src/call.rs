@@ -80,7 +80,7 @@ pub type Samples<'a> = Option<&'a mut Vec<Sample>>;
 #[inline(never)]
 fn sample<S: Shape, E: Element>(x: &Tensor<S, E>, samples: &mut Vec<Sample>) {
     let values = x.detach().cast::<f64>().to_vec();
-    let values = values.iter().copied().step_by(values.len() / 200 | 1).collect();
+    let values = values.iter().copied().step_by((values.len() / 200) | 1).collect();
     samples.push(Sample { is_contiguous: x.is_contiguous(), values });
 }
 
