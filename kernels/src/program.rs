@@ -1,6 +1,6 @@
 //! Fused element-wise programs: the one definition that the CPU, CUDA and autograd all read.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrayvec::ArrayVec;
 
@@ -87,10 +87,11 @@ impl Program {
     }
 
     /// The program whose result is its one input.
-    pub(crate) fn identity(dtype: DType) -> Self {
-        let mut program = Self::default();
-        program.push(Instr::Input(0), dtype);
-        program
+    pub(crate) fn identity(dtype: DType) -> &'static Self {
+        static ALL: LazyLock<[Program; DType::ALL.len()]> = LazyLock::new(|| {
+            DType::ALL.map(|dtype| Program { steps: vec![(Instr::Input(0), dtype)], functions: Vec::new() })
+        });
+        &ALL[dtype as usize]
     }
 
     /// Appends a step. Panics past [`MAX_STEPS`].

@@ -125,7 +125,7 @@ impl<'a> Bound<'a> {
         self.finish()?;
 
         let Some(partials) = partials else { return Ok(()) };
-        Bound::new(&Program::identity(dtype), &[partials], place)?.fold(
+        Bound::new(Program::identity(dtype), &[partials], place)?.fold(
             out,
             &[grid.splits, outputs],
             if reduce == Reduce::Mean { Reduce::Sum } else { reduce },
@@ -161,7 +161,7 @@ pub(crate) fn map_into(dest: &mut Array, region: &Layout, program: &Program, inp
     let mut draft =
         if reads_dest { region.copy() } else { Array::allocate(region.dims(), dest.dtype(), dest.place()) }?;
     bound.store(&mut draft)?;
-    Bound::new(&Program::identity(draft.dtype()), &[draft], region.place())?.store(&mut region)
+    Bound::new(Program::identity(draft.dtype()), &[draft], region.place())?.store(&mut region)
 }
 
 pub(crate) fn map_reduce(

@@ -65,7 +65,7 @@ pub fn concat<'a>(parts: impl Iterator<Item = &'a Array> + Clone, axis: usize) -
         let mut start = 0;
         for part in parts {
             let region = whole.layout().slice(axis, start, part.dims()[axis], 1);
-            map_into(whole, &region, &identity, std::slice::from_ref(part))?;
+            map_into(whole, &region, identity, std::slice::from_ref(part))?;
             start += part.dims()[axis];
         }
         Ok(())
@@ -90,14 +90,15 @@ pub fn pad(x: &Array, starts: &[usize], dims: &[usize], value: Scalar) -> Result
         for (axis, (&start, &len)) in starts.iter().zip(x.dims()).enumerate() {
             for (start, len) in [(0, start), (start + len, dims[axis] - start - len)] {
                 if by_margins && len > 0 {
-                    let mut constant = Program::default();
-                    constant.push(Instr::Const(value), x.dtype());
-                    map_into(whole, &inner.slice(axis, start, len, 1), &constant, &[])?;
+                    let margin = inner.slice(axis, start, len, 1);
+                    let repeated = Layout::new(margin.dims(), &Dims::filled(0, dims.len()), 0);
+                    let values = Array::full(&[], value, x.dtype(), x.place())?.into_view(repeated);
+                    map_into(whole, &margin, Program::identity(x.dtype()), &[values])?;
                 }
             }
             inner = inner.slice(axis, start, len, 1);
         }
-        map_into(whole, &inner, &Program::identity(x.dtype()), std::slice::from_ref(x))
+        map_into(whole, &inner, Program::identity(x.dtype()), std::slice::from_ref(x))
     })
 }
 

@@ -120,7 +120,7 @@ fn total(
         Array::allocate(&over.others_of(array.dims()), dtype, array.place())?,
         Program::identity(array.dtype()),
     );
-    map_reduce(&mut out, &identity, std::slice::from_ref(&array), array.dims(), Reduce::Sum, over)?;
+    map_reduce(&mut out, identity, std::slice::from_ref(&array), array.dims(), Reduce::Sum, over)?;
     Ok(out.into_view(kept))
 }
 
