@@ -1,12 +1,15 @@
 //! Chooses a loop and a buffer for each step of a program.
 
+mod buffers;
+mod grouping;
+
 use arrayvec::ArrayVec;
 
 use super::activation::Framed;
 use super::fold::Pairing;
 use super::forms::{Frame, Loop, Routine};
 use super::loops;
-use super::sequence::{Fit, MOST_MEMBERS, Plan, Port, Source, TEMPORARY};
+use super::sequence::Plan;
 use crate::cpu::grid::Grid;
 use crate::cpu::number::held;
 use crate::cpu::simd::MAX_LANES;
@@ -289,121 +292,6 @@ impl Code {
         self.read(&arguments);
         frame.into_iter().flatten().for_each(|part| self.read(&[part]));
         Action::Run(routine.run, arguments, frame)
-    }
-
-    /// Gathers each run of light steps into a sequence. What lies among them and does not vary comes before it.
-    fn form_sequences(&mut self, steps: &[(Instr, DType)], walk: &Walk, results: &[Outcome]) {
-        const NONE: u8 = u8::MAX;
-        let (mut group, mut groups) = ([NONE; ROOM], ArrayVec::<(DType, usize), ROOM>::new());
-        let mut is_open = false;
-        for (at, op) in self.ops.iter().enumerate().filter(|(_, op)| op.varies && op.action.computes()) {
-            let is_framed = matches!(op.action, Action::Run(.., frame) if frame != [None; 4]);
-            let fit = if is_framed { Fit::None } else { Fit::of(steps, at) };
-            match (fit, groups.last_mut().filter(|(_, len)| is_open && *len < MOST_MEMBERS)) {
-                (_, Some((dtype, len))) if fit == Fit::Any || fit == Fit::Only(*dtype) => *len += 1,
-                (Fit::Only(dtype), _) => groups.push((dtype, 1)),
-                _ => {
-                    is_open = false;
-                    continue;
-                }
-            }
-            (group[at], is_open) = (groups.len() as u8 - 1, true);
-        }
-        if groups.is_empty() {
-            return;
-        }
-
-        // For each value, whether a loop or a fold reads it, and whether a sequence other than its own does.
-        let (mut in_loop, mut in_other) = ([false; ROOM], [false; ROOM]);
-        for (at, op) in self.ops.iter().enumerate() {
-            for read in op.action.arguments().map(usize::from) {
-                in_loop[read] |= group[at] == NONE;
-                in_other[read] |= group[at] != group[read];
-            }
-        }
-        for result in results {
-            for step in result.steps.map(usize::from) {
-                in_loop[step] |= result.is_folded || group[step] == NONE;
-                self.ops[step].escapes = true;
-            }
-        }
-        self.by_rows = walk.has_long_rows();
-        for (at, op) in self.ops.iter_mut().enumerate() {
-            op.escapes |= in_other[at];
-            match op.action {
-                Action::Load(operand) if !in_loop[at] => {
-                    let step = walk.strides[usize::from(operand)][walk.axes[1]];
-                    (op.kept, op.is_loose) = (op.dtype, !op.varies || (self.by_rows && step <= 1));
-                    op.is_one_per_row |= op.is_loose && step == 0;
-                }
-                _ if group[at] != NONE && !in_loop[at] && !in_other[at] => {
-                    (op.kept, op.is_loose) = (op.dtype, self.by_rows)
-                }
-                _ => {}
-            }
-        }
-        for (id, &(dtype, _)) in groups.iter().enumerate() {
-            let members = (0..steps.len()).filter(|&at| usize::from(group[at]) == id).map(|at| at as Reg);
-            let members: ArrayVec<Reg, MOST_MEMBERS> = members.collect();
-            self.plan.push(steps, &self.ops, &members, dtype);
-            members.iter().for_each(|&at| self.ops[usize::from(at)].action = Action::Member);
-            self.ops[usize::from(members[members.len() - 1])].action = Action::Sequence(id as u8);
-        }
-    }
-
-    /// Gives each computed value a buffer that no live value has. Loads and constants keep theirs throughout,
-    /// so that they can outlast a tile.
-    fn assign_buffers(&mut self, results: &[Outcome]) {
-        let plan = &self.plan;
-        let ports = |action: Action| match action {
-            Action::Sequence(at) => &plan.ports[plan.sequences[usize::from(at)].ports.clone()],
-            _ => &[],
-        };
-        let input = |port: &Port| match *port {
-            Port::Input(step) | Port::Temporary(Source::Repeated(step)) => Some(step),
-            _ => None,
-        };
-        for at in 0..self.ops.len() {
-            let action = self.ops[at].action;
-            for read in action.arguments().chain(ports(action).iter().filter_map(input)) {
-                self.ops[usize::from(read)].last_read = at as u8;
-            }
-        }
-        for step in results.iter().flat_map(|result| result.steps) {
-            self.ops[usize::from(step)].last_read = u8::MAX;
-        }
-
-        let (mut free, mut spare) = (ArrayVec::<(u32, usize), ROOM>::new(), 0);
-        for at in 0..self.ops.len() {
-            let Op { action, is_loose, .. } = self.ops[at];
-            let (len, own) = match action {
-                Action::Skip | Action::Member => continue,
-                Action::Load(_) if is_loose => continue,
-                Action::Const(_) => (MAX_LANES, Some(at as Reg)),
-                Action::Sequence(_) => (self.len, None),
-                _ => (self.len, Some(at as Reg)),
-            };
-            spare = spare.max(if let Action::Cast(..) = action {
-                2 * len
-            } else {
-                ports(action).len() * TEMPORARY
-            });
-            let output = |port: &Port| if let Port::Output(step) = *port { Some(step) } else { None };
-            for written in own.into_iter().chain(ports(action).iter().filter_map(output)) {
-                let op = &mut self.ops[usize::from(written)];
-                let found = free.iter().rposition(|buffer| buffer.1 == op.kept.size() && action.computes());
-                op.buffer = found.map_or(self.bytes as u32, |found| free.swap_remove(found).0);
-                self.bytes += if found.is_none() { (len * op.kept.size()).next_multiple_of(64) } else { 0 };
-            }
-            for read in action.arguments().chain(ports(action).iter().filter_map(input)) {
-                let op = &mut self.ops[usize::from(read)];
-                if usize::from(op.last_read) == at && op.action.computes() {
-                    op.last_read = u8::MAX;
-                    free.push((op.buffer, op.kept.size()));
-                }
-            }
-        }
-        (self.spare, self.bytes) = (self.bytes, self.bytes + spare);
     }
 }
 
