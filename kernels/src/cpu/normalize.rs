@@ -33,7 +33,7 @@ fn normalize_as<T: Real>(
     let [gain, bias] = weights.each_ref().map(|weight| weight.as_ref().and_then(Array::as_slice::<T>));
     let len = x.dims()[axis];
     // SAFETY: `for_rows` gives rows of `len` values of `T`, and the weights are as long.
-    for_rows(out, x, [T::HELD; 2], axis, 3, Lanes::Along, &|rows| unsafe {
+    for_rows(out, x, T::HELD, axis, 3, Lanes::Along, &|rows| unsafe {
         vectorize!(T, |zero| for row in 0..rows.count {
             let (to, from) = (rows.to.row_start::<T>(row), rows.from.row_start::<T>(row));
             let Scaling { shrink, origin, mean, scale } = scaling_of::<T, _>(zero, from, len, centre, eps);
@@ -86,7 +86,7 @@ fn gradient_as<T: Real>(
     // Few enough to be a small part of the memory, and enough to share and to keep each sum short.
     let chunks = if gain.is_some() { (rows / 16).clamp(1, 64).max(rows / 256) } else { usize::MAX };
     let totals = gain.map(|_| Array::full(&[chunks, len], Scalar::Int(0), T::HELD, place)).transpose()?;
-    let walk = RowWalk { types: [T::HELD; 2], axis, cost: 6, lanes: Lanes::Along, chunks };
+    let walk = RowWalk { dtype: T::HELD, axis, cost: 6, lanes: Lanes::Along, chunks };
     let share = Array::allocate(x.dims(), x.dtype(), place)?.filled_by(|out| {
         // SAFETY: the walk gives rows of `len` values of `T`. The gain is as long, as are the totals, which are this
         // thread's alone.

@@ -26,24 +26,24 @@ pub(crate) struct Rows {
     pub(crate) count: usize,
 }
 
-/// Calls `kernel` on all the rows that lie along `axis`, with the input and the output as `types`. An
-/// output that lacks the axis has rows of one element. `cost` is the work per element.
+/// Calls `kernel` on all the rows that lie along `axis`, with the input and the output as `dtype`. `cost` is the work
+/// per element.
 pub(crate) fn for_rows(
     out: &mut Array,
     x: &Array,
-    types: [DType; 2],
+    dtype: DType,
     axis: usize,
     cost: usize,
     lanes: Lanes,
     kernel: &(dyn Fn(Rows) + Sync),
 ) -> Result<()> {
-    let walk = RowWalk { types, axis, cost, lanes, chunks: usize::MAX };
+    let walk = RowWalk { dtype, axis, cost, lanes, chunks: usize::MAX };
     walk.run(out, &[x], &|to, from, count, _| kernel(Rows { to, from: from[0], count }))
 }
 
-/// How to present the rows of one or two inputs, and of an output.
+/// How to present the rows of one or two inputs, and of an output of their sizes.
 pub(crate) struct RowWalk {
-    pub(crate) types: [DType; 2],
+    pub(crate) dtype: DType,
     pub(crate) axis: usize,
     pub(crate) cost: usize,
     pub(crate) lanes: Lanes,
@@ -56,14 +56,13 @@ type Kernel<'a> = &'a (dyn Fn(Grid, [Grid; 2], usize, usize) + Sync);
 
 impl RowWalk {
     pub(crate) fn run(&self, out: &mut Array, inputs: &[&Array], kernel: Kernel<'_>) -> Result<()> {
-        let (&Self { types, axis, cost, lanes, .. }, x) = (self, inputs[0]);
+        let (&Self { dtype, axis, cost, lanes, .. }, x) = (self, inputs[0]);
         // No batch of rows suits an input and an output that lie across them in different ways.
         let near = |array: &Array| {
             array.layout().strides().iter().zip(x.dims()).rposition(|(&stride, &len)| stride == 1 && len > 1)
         };
         let is_crossed = |input: &Array| near(input).is_some_and(|at| at != axis && Some(at) != near(out));
         if x.layout().count() >= BLOCK
-            && out.dims() == x.dims()
             && near(out) != Some(axis)
             && inputs.iter().any(|input| is_crossed(input))
         {
@@ -74,10 +73,7 @@ impl RowWalk {
         let arrays = [&*out, x, inputs[inputs.len() - 1]];
         let (mut dims, mut strides) =
             (Dims::from(x.dims()), arrays.map(|array| Dims::from(array.layout().strides())));
-        let keeps_axis = strides[0].len() == dims.len();
-        let len = dims.remove(axis);
-        let (lens, types) = ([if keeps_axis { len } else { 1 }, len, len], [types[1], types[0], types[0]]);
-        let steps = [0, 1, 2].map(|side| if side > 0 || keeps_axis { strides[side].remove(axis) } else { 1 });
+        let (len, steps) = (dims.remove(axis), strides.each_mut().map(|of| of.remove(axis)));
         merge_axes(&mut dims, &mut strides);
         // Rows are batched along the axis where the input's neighbours lie, if they do not lie along its rows.
         let near = strides[1].iter().rposition(|&stride| stride == 1 && steps[1] > 1);
@@ -90,10 +86,10 @@ impl RowWalk {
             )
         });
         let in_place = [0, 1, 2].map(|side| {
-            let Grid { dtype, row, column, .. } = grids[side];
+            let Grid { row, column, .. } = grids[side];
             let lies_right =
-                if lanes == Lanes::Along { column == 1 || lens[side] == 1 } else { row == 1 || height == 1 };
-            side > inputs.len() || (dtype == types[side] && lies_right)
+                if lanes == Lanes::Along { column == 1 || len == 1 } else { row == 1 || height == 1 };
+            side > inputs.len() || (grids[side].dtype == dtype && lies_right)
         });
         // Rows that lie across memory go a cache line's worth or more at a time.
         let lies_across = lanes == Lanes::Across || (len <= 1 << 16 && steps.iter().any(|&step| step > 1));
@@ -105,8 +101,7 @@ impl RowWalk {
         split(units.div_ceil(per_chunk), x.layout().count().saturating_mul(cost), |chunks| {
             let mut buffers = [const { None }; 3];
             for side in (0..3).filter(|&side| !in_place[side]) {
-                buffers[side] =
-                    Some(Scratch::of::<u8>((batch * lens[side]).saturating_mul(types[side].size()))?);
+                buffers[side] = Some(Scratch::of::<u8>((batch * len).saturating_mul(dtype.size()))?);
             }
             for unit in chunks.start * per_chunk..units.min(chunks.end * per_chunk) {
                 let (outer, row) =
@@ -115,9 +110,8 @@ impl RowWalk {
                 let own = [0, 1, 2]
                     .map(|side| grids[side].skip(offset_at(outer, &dims, &strides[side])).at(row, 0));
                 let laid = [0, 1, 2].map(|side| {
-                    let (row, column) = if lanes == Lanes::Along { (lens[side], 1) } else { (1, batch) };
-                    let lay =
-                        |buffer: &Scratch| Grid { start: buffer.start(), dtype: types[side], row, column };
+                    let (row, column) = if lanes == Lanes::Along { (len, 1) } else { (1, batch) };
+                    let lay = |buffer: &Scratch| Grid { start: buffer.start(), dtype, row, column };
                     buffers[side].as_ref().map_or(own[side], lay)
                 });
                 // SAFETY: the rows lie inside the arrays and the buffers, and no other unit writes them.
@@ -127,7 +121,7 @@ impl RowWalk {
                     }
                     kernel(laid[0], [laid[1], laid[2]], count, unit / per_chunk);
                     if !in_place[0] {
-                        transfer(own[0], laid[0], [count, lens[0]]);
+                        transfer(own[0], laid[0], [count, len]);
                     }
                 }
             }

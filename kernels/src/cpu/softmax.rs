@@ -16,7 +16,7 @@ pub(crate) fn softmax(out: &mut Array, x: &Array, axis: usize, log: bool) -> Res
         let (lanes, kernel): (_, unsafe fn(Rows, usize, bool)) =
             if across { (Lanes::Across, softmax_columns::<T>) } else { (Lanes::Along, softmax_rows::<T>) };
         // SAFETY: `for_rows` gives rows of `len` values of `T`, laid out as the kernel wants.
-        for_rows(out, x, [T::HELD; 2], axis, 4, lanes, &|rows| unsafe { kernel(rows, len, log) })
+        for_rows(out, x, T::HELD, axis, 4, lanes, &|rows| unsafe { kernel(rows, len, log) })
     }
     if x.dtype() == DType::F64 { of::<f64>(out, x, axis, log) } else { of::<f32>(out, x, axis, log) }
 }
