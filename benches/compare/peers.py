@@ -1,7 +1,6 @@
 """The programs that take turns on a workload."""
 
 import io
-import json
 import os
 import subprocess
 import threading
@@ -18,6 +17,7 @@ import torch
 from numpy.typing import NDArray
 
 from . import networks, pytorch
+from .process import Process, cargo_build
 from .workloads import Workload
 
 BENCHES = Path(__file__).resolve().parent.parent
@@ -95,23 +95,13 @@ class OnnxRuntime(InProcess):
         return self.third_result()
 
 
-class Worker:
+class Worker(Process):
     """A program that speaks the protocol in `src/protocol.rs`. Each workload has a process of its own."""
 
     def __init__(self, program: Path, threads: int) -> None:
         counts = dict.fromkeys(["RAYON_NUM_THREADS", "OMP_NUM_THREADS", "CANDLE_NUM_THREADS"], str(threads))
-        pipe = subprocess.PIPE
-        self.program = program
-        self.process = subprocess.Popen([program], stdin=pipe, stdout=pipe, text=True, env=os.environ | counts)
+        super().__init__(program, **counts)
         self.peak_bytes = 0
-
-    def ask(self, *request: object) -> str:
-        assert self.process.stdin and self.process.stdout
-        print(*request, sep="\t", file=self.process.stdin, flush=True)
-        reply: str = self.process.stdout.readline()
-        if not reply:
-            raise SystemExit(f"{self.program} ended on the request {request}")
-        return reply
 
     def watch_memory(self, done: threading.Event) -> None:
         """Keeps the most resident memory seen, mapped files aside. Only Linux tells."""
@@ -137,10 +127,7 @@ class Worker:
 
 def build_with_cargo(name: str, profile: str) -> Path:
     workspace, program = PLACES[name]
-    command = ["cargo", "build", f"--profile={profile}", f"--package={program}", f"--bin={program}"]
-    command.append("--message-format=json-render-diagnostics")
-    messages = subprocess.run(command, cwd=workspace, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return next(Path(path) for line in messages.splitlines() if (path := json.loads(line).get("executable")))
+    return cargo_build(workspace, f"--profile={profile}", f"--package={program}", f"--bin={program}")
 
 
 def already_built(name: str, profile: str) -> Path:

@@ -10,11 +10,12 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import torch
+from compare.process import Process
 
 from . import chains, operations, report
 from .measure import Bench, Row
 from .operations import ROOT, Operation, Shapes
-from .peers import Worker, build
+from .peers import build
 
 OUTPUT = ROOT / "target" / "benches"
 
@@ -78,8 +79,8 @@ def main() -> None:
             raise SystemExit(f"no record matches {pattern!r}; the records are {', '.join(table)}")
 
     program, threads = options.program or build(name, options.profile, source), str(options.threads)
-    timed = Worker(program, RAYON_NUM_THREADS=threads)
-    weighed = None if options.no_memory else Worker(program, RAYON_NUM_THREADS=threads, SHAPEWISE_NO_POOL="1")
+    timed = Process(program, RAYON_NUM_THREADS=threads)
+    weighed = None if options.no_memory else Process(program, RAYON_NUM_THREADS=threads, SHAPEWISE_NO_POOL="1")
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch) / "inputs.safetensors"

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from compare.process import Process
 from safetensors.torch import save_file
 from torch import Tensor
 
 from . import data
 from .operations import Operation, Shapes
-from .peers import Job, Worker, median_time, peak_bytes
+from .peers import Job, median_time, peak_bytes
 
 PAUSE = 0.008
 """Seconds after PyTorch's turn, for its threads to stop spinning."""
@@ -42,8 +43,8 @@ class Row:
 
 @dataclass
 class Bench:
-    timed: Worker
-    weighed: Worker | None
+    timed: Process
+    weighed: Process | None
     """A second process, whose pool is off, if memory is measured."""
     file: Path
     rounds: int

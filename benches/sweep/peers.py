@@ -1,13 +1,11 @@
 """The two sides of a row."""
 
-import json
-import os
-import subprocess
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
+from compare.process import cargo_build
 from torch import Tensor
 
 from .operations import ROOT
@@ -16,27 +14,9 @@ Job = Callable[[], Sequence[Tensor]]
 
 
 def build(program: str, profile: str, chains: Path | None) -> Path:
-    command = ["cargo", "build", "-p", "shapewise-sweep", f"--bin={program}", f"--profile={profile}"]
-    command += ["--message-format=json-render-diagnostics", *(["--features=chains"] if chains else [])]
-    settings = os.environ | {"SHAPEWISE_CHAINS": str(chains)}
-    messages = subprocess.run(command, cwd=ROOT, env=settings, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return next(Path(path) for line in messages.splitlines() if (path := json.loads(line).get("executable")))
-
-
-class Worker:
-    """A process that speaks the protocol in `src/serve.rs`."""
-
-    def __init__(self, program: Path, **settings: str) -> None:
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen([program], stdin=pipe, stdout=pipe, text=True, env=os.environ | settings)
-
-    def ask(self, *request: object) -> str:
-        assert self.process.stdin and self.process.stdout
-        print(*request, sep="\t", file=self.process.stdin, flush=True)
-        reply: str = self.process.stdout.readline()
-        if not reply:
-            raise SystemExit(f"shapewise ended on the request {request}")
-        return reply.strip()
+    """A program that speaks the protocol in `src/serve.rs`."""
+    options = ["-p", "shapewise-sweep", f"--bin={program}", f"--profile={profile}"]
+    return cargo_build(ROOT, *options, *(["--features=chains"] if chains else []), SHAPEWISE_CHAINS=str(chains))
 
 
 def median_time(job: Job, seconds: float) -> float:
