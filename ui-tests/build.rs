@@ -1,5 +1,8 @@
 //! Finds the cases and the book's pages, so that a new one is tested without being listed anywhere.
 
+#[path = "tests/ui/selection.rs"]
+mod selection;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -13,6 +16,8 @@ fn main() {
 
     let twins = files_in(&lessons).into_iter().filter(|file| file.ends_with("fixed.rs"));
     let programs = twins.chain(files_in(&listings).into_iter().filter(|file| has_extension(file, "rs")));
+    println!("cargo::rerun-if-env-changed={}", selection::VARIABLE);
+    let programs = programs.filter(|file| selection::includes(file.strip_prefix(&here).unwrap()));
     let tests = programs.map(|file| {
         let name = identifier(&file, &here);
         format!("#[path = {file:?}] mod {name}; #[test] fn {name}() {{ alone({name}::main); }}\n")

@@ -1,5 +1,6 @@
 //! The folders of cases, and what each must hold.
 
+use crate::selection;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -7,6 +8,13 @@ use std::path::{Path, PathBuf};
 pub fn all() -> Vec<PathBuf> {
     let mut cases: Vec<_> = folders_in("lessons").flat_map(folders_in).collect();
     cases.sort();
+    cases
+}
+
+/// The cases that this run is to compile.
+pub fn selected() -> Vec<PathBuf> {
+    let cases: Vec<_> = all().into_iter().filter(|case| selection::includes(case)).collect();
+    assert!(!cases.is_empty(), "{} matches no case", selection::VARIABLE);
     cases
 }
 

@@ -5,6 +5,7 @@
 mod cases;
 mod other_compiler;
 mod pinned;
+mod selection;
 
 /// The twins and the book's listings. They share this binary, since linking each would take minutes.
 mod runs {

@@ -59,7 +59,7 @@ pub fn check(cases: &[PathBuf], pinned_with: &str) {
 #[ignore = "a step of each_mistake_gives_its_one_short_error"]
 fn record_errors_of_copies() {
     assert!(env::var_os("TRYBUILD").is_some(), "only `check` can run this step");
-    let copies = cases::all().into_iter().map(|case| {
+    let copies = cases::selected().into_iter().map(|case| {
         let copy = copy_of(&case);
         fs::create_dir_all(&copy).unwrap();
         fs::copy(case.join("wrong.rs"), copy.join("wrong.rs")).unwrap();

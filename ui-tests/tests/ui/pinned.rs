@@ -15,7 +15,6 @@ const UNWANTED: &[(&str, &str)] = &[
     ("UTerm", "it shows a size as a typenum integer"),
     ("the trait bound", "the rule has no message of its own"),
     ("shapewise::diagnostics", "it shows a size with its whole path; is the crate re-exported from itself?"),
-    ("warning", "a warning comes with it"),
     ("$RUST", "it quotes the standard library, which differs with and without rust-src"),
     ("$CARGO", "it quotes a dependency, which may be updated"),
     ("long-type", "it names a temporary file"),
@@ -27,6 +26,9 @@ fn faults_of(case: &Path) -> Vec<String> {
     let lines = error.lines().count();
     let mut faults: Vec<_> =
         UNWANTED.iter().filter(|(text, _)| error.contains(text)).map(|(_, why)| why.to_string()).collect();
+    if error.lines().any(|line| line.starts_with("warning")) {
+        faults.push("a warning comes with it".into());
+    }
     faults.extend((errors != 1).then(|| format!("there are {errors} errors, not 1")));
     faults.extend((lines > MOST_LINES).then(|| format!("it is {lines} lines long")));
     if !error
@@ -41,10 +43,12 @@ fn faults_of(case: &Path) -> Vec<String> {
 
 #[test]
 fn each_mistake_gives_its_one_short_error() {
-    let (cases, pinned_with) = (cases::all(), cases::read(PINNED_COMPILER));
+    let (cases, pinned_with) = (cases::selected(), cases::read(PINNED_COMPILER));
     if env::var_os("TRYBUILD").is_some_and(|mode| mode == "overwrite") {
         cases::compile(&cases);
-        fs::write(PINNED_COMPILER, concat!(env!("COMPILER"), "\n")).unwrap();
+        if cases == cases::all() {
+            fs::write(PINNED_COMPILER, concat!(env!("COMPILER"), "\n")).unwrap();
+        }
     } else if pinned_with.trim() == env!("COMPILER") {
         cases::compile(&cases);
     } else {
