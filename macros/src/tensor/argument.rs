@@ -39,6 +39,16 @@ impl Lowerer {
         }
     }
 
+    /// One tensor, or several in a tuple or a list, each of which is borrowed.
+    pub fn tensors(&mut self, arg: &Expr) -> Result<TokenStream> {
+        let (Expr::Array(ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. })) = bare(arg)
+        else {
+            return self.argument(Role::Tensor, arg);
+        };
+        let items = elems.iter().map(|item| self.argument(Role::Tensor, item)).collect::<Result<Vec<_>>>()?;
+        Ok(quote_spanned!(start(arg)=> (#(#items),*)))
+    }
+
     /// Beside an axis name, the literal `1` can only be the anonymous axis.
     pub fn axis_or_one(&mut self, arg: &Expr) -> Result<TokenStream> {
         let (span, rt) = (start(arg), support(start(arg)));

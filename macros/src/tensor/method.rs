@@ -90,6 +90,7 @@ impl Lowerer {
                 [b'A'..=b'Z', b'A'..=b'Z'] => lowered = self.arguments(&[], args)?,
                 _ => {}
             },
+            ("join", [others, parts, _]) if spells_axes(parts) => lowered[0] = self.tensors(others)?,
             ("rename", both) if both.iter().any(|arg| names_a_type(arg)) => {
                 lowered = both.iter().map(|arg| self.axis_or_one(arg)).collect::<Result<_>>()?;
             }

@@ -4,33 +4,9 @@ use super::Nameable;
 use super::lazy::{Lazy, Pending, Plain, plain};
 use super::write::PlainTarget;
 use crate::named::Chain;
+pub use crate::tensor::as_tensor::AsTensor;
 use crate::{Arithmetic, AxisList, Element, Float, Number, One, Shape, Tensor};
 use std::borrow::Borrow;
-use std::ops::Deref;
-
-/// A tensor behind any number of references and smart pointers.
-pub trait AsTensor {
-    type Shape: Shape;
-    type Element;
-    type Device;
-    fn as_tensor(&self) -> &Tensor<Self::Shape, Self::Element, Self::Device>;
-}
-impl<S: Shape, E, D> AsTensor for Tensor<S, E, D> {
-    type Shape = S;
-    type Element = E;
-    type Device = D;
-    fn as_tensor(&self) -> &Self {
-        self
-    }
-}
-impl<P: Deref<Target: AsTensor> + ?Sized> AsTensor for P {
-    type Shape = <P::Target as AsTensor>::Shape;
-    type Element = <P::Target as AsTensor>::Element;
-    type Device = <P::Target as AsTensor>::Device;
-    fn as_tensor(&self) -> &Tensor<Self::Shape, Self::Element, Self::Device> {
-        (**self).as_tensor()
-    }
-}
 
 type LazyOf<T> = Lazy<<T as AsTensor>::Shape, <T as AsTensor>::Element, <T as AsTensor>::Device>;
 type TensorOf<T> = Tensor<<T as AsTensor>::Shape, <T as AsTensor>::Element, <T as AsTensor>::Device>;

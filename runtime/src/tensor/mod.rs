@@ -1,5 +1,6 @@
 //! The tensor, its element types and devices, and the ways to look at it. Its operations are in [`ops`](crate::ops).
 
+pub(crate) mod as_tensor;
 pub(crate) mod close;
 pub(crate) mod device;
 mod display;

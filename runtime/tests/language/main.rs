@@ -9,6 +9,7 @@ mod generics;
 mod hygiene;
 mod inspection;
 mod ownership;
+mod parts;
 mod plain_values;
 mod run_time_errors;
 mod views;

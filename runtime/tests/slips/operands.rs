@@ -4,7 +4,7 @@ use crate::{MOST_LINES, compiler};
 
 const PRELUDE: &str = "#![allow(unused)]
 use shapewise::prelude::*;
-axes! { B, T, S, K, Out, Stray, H = 2, Dh = 3, Both = H + Dh }
+axes! { B, T, S, K, Out, Stray, H = 2, Dh = 3, Both = H + Dh, All = H + S + K }
 use shapewise::custom::{AlongAxis, ElementWise};
 struct Own;
 impl ElementWise<2> for Own { const NAME: &str = \"own\"; fn value(&self, [a, _]: [f64; 2]) -> f64 { a } }
@@ -32,6 +32,7 @@ const CALLS: &[(&str, &str, &str)] = &[
     ("B, T", "<T>", "x.dot(y, T)"),
     ("B, T", "<B>, T", "x.concat(y, T)"),
     ("B, H", "<B>, Dh", "x.join(y, [H, Dh], Both)"),
+    ("B, H", "<B>, K", "x.join((x.slice_as(H, .., S), y), [H, S, K], All)"),
     ("B, T", "<T>", "x.layer_norm(T, y, x.sum(B), 1e-5)"),
     ("B, T", "<T>", "x.layer_norm(T, x.sum(B), y, 1e-5)"),
     ("B, T", "<T>", "x.layer_norm(T, y, y, 1e-5)"),

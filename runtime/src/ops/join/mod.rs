@@ -2,15 +2,17 @@
 
 mod named;
 mod op;
+mod rules;
 
 use crate::autograd::Raw;
 use crate::named::Named;
-use crate::shape::After;
 use crate::shape::axis::{Axes, Dim};
 use crate::shape::rules::{Becomes, Extends, Joins, Reorder, Replace, Resizable};
+use crate::shape::{After, Uncons};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Number, SameElement};
 use crate::{AxisArg, AxisList, Element, Placement, Shape, Tensor};
+use rules::{FitTogether, LaterParts};
 use shapewise_kernels::AxisSet;
 use std::borrow::Borrow;
 
@@ -108,56 +110,41 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     {
         let x = self.named("concat");
         let along = x.axes[x.position(Axes::of(along))];
-        x.gives(x.concat(other.named("concat"), along, along))
+        x.gives(x.concat([(x, along), (other.named("concat"), along)]))
     }
 
-    /// This tensor followed by another, along two axes that become the one declared as their sum.
+    /// This tensor followed by another, or by a tuple of others, along axes that become the one declared as their sum.
     ///
     /// ```
     /// # use shapewise::prelude::*;
-    /// axes! { Joint = 2, Grip = 1, Action = Joint + Grip }
-    /// let (joints, grip) = (zeros(Joint), ones(Grip));
+    /// axes! { Joint = 2, Grip = 1, Goal = 1, Action = Joint + Grip, Seen = Joint + Grip + Goal }
+    /// let (joints, grip, goal) = (zeros(Joint), ones(Grip), full(Goal, 2.0));
     /// let action: Tensor![Action] = tensor!(joints.join(grip, [Joint, Grip], Action));
     /// assert_eq!(action.to_vec(), [0.0, 0.0, 1.0]);
+    /// let seen: Tensor![Seen] = tensor!(joints.join((grip, goal), [Joint, Grip, Goal], Seen));
+    /// assert_eq!(seen.to_vec(), [0.0, 0.0, 1.0, 2.0]);
     /// ```
     #[track_caller]
-    pub fn join<
-        R: Shape,
-        F,
-        G,
-        L,
-        Parts,
-        Own,
-        Other,
-        W,
-        Whole: Dim,
-        Ours,
-        Theirs,
-        Out: Shape,
-        I,
-        J,
-        K,
-        Holds,
-    >(
+    pub fn join<O, R, F, G, L, Parts, Own, W, Whole: Dim, Ours, Out: Shape, I, J, Holds>(
         &self,
-        other: &Tensor<R, F, G>,
+        others: O,
         parts: L,
         whole: W,
     ) -> Tensor<Out, E, D>
     where
         L: AxisList<Shape = Parts>,
-        Parts: TwoAxes<Own, Other>,
+        Parts: Uncons<Head = Own>,
         W: AxisArg<Axis = Whole>,
         After<L, After<Whole, S>>: Replace<Own, (Whole,), Ours, I>,
-        After<R, After<I, R>>: Replace<Other, (Whole,), Theirs, J>,
-        Theirs: Shape<Then<Whole>: Joins<Parts, Whole::DeclaredSize, Whole::Parts, Holds>>,
-        After<Holds, Theirs>: Reorder<Ours, K>,
-        After<Holds, Ours>: Becomes<Out>,
-        F: SameElement<E>,
-        G: SameDevice<D>,
+        O: LaterParts<R, F, G>,
+        After<I, After<R, Whole>>: Joins<Parts, Whole::DeclaredSize, Whole::Parts, Holds>,
+        After<O, After<Holds, R>>: FitTogether<S, Parts, Whole, Ours, J>,
+        After<J, Ours>: Becomes<Out>,
+        After<O, F>: SameElement<E>,
+        After<O, G>: SameDevice<D>,
     {
         let (x, parts) = (self.named("join"), Axes::of(parts));
-        let joined = x.concat(other.named("join"), parts.names[0], parts.names[1]);
+        let joined = others.follow(self, parts.names);
         x.sizes().allow(x.op, Axes::of(whole), joined.dims()[x.sizes().at(parts.names[0])]);
         x.gives(joined)
     }
@@ -217,12 +204,3 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         x.gives(x.pad(Axes::of(axis), before, after, value.widen(), Some(Axes::of(new))))
     }
 }
-
-#[diagnostic::on_unimplemented(
-    message = "`join` takes two axes, one from each operand, not `{Self}`",
-    note = "write `a.join(b, [Joint, Pair], Both)`; for three parts, declare `All = Both + Third` and join twice"
-)]
-pub trait TwoAxes<First, Second> {}
-
-#[diagnostic::do_not_recommend]
-impl<First, Second> TwoAxes<First, Second> for (First, Second) {}

@@ -29,13 +29,17 @@ impl<'a> Named<'a> {
 }
 
 impl Named<'_> {
-    /// This tensor along `own`, followed by `other` along `theirs`.
+    /// The parts end to end, each along its own axis. The first is this tensor, which decides the order of the axes.
     #[track_caller]
-    pub fn concat(self, other: Named<'_>, own: AxisInfo, theirs: AxisInfo) -> Raw {
-        let at = self.sizes().at(own);
-        self.meet(other, AxisSet::one(at));
-        let order: Dims =
-            self.axes.iter().map(|&axis| other.sizes().at(if axis == own { theirs } else { axis })).collect();
-        self.check(Raw::concat(&[self.raw.clone(), other.raw.permute(&order)], at))
+    pub fn concat<const N: usize>(self, parts: [(Named<'_>, AxisInfo); N]) -> Raw {
+        let at = self.sizes().at(parts[0].1);
+        for &(other, _) in &parts[1..] {
+            self.meet(other, AxisSet::one(at));
+        }
+        let arranged = parts.map(|(part, along)| {
+            let axes = self.axes.iter().enumerate().map(|(i, &axis)| if i == at { along } else { axis });
+            part.raw.permute(&axes.map(|axis| part.sizes().at(axis)).collect::<Dims>())
+        });
+        self.check(Raw::concat(&arranged, at))
     }
 }

@@ -1,0 +1,90 @@
+//! What `join` asks of the operands after its first. What is a type for one of them is a tuple of types for several.
+
+use crate::autograd::Raw;
+use crate::shape::After;
+use crate::shape::axis::AxisInfo;
+use crate::shape::rules::{Reorder, Replace};
+use crate::tensor::as_tensor::AsTensor;
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::SameElement;
+use crate::{Shape, Tensor};
+
+/// A tensor, or a tuple of tensors.
+#[diagnostic::on_unimplemented(
+    message = "`join` takes a tensor or a tuple of tensors, not `{Self}`",
+    label = "expected the tensors after the first",
+    note = "write `a.join(b, [Joint, Grip], Both)` or `a.join((b, c), [Joint, Grip, Goal], All)`"
+)]
+pub trait LaterParts<Shapes, Elements, Devices> {
+    #[track_caller]
+    fn follow<S: Shape, E, D>(self, first: &Tensor<S, E, D>, parts: &[AxisInfo]) -> Raw;
+}
+
+/// With `Whole` in place of its part, each of these shapes has the axes `Joined`, as `First` has.
+#[diagnostic::on_unimplemented(
+    message = "cannot join `{Self}` to `{First}` along `{Parts}`",
+    label = "each part needs one tensor, with the same other axes as the first",
+    note = "list them in the order of the parts, as in `a.join((b, c), [Joint, Grip, Goal], All)`; `expand` an axis that one lacks"
+)]
+pub trait FitTogether<First, Parts, Whole, Joined, I> {}
+
+macro_rules! one_part {
+    ($([$($generics:tt)*] $Given:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)* R: Shape, F, G> LaterParts<R, F, G> for $Given
+        where
+            Self: AsTensor<Shape = R, Element = F, Device = G>,
+        {
+            fn follow<S: Shape, E, D>(self, first: &Tensor<S, E, D>, parts: &[AxisInfo]) -> Raw {
+                let first = first.named("join");
+                first.concat([(first, parts[0]), (self.as_tensor().named("join"), parts[1])])
+            }
+        }
+    )*};
+}
+one_part!([T,] &T, [T,] &mut T, [] Tensor<R, F, G>);
+
+#[diagnostic::do_not_recommend]
+impl<R, First, A, C, Whole, Joined, With, I, J> FitTogether<First, (A, C), Whole, Joined, (With, I, J)> for R
+where
+    R: Replace<C, (Whole,), With, I>,
+    After<I, With>: Reorder<Joined, J>,
+{
+}
+
+/// Each operand has its place in the tuple, and names for its type, part, shape, elements, device and positions.
+macro_rules! several_parts {
+    ([$([$at:tt $T:ident $Part:ident $R:ident $F:ident $G:ident $I:ident])*]) => {
+        #[diagnostic::do_not_recommend]
+        impl<$($T, $R: Shape, $F, $G),*> LaterParts<($($R),*), ($($F),*), ($($G),*)> for ($($T),*)
+        where
+            $($T: AsTensor<Shape = $R, Element = $F, Device = $G>),*
+        {
+            fn follow<S: Shape, E, D>(self, first: &Tensor<S, E, D>, parts: &[AxisInfo]) -> Raw {
+                let first = first.named("join");
+                first.concat([(first, parts[0]), $((self.$at.as_tensor().named("join"), parts[$at + 1])),*])
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<First, A, Whole, Joined, $($Part, $R, $I),*> FitTogether<First, (A, $($Part),*), Whole, Joined, ($($I),*)> for ($($R),*)
+        where
+            // `After` keeps the errors of two operands on one span, where rustc shows them as one.
+            $(After<Whole, $R>: FitTogether<First, (A, $Part), Whole, Joined, $I>),*
+        {
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<E, $($F),*> SameElement<E> for ($($F),*) where $(After<E, $F>: SameElement<E>),* {}
+        #[diagnostic::do_not_recommend]
+        impl<D, $($G),*> SameDevice<D> for ($($G),*) where $(After<D, $G>: SameDevice<D>),* {}
+    };
+    ([$($done:tt)*] $next:tt $($rest:tt)*) => {
+        several_parts!([$($done)*]);
+        several_parts!([$($done)* $next] $($rest)*);
+    };
+}
+several_parts!(
+    [[0 T0 P0 R0 F0 G0 I0] [1 T1 P1 R1 F1 G1 I1]]
+    [2 T2 P2 R2 F2 G2 I2] [3 T3 P3 R3 F3 G3 I3] [4 T4 P4 R4 F4 G4 I4] [5 T5 P5 R5 F5 G5 I5] [6 T6 P6 R6 F6 G6 I6]
+);

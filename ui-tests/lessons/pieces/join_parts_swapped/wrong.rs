@@ -1,0 +1,9 @@
+//! The tensors are not in the order of their parts.
+use shapewise::prelude::*;
+
+axes! { Joint = 2, Grip = 1, Goal = 1, Seen = Joint + Grip + Goal }
+
+fn main() {
+    let (joints, grip, goal) = (zeros(Joint), ones(Grip), full(Goal, 2.0));
+    let seen = tensor!(joints.join((goal, grip), [Joint, Grip, Goal], Seen));
+}
