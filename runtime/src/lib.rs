@@ -46,6 +46,8 @@ mod ops;
 
 mod derivatives;
 
+mod checks;
+
 pub mod custom;
 
 mod expand;
@@ -67,6 +69,7 @@ mod ndarray;
 mod engine_tests;
 
 pub use batches::{Batches, Dataset, batches};
+pub use checks::{assert_causal, assert_ignores_padding, assert_independent};
 pub use derivatives::{
     Gradients, check_gradients, enable_grad, hessian, jacobian, jacobian_each, jvp, no_grad, recompute, vjp,
 };
@@ -118,7 +121,7 @@ pub mod prelude {
         AnyTensor, Archive, ArchiveWriter, Arithmetic, Axis, Constructors, Conv, Cpu, Cuda, Device, Element,
         Extent, FixedAxis, Float, Gradients, Integer, Joins, Metrics, One, Placement, Pool, Resizable, Rest,
         Rng, RunTimeConv, RunTimePool, SameSize, Shape, SizedAxis, Splits, Squeezable, Tensor, Twin, arange,
-        assert_close, audit, axes, batches, bf16, causal_mask, concat, enable_grad, eye, f16, full, hessian,
+        assert_causal, assert_close, assert_ignores_padding, assert_independent, audit, axes, batches, bf16, causal_mask, concat, enable_grad, eye, f16, full, hessian,
         index, jacobian, jacobian_each, jvp, linspace, live_graph_nodes, load_npy, no_grad, ones, rand,
         randint, randn, randperm, recompute, save_npy, seeded, stack, tensor, vjp, zeros,
     };
