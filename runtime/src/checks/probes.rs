@@ -19,15 +19,16 @@ pub(super) struct Probe {
 pub(super) struct Probes {
     /// The large ones first, and of each size the strongest first.
     pub list: Vec<Probe>,
-    /// A second input to start from, in case the first hides a leak, as zeros do in a product.
-    pub other_start: Raw,
+    /// More inputs to start from, in case the given one hides a leak, as a zero does in a product or `false` in `all`.
+    pub other_starts: Vec<Raw>,
 }
 
 impl Probes {
     /// Integers stay within the range of those in `x`, since they may be ids. `along` is the axis under test.
     pub fn new(x: &Raw, along: usize) -> Result<Self> {
         let (given, dtype, rng) = (elements(x)?, x.dtype(), &mut seeded(0));
-        let like = |values: Vec<f64>| Raw::from(Array::from_vec(x.dims(), values)?).cast(dtype)?.to(x.place());
+        let like =
+            |values: Vec<f64>| Raw::from(Array::from_vec(x.dims(), values)?).cast(dtype)?.to(x.place());
         let mut drawn = |draw: &dyn Fn(f64) -> f64| like(given.iter().map(|_| draw(uniform(rng))).collect());
         let finite = Vec::from_iter(given.iter().copied().filter(|value| value.is_finite()));
         let (low, high) = range(&finite, dtype);
@@ -40,7 +41,8 @@ impl Probes {
             let mean = finite.iter().map(|value| value.abs()).sum::<f64>() / finite.len() as f64;
             let gain = Some(if mean > 0.0 { size / mean } else { GAIN });
             let either = |u: f64| size * (u - 0.5 + 0.5_f64.copysign(u - 0.5));
-            let large: [&dyn Fn(f64) -> f64; 3] = [&either, &|u| size * (0.5 + u / 2.0), &|u| -size * (0.5 + u / 2.0)];
+            let large: [&dyn Fn(f64) -> f64; 3] =
+                [&either, &|u| size * (0.5 + u / 2.0), &|u| -size * (0.5 + u / 2.0)];
             for draw in large {
                 list.push(Probe { values: drawn(draw)?, gain });
             }
@@ -49,8 +51,12 @@ impl Probes {
         let neighbours = x.detach().roll(along, 1)?;
         let mirrored = like(given.iter().map(|value| low + high - value).collect())?;
         let small = [mirrored, drawn(&within)?, neighbours, drawn(&|_| high)?, drawn(&|_| low)?];
+        let mut other_starts = vec![drawn(&within)?];
+        if !dtype.is_float() {
+            other_starts.extend([drawn(&|_| high)?, drawn(&|_| low)?]);
+        }
         list.extend(small.map(|values| Probe { values, gain: None }));
-        Ok(Self { list, other_start: drawn(&within)? })
+        Ok(Self { list, other_starts })
     }
 }
 

@@ -15,7 +15,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub(super) struct Search<'a> {
     subject: Subject<'a>,
     probes: Probes,
-    /// The given input, and then another if the function takes it.
+    /// The given input, and then the others that the function takes.
     starts: Vec<Start>,
 }
 
@@ -58,8 +58,9 @@ impl<'a> Search<'a> {
         let input = x.check(Expr::leaf(&x.raw.detach()).eval_fresh());
         let outputs = subject.call(input.clone());
         let mut starts = vec![subject.start(input, outputs)];
-        if let Some(outputs) = subject.try_call(probes.other_start.clone()) {
-            starts.push(subject.start(probes.other_start.clone(), outputs));
+        for input in &probes.other_starts {
+            starts
+                .extend(subject.try_call(input.clone()).map(|outputs| subject.start(input.clone(), outputs)));
         }
         for start in &starts {
             subject.require_deterministic(&start.input, &start.outputs);
@@ -83,7 +84,7 @@ impl<'a> Search<'a> {
         let Self { subject, probes, starts } = self;
         for Split { changed, is_thorough } in splits {
             let mut accepted = 0;
-            for (at, start) in starts.iter().enumerate().take(if is_thorough { 2 } else { 1 }) {
+            for (at, start) in starts.iter().enumerate().take(if is_thorough { starts.len() } else { 1 }) {
                 let mut last: Option<&Probe> = None;
                 for probe in &probes.list {
                     if !is_thorough && last.is_some_and(|last| last.gain == probe.gain) {
@@ -178,7 +179,7 @@ impl Subject<'_> {
             if let Some((&a, &b)) = pairs.find(|&(&a, &b)| distance(a, b) > allowed * size(a, typical)) {
                 self.x.fail(format_args!(
                     "`f` is not deterministic: for one input it gave {} and then {}\n  turn dropout off with \
-                     `Mode::Eval`, or seed the generator inside `f`",
+                     `Mode::eval()`, or seed the generator inside `f`",
                     first.show(a),
                     first.show(b)
                 ));
@@ -210,7 +211,14 @@ impl Subject<'_> {
 
     /// Finds one of the changed positions that moves the element, by changing more or fewer of them.
     #[track_caller]
-    fn locate(&mut self, start: &Start, values: &Raw, changed: &[bool], all: Vec<Output>, moved: Moved) -> String {
+    fn locate(
+        &mut self,
+        start: &Start,
+        values: &Raw,
+        changed: &[bool],
+        all: Vec<Output>,
+        moved: Moved,
+    ) -> String {
         // Randomness that seldom shows must not pass as a leak.
         self.require_deterministic(&self.changed_input(start, values, changed), &all);
         self.require_deterministic(&start.input, &start.outputs);

@@ -164,9 +164,11 @@ fn a_nan_that_spreads_is_a_leak() {
 fn a_check_that_could_tell_nothing_fails() {
     let (x, dropout, mut rng) = (sample(), nn::Dropout::new(0.5), seeded(4));
     for x in [&x, &x.zeros_like()] {
-        fails(&["not deterministic"], || assert_independent(|x| dropout.forward(x, Mode::Train(&mut rng)), x, B));
+        fails(&["not deterministic"], || {
+            assert_independent(|x| dropout.forward(x, Mode::train(&mut rng)), x, B)
+        });
     }
-    assert_independent(|x| dropout.forward(x, Mode::Train(&mut seeded(4))), &x, B);
+    assert_independent(|x| dropout.forward(x, Mode::train(&mut seeded(4))), &x, B);
     fails(&["no input changes", "captures"], || assert_independent(|_| x.softmax(B), &x, B));
     fails(&["gives NaN"], || assert_independent(|x| tensor!(x * f32::NAN), &x, B));
     fails(&["axis `N` has size 1"], || assert_independent(|x| x.exp(), &ones(N::of(1)), N));
