@@ -90,7 +90,10 @@ pub use ops::join::{concat, stack};
 pub use ops::random::{Rng, seeded};
 pub use ops::write::ViewMut;
 pub use shape::Shape;
-pub use shape::axis::{Axis, AxisArg, AxisList, Extent, FixedAxis, Measured, One, Rest, SizedAxis, Twin};
+pub use shape::axis::{
+    Axis, AxisArg, AxisList, AxisName, AxisNames, Extent, FixedAxis, Independent, Measured, One, Rest,
+    SizedAxis, Twin, across,
+};
 pub use shape::rules::{Joins, Resizable, SameSize, Splits, Squeezable};
 pub use shapewise_kernels::{DType, set_threads, threads};
 pub use tensor::Tensor;
@@ -120,10 +123,10 @@ pub mod prelude {
     pub use crate::{
         AnyTensor, Archive, ArchiveWriter, Arithmetic, Axis, Constructors, Conv, Cpu, Cuda, Device, Element,
         Extent, FixedAxis, Float, Gradients, Integer, Joins, Metrics, One, Placement, Pool, Resizable, Rest,
-        Rng, RunTimeConv, RunTimePool, SameSize, Shape, SizedAxis, Splits, Squeezable, Tensor, Twin, arange,
-        assert_causal, assert_close, assert_ignores_padding, assert_independent, audit, axes, batches, bf16,
-        causal_mask, concat, enable_grad, eye, f16, full, hessian, index, jacobian, jacobian_each, jvp,
-        linspace, live_graph_nodes, load_npy, no_grad, ones, rand, randint, randn, randperm, recompute,
-        save_npy, seeded, stack, tensor, vjp, zeros,
+        Rng, RunTimeConv, RunTimePool, SameSize, Shape, SizedAxis, Splits, Squeezable, Tensor, Twin, across,
+        arange, assert_causal, assert_close, assert_ignores_padding, assert_independent, audit, axes,
+        batches, bf16, causal_mask, concat, enable_grad, eye, f16, full, hessian, index, jacobian,
+        jacobian_each, jvp, linspace, live_graph_nodes, load_npy, no_grad, ones, rand, randint, randn,
+        randperm, recompute, save_npy, seeded, stack, tensor, vjp, zeros,
     };
 }

@@ -1,5 +1,6 @@
 //! `axes!`. The compiler works the sizes out, since an operand may be declared elsewhere.
 
+mod mark;
 mod size;
 
 use crate::depth;
@@ -16,13 +17,14 @@ struct Declaration {
     vis: Visibility,
     name: Ident,
     size: Option<Size>,
+    independent: bool,
 }
 
 pub fn expand(root: &Root, input: TokenStream) -> TokenStream {
     let (mut declarations, mut errors) = (Vec::new(), Vec::new());
     let read = |input: ParseStream| {
         while !input.is_empty() {
-            if let Err(error) = read_declaration(input, &mut declarations) {
+            if let Err(error) = read_declaration(input, &mut declarations, &mut errors) {
                 errors.push(error);
                 // The axes that follow are still declared, so that their uses raise no second error.
                 while !input.is_empty()
@@ -52,8 +54,17 @@ fn starts_anew(input: ParseStream) -> bool {
 }
 
 /// Adds the axis as soon as its name is read: after a bad size it stands as a run-time axis.
-fn read_declaration(input: ParseStream, declared: &mut Vec<Declaration>) -> Result<()> {
-    let (attrs, vis) = (input.call(Attribute::parse_outer)?, input.parse()?);
+fn read_declaration(
+    input: ParseStream,
+    declared: &mut Vec<Declaration>,
+    errors: &mut Vec<Error>,
+) -> Result<()> {
+    let (mut attrs, vis) = (input.call(Attribute::parse_outer)?, input.parse()?);
+    if input.peek(Token![#]) {
+        errors.push(mistake(input.span(), "an attribute comes before `pub`", "write `#[independent] pub B`"));
+        attrs.extend(input.call(Attribute::parse_outer)?);
+    }
+    let independent = mark::take(&mut attrs, errors);
     let start = input.span();
     let name: Ident =
         input.parse().map_err(|_| Error::new(start, "expected an axis name, as in `B` or `H = 12`"))?;
@@ -66,7 +77,7 @@ fn read_declaration(input: ParseStream, declared: &mut Vec<Declaration>) -> Resu
         ));
     }
     let at = declared.len();
-    declared.push(Declaration { attrs, vis, name: name.clone(), size: None });
+    declared.push(Declaration { attrs, vis, name: name.clone(), size: None, independent });
     if input.peek(Token![:]) {
         let error = mistake(input.span(), "a size follows `=`", format!("write it as `{name} = 12`"));
         input.parse::<Token![:]>()?;
@@ -101,7 +112,7 @@ impl Size {
 
 impl Declaration {
     fn expand(&self, root: &Root) -> TokenStream {
-        let Self { attrs, vis, name, size } = self;
+        let Self { attrs, vis, name, size, independent } = self;
         let (rt, import, text) = (support(Span::call_site()), root.import(), name.unraw().to_string());
         let parts = match size.as_ref().and_then(Size::parts) {
             Some((Operator::Times, parts)) => quote!(#rt::ProductOf<(#(#parts,)*)>),
@@ -114,13 +125,20 @@ impl Declaration {
         });
         let mut constants = Vec::new();
         let size = size.as_ref().map_or(quote!(#rt::RunTime), |size| size.ty(&mut constants));
-        let conditions = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
+        let conditions: Vec<_> = attrs.iter().filter(|attr| attr.path().is_ident("cfg")).collect();
         // rustc quotes the declaration in errors; unspanned, it would quote the whole `axes!` block.
-        let declaration = quote_spanned!(name.span()=> #vis struct #name;);
+        let declaration = if *independent {
+            // Braces leave the name free for a value of another type.
+            quote_spanned!(name.span()=> #vis struct #name {})
+        } else {
+            quote_spanned!(name.span()=> #vis struct #name;)
+        };
+        let marked = independent.then(|| mark::value(root, &conditions, vis, name));
         quote! {
             #(#attrs)*
             #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
             #declaration
+            #marked
 
             #(#conditions)*
             const _: () = {
@@ -137,7 +155,7 @@ impl Declaration {
                     type IsOne = #rt::No;
                 }
                 impl #root::Axis for #name {
-                    const AXIS: Self = Self;
+                    const AXIS: Self = Self {};
                 }
                 #has_len
                 #root::__axis_argument!([] #name => #name {});

@@ -60,7 +60,9 @@ impl Lowerer {
         let items = match arg {
             Expr::Array(list) => &list.elems,
             Expr::Tuple(list) => &list.elems,
-            _ if names_a_type(arg) => return Ok(quote_spanned!(span=> #rt::axis::<#arg>())),
+            _ if names_a_type(arg) => {
+                return Ok(quote_spanned!(span=> #rt::axis::<#arg>().__shapewise_marked()));
+            }
             _ => return self.argument(Role::Other, arg),
         };
         // Among constants, as in `(ROWS, 1)`, a `1` may be a number for a function that is not ours.
@@ -102,7 +104,7 @@ pub fn refuse_keyword(arg: &Expr) -> Result<()> {
     }
 }
 
-/// Whether an argument is spelled as axes are: a name, `B::of(n)`, `x.axis(B)`, or a list with one in it.
+/// Whether an argument is spelled as axes are: a name, `B::of(n)`, `x.axis(B)`, `across(B)`, or a list with one in it.
 pub fn spells_axes(arg: &Expr) -> bool {
     match bare(arg) {
         Expr::Array(list) => list.elems.iter().any(spells_axes),
@@ -112,7 +114,10 @@ pub fn spells_axes(arg: &Expr) -> bool {
             .segments
             .last()
             .is_some_and(|last| last.ident.to_string().starts_with(char::is_uppercase)),
-        Expr::Call(call) => spelling(&call.func).ends_with("::of"),
+        Expr::Call(call) => {
+            let function = spelling(&call.func);
+            function.ends_with("::of") || function.rsplit("::").next() == Some("across")
+        }
         Expr::MethodCall(call) => call.method == "axis",
         _ => false,
     }

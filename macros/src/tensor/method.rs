@@ -82,7 +82,7 @@ impl Lowerer {
             ("max" | "min", [arg]) => match spelling(arg).as_bytes() {
                 // `n.min(N)`: only a `usize` can stand where a type can.
                 [b'A'..=b'Z'] if receiver.form != Form::Place || is_pure_place(&call.receiver) => {
-                    let probe = quote_spanned!(start(arg)=> name::<#arg>());
+                    let probe = quote_spanned!(start(arg)=> name::<#arg>().__shapewise_marked());
                     let open = if receiver.form == Form::Operand { Lowered::opened } else { Lowered::value };
                     return Ok(value(by_receiver(receiver, call, open, probe)));
                 }

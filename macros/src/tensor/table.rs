@@ -145,6 +145,7 @@ pub fn function(name: &str) -> Option<&'static [Role]> {
     match name {
         "from_vec" | "from_slice" => Some(&[Axes, Other]),
         "stack" | "concat" => Some(&[Other, Axes]),
+        "across" => Some(&[Axes]),
         "jacobian_each" => Some(&[Other, Other, Axes]),
         _ => constructor(name),
     }

@@ -12,7 +12,7 @@ use crate::named::Named;
 use crate::shape::After;
 use crate::shape::axis::Axes;
 use crate::shape::rules::{Has, Without};
-use crate::{AxisArg, Shape, Tensor};
+use crate::{AxisName, Shape, Tensor};
 use outputs::{Output, Outputs, OutputsAlong};
 use search::Search;
 use splits::Rule;
@@ -48,7 +48,7 @@ pub fn assert_independent<S, E, D, A, Name, Y, I, J>(
     x: &Tensor<S, E, D>,
     axis: A,
 ) where
-    A: AxisArg<Axis = Name>,
+    A: AxisName<NamedAxis = Name>,
     S: Shape + Has<Name, I>,
     Y: OutputsAlong<Name, I, J>,
 {
@@ -84,7 +84,7 @@ pub fn assert_causal<S, E, D, A, Name, Y, I, J>(
     x: &Tensor<S, E, D>,
     axis: A,
 ) where
-    A: AxisArg<Axis = Name>,
+    A: AxisName<NamedAxis = Name>,
     S: Shape + Has<Name, I>,
     Y: OutputsAlong<Name, I, J>,
 {
@@ -120,7 +120,7 @@ pub fn assert_ignores_padding<S, E, D, R, G, A, Name, Y, I, J>(
     mask: &Tensor<R, bool, G>,
     axis: A,
 ) where
-    A: AxisArg<Axis = Name>,
+    A: AxisName<NamedAxis = Name>,
     R: Shape + Has<Name, I>,
     S: Shape + MaskedBy<R, I, J>,
     Y: Outputs,

@@ -9,7 +9,7 @@ use crate::shape::rules::{Extends, IsScalar, Replace};
 use crate::shape::{After, Prepend, Uncons};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::SameElement;
-use crate::{AxisArg, Float, Shape, Tensor, Twin};
+use crate::{AxisName, Float, Shape, Tensor, Twin};
 use shapewise_kernels::{self as kernels, AxisSet, Binary, DType, Dims, Distribution, Result, Scalar, Unary};
 
 /// The derivative of each element of `f(x)` by each element of `x`. It has the result's axes, and then the input's.
@@ -69,7 +69,7 @@ pub fn jacobian_each<A, Batch: Dim, S: Shape, E: Float, D, R: Shape, F, G, In, E
     batch: A,
 ) -> Tensor<Out, E, D>
 where
-    A: AxisArg<Axis = Batch>,
+    A: AxisName<NamedAxis = Batch>,
     After<A, S>: Replace<Batch, (), In, I>,
     After<I, R>: Replace<Batch, (), Each, J>,
     After<J, (Batch,)>: Extends<Each, Head>,

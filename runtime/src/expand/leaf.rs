@@ -5,7 +5,7 @@ use super::lazy::{Lazy, Pending, Plain, plain};
 use super::write::PlainTarget;
 use crate::named::Chain;
 pub use crate::tensor::as_tensor::AsTensor;
-use crate::{Arithmetic, AxisList, Element, Float, Number, One, Shape, Tensor};
+use crate::{Arithmetic, AxisNames, Element, Float, Number, One, Shape, Tensor};
 use std::borrow::Borrow;
 
 type LazyOf<T> = Lazy<<T as AsTensor>::Shape, <T as AsTensor>::Element, <T as AsTensor>::Device>;
@@ -169,7 +169,7 @@ impl<T: AsTensor> TensorArgument<T> for Temporary<T> {
 pub trait AxesTemporary<T> {
     fn list(self) -> T;
 }
-impl<T: AxisList> AxesTemporary<T> for Temporary<T> {
+impl<T: AxisNames> AxesTemporary<T> for Temporary<T> {
     fn list(mut self) -> T {
         self.value()
     }

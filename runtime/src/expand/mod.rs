@@ -38,6 +38,7 @@ pub use typenum::{B0, B1, UInt, UTerm};
 
 /// What an expansion imports: this module under a name of its own, and the candidates of every probe.
 pub mod scope {
+    pub use super::Unmarked as _;
     pub use super::align::{
         ByName as _, Equal as _, InOrder as _, LeftScalar as _, PlainTarget as _, RightScalar as _,
     };
@@ -73,6 +74,15 @@ impl<A: Default> Nameable for A {}
 pub fn axis<A: Nameable>() -> A {
     A::default()
 }
+
+/// Follows [`axis`]. An independent axis has an inherent method of this name, which gives its marked value.
+pub trait Unmarked: Sized {
+    #[inline]
+    fn __shapewise_marked(self) -> Self {
+        self
+    }
+}
+impl<A> Unmarked for A {}
 
 /// Gives generated code the user's span, which a bare block or parentheses could not have without drawing lints.
 #[inline(always)]

@@ -4,7 +4,7 @@ use super::entry::Entry;
 use super::fit::{self, WantedAxis};
 use super::origin::Origin;
 use crate::shape::axis::Axes;
-use crate::{AxisArg, AxisList, Element, ErrorKind, Result, Shape, Tensor};
+use crate::{AxisName, AxisNames, Element, ErrorKind, Result, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, DType, Instr, Program};
 use std::fmt;
 
@@ -89,7 +89,7 @@ impl AnyTensor {
     /// # Errors
     ///
     /// As [`into_named`](Self::into_named), and if a size that `shape` gives is not the tensor's.
-    pub fn into_sized<L: AxisList, E: Element>(self, shape: L) -> Result<Tensor<L::Shape, E>> {
+    pub fn into_sized<L: AxisNames, E: Element>(self, shape: L) -> Result<Tensor<L::NamedShape, E>> {
         self.into_tensor(&WantedAxis::given(Axes::of(shape)))
     }
 
@@ -98,7 +98,7 @@ impl AnyTensor {
     /// # Errors
     ///
     /// If the element type is not `E`, or the axis has a size other than the number of elements.
-    pub fn flatten<A: AxisArg, E: Element>(self, axis: A) -> Result<Tensor<(A::Axis,), E>> {
+    pub fn flatten<A: AxisName, E: Element>(self, axis: A) -> Result<Tensor<(A::NamedAxis,), E>> {
         self.into_flat()?.into_tensor(&WantedAxis::given(Axes::of(axis)))
     }
 

@@ -8,7 +8,7 @@ use super::entry::Entry;
 use super::index::Index;
 use super::origin::{Origin, excerpt};
 use super::{disk, npy, npz, safetensors};
-use crate::{AxisList, Element, ErrorKind, Result, Shape, Tensor};
+use crate::{AxisNames, Element, ErrorKind, Result, Shape, Tensor};
 use memmap2::Mmap;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -218,7 +218,11 @@ impl Archive {
     /// # Errors
     ///
     /// As [`get`](Self::get), and if a size differs.
-    pub fn get_sized<L: AxisList, E: Element>(&self, name: &str, shape: L) -> Result<Tensor<L::Shape, E>> {
+    pub fn get_sized<L: AxisNames, E: Element>(
+        &self,
+        name: &str,
+        shape: L,
+    ) -> Result<Tensor<L::NamedShape, E>> {
         self.get_any(name)?.into_sized(shape)
     }
 

@@ -5,7 +5,7 @@ use super::contents::Contents;
 use super::detect_format::{self, Format};
 use super::origin::Origin;
 use super::{atomic, npy};
-use crate::{AxisList, Element, Placement, Result, Shape, Tensor};
+use crate::{AxisNames, Element, Placement, Result, Shape, Tensor};
 use shapewise_kernels::Array;
 use std::path::Path;
 use std::sync::Arc;
@@ -51,10 +51,10 @@ pub fn load_npy<S: Shape, E: Element>(path: impl AsRef<Path>) -> Result<Tensor<S
 /// # Errors
 ///
 /// As [`load_npy`], and if a size differs.
-pub fn load_npy_sized<L: AxisList, E: Element>(
+pub fn load_npy_sized<L: AxisNames, E: Element>(
     path: impl AsRef<Path>,
     shape: L,
-) -> Result<Tensor<L::Shape, E>> {
+) -> Result<Tensor<L::NamedShape, E>> {
     load_npy_any(path)?.into_sized(shape)
 }
 

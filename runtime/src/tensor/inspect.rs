@@ -4,7 +4,7 @@ use crate::autograd::GradState;
 use crate::shape::After;
 use crate::shape::axis::{Axes, Dim, Extent};
 use crate::shape::rules::{Becomes, Drops, Has};
-use crate::{AxisArg, AxisList, DType, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
+use crate::{AxisName, AxisNames, DType, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
 use shapewise_kernels::AxisSet;
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
@@ -17,7 +17,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[must_use]
     #[track_caller]
-    pub fn len<A: AxisArg<Axis = Name>, Name, I>(&self, axis: A) -> usize
+    pub fn len<A: AxisName<NamedAxis = Name>, Name, I>(&self, axis: A) -> usize
     where
         After<A, S>: Has<Name, I>,
     {
@@ -35,7 +35,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[must_use]
     #[track_caller]
-    pub fn axis<A: AxisArg<Axis = Name>, Name: Dim, Found: Dim, I>(&self, axis: A) -> Extent<Found>
+    pub fn axis<A: AxisName<NamedAxis = Name>, Name: Dim, Found: Dim, I>(&self, axis: A) -> Extent<Found>
     where
         After<A, S>: Has<Name, I>,
         After<I, Name>: Becomes<Found>,
@@ -52,7 +52,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[must_use]
     #[track_caller]
-    pub fn stride<A: AxisArg<Axis = Name>, Name, I>(&self, axis: A) -> usize
+    pub fn stride<A: AxisName<NamedAxis = Name>, Name, I>(&self, axis: A) -> usize
     where
         After<A, S>: Has<Name, I>,
     {
@@ -203,7 +203,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// # Errors
     ///
     /// If an axis that is given with a size has another.
-    pub fn check_sizes<L: AxisList<Names = Given>, Given, Others, I>(&self, expected: L) -> Result<()>
+    pub fn check_sizes<L: AxisNames<Names = Given>, Given, Others, I>(&self, expected: L) -> Result<()>
     where
         After<L, S>: Drops<Given, Others, I>,
     {

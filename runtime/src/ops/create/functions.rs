@@ -3,7 +3,7 @@
 use super::on_device::Matrix;
 use crate::shape::After;
 use crate::shape::axis::{Dim, Measured};
-use crate::{AxisArg, AxisList, Constructors, Device, Rng, Shape, Tensor};
+use crate::{AxisName, AxisNames, Constructors, Device, Rng, Shape, Tensor};
 use std::ops::Range;
 
 /// A tensor of zeros.
@@ -15,7 +15,7 @@ use std::ops::Range;
 /// assert_eq!(x.to_vec(), [0.0; 6]);
 /// ```
 #[track_caller]
-pub fn zeros<L: AxisList<Shape = S>, S>(shape: L) -> Tensor<S>
+pub fn zeros<L: AxisNames<NamedShape = S>, S>(shape: L) -> Tensor<S>
 where
     S: Shape,
     After<S, L>: Measured,
@@ -32,7 +32,7 @@ where
 /// assert_eq!(x.to_vec(), [1.0; 3]);
 /// ```
 #[track_caller]
-pub fn ones<L: AxisList<Shape = S>, S>(shape: L) -> Tensor<S>
+pub fn ones<L: AxisNames<NamedShape = S>, S>(shape: L) -> Tensor<S>
 where
     S: Shape,
     After<S, L>: Measured,
@@ -49,7 +49,7 @@ where
 /// assert_eq!(x.select(Row, 1).to_vec(), [3.0, 4.0, 5.0]);
 /// ```
 #[track_caller]
-pub fn arange<L: AxisList<Shape = S>, S>(shape: L) -> Tensor<S>
+pub fn arange<L: AxisNames<NamedShape = S>, S>(shape: L) -> Tensor<S>
 where
     S: Shape,
     After<S, L>: Measured,
@@ -66,7 +66,7 @@ where
 /// assert_eq!(positions.to_vec(), [0, 1, 2]);
 /// ```
 #[track_caller]
-pub fn index<A: AxisArg<Axis = Name>, Name>(axis: A) -> Tensor<(Name,), i64>
+pub fn index<A: AxisName<NamedAxis = Name>, Name>(axis: A) -> Tensor<(Name,), i64>
 where
     Name: Dim,
     After<Name, A>: Measured,
@@ -83,7 +83,7 @@ where
 /// assert_eq!(x.to_vec(), [0.5, 0.5]);
 /// ```
 #[track_caller]
-pub fn full<L: AxisList<Shape = S>, S>(shape: L, value: f32) -> Tensor<S>
+pub fn full<L: AxisNames<NamedShape = S>, S>(shape: L, value: f32) -> Tensor<S>
 where
     S: Shape,
     After<S, L>: Measured,
@@ -100,7 +100,7 @@ where
 /// assert_eq!(identity.to_vec(), [1.0, 0.0, 0.0, 1.0]);
 /// ```
 #[track_caller]
-pub fn eye<L: AxisList<Shape = S>, S, Row, Column>(shape: L) -> Tensor<S>
+pub fn eye<L: AxisNames<NamedShape = S>, S, Row, Column>(shape: L) -> Tensor<S>
 where
     S: Shape + Matrix<Row, Column>,
     After<Row, L>: Measured,
@@ -117,7 +117,7 @@ where
 /// assert_eq!(times.to_vec(), [1.0, 1.5, 2.0]);
 /// ```
 #[track_caller]
-pub fn linspace<A: AxisArg<Axis = Name>, Name>(axis: A, start: f64, end: f64) -> Tensor<(Name,)>
+pub fn linspace<A: AxisName<NamedAxis = Name>, Name>(axis: A, start: f64, end: f64) -> Tensor<(Name,)>
 where
     Name: Dim,
     After<Name, A>: Measured,
@@ -136,7 +136,7 @@ where
 /// assert_eq!(visible.to_vec(), [true, true, false, true, true, true]);
 /// ```
 #[track_caller]
-pub fn causal_mask<L: AxisList<Shape = S>, S, Row, Column>(shape: L) -> Tensor<S, bool>
+pub fn causal_mask<L: AxisNames<NamedShape = S>, S, Row, Column>(shape: L) -> Tensor<S, bool>
 where
     S: Shape + Matrix<Row, Column>,
     After<Row, L>: Measured,
@@ -153,7 +153,7 @@ where
 /// assert!(x.mean(N).item().abs() < 0.05);
 /// ```
 #[track_caller]
-pub fn randn<L: AxisList<Shape = S>, S>(shape: L, rng: &mut Rng) -> Tensor<S>
+pub fn randn<L: AxisNames<NamedShape = S>, S>(shape: L, rng: &mut Rng) -> Tensor<S>
 where
     S: Shape,
     After<S, L>: Measured,
@@ -170,7 +170,7 @@ where
 /// assert!((x.mean(N).item() - 0.5).abs() < 0.02);
 /// ```
 #[track_caller]
-pub fn rand<L: AxisList<Shape = S>, S>(shape: L, rng: &mut Rng) -> Tensor<S>
+pub fn rand<L: AxisNames<NamedShape = S>, S>(shape: L, rng: &mut Rng) -> Tensor<S>
 where
     S: Shape,
     After<S, L>: Measured,
@@ -191,7 +191,7 @@ where
 ///
 /// If the range is empty, or holds more than 2^32 numbers.
 #[track_caller]
-pub fn randint<L: AxisList<Shape = S>, S>(shape: L, range: Range<i64>, rng: &mut Rng) -> Tensor<S, i64>
+pub fn randint<L: AxisNames<NamedShape = S>, S>(shape: L, range: Range<i64>, rng: &mut Rng) -> Tensor<S, i64>
 where
     S: Shape,
     After<S, L>: Measured,
@@ -208,7 +208,7 @@ where
 /// assert_eq!(order.sort(N).to_vec(), [0, 1, 2, 3]);
 /// ```
 #[track_caller]
-pub fn randperm<A: AxisArg<Axis = Name>, Name>(axis: A, rng: &mut Rng) -> Tensor<(Name,), i64>
+pub fn randperm<A: AxisName<NamedAxis = Name>, Name>(axis: A, rng: &mut Rng) -> Tensor<(Name,), i64>
 where
     Name: Dim,
     After<Name, A>: Measured,

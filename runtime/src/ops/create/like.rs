@@ -6,7 +6,7 @@ use crate::shape::After;
 use crate::shape::axis::{Axes, Dim, Measured};
 use crate::shape::rules::{Becomes, Replace};
 use crate::tensor::element::{Float, Number};
-use crate::{AxisArg, AxisList, Element, Placement, Rng, Shape, Tensor};
+use crate::{AxisName, AxisNames, Element, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::{Array, Distribution, Scalar};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
@@ -19,7 +19,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(y.to_vec(), [0.0; 3]);
     /// ```
     #[track_caller]
-    pub fn new_zeros<L: AxisList<Shape = Out>, Out>(&self, shape: L) -> Tensor<Out, E, D>
+    pub fn new_zeros<L: AxisNames<NamedShape = Out>, Out>(&self, shape: L) -> Tensor<Out, E, D>
     where
         Out: Shape,
         After<Out, L>: Measured,
@@ -49,7 +49,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(y.to_vec(), [1.0; 3]);
     /// ```
     #[track_caller]
-    pub fn new_ones<L: AxisList<Shape = Out>, Out>(&self, shape: L) -> Tensor<Out, E, D>
+    pub fn new_ones<L: AxisNames<NamedShape = Out>, Out>(&self, shape: L) -> Tensor<Out, E, D>
     where
         Out: Shape,
         After<Out, L>: Measured,
@@ -79,7 +79,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(y.to_vec(), [7.0; 3]);
     /// ```
     #[track_caller]
-    pub fn new_full<L: AxisList<Shape = Out>, Out>(
+    pub fn new_full<L: AxisNames<NamedShape = Out>, Out>(
         &self,
         shape: L,
         value: impl Number<E>,
@@ -113,7 +113,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(identity.to_vec(), [1.0, 0.0, 0.0, 1.0]);
     /// ```
     #[track_caller]
-    pub fn new_eye<L: AxisList<Shape = Out>, Out, Row, Column>(&self, shape: L) -> Tensor<Out, E, D>
+    pub fn new_eye<L: AxisNames<NamedShape = Out>, Out, Row, Column>(&self, shape: L) -> Tensor<Out, E, D>
     where
         Out: Shape + Matrix<Row, Column>,
         After<Row, L>: Measured,
@@ -132,7 +132,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(y.to_vec(), rand(D, &mut seeded(42)).to_vec());
     /// ```
     #[track_caller]
-    pub fn new_rand<L: AxisList<Shape = Out>, Out>(&self, shape: L, rng: &mut Rng) -> Tensor<Out, E, D>
+    pub fn new_rand<L: AxisNames<NamedShape = Out>, Out>(&self, shape: L, rng: &mut Rng) -> Tensor<Out, E, D>
     where
         Out: Shape,
         After<Out, L>: Measured,
@@ -171,7 +171,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(y.to_vec(), randn(D, &mut seeded(42)).to_vec());
     /// ```
     #[track_caller]
-    pub fn new_randn<L: AxisList<Shape = Out>, Out>(&self, shape: L, rng: &mut Rng) -> Tensor<Out, E, D>
+    pub fn new_randn<L: AxisNames<NamedShape = Out>, Out>(&self, shape: L, rng: &mut Rng) -> Tensor<Out, E, D>
     where
         Out: Shape,
         After<Out, L>: Measured,
@@ -210,7 +210,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(positions.to_vec(), [0, 1, 2]);
     /// ```
     #[track_caller]
-    pub fn index<A: AxisArg<Axis = Name>, Name: Dim, Others, Out: Shape, I>(
+    pub fn index<A: AxisName<NamedAxis = Name>, Name: Dim, Others, Out: Shape, I>(
         &self,
         axis: A,
     ) -> Tensor<Out, i64, D>

@@ -9,7 +9,7 @@ use crate::autograd::Raw;
 use crate::named::check;
 use crate::shape::After;
 use crate::shape::axis::{Axes, Measured};
-use crate::{AxisList, Element, Error, ErrorKind, Result, Shape, Tensor};
+use crate::{AxisNames, Element, Error, ErrorKind, Result, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, Layout, Place, Scalar};
 
 impl<S: Shape, E: Element, D> Tensor<S, E, D> {
@@ -44,7 +44,7 @@ impl<S: Shape, E: Element> Tensor<S, E> {
     /// assert_eq!(flags.to_vec(), [true, true]);
     /// ```
     #[track_caller]
-    pub fn full<L: AxisList<Shape = S>>(shape: L, value: E) -> Self
+    pub fn full<L: AxisNames<NamedShape = S>>(shape: L, value: E) -> Self
     where
         After<S, L>: Measured,
     {
@@ -65,7 +65,7 @@ impl<S: Shape, E: Element> Tensor<S, E> {
     ///
     /// If the vector's length is not the product of the sizes.
     #[track_caller]
-    pub fn from_vec<L: AxisList<Shape = S>>(shape: L, elements: Vec<E>) -> Result<Self>
+    pub fn from_vec<L: AxisNames<NamedShape = S>>(shape: L, elements: Vec<E>) -> Result<Self>
     where
         After<S, L>: Measured,
     {
@@ -88,7 +88,7 @@ impl<S: Shape, E: Element> Tensor<S, E> {
     ///
     /// If the slice's length is not the product of the sizes.
     #[track_caller]
-    pub fn from_slice<L: AxisList<Shape = S>>(shape: L, elements: &[E]) -> Result<Self>
+    pub fn from_slice<L: AxisNames<NamedShape = S>>(shape: L, elements: &[E]) -> Result<Self>
     where
         After<S, L>: Measured,
     {

@@ -4,7 +4,7 @@ use crate::autograd::Raw;
 use crate::named::fail;
 use crate::shape::After;
 use crate::shape::axis::{Axes, Dim, Measured};
-use crate::{AxisArg, AxisList, Placement, Rng, Shape, Tensor};
+use crate::{AxisName, AxisNames, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::{DType, Distribution, Scalar};
 use std::ops::Range;
 
@@ -19,7 +19,7 @@ use std::ops::Range;
 pub trait Constructors: Placement {
     /// [`zeros`](crate::zeros) on this device.
     #[track_caller]
-    fn zeros<L: AxisList<Shape = S>, S>(&self, shape: L) -> Tensor<S, f32, Self>
+    fn zeros<L: AxisNames<NamedShape = S>, S>(&self, shape: L) -> Tensor<S, f32, Self>
     where
         S: Shape,
         After<S, L>: Measured,
@@ -29,7 +29,7 @@ pub trait Constructors: Placement {
 
     /// [`ones`](crate::ones) on this device.
     #[track_caller]
-    fn ones<L: AxisList<Shape = S>, S>(&self, shape: L) -> Tensor<S, f32, Self>
+    fn ones<L: AxisNames<NamedShape = S>, S>(&self, shape: L) -> Tensor<S, f32, Self>
     where
         S: Shape,
         After<S, L>: Measured,
@@ -39,7 +39,7 @@ pub trait Constructors: Placement {
 
     /// [`arange`](crate::arange) on this device.
     #[track_caller]
-    fn arange<L: AxisList<Shape = S>, S>(&self, shape: L) -> Tensor<S, f32, Self>
+    fn arange<L: AxisNames<NamedShape = S>, S>(&self, shape: L) -> Tensor<S, f32, Self>
     where
         S: Shape,
         After<S, L>: Measured,
@@ -49,7 +49,7 @@ pub trait Constructors: Placement {
 
     /// [`index`](crate::index) on this device.
     #[track_caller]
-    fn index<A: AxisArg<Axis = Name>, Name>(&self, axis: A) -> Tensor<(Name,), i64, Self>
+    fn index<A: AxisName<NamedAxis = Name>, Name>(&self, axis: A) -> Tensor<(Name,), i64, Self>
     where
         Name: Dim,
         After<Name, A>: Measured,
@@ -59,7 +59,7 @@ pub trait Constructors: Placement {
 
     /// [`full`](crate::full) on this device.
     #[track_caller]
-    fn full<L: AxisList<Shape = S>, S>(&self, shape: L, value: f32) -> Tensor<S, f32, Self>
+    fn full<L: AxisNames<NamedShape = S>, S>(&self, shape: L, value: f32) -> Tensor<S, f32, Self>
     where
         S: Shape,
         After<S, L>: Measured,
@@ -69,7 +69,7 @@ pub trait Constructors: Placement {
 
     /// [`eye`](crate::eye) on this device.
     #[track_caller]
-    fn eye<L: AxisList<Shape = S>, S, Row, Column>(&self, shape: L) -> Tensor<S, f32, Self>
+    fn eye<L: AxisNames<NamedShape = S>, S, Row, Column>(&self, shape: L) -> Tensor<S, f32, Self>
     where
         S: Shape + Matrix<Row, Column>,
         After<Row, L>: Measured,
@@ -79,7 +79,7 @@ pub trait Constructors: Placement {
 
     /// [`linspace`](crate::linspace) on this device.
     #[track_caller]
-    fn linspace<A: AxisArg<Axis = Name>, Name>(
+    fn linspace<A: AxisName<NamedAxis = Name>, Name>(
         &self,
         axis: A,
         start: f64,
@@ -94,7 +94,7 @@ pub trait Constructors: Placement {
 
     /// [`causal_mask`](crate::causal_mask) on this device.
     #[track_caller]
-    fn causal_mask<L: AxisList<Shape = S>, S, Row, Column>(&self, shape: L) -> Tensor<S, bool, Self>
+    fn causal_mask<L: AxisNames<NamedShape = S>, S, Row, Column>(&self, shape: L) -> Tensor<S, bool, Self>
     where
         S: Shape + Matrix<Row, Column>,
         After<Row, L>: Measured,
@@ -104,7 +104,7 @@ pub trait Constructors: Placement {
 
     /// [`randn`](crate::randn) on this device.
     #[track_caller]
-    fn randn<L: AxisList<Shape = S>, S>(&self, shape: L, rng: &mut Rng) -> Tensor<S, f32, Self>
+    fn randn<L: AxisNames<NamedShape = S>, S>(&self, shape: L, rng: &mut Rng) -> Tensor<S, f32, Self>
     where
         S: Shape,
         After<S, L>: Measured,
@@ -114,7 +114,7 @@ pub trait Constructors: Placement {
 
     /// [`rand`](crate::rand) on this device.
     #[track_caller]
-    fn rand<L: AxisList<Shape = S>, S>(&self, shape: L, rng: &mut Rng) -> Tensor<S, f32, Self>
+    fn rand<L: AxisNames<NamedShape = S>, S>(&self, shape: L, rng: &mut Rng) -> Tensor<S, f32, Self>
     where
         S: Shape,
         After<S, L>: Measured,
@@ -124,7 +124,7 @@ pub trait Constructors: Placement {
 
     /// [`randint`](crate::randint) on this device.
     #[track_caller]
-    fn randint<L: AxisList<Shape = S>, S>(
+    fn randint<L: AxisNames<NamedShape = S>, S>(
         &self,
         shape: L,
         range: Range<i64>,
@@ -145,7 +145,11 @@ pub trait Constructors: Placement {
 
     /// [`randperm`](crate::randperm) on this device.
     #[track_caller]
-    fn randperm<A: AxisArg<Axis = Name>, Name>(&self, axis: A, rng: &mut Rng) -> Tensor<(Name,), i64, Self>
+    fn randperm<A: AxisName<NamedAxis = Name>, Name>(
+        &self,
+        axis: A,
+        rng: &mut Rng,
+    ) -> Tensor<(Name,), i64, Self>
     where
         Name: Dim,
         After<Name, A>: Measured,

@@ -8,7 +8,7 @@ use crate::shape::axis::{Axes, Dim};
 use crate::shape::rules::{Extends, HasSizes, Replace, Resizable, UnionIs};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Arithmetic, Integer, Mask, SameElement};
-use crate::{AxisArg, Element, Placement, Shape, Tensor};
+use crate::{AxisName, Element, Placement, Shape, Tensor};
 use shapewise_kernels::DType;
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
@@ -38,7 +38,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         ids: &Tensor<R, F, G>,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = Name>,
+        A: AxisName<NamedAxis = Name>,
         After<A, S>: Replace<Name, (), Others, I>,
         Others: UnionIs<R, Out, Checked, J>,
         After<I, F>: Integer,
@@ -71,7 +71,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         values: &Tensor<V, F, H>,
     ) -> Self
     where
-        A: AxisArg<Axis = Name>,
+        A: AxisName<NamedAxis = Name>,
         After<A, S>: Replace<Name, (), Others, I>,
         Others: UnionIs<R, V, Checked, J>,
         E: Arithmetic,
@@ -97,7 +97,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
     #[track_caller]
-    pub fn one_hot<A: AxisArg<Axis = Name>, Name, Out: Shape, K>(&self, axis: A) -> Tensor<Out, f32, D>
+    pub fn one_hot<A: AxisName<NamedAxis = Name>, Name, Out: Shape, K>(&self, axis: A) -> Tensor<Out, f32, D>
     where
         After<Name, A>: HasSizes<K>,
         After<K, S>: Extends<(Name,), Out>,
@@ -127,8 +127,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn nonzero<A, Name, C, Found: Dim, Others, I>(&self, axis: A, found: C) -> Tensor<(Found,), i64, D>
     where
-        A: AxisArg<Axis = Name>,
-        C: AxisArg<Axis = Found>,
+        A: AxisName<NamedAxis = Name>,
+        C: AxisName<NamedAxis = Found>,
         After<A, S>: Replace<Name, (), Others, I>,
         Others: OnlyAxis<Name, S>,
         After<I, After<Found, Found>>: Counted<Found::DeclaredSize>,

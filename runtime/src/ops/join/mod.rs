@@ -11,7 +11,7 @@ use crate::shape::rules::{Becomes, Extends, Joins, Reorder, Replace, Resizable};
 use crate::shape::{After, Uncons};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Number, SameElement};
-use crate::{AxisArg, AxisList, Element, Placement, Shape, Tensor};
+use crate::{AxisName, AxisNames, Element, Placement, Shape, Tensor};
 use rules::{FitTogether, LaterParts};
 use shapewise_kernels::AxisSet;
 use std::borrow::Borrow;
@@ -34,7 +34,7 @@ pub fn stack<S: Shape, E, D, A, Name, Out: Shape>(
     axis: A,
 ) -> Tensor<Out, E, D>
 where
-    A: AxisArg<Axis = Name>,
+    A: AxisName<NamedAxis = Name>,
     After<Name, (Name,)>: Extends<S, Out>,
 {
     let parts = gathered(parts);
@@ -64,7 +64,7 @@ pub fn concat<S, E, D, A, Name: Dim, Others, I, Holds, Out: Shape>(
     along: A,
 ) -> Tensor<Out, E, D>
 where
-    A: AxisArg<Axis = Name>,
+    A: AxisName<NamedAxis = Name>,
     S: Shape + Replace<Name, (), Others, I>,
     Others: Shape<Then<Name>: Resizable<Name::DeclaredSize, Holds>>,
     After<Holds, S>: Becomes<Out>,
@@ -100,7 +100,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         along: A,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = Name>,
+        A: AxisName<NamedAxis = Name>,
         After<A, S>: Replace<Name, (), Others, I>,
         Others: Shape<Then<Name>: Resizable<Name::DeclaredSize, Holds>>,
         After<R, After<Holds, R>>: Reorder<S, J>,
@@ -132,9 +132,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         whole: W,
     ) -> Tensor<Out, E, D>
     where
-        L: AxisList<Shape = Parts>,
+        L: AxisNames<NamedShape = Parts>,
         Parts: Uncons<Head = Own>,
-        W: AxisArg<Axis = Whole>,
+        W: AxisName<NamedAxis = Whole>,
         After<L, After<Whole, S>>: Replace<Own, (Whole,), Ours, I>,
         O: LaterParts<R, F, G>,
         After<I, After<R, Whole>>: Joins<Parts, Whole::DeclaredSize, Whole::Parts, Holds>,
@@ -158,7 +158,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(padded.to_vec(), [0.0, 1.0, 1.0, 0.0, 0.0]);
     /// ```
     #[track_caller]
-    pub fn pad<A: AxisArg<Axis = Name>, Name: Dim, Others, I, Holds, Out: Shape>(
+    pub fn pad<A: AxisName<NamedAxis = Name>, Name: Dim, Others, I, Holds, Out: Shape>(
         &self,
         axis: A,
         before: usize,
@@ -196,8 +196,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         new: C,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = Name>,
-        C: AxisArg<Axis = New>,
+        A: AxisName<NamedAxis = Name>,
+        C: AxisName<NamedAxis = New>,
         After<A, S>: Replace<Name, (New,), Out, I>,
     {
         let x = self.named("pad_as");

@@ -12,7 +12,7 @@ use crate::shape::rules::{
     AllFound, Becomes, Drops, Extends, Folds, HasPart, HasSizes, Merge, Reorder, Replace, Resizable,
     SameSize, Splits, Squeezable, Unfolds, Unsqueezable, prerequisite,
 };
-use crate::{AxisArg, AxisList, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
+use crate::{AxisName, AxisNames, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
 use std::ops::RangeBounds;
 
 /// The function of a `lift`. For a bare `FnOnce`, rustc's headline would name no axis.
@@ -35,7 +35,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "permute", alias = "transpose")]
     #[track_caller]
-    pub fn reorder<L: AxisList<Shape = Order>, Order, Out: Shape, I>(&self, order: L) -> Tensor<Out, E, D>
+    pub fn reorder<L: AxisNames<NamedShape = Order>, Order, Out: Shape, I>(
+        &self,
+        order: L,
+    ) -> Tensor<Out, E, D>
     where
         After<L, After<Order, S>>: Reorder<Order, I>,
         I: AllFound<Order, Out>,
@@ -57,7 +60,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the index is past the end.
     #[track_caller]
-    pub fn select<A: AxisArg<Axis = Name>, Name, Out: Shape, I>(
+    pub fn select<A: AxisName<NamedAxis = Name>, Name, Out: Shape, I>(
         &self,
         axis: A,
         index: usize,
@@ -83,7 +86,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If the range does not lie on the axis.
     #[doc(alias = "narrow")]
     #[track_caller]
-    pub fn slice<A: AxisArg<Axis = Name>, Name: Dim, Others, I, Holds, Out: Shape>(
+    pub fn slice<A: AxisName<NamedAxis = Name>, Name: Dim, Others, I, Holds, Out: Shape>(
         &self,
         axis: A,
         range: impl RangeBounds<usize>,
@@ -117,8 +120,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         piece: C,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = Name>,
-        C: AxisArg<Axis = Piece>,
+        A: AxisName<NamedAxis = Name>,
+        C: AxisName<NamedAxis = Piece>,
         After<A, S>: Replace<Name, (Piece,), Out, I>,
     {
         let x = self.named("slice_as");
@@ -144,8 +147,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         part: A,
     ) -> Tensor<Out, E, D>
     where
-        W: AxisArg<Axis = Whole>,
-        A: AxisArg<Axis = Part>,
+        W: AxisName<NamedAxis = Whole>,
+        A: AxisName<NamedAxis = Part>,
         After<W, S>: Replace<Whole, (Part,), Found, I>,
         After<I, After<Part, Whole>>: HasPart<Part, Whole::Parts, Parts, J>,
         After<J, Found>: Becomes<Out>,
@@ -174,8 +177,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         to: C,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = Old>,
-        C: AxisArg<Axis = New>,
+        A: AxisName<NamedAxis = Old>,
+        C: AxisName<NamedAxis = New>,
         After<A, S>: Replace<Old, (New,), Found, I>,
         After<I, After<New, Old>>: SameSize<New, Old::DeclaredSize, New::DeclaredSize, Holds>,
         After<Holds, Found>: Becomes<Out>,
@@ -194,7 +197,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(gaps.to_vec(), [0.0, 3.0, -3.0, 0.0]);
     /// ```
     #[track_caller]
-    pub fn twin<A: AxisArg<Axis = Name>, Name, Out: Shape, I>(&self, axis: A) -> Tensor<Out, E, D>
+    pub fn twin<A: AxisName<NamedAxis = Name>, Name, Out: Shape, I>(&self, axis: A) -> Tensor<Out, E, D>
     where
         After<A, S>: Replace<Name, (Twin<Name>,), Out, I>,
     {
@@ -217,8 +220,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn swap<A, First: Dim, C, Second: Dim, Others, I>(&self, first: A, second: C) -> Self
     where
-        A: AxisArg<Axis = First>,
-        C: AxisArg<Axis = Second>,
+        A: AxisName<NamedAxis = First>,
+        C: AxisName<NamedAxis = Second>,
         After<A, S>: Drops<After<First, After<Second, (First, Second)>>, Others, I>,
         Others: Shape<Then<First>: SameSize<Second, First::DeclaredSize>>,
     {
@@ -237,7 +240,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "broadcast_to", alias = "repeat", alias = "outer")]
     #[track_caller]
-    pub fn expand<L: AxisList<Shape = New>, New, Out: Shape, K>(&self, axes: L) -> Tensor<Out, E, D>
+    pub fn expand<L: AxisNames<NamedShape = New>, New, Out: Shape, K>(&self, axes: L) -> Tensor<Out, E, D>
     where
         New: Shape<Then<L>: HasSizes<K>>,
         After<K, New>: Extends<S, Out>,
@@ -255,7 +258,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(score.sizes(), [1]);
     /// ```
     #[track_caller]
-    pub fn squeeze<A: AxisArg<Axis = Name>, Name: Dim, Out: Shape, I>(&self, axis: A) -> Tensor<Out, E, D>
+    pub fn squeeze<A: AxisName<NamedAxis = Name>, Name: Dim, Out: Shape, I>(
+        &self,
+        axis: A,
+    ) -> Tensor<Out, E, D>
     where
         After<A, S>: Replace<Name, (), Out, I>,
         After<I, Name>: Squeezable<Name::DeclaredSize>,
@@ -273,7 +279,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(row.sizes(), [1, 4]);
     /// ```
     #[track_caller]
-    pub fn unsqueeze<A: AxisArg<Axis = Name>, Name, Out: Shape, K>(&self, _axis: A) -> Tensor<Out, E, D>
+    pub fn unsqueeze<A: AxisName<NamedAxis = Name>, Name, Out: Shape, K>(&self, _axis: A) -> Tensor<Out, E, D>
     where
         Name: Dim + Unsqueezable<Name::DeclaredSize, K>,
         After<K, (Name,)>: Extends<S, Out>,
@@ -301,8 +307,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         parts: L,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = Whole>,
-        L: AxisList<Shape = Parts>,
+        A: AxisName<NamedAxis = Whole>,
+        L: AxisNames<NamedShape = Parts>,
         After<A, S>: Replace<Whole, (), Others, I>,
         After<I, After<Parts, Whole>>: Splits<Parts, Whole::DeclaredSize, Whole::Parts, Holds>,
         After<Holds, Others>: Extends<Parts, Room>,
@@ -331,8 +337,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         whole: A,
     ) -> Tensor<Out, E, D>
     where
-        L: AxisList<Shape = Parts>,
-        A: AxisArg<Axis = Whole>,
+        L: AxisNames<NamedShape = Parts>,
+        A: AxisName<NamedAxis = Whole>,
         After<L, S>: Merge<Parts, Whole, Found, I>,
         Found: Shape<Then<Whole>: Splits<Parts, Whole::DeclaredSize, Whole::Parts, Holds>>,
         After<Holds, Found>: Becomes<Out>,
@@ -362,8 +368,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         whole: A,
     ) -> Result<Tensor<Out, E, D>>
     where
-        L: AxisList<Shape = Parts>,
-        A: AxisArg<Axis = Whole>,
+        L: AxisNames<NamedShape = Parts>,
+        A: AxisName<NamedAxis = Whole>,
         After<L, S>: Merge<Parts, Whole, Found, I>,
         Found: Shape<Then<Whole>: Splits<Parts, Whole::DeclaredSize, Whole::Parts, Holds>>,
         After<Holds, Found>: Becomes<Out>,
@@ -421,7 +427,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         f: impl Lifted<Folded, E, D, R, F, K>,
     ) -> Tensor<Out, F, D>
     where
-        L: AxisList<Names = Over>,
+        L: AxisNames<Names = Over>,
         After<L, S>: Folds<Over, Kept, Folded, I>,
         Kept: Shape<Then<R>: Unfolds<Kept, Out, J>>,
     {

@@ -3,7 +3,7 @@
 use crate::shape::After;
 use crate::shape::axis::{Axes, Dim};
 use crate::shape::rules::{Becomes, Drops, Extends, HasSizes, Replace, Resizable, SameSize};
-use crate::{AxisArg, Element, Placement, Shape, Tensor};
+use crate::{AxisName, Element, Placement, Shape, Tensor};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// A view of each position of an axis. It undoes [`stack`](crate::stack).
@@ -17,7 +17,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[doc(alias = "unbind")]
     #[must_use]
     #[track_caller]
-    pub fn unstack<A: AxisArg<Axis = Name>, Name, Out: Shape, I>(&self, axis: A) -> Vec<Tensor<Out, E, D>>
+    pub fn unstack<A: AxisName<NamedAxis = Name>, Name, Out: Shape, I>(
+        &self,
+        axis: A,
+    ) -> Vec<Tensor<Out, E, D>>
     where
         After<A, S>: Replace<Name, (), Out, I>,
     {
@@ -46,7 +49,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the step is 0.
     #[track_caller]
-    pub fn step_by<A: AxisArg<Axis = Name>, Name: Dim, Others, I, Holds, Out: Shape>(
+    pub fn step_by<A: AxisName<NamedAxis = Name>, Name: Dim, Others, I, Holds, Out: Shape>(
         &self,
         axis: A,
         step: usize,
@@ -80,8 +83,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         new: C,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = Name>,
-        C: AxisArg<Axis = New>,
+        A: AxisName<NamedAxis = Name>,
+        C: AxisName<NamedAxis = New>,
         After<A, S>: Replace<Name, (New,), Out, I>,
     {
         let x = self.named("step_by_as");
@@ -111,9 +114,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         within: C,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = Name>,
-        B: AxisArg<Axis = Which>,
-        C: AxisArg<Axis = Within>,
+        A: AxisName<NamedAxis = Name>,
+        B: AxisName<NamedAxis = Which>,
+        C: AxisName<NamedAxis = Within>,
         After<A, S>: Replace<Name, (), Others, I>,
         Others: Extends<(Which, Within), Room>,
         After<Room, After<Within, C>>: HasSizes<K>,
@@ -142,8 +145,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         dropped: C,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = First>,
-        C: AxisArg<Axis = Second>,
+        A: AxisName<NamedAxis = First>,
+        C: AxisName<NamedAxis = Second>,
         After<A, S>: Drops<After<First, After<Second, (First, Second)>>, Others, I>,
         Others: Shape<Then<First>: SameSize<Second, First::DeclaredSize>>
             + Shape<Then<S>: Replace<Second, (), Out, J>>,

@@ -8,7 +8,9 @@ use crate::shape::axis::{Axes, AxisInfo, Dim};
 use crate::shape::rules::{Becomes, Covers, Extends, HasPart, NoStretch, Replace, Resizable, Splits};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Number, SameElement};
-use crate::{AxisArg, AxisList, DType, Device, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
+use crate::{
+    AxisName, AxisNames, DType, Device, Element, Error, ErrorKind, Placement, Result, Shape, Tensor,
+};
 use shapewise_kernels::{Binary, Layout, Scalar};
 use std::fmt;
 use std::marker::PhantomData;
@@ -182,7 +184,7 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
     #[must_use]
     #[track_caller]
     #[allow(clippy::len_without_is_empty, reason = "this is the length of one axis")]
-    pub fn len<A: AxisArg<Axis = Name>, Name, I>(&self, axis: A) -> usize
+    pub fn len<A: AxisName<NamedAxis = Name>, Name, I>(&self, axis: A) -> usize
     where
         After<A, S>: crate::shape::rules::Has<Name, I>,
     {
@@ -191,7 +193,7 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
 
     /// As [`Tensor::select`].
     #[track_caller]
-    pub fn select<A: AxisArg<Axis = Name>, Name, Out: Shape, I>(
+    pub fn select<A: AxisName<NamedAxis = Name>, Name, Out: Shape, I>(
         self,
         axis: A,
         index: usize,
@@ -205,7 +207,7 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
 
     /// As [`Tensor::slice`].
     #[track_caller]
-    pub fn slice<A: AxisArg<Axis = Name>, Name: Dim, Others, I, Holds, Out: Shape>(
+    pub fn slice<A: AxisName<NamedAxis = Name>, Name: Dim, Others, I, Holds, Out: Shape>(
         self,
         axis: A,
         range: impl RangeBounds<usize>,
@@ -228,8 +230,8 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
         piece: C,
     ) -> ViewMut<'a, Out, E, D>
     where
-        A: AxisArg<Axis = Name>,
-        C: AxisArg<Axis = Piece>,
+        A: AxisName<NamedAxis = Name>,
+        C: AxisName<NamedAxis = Piece>,
         After<A, S>: Replace<Name, (Piece,), Out, I>,
     {
         let range = self.sizes().range("slice_as", Axes::of(axis), Span::of(&range));
@@ -245,8 +247,8 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
         part: A,
     ) -> ViewMut<'a, Out, E, D>
     where
-        W: AxisArg<Axis = Whole>,
-        A: AxisArg<Axis = Part>,
+        W: AxisName<NamedAxis = Whole>,
+        A: AxisName<NamedAxis = Part>,
         After<W, S>: Replace<Whole, (Part,), Found, I>,
         After<I, After<Part, Whole>>: HasPart<Part, Whole::Parts, Parts, J>,
         After<J, Found>: Becomes<Out>,
@@ -264,8 +266,8 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
         parts: L,
     ) -> ViewMut<'a, Out, E, D>
     where
-        A: AxisArg<Axis = Whole>,
-        L: AxisList<Shape = Parts>,
+        A: AxisName<NamedAxis = Whole>,
+        L: AxisNames<NamedShape = Parts>,
         After<A, S>: Replace<Whole, (), Others, I>,
         After<I, After<Parts, Whole>>: Splits<Parts, Whole::DeclaredSize, Whole::Parts, Holds>,
         After<Holds, Others>: Extends<Parts, Room>,

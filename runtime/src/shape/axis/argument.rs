@@ -1,6 +1,6 @@
 //! The values that name axes in arguments.
 
-use super::{AxisInfo, Dim, FixedAxis, One, Rest, Twin};
+use super::{AxisInfo, Dim, FixedAxis, Independent, One, Rest, Twin};
 use crate::shape::{After, Shape};
 use shapewise_kernels::{Dims, MAX_RANK};
 use std::fmt;
@@ -36,32 +36,41 @@ impl<A: Dim> fmt::Debug for Extent<A> {
     }
 }
 
-/// One axis as an argument: `B`, or `B::of(8)`. Only the library implements it.
+/// One axis as an argument: `B`, or `B::of(8)`. Unlike [`AxisArg`], it may be [independent](super::Independent), so
+/// it serves the operations that keep positions apart. Only the library implements it.
 // Each axis has its own impl. A blanket one would take the `0` of `sum(0)` for an axis, and a second error would follow.
 #[diagnostic::on_unimplemented(
     message = "expected an axis name, found `{Self}`",
     label = "this takes one axis, by name and never by number",
     note = "pass a name declared in `axes!`, such as `B`; outside `tensor!`, the bare `1` is `One`"
 )]
-pub trait AxisArg: AxisList {
+pub trait AxisName: AxisNames {
     /// The axis that is named.
-    type Axis: Dim;
+    type NamedAxis: Dim;
 }
 
 /// One axis or a tuple of them, as an argument. Inside [`tensor!`](crate::tensor) a tuple may be written `[B, T]`.
-/// Only the library implements it.
+/// Unlike [`AxisList`], it may hold [independent](super::Independent) axes. Only the library implements it.
 #[diagnostic::on_unimplemented(
     message = "expected an axis name or a list of names, found `{Self}`",
     label = "axes go by name, never by number",
     note = "pass a name declared in `axes!`, such as `B`; a list is `[B, T]` inside `tensor!` and `(B, T)` outside",
     note = "a size goes with its name, as in `B::of(32)`"
 )]
-pub trait AxisList: Copy {
+pub trait AxisNames: Copy {
     /// The axes as a shape.
-    type Shape: Shape;
+    type NamedShape: Shape;
+    /// What [`across`](super::across) makes of the argument.
+    type Unmarked;
     /// The axis alone, or the tuple: what an error should print.
     #[doc(hidden)]
     type Names;
+    /// The first independent axis, or else `Other`.
+    #[doc(hidden)]
+    type MarkedOr<Other>;
+
+    #[doc(hidden)]
+    fn __unmarked(self) -> Self::Unmarked;
 
     #[doc(hidden)]
     #[inline]
@@ -70,11 +79,51 @@ pub trait AxisList: Copy {
     }
 }
 
+/// One axis as an argument that every operation takes: `T`, `T::of(8)` or `across(B)`. Only the library implements it.
+#[diagnostic::on_unimplemented(
+    message = "expected an axis name, found `{Self}`",
+    label = "this takes one axis, by name and never by number",
+    note = "pass a name declared in `axes!`, such as `T`; an independent axis is passed as `across(B)`"
+)]
+pub trait AxisArg: AxisList + AxisName<NamedAxis = <Self as AxisArg>::Axis> {
+    /// The axis that is named.
+    type Axis: Dim;
+}
+
+/// One [`AxisArg`] or a tuple of them. Only the library implements it.
+#[diagnostic::on_unimplemented(
+    message = "expected an axis name or a list of names, found `{Self}`",
+    label = "axes go by name, never by number",
+    note = "pass a name declared in `axes!`, such as `T`; a list is `[T, D]` inside `tensor!` and `(T, D)` outside",
+    note = "a size goes with its name, as in `T::of(32)`, and an independent axis is passed as `across(B)`"
+)]
+pub trait AxisList: AxisNames<NamedShape = <Self as AxisList>::Shape, Unmarked = Self> {
+    /// The axes as a shape.
+    type Shape: Shape;
+}
+
 /// Makes a type that names one axis an argument.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __axis_argument {
     ([$($generics:tt)*] $argument:ty => $axis:ty { $($sizes:tt)* }) => {
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> $crate::AxisName for $argument {
+            type NamedAxis = $axis;
+        }
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> $crate::AxisNames for $argument {
+            type NamedShape = ($axis,);
+            type Unmarked = Self;
+            type Names = $axis;
+            type MarkedOr<ShapewiseOther> = ShapewiseOther;
+
+            #[inline]
+            fn __unmarked(self) -> Self {
+                self
+            }
+            $($sizes)*
+        }
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> $crate::AxisArg for $argument {
             type Axis = $axis;
@@ -82,8 +131,6 @@ macro_rules! __axis_argument {
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> $crate::AxisList for $argument {
             type Shape = ($axis,);
-            type Names = $axis;
-            $($sizes)*
         }
     };
 }
@@ -120,7 +167,7 @@ macro_rules! measured {
         impl<$($generics)*> Measured for $argument {}
     )*};
 }
-measured!(impl[A: FixedAxis] A, impl[] One, impl[A: Dim] Extent<A>);
+measured!(impl[A: FixedAxis] A, impl[A: FixedAxis] Independent<A>, impl[] One, impl[A: Dim] Extent<A>);
 // A bare size is refused for not being a name. It passes here, or that would be its second error.
 measured!(#[doc(hidden)] impl[] i32, #[doc(hidden)] impl[] usize, #[doc(hidden)] impl[T, const N: usize] [T; N]);
 
@@ -156,23 +203,46 @@ mod sealed {
     pub trait Sealed {}
 }
 
+/// [`AxisArg`] without its associated types, which the compiler cannot work out in a bound that waits.
+pub trait Plain: AxisNames<Unmarked = Self> {}
+impl<A: AxisArg> Plain for A {}
+
+macro_rules! first_marked {
+    ($other:ty;) => { $other };
+    ($other:ty; $a:ident $($more:ident)*) => { <$a as AxisNames>::MarkedOr<first_marked!($other; $($more)*)> };
+}
+
 /// Each argument waits for the name before it, and the shape for the last. So a list with numbers in it, as in
 /// `zeros((32, 6))`, gives one error.
 macro_rules! lists {
     ([$($a:ident $name:ident $waits:ty;)*] $last:ty; $($next:ident $next_name:ident $($more:ident)*)?) => {
         #[diagnostic::do_not_recommend]
-        impl<$($a: Copy, $name: Dim),*> AxisList for ($($a,)*)
+        #[allow(non_snake_case, clippy::unused_unit)]
+        impl<$($a: Copy, $name: Dim),*> AxisNames for ($($a,)*)
         where
-            $(After<$waits, $a>: AxisArg<Axis = $name>,)*
+            $(After<$waits, $a>: AxisName<NamedAxis = $name>,)*
         {
-            type Shape = After<$last, ($($name,)*)>;
-            type Names = Self::Shape;
+            type NamedShape = After<$last, ($($name,)*)>;
+            type Unmarked = ($(<$a as AxisNames>::Unmarked,)*);
+            type Names = Self::NamedShape;
+            type MarkedOr<Other> = first_marked!(Other; $($a)*);
 
-            #[allow(non_snake_case)]
+            fn __unmarked(self) -> Self::Unmarked {
+                let ($($a,)*) = self;
+                ($($a.__unmarked(),)*)
+            }
+
             fn __sizes(self) -> [Option<usize>; MAX_RANK] {
                 let ($($a,)*) = self;
                 padded(&[$($a.__sizes()[0]),*])
             }
+        }
+        #[diagnostic::do_not_recommend]
+        impl<$($a: Copy, $name: Dim),*> AxisList for ($($a,)*)
+        where
+            $(After<$waits, $a>: AxisName<NamedAxis = $name>, After<$name, $a>: Plain,)*
+        {
+            type Shape = After<$last, ($($name,)*)>;
         }
         measured!(impl[$($a: Measured),*] ($($a,)*));
 
@@ -193,8 +263,8 @@ pub(crate) struct Axes {
 }
 
 impl Axes {
-    pub(crate) fn of<L: AxisList>(list: L) -> Self {
-        Self { names: L::Shape::AXES, sizes: list.__sizes() }
+    pub(crate) fn of<L: AxisNames>(list: L) -> Self {
+        Self { names: L::NamedShape::AXES, sizes: list.__sizes() }
     }
 
     pub(crate) fn named(names: &'static [AxisInfo]) -> Self {

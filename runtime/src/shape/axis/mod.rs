@@ -1,12 +1,14 @@
 //! Axes as types.
 
 mod argument;
+mod independent;
 mod info;
 
 use crate::shape::size::{Fixed, Known, Size};
 use crate::shape::{Flag, No, Yes};
 pub(crate) use argument::Axes;
-pub use argument::{AxisArg, AxisList, Extent, Measured, SizedAxis};
+pub use argument::{AxisArg, AxisList, AxisName, AxisNames, Extent, Measured, SizedAxis};
+pub use independent::{Independent, across};
 pub use info::AxisInfo;
 pub(crate) use info::write_shape;
 use std::fmt::Debug;
