@@ -1,14 +1,17 @@
 //! `#[derive(Module)]`.
 
-use crate::emit::{local, mistake, report};
+use crate::emit::{blamed, local, mistake, report};
 use crate::manifest;
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Field, Fields, Ident, LitStr, Member, Path, Result, Type, parse_quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Data, DeriveInput, Field, Fields, Generics, Ident, LitStr, Member, Path, Result, Type, parse_quote,
+};
 
-/// A field that holds tensors.
+/// A field that is not skipped.
 struct Part<'a> {
     member: Member,
     ty: &'a Type,
@@ -119,59 +122,122 @@ fn mentions(tokens: TokenStream, wanted: &dyn Fn(&Ident) -> bool) -> bool {
     })
 }
 
-fn implement(input: &DeriveInput, root: &Path, cases: &[Case<'_>]) -> TokenStream {
-    let (name, walk) = (&input.ident, local("walk", Span::call_site()));
-    // The bounds go on the fields' types, since a parameter is usually an axis and not a module. A type that
-    // contains this one would make the bound circular.
-    let mut generics = input.generics.clone();
-    for Part { ty, .. } in cases.iter().flat_map(|case| &case.parts) {
-        let generic = |word: &Ident| input.generics.type_params().any(|parameter| parameter.ident == *word);
-        let circular = |word: &Ident| word == name || word == "Self";
-        if mentions(ty.to_token_stream(), &generic) && !mentions(ty.to_token_stream(), &circular) {
-            generics.make_where_clause().predicates.push(parse_quote!(#ty: #root::nn::Module));
+/// Hides type parameters from the compiler's check that a type meets its bounds.
+struct Unchecked<'a> {
+    parameters: Vec<&'a Ident>,
+    root: &'a Path,
+    found: bool,
+}
+
+impl VisitMut for Unchecked<'_> {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        let root = self.root;
+        match ty {
+            Type::Path(name) if self.parameters.iter().any(|parameter| name.path.is_ident(*parameter)) => {
+                *ty = parse_quote!(<#name as #root::__private::Unchecked<'__any>>::Same);
+                self.found = true;
+            }
+            _ => visit_mut::visit_type_mut(self, ty),
         }
     }
-    let constant = |case: usize, part: usize| format_ident!("__MODULE_{case}_{part}");
-    let constants = cases.iter().enumerate().flat_map(|(case, Case { parts, .. })| {
-        parts.iter().enumerate().map(move |(part, Part { ty, .. })| {
-            let name = constant(case, part);
-            quote!(const #name: #root::__private::Visits<#ty> = #root::__private::visits::<#ty>();)
-        })
+}
+
+/// A field's type, under `for<'__any>`, if it is made from a parameter that has no bound. If that stands for an axis,
+/// the definition of the type gets an error, which the impls must not repeat.
+fn unchecked(ty: &Type, generics: &Generics, root: &Path) -> Option<Type> {
+    // Such a field is visited as a trait object, for which it must have a size.
+    let declared = generics.to_token_stream().into_iter().chain(generics.where_clause.to_token_stream());
+    if !matches!(ty, Type::Path(_) | Type::Tuple(_) | Type::Array(_))
+        || mentions(declared.collect(), &|word| word == "Sized")
+    {
+        return None;
+    }
+    let bare = generics.type_params().filter(|parameter| parameter.bounds.is_empty());
+    let parameters = (bare.map(|parameter| &parameter.ident))
+        .filter(|name| !mentions(generics.where_clause.to_token_stream(), &|word| word == *name));
+    let (mut hider, mut ty) =
+        (Unchecked { parameters: parameters.collect(), root, found: false }, ty.clone());
+    visit_mut::visit_type_mut(&mut hider, &mut ty);
+    hider.found.then_some(ty)
+}
+
+/// The impls' generics. The bounds go on the fields' types, since a parameter is usually an axis and not a module.
+fn bounded(input: &DeriveInput, root: &Path, cases: &[Case<'_>]) -> Generics {
+    let mut generics = input.generics.clone();
+    let generic = |word: &Ident| input.generics.type_params().any(|parameter| parameter.ident == *word);
+    // A type that contains this one would make the bound circular.
+    let circular = |word: &Ident| *word == input.ident || word == "Self";
+    for Part { ty, .. } in cases.iter().flat_map(|case| &case.parts) {
+        if mentions(ty.to_token_stream(), &generic) && !mentions(ty.to_token_stream(), &circular) {
+            let ty = unchecked(ty, &input.generics, root).map_or(quote!(#ty), |ty| quote!(for<'__any> #ty));
+            generics.make_where_clause().predicates.push(parse_quote!(#ty: #root::__private::Field));
+        }
+    }
+    generics
+}
+
+/// The closure that visits each field with `method`. `mutable` is `mut`, or nothing.
+fn visit(
+    input: &DeriveInput,
+    root: &Path,
+    cases: &[Case<'_>],
+    method: &str,
+    mutable: &TokenStream,
+) -> TokenStream {
+    let [this, walk, outer] = ["this", "walk", "outer"].map(|name| local(name, Span::call_site()));
+    let method = format_ident!("{method}");
+    let arms = cases.iter().map(|Case { path, parts }| {
+        if path.is_empty() {
+            return quote!(_ => {});
+        }
+        let (patterns, visits): (Vec<_>, Vec<_>) = (parts.iter().enumerate())
+            .map(|(at, Part { member, ty, key, buffer })| {
+                // The argument reaches from the type's first token to its last, so that an error marks the type.
+                let last = ty.to_token_stream().into_iter().last().map_or(ty.span(), |token| token.span());
+                let name = blamed(&format!("field{at}"), last);
+                let mut field = quote_spanned!(ty.span()=> &#mutable *#name);
+                if unchecked(ty, &input.generics, root).is_some() {
+                    field = quote!(#field as &#mutable dyn #root::__private::Field);
+                }
+                let visit = quote! {
+                    let #outer = #walk.enter(#key, #buffer);
+                    #root::__private::Field::#method(#field, #walk);
+                    #walk.leave(#outer);
+                };
+                (quote!(#member: #name), visit)
+            })
+            .unzip();
+        quote!(#path { #(#patterns,)* .. } => { #(#visits)* })
     });
-    let body = |visit: TokenStream| {
-        let arms = cases.iter().enumerate().map(|(case, Case { path, parts })| {
-            if path.is_empty() {
-                return quote!(_ => {});
-            }
-            let members = parts.iter().map(|part| &part.member);
-            let names: Vec<_> =
-                (0..parts.len()).map(|at| local(&format!("field{at}"), Span::call_site())).collect();
-            let visits =
-                parts.iter().zip(&names).enumerate().map(|(part, (Part { key, buffer, .. }, field))| {
-                    let constant = constant(case, part);
-                    quote!(#walk.field(#key, #buffer, #field, Self::#constant.#visit);)
-                });
-            quote!(#path { #(#members: #names,)* .. } => { #(#visits)* })
-        });
-        if cases.is_empty() { quote!(match *self {}) } else { quote!(match self { #(#arms)* }) }
-    };
-    let (shared, unique) = (body(quote!(shared)), body(quote!(unique)));
+    let subject = if cases.is_empty() { quote!(*#this) } else { quote!(#this) };
+    quote!(|#this, #walk| match #subject { #(#arms)* })
+}
+
+fn implement(input: &DeriveInput, root: &Path, cases: &[Case<'_>]) -> TokenStream {
+    let (name, walk) = (&input.ident, local("walk", Span::call_site()));
+    let shared = visit(input, root, cases, "__visit", &quote!());
+    let unique = visit(input, root, cases, "__visit_mut", &quote!(mut));
+    let generics = bounded(input, root, cases);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     quote! {
+        #[allow(unused_variables, clippy::borrow_deref_ref)]
         impl #parameters #name #arguments #bounds {
-            #(#constants)*
+            const __VISITS: #root::__private::Visits<Self> = #root::__private::Visits { shared: #shared, unique: #unique };
         }
 
         #[automatically_derived]
-        #[allow(unused_variables)]
-        impl #parameters #root::nn::Module for #name #arguments #bounds {
+        #[diagnostic::do_not_recommend]
+        impl #parameters #root::__private::Field for #name #arguments #bounds {
             fn __visit(&self, #walk: &mut #root::__private::Shared) {
-                #shared
+                (Self::__VISITS.shared)(self, #walk)
             }
 
             fn __visit_mut<'__walk>(&'__walk mut self, #walk: &mut #root::__private::Unique<'__walk>) {
-                #unique
+                (Self::__VISITS.unique)(self, #walk)
             }
         }
+
+        #[automatically_derived]
+        impl #parameters #root::nn::Module for #name #arguments #bounds {}
     }
 }

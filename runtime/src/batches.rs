@@ -25,6 +25,23 @@ pub trait Dataset<N, B, Batch, I>: sealed::Sealed {
     fn __batch(pieces: &mut dyn Iterator<Item = Raw>) -> Batch;
 }
 
+/// The size of a batch, with the name of its axis: an [`Extent`].
+#[diagnostic::on_unimplemented(
+    message = "expected the batch axis with its size, found `{Self}`",
+    label = "this names the axis of each batch, and says how long it is",
+    note = "write `batches(&x, Sample, B::of(32))`, where `B` is declared with no size, since the last batch may be short"
+)]
+pub trait BatchSize<B> {
+    #[doc(hidden)]
+    fn __len(self) -> usize;
+}
+#[diagnostic::do_not_recommend]
+impl<B: Dim> BatchSize<B> for Extent<B> {
+    fn __len(self) -> usize {
+        self.len()
+    }
+}
+
 mod sealed {
     pub trait Sealed {}
 }
@@ -108,7 +125,7 @@ tuples!((X1 Y1 I1) (X2 Y2 I2) (X3 Y3 I3) (X4 Y4 I4) (X5 Y5 I5) (X6 Y6 I6));
 ///
 /// If the tensors differ in size along the axis, or the batch size is zero.
 #[track_caller]
-pub fn batches<Data, A, N, B, Batch, I>(data: Data, along: A, batch: Extent<B>) -> Batches<Batch>
+pub fn batches<Data, A, N, B, Batch, I>(data: Data, along: A, batch: impl BatchSize<B>) -> Batches<Batch>
 where
     A: AxisArg<Axis = N>,
     B: Dim + Resizable,
@@ -116,7 +133,7 @@ where
 {
     let mut columns = Vec::new();
     data.__columns(&mut columns);
-    Batches { cut: Cut::new(columns, Axes::of(along), batch.len()), typed: Data::__batch }
+    Batches { cut: Cut::new(columns, Axes::of(along), batch.__len()), typed: Data::__batch }
 }
 
 /// The iterator that [`batches`] returns. In order, its batches are views; shuffled, they are copies.

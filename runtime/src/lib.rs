@@ -62,6 +62,7 @@ mod batches;
 mod metrics;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod training_habits;
 
 // These work by position, which only this crate can.
 #[cfg(test)]
@@ -111,7 +112,8 @@ pub mod diagnostics {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::expand::*;
-    pub use crate::nn::walk::{Shared, Unique, Visits, visits};
+    pub use crate::nn::field::{Field, Unchecked};
+    pub use crate::nn::walk::{Shared, Unique, Visits};
 }
 
 /// Everything that a model needs: `use shapewise::prelude::*;`.
@@ -120,6 +122,8 @@ pub mod prelude {
     pub use crate::expand::habits::Habits as _;
     pub use crate::nn::{self, Mode, Module};
     pub use crate::optim::{self, Optimizer};
+    #[doc(hidden)]
+    pub use crate::training_habits::in_scope::*;
     pub use crate::{
         AnyTensor, Archive, ArchiveWriter, Arithmetic, Axis, Constructors, Conv, Cpu, Cuda, Device, Element,
         Extent, FixedAxis, Float, Gradients, Integer, Joins, Metrics, One, Placement, Pool, Resizable, Rest,

@@ -47,7 +47,6 @@ pub struct MultiHeadAttention<A: Axis, E = f32> {
     in_proj_weight: Weight<(Projections, A), E>,
     in_proj_bias: Option<Weight<(Projections,), E>>,
     out_proj: Linear<A, A, E>,
-    #[module(skip)]
     heads: usize,
 }
 

@@ -1,5 +1,6 @@
 //! Normalising each channel over a batch.
 
+use super::field::Field;
 use super::setting::not_negative;
 use super::walk::{Shared, Unique};
 use super::weight::{Feeds, Weight, size};
@@ -36,9 +37,7 @@ pub struct BatchNorm<C: Axis, E = f32> {
     bias: Weight<(C,), E>,
     #[module(buffer, flatten)]
     running: Locked<Running<C, E>>,
-    #[module(skip)]
     eps: f64,
-    #[module(skip)]
     momentum: f64,
 }
 
@@ -58,7 +57,8 @@ struct Statistic<C: Axis, E> {
     shown: DType,
 }
 
-impl<C: Axis, E> Module for Statistic<C, E> {
+#[diagnostic::do_not_recommend]
+impl<C: Axis, E> Field for Statistic<C, E> {
     fn __visit(&self, walk: &mut Shared) {
         walk.tensor_shown_as(self.shown, self.kept.raw.clone(), <(C,)>::AXES);
     }
@@ -100,7 +100,8 @@ impl<M: Clone> Clone for Locked<M> {
     }
 }
 
-impl<M: Module> Module for Locked<M> {
+#[diagnostic::do_not_recommend]
+impl<M: Field> Field for Locked<M> {
     fn __visit(&self, walk: &mut Shared) {
         self.lock().__visit(walk);
     }
@@ -252,12 +253,13 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
     }
 }
 
-impl<C: Axis, E: Float, S, D: Placement, Y: Shape, I> Layer<Tensor<S, E, D>, Tensor<Y, E, D>, I>
+impl<C: Axis, E: Float, S, F, D: Placement, Y: Shape, I> Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I>
     for BatchNorm<C, E>
 where
     S: Shape + Feeds<C, C, Y, I>,
+    F: SameElement<E>,
 {
-    fn apply(&self, x: &Tensor<S, E, D>, mode: Mode<'_>) -> Tensor<Y, E, D> {
+    fn apply(&self, x: &Tensor<S, F, D>, mode: Mode<'_>) -> Tensor<Y, E, D> {
         self.forward(x, mode)
     }
 }

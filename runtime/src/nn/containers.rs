@@ -1,13 +1,25 @@
-//! Tensors, and the standard containers of modules, as modules.
+//! Tensors, and the standard containers, as modules and as their fields.
 
 use super::Module;
+use super::field::Field;
 use super::walk::{Shared, Unique};
 use crate::{Element, Shape, Tensor};
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 #[diagnostic::do_not_recommend]
-impl<S: Shape, E: Element> Module for Tensor<S, E> {
+impl<S: Shape, E: Element> Module for Tensor<S, E> {}
+impl<T: ?Sized> Module for PhantomData<T> {}
+impl<M: Module> Module for Option<M> {}
+impl<M: Module> Module for [M] {}
+impl<M: Module> Module for Vec<M> {}
+impl<M: Module, const N: usize> Module for [M; N] {}
+impl<M: Module + ?Sized> Module for Box<M> {}
+impl<M: Module + ?Sized> Module for &mut M {}
+impl<K: AsRef<str>, M: Module> Module for BTreeMap<K, M> {}
+
+#[diagnostic::do_not_recommend]
+impl<S: Shape, E: Element> Field for Tensor<S, E> {
     fn __visit(&self, walk: &mut Shared) {
         walk.tensor(self.raw().clone(), S::AXES);
     }
@@ -17,13 +29,11 @@ impl<S: Shape, E: Element> Module for Tensor<S, E> {
     }
 }
 
-impl<T: ?Sized> Module for PhantomData<T> {
-    fn __visit(&self, _: &mut Shared) {}
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized> Field for PhantomData<T> {}
 
-    fn __visit_mut<'a>(&'a mut self, _: &mut Unique<'a>) {}
-}
-
-impl<M: Module> Module for Option<M> {
+#[diagnostic::do_not_recommend]
+impl<M: Field> Field for Option<M> {
     fn __visit(&self, walk: &mut Shared) {
         self.iter().for_each(|module| module.__visit(walk));
     }
@@ -33,7 +43,8 @@ impl<M: Module> Module for Option<M> {
     }
 }
 
-impl<M: Module> Module for [M] {
+#[diagnostic::do_not_recommend]
+impl<M: Field> Field for [M] {
     fn __visit(&self, walk: &mut Shared) {
         for (at, module) in self.iter().enumerate() {
             walk.item(at, module, M::__visit);
@@ -47,7 +58,8 @@ impl<M: Module> Module for [M] {
     }
 }
 
-impl<K: AsRef<str>, M: Module> Module for BTreeMap<K, M> {
+#[diagnostic::do_not_recommend]
+impl<K: AsRef<str>, M: Field> Field for BTreeMap<K, M> {
     fn __visit(&self, walk: &mut Shared) {
         self.iter().for_each(|(key, module)| walk.field(key.as_ref(), false, module, M::__visit));
     }
@@ -59,7 +71,8 @@ impl<K: AsRef<str>, M: Module> Module for BTreeMap<K, M> {
 
 macro_rules! wrappers {
     ($([$($parameters:tt)*] $outer:ty => $inner:ty;)*) => {$(
-        impl<$($parameters)*> Module for $outer {
+        #[diagnostic::do_not_recommend]
+        impl<$($parameters)*> Field for $outer {
             fn __visit(&self, walk: &mut Shared) {
                 <$inner>::__visit(self, walk);
             }
@@ -71,10 +84,10 @@ macro_rules! wrappers {
     )*};
 }
 wrappers! {
-    [M: Module] Vec<M> => [M];
-    [M: Module, const N: usize] [M; N] => [M];
-    [M: Module + ?Sized] Box<M> => M;
-    [M: Module + ?Sized] &mut M => M;
+    [M: Field] Vec<M> => [M];
+    [M: Field, const N: usize] [M; N] => [M];
+    [M: Field + ?Sized] Box<M> => M;
+    [M: Field + ?Sized] &mut M => M;
 }
 
 macro_rules! tuples {
@@ -84,7 +97,10 @@ macro_rules! tuples {
         tuples!([$($module $at)* $next $next_at] $($rest)*);
     };
     (@ $($module:ident $at:tt)*) => {
-        impl<$($module: Module),*> Module for ($($module,)*) {
+        impl<$($module: Module),*> Module for ($($module,)*) {}
+
+        #[diagnostic::do_not_recommend]
+        impl<$($module: Field),*> Field for ($($module,)*) {
             fn __visit(&self, walk: &mut Shared) {
                 $(walk.field(stringify!($at), false, &self.$at, $module::__visit);)*
             }

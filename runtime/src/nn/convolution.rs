@@ -1,5 +1,6 @@
 //! Convolution along one axis or two.
 
+use super::arguments::{Along, InputAxis, OutputAxis};
 use super::weight::{FeedsEach, Weight, cast_optional, raw_of, size};
 use super::{Layer, Mode, Module};
 use crate::autograd::Raw;
@@ -7,7 +8,7 @@ use crate::named::{Named, fail};
 use crate::ops::convolution::settings::{ConvSettings, PerAxis, Steps};
 use crate::shape::axis::{Axes, AxisInfo};
 use crate::tensor::element::SameElement;
-use crate::{Axis, AxisList, Float, Placement, Rng, Shape, SizedAxis, Tensor};
+use crate::{Axis, Float, Placement, Rng, Shape, Tensor};
 use std::marker::PhantomData;
 
 crate::axes! { Kernel, KernelH, KernelW }
@@ -60,7 +61,7 @@ impl<W: Shape, Out: Axis, E: Float> Filter<W, Out, E> {
 }
 
 macro_rules! convolution {
-    ($(#[$doc:meta])* $name:ident, $size:ty, $sizes:expr, [$($along:ident $new:ident $kernel:ident),*]) => {
+    ($(#[$doc:meta])* $name:ident, [$($along:ident $new:ident $kernel:ident),*]) => {
         $(#[$doc])*
         #[derive(Clone, Debug, Module)]
         #[module(crate = crate)]
@@ -69,29 +70,6 @@ macro_rules! convolution {
             filter: Filter<(Out, In, $($kernel),*), Out, E>,
             #[module(skip)]
             axes: PhantomData<($($along, $new,)*)>,
-        }
-
-        impl<In: Axis, Out: Axis, $($along: Axis),*> $name<In, Out, $($along),*> {
-            /// A layer whose weight and bias are uniform within `1 / sqrt(n)` of zero, where `n` inputs feed each
-            /// output. `settings` is a [`Conv`](crate::Conv) or a [`RunTimeConv`](crate::RunTimeConv).
-            ///
-            /// # Panics
-            ///
-            /// If the kernel is empty, or the channels do not divide into the groups.
-            #[must_use]
-            #[track_caller]
-            pub fn new(
-                input: impl SizedAxis<In>,
-                output: impl SizedAxis<Out>,
-                along: impl AxisList<Shape = ($($along,)*)>,
-                kernel: $size,
-                settings: impl ConvSettings,
-                rng: &mut Rng,
-            ) -> Self {
-                let (_, channels) = (along, [size(input), size(output)]);
-                let filter = Filter::new(stringify!($name), channels, &$sizes(kernel), settings.steps(), rng);
-                Self { filter, axes: PhantomData }
-            }
         }
 
         impl<In: Axis, Out: Axis, $($along: Axis, $new: Axis,)* E: Float> $name<In, Out, $($along,)* $($new,)* E> {
@@ -110,25 +88,13 @@ macro_rules! convolution {
             }
         }
 
-        impl<In: Axis, Out: Axis, $($along: Axis,)* E: Float> $name<In, Out, $($along,)* $($along,)* E> {
-            /// Gives the result other names along the way that the kernel slides, as a fixed axis needs when its size
-            /// changes.
-            #[must_use]
-            pub fn output_as<$($new: Axis),*>(
-                self,
-                new: impl AxisList<Shape = ($($new,)*)>,
-            ) -> $name<In, Out, $($along,)* $($new,)* E> {
-                let _ = new;
-                $name { filter: self.filter, axes: PhantomData }
-            }
-        }
-
-        impl<In: Axis, Out: Axis, $($along: Axis, $new: Axis,)* E: Float, S, D: Placement, Y: Shape, I>
-            Layer<Tensor<S, E, D>, Tensor<Y, E, D>, I> for $name<In, Out, $($along,)* $($new,)* E>
+        impl<In: Axis, Out: Axis, $($along: Axis, $new: Axis,)* E: Float, S, F, D: Placement, Y: Shape, I>
+            Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I> for $name<In, Out, $($along,)* $($new,)* E>
         where
             S: Shape + FeedsEach<(In, $($along),*), (Out, $($new),*), Y, I>,
+            F: SameElement<E>,
         {
-            fn apply(&self, x: &Tensor<S, E, D>, _: Mode<'_>) -> Tensor<Y, E, D> {
+            fn apply(&self, x: &Tensor<S, F, D>, _: Mode<'_>) -> Tensor<Y, E, D> {
                 self.forward(x)
             }
         }
@@ -147,7 +113,7 @@ convolution! {
     /// ```
     ///
     /// Its tensors are `weight` `[Out, In, Kernel]` and `bias` `[Out]`.
-    Conv1d, usize, |len| [len], [T NewT Kernel]
+    Conv1d, [T NewT Kernel]
 }
 
 convolution! {
@@ -165,10 +131,78 @@ convolution! {
     /// ```
     ///
     /// Its tensors are `weight` `[Out, In, KernelH, KernelW]` and `bias` `[Out]`.
-    Conv2d, impl PerAxis, PerAxis::pair, [H NewH KernelH, W NewW KernelW]
+    Conv2d, [H NewH KernelH, W NewW KernelW]
 }
 
-// `forward` stands outside the macro, which a compile error would otherwise quote.
+// What has a rule stands outside the macro, which a compile error would otherwise quote.
+impl<In: Axis, Out: Axis, T: Axis> Conv1d<In, Out, T> {
+    /// A layer whose weight and bias are uniform within `1 / sqrt(n)` of zero, where `n` inputs feed each
+    /// output. `settings` is a [`Conv`](crate::Conv) or a [`RunTimeConv`](crate::RunTimeConv).
+    ///
+    /// # Panics
+    ///
+    /// If the kernel is empty, or the channels do not divide into the groups.
+    #[must_use]
+    #[track_caller]
+    pub fn new<I>(
+        input: impl InputAxis<In, I>,
+        output: impl OutputAxis<Out, I>,
+        along: impl Along<(T,)>,
+        kernel: usize,
+        settings: impl ConvSettings,
+        rng: &mut Rng,
+    ) -> Self {
+        let (_, channels) = (along, [size(input), output.__size()]);
+        Self { filter: Filter::new("Conv1d", channels, &[kernel], settings.steps(), rng), axes: PhantomData }
+    }
+}
+
+impl<In: Axis, Out: Axis, T: Axis, E: Float> Conv1d<In, Out, T, T, E> {
+    /// Gives the result other names along the way that the kernel slides, as a fixed axis needs when its size changes.
+    #[must_use]
+    pub fn output_as<NewT: Axis>(self, new: impl Along<(NewT,)>) -> Conv1d<In, Out, T, NewT, E> {
+        let _ = new;
+        Conv1d { filter: self.filter, axes: PhantomData }
+    }
+}
+
+impl<In: Axis, Out: Axis, H: Axis, W: Axis> Conv2d<In, Out, H, W> {
+    /// A layer whose weight and bias are uniform within `1 / sqrt(n)` of zero, where `n` inputs feed each
+    /// output. `settings` is a [`Conv`](crate::Conv) or a [`RunTimeConv`](crate::RunTimeConv).
+    ///
+    /// # Panics
+    ///
+    /// If the kernel is empty, or the channels do not divide into the groups.
+    #[must_use]
+    #[track_caller]
+    pub fn new<I>(
+        input: impl InputAxis<In, I>,
+        output: impl OutputAxis<Out, I>,
+        along: impl Along<(H, W)>,
+        kernel: impl PerAxis,
+        settings: impl ConvSettings,
+        rng: &mut Rng,
+    ) -> Self {
+        let (_, channels) = (along, [size(input), output.__size()]);
+        Self {
+            filter: Filter::new("Conv2d", channels, &kernel.pair(), settings.steps(), rng),
+            axes: PhantomData,
+        }
+    }
+}
+
+impl<In: Axis, Out: Axis, H: Axis, W: Axis, E: Float> Conv2d<In, Out, H, W, H, W, E> {
+    /// Gives the result other names along the way that the kernel slides, as a fixed axis needs when its size changes.
+    #[must_use]
+    pub fn output_as<NewH: Axis, NewW: Axis>(
+        self,
+        new: impl Along<(NewH, NewW)>,
+    ) -> Conv2d<In, Out, H, W, NewH, NewW, E> {
+        let _ = new;
+        Conv2d { filter: self.filter, axes: PhantomData }
+    }
+}
+
 impl<In: Axis, Out: Axis, T: Axis, NewT: Axis, E: Float> Conv1d<In, Out, T, NewT, E> {
     /// Convolves, and passes all other axes through. Each new axis stands where the old one stood.
     ///

@@ -17,7 +17,6 @@ use shapewise_kernels as kernels;
 #[derive(Clone, Copy, Debug, Module)]
 #[module(crate = crate)]
 pub struct Dropout {
-    #[module(skip)]
     probability: f64,
 }
 

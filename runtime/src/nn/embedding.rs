@@ -1,11 +1,12 @@
 //! The look-up table.
 
+use super::arguments::{InputAxis, OutputAxis};
 use super::weight::{Weight, size};
 use super::{Layer, Mode, Module};
 use crate::named::Named;
 use crate::shape::axis::Axes;
 use crate::shape::rules::Extends;
-use crate::{Axis, Float, Integer, Placement, Rng, Shape, SizedAxis, Tensor};
+use crate::{Axis, Float, Integer, Placement, Rng, Shape, Tensor};
 
 /// A vector along `Out` for each position on `Vocab`.
 ///
@@ -27,8 +28,12 @@ impl<Vocab: Axis, Out: Axis> Embedding<Vocab, Out> {
     /// A table of standard normal samples.
     #[must_use]
     #[track_caller]
-    pub fn new(vocabulary: impl SizedAxis<Vocab>, output: impl SizedAxis<Out>, rng: &mut Rng) -> Self {
-        Self { weight: Weight::normal(&[size(vocabulary), size(output)], rng) }
+    pub fn new<I>(
+        vocabulary: impl InputAxis<Vocab, I>,
+        output: impl OutputAxis<Out, I>,
+        rng: &mut Rng,
+    ) -> Self {
+        Self { weight: Weight::normal(&[size(vocabulary), output.__size()], rng) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! One step of a gated recurrent unit.
 
 use super::Module;
+use super::arguments::{InputAxis, OutputAxis};
 use super::weight::{Feeds, Weight, affine, size};
 use crate::autograd::Raw;
 use crate::named::{Named, check};
@@ -8,7 +9,7 @@ use crate::shape::After;
 use crate::shape::rules::{Becomes, Reorder};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::SameElement;
-use crate::{Axis, Float, Placement, Rng, Shape, SizedAxis, Tensor};
+use crate::{Axis, Float, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, AxisSet, Dims, Scalar, Unary};
 
 crate::axes! { Gates }
@@ -47,8 +48,8 @@ impl<In: Axis, Hidden: Axis> GruCell<In, Hidden> {
     /// A cell whose parameters are uniform within `1 / sqrt(Hidden)` of zero.
     #[must_use]
     #[track_caller]
-    pub fn new(input: impl SizedAxis<In>, hidden: impl SizedAxis<Hidden>, rng: &mut Rng) -> Self {
-        let (input, hidden) = (size(input), size(hidden));
+    pub fn new<I>(input: impl InputAxis<In, I>, hidden: impl OutputAxis<Hidden, I>, rng: &mut Rng) -> Self {
+        let (input, hidden) = (size(input), hidden.__size());
         let (gates, fan_in) = (hidden.saturating_mul(3), hidden as f64);
         Self {
             weight_ih: Weight::uniform(&[gates, input], fan_in, rng),

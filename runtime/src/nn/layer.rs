@@ -26,7 +26,7 @@ use std::fmt;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a layer that takes `{X}`",
-    note = "check the element type and the axes; a type of your own needs `impl nn::Layer`"
+    note = "a type of your own needs `impl nn::Layer`, and a closure, such as one that calls attention, goes in `nn::Function(..)`"
 )]
 pub trait Layer<X, Y, I = ()> {
     /// The forward pass.
@@ -56,6 +56,12 @@ pub trait Layer<X, Y, I = ()> {
 pub struct Sequential<L>(pub L);
 
 impl<L> Sequential<L> {
+    /// The same as `Sequential(layers)`.
+    #[must_use]
+    pub const fn new(layers: L) -> Self {
+        Self(layers)
+    }
+
     /// Runs each layer on the result of the one before.
     #[track_caller]
     pub fn forward<X, Y, I>(&self, x: &X, mode: Mode<'_>) -> Y
@@ -151,6 +157,14 @@ macro_rules! activations {
         #[derive(Clone, Copy, Debug, Default, Module)]
         #[module(crate = crate)]
         pub struct $name;
+
+        impl $name {
+            #[doc = concat!("The same as `", stringify!($name), "`.")]
+            #[must_use]
+            pub const fn new() -> Self {
+                Self
+            }
+        }
 
         impl<S: Shape, E: Float, D: Placement> Layer<Tensor<S, E, D>, Tensor<S, E, D>> for $name {
             fn apply(&self, x: &Tensor<S, E, D>, _: Mode<'_>) -> Tensor<S, E, D> {

@@ -1,9 +1,10 @@
 //! The affine layer.
 
+use super::arguments::{InputAxis, OutputAxis};
 use super::weight::{Feeds, Weight, affine, cast_optional, raw_of, size};
 use super::{Layer, Mode, Module};
 use crate::tensor::element::SameElement;
-use crate::{Axis, Float, Placement, Rng, Shape, SizedAxis, Tensor, Twin};
+use crate::{Axis, Float, Placement, Rng, Shape, Tensor, Twin};
 
 /// An affine map from the axis `In` to the axis `Out`, which takes its place. The two may be the same.
 ///
@@ -29,8 +30,8 @@ impl<In: Axis, Out: Axis> Linear<In, Out> {
     /// A layer whose weight and bias are uniform within `1 / sqrt(In)` of zero.
     #[must_use]
     #[track_caller]
-    pub fn new(input: impl SizedAxis<In>, output: impl SizedAxis<Out>, rng: &mut Rng) -> Self {
-        let (input, output) = (size(input), size(output));
+    pub fn new<I>(input: impl InputAxis<In, I>, output: impl OutputAxis<Out, I>, rng: &mut Rng) -> Self {
+        let (input, output) = (size(input), output.__size());
         let weight = Weight::uniform(&[output, input], input as f64, rng);
         Self { weight, bias: Some(Weight::uniform(&[output], input as f64, rng)) }
     }
@@ -132,12 +133,13 @@ impl<In: Axis, Out: Axis, E: Float> Linear<In, Out, E> {
     }
 }
 
-impl<In: Axis, Out: Axis, E: Float, S, D: Placement, Y: Shape, I> Layer<Tensor<S, E, D>, Tensor<Y, E, D>, I>
-    for Linear<In, Out, E>
+impl<In: Axis, Out: Axis, E: Float, S, F, D: Placement, Y: Shape, I>
+    Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I> for Linear<In, Out, E>
 where
     S: Shape + Feeds<In, Out, Y, I>,
+    F: SameElement<E>,
 {
-    fn apply(&self, x: &Tensor<S, E, D>, _: Mode<'_>) -> Tensor<Y, E, D> {
+    fn apply(&self, x: &Tensor<S, F, D>, _: Mode<'_>) -> Tensor<Y, E, D> {
         self.forward(x)
     }
 }

@@ -42,12 +42,15 @@
     reason = "a compile error quotes the shape rule, so that stands alone"
 )]
 
+mod absent;
+mod arguments;
 mod attention;
 mod batch_norm;
 mod containers;
 mod convolution;
 mod dropout;
 mod embedding;
+pub(crate) mod field;
 mod gru;
 mod layer;
 mod linear;
@@ -61,6 +64,8 @@ pub(crate) mod storage;
 pub(crate) mod walk;
 mod weight;
 
+#[doc(hidden)]
+pub use absent::*;
 pub use attention::MultiHeadAttention;
 pub use batch_norm::BatchNorm;
 pub use convolution::{Conv1d, Conv2d};

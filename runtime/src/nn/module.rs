@@ -1,8 +1,9 @@
 //! What every model can do with its tensors.
 
 use super::Parameter;
+use super::field::Field;
 use super::storage::{self, LoadOptions, Skipped};
-use super::walk::{self, Shared, Slot, Unique};
+use super::walk::{self, Slot};
 use crate::autograd::Raw;
 use crate::named::{check, fail, raise_deferred};
 use crate::{Archive, ArchiveWriter, Element, Placement, Rest, Result, Tensor, no_grad};
@@ -12,7 +13,8 @@ use std::path::Path;
 
 /// Something that holds named tensors: a layer, or a model made of layers. Implement it with `#[derive(Module)]`.
 ///
-/// A field may be a module, a tensor, or an `Option`, `Box`, `Vec`, array, tuple or `BTreeMap` of those. A tensor's name is the
+/// A field may be a module, a tensor, a plain setting such as a number or a string, or an `Option`, `Box`, `Vec`, array,
+/// tuple or `BTreeMap` of those. Settings are not saved. A tensor's name is the
 /// path to it, as in PyTorch: `blocks.0.norm.weight`. A floating-point tensor is a *parameter*, and must be marked
 /// with [`requires_grad`](Tensor::requires_grad). Any other is a *buffer*: saved and moved, but never trained.
 ///
@@ -34,7 +36,6 @@ use std::path::Path;
 ///     gain: Tensor![Hidden],
 ///     #[module(buffer)]
 ///     centre: Tensor![F],
-///     #[module(skip)]
 ///     slope: f32,
 /// }
 ///
@@ -53,15 +54,9 @@ use std::path::Path;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a module",
     label = "expected a layer, a tensor, or a type with `#[derive(Module)]`",
-    note = "mark a field that holds no tensors with `#[module(skip)]`; a tensor in a module cannot be pinned to a device"
+    note = "pass the model itself, as in `&mut model`, and not its `parameters()`; a tensor that is pinned to a device is no module"
 )]
-pub trait Module {
-    #[doc(hidden)]
-    fn __visit(&self, walk: &mut Shared);
-
-    #[doc(hidden)]
-    fn __visit_mut<'a>(&'a mut self, walk: &mut Unique<'a>);
-
+pub trait Module: Field {
     /// The parameters, frozen ones too, in the order of the fields. A tied one comes once, under its first name.
     #[must_use]
     fn parameters(&self) -> Vec<Parameter> {

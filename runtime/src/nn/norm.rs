@@ -21,7 +21,6 @@ use crate::{Axis, DType, Float, Placement, Shape, SizedAxis, Tensor};
 pub struct LayerNorm<A: Axis, E = f32> {
     weight: Weight<(A,), E>,
     bias: Option<Weight<(A,), E>>,
-    #[module(skip)]
     eps: f64,
 }
 
@@ -41,7 +40,6 @@ pub struct RmsNorm<A: Axis, E = f32> {
     #[module(flatten)]
     norm: LayerNorm<A, E>,
     /// If not, it follows the element type.
-    #[module(skip)]
     eps_is_set: bool,
 }
 
@@ -165,22 +163,24 @@ impl<A: Axis, E: Float> RmsNorm<A, E> {
     }
 }
 
-impl<A: Axis, E: Float, S, D: Placement, Y: Shape, I> Layer<Tensor<S, E, D>, Tensor<Y, E, D>, I>
+impl<A: Axis, E: Float, S, F, D: Placement, Y: Shape, I> Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I>
     for LayerNorm<A, E>
 where
     S: Shape + Feeds<A, A, Y, I>,
+    F: SameElement<E>,
 {
-    fn apply(&self, x: &Tensor<S, E, D>, _: Mode<'_>) -> Tensor<Y, E, D> {
+    fn apply(&self, x: &Tensor<S, F, D>, _: Mode<'_>) -> Tensor<Y, E, D> {
         self.forward(x)
     }
 }
 
-impl<A: Axis, E: Float, S, D: Placement, Y: Shape, I> Layer<Tensor<S, E, D>, Tensor<Y, E, D>, I>
+impl<A: Axis, E: Float, S, F, D: Placement, Y: Shape, I> Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I>
     for RmsNorm<A, E>
 where
     S: Shape + Feeds<A, A, Y, I>,
+    F: SameElement<E>,
 {
-    fn apply(&self, x: &Tensor<S, E, D>, _: Mode<'_>) -> Tensor<Y, E, D> {
+    fn apply(&self, x: &Tensor<S, F, D>, _: Mode<'_>) -> Tensor<Y, E, D> {
         self.forward(x)
     }
 }

@@ -1,6 +1,7 @@
 //! Listing a module's tensors, so that all work on them is free of the module's type.
 
 use super::Module;
+use super::field::Field;
 use crate::autograd::Raw;
 use crate::named::Sizes;
 use crate::shape::axis::AxisInfo;
@@ -33,17 +34,12 @@ pub type Shared = Walk<Raw>;
 /// A walk that borrows each tensor for writing.
 pub type Unique<'a> = Walk<&'a mut Raw>;
 
-/// A field's two visits. The derive asks for both at once, so that a field that is no module gives one error.
+/// A module's two visits. The derive writes both in one constant, so that a field that is no module gives one error.
 pub struct Visits<M: ?Sized> {
     /// For reading.
     pub shared: fn(&M, &mut Shared),
     /// For writing.
     pub unique: for<'a> fn(&'a mut M, &mut Unique<'a>),
-}
-
-/// The visits of a field of type `M`.
-pub const fn visits<M: Module + ?Sized>() -> Visits<M> {
-    Visits { shared: M::__visit, unique: M::__visit_mut }
 }
 
 impl<T> Walk<T> {
@@ -59,7 +55,7 @@ impl<T> Walk<T> {
     }
 
     /// Visits a field, with `key` added to the names of its tensors.
-    pub fn field<M>(&mut self, key: &str, buffer: bool, field: M, visit: impl FnOnce(M, &mut Self)) {
+    pub(super) fn field<M>(&mut self, key: &str, buffer: bool, field: M, visit: impl FnOnce(M, &mut Self)) {
         let outer = self.enter(key, buffer);
         visit(field, self);
         self.leave(outer);
@@ -71,7 +67,8 @@ impl<T> Walk<T> {
         self.field(&key, false, item, visit);
     }
 
-    fn enter(&mut self, key: &str, buffer: bool) -> (usize, bool) {
+    /// Starts on a field, with `key` added to the names of its tensors. The result is for [`leave`](Self::leave).
+    pub fn enter(&mut self, key: &str, buffer: bool) -> (usize, bool) {
         let outer = (self.path.as_ref().map_or(0, String::len), self.buffer);
         if let Some(path) = &mut self.path {
             if !path.is_empty() && !key.is_empty() {
@@ -83,7 +80,8 @@ impl<T> Walk<T> {
         outer
     }
 
-    fn leave(&mut self, (len, buffer): (usize, bool)) {
+    /// Ends a field.
+    pub fn leave(&mut self, (len, buffer): (usize, bool)) {
         if let Some(path) = &mut self.path {
             path.truncate(len);
         }
@@ -126,7 +124,7 @@ impl Clone for Spare {
 impl Spare {
     /// [`slots_mut`], with every name empty.
     pub fn unnamed_slots<'a>(&mut self, module: &'a mut dyn Module) -> Vec<Slot<&'a mut Raw>> {
-        Walk::run(std::mem::take(&mut self.0), None, module, Module::__visit_mut)
+        Walk::run(std::mem::take(&mut self.0), None, module, Field::__visit_mut)
     }
 
     pub fn give_back(&mut self, slots: Vec<Slot<&mut Raw>>) {

@@ -1,6 +1,6 @@
 //! A layer's own tensors, and the steps that several layers share.
 
-use super::Module;
+use super::field::Field;
 use super::walk::{Shared, Unique};
 use crate::autograd::{GradState, Raw};
 use crate::fuse::Expr;
@@ -153,7 +153,8 @@ impl<S: Shape, E> fmt::Debug for Weight<S, E> {
     }
 }
 
-impl<S: Shape, E> Module for Weight<S, E> {
+#[diagnostic::do_not_recommend]
+impl<S: Shape, E> Field for Weight<S, E> {
     fn __visit(&self, walk: &mut Shared) {
         walk.tensor(self.raw.clone(), S::AXES);
     }

@@ -1,9 +1,10 @@
 //! The optimisers and their settings.
 
+use super::Optimizer;
 use super::optimizer::Steps;
 use super::rule::Rule;
+use super::schedule::LearningRate;
 use super::stepper::Stepper;
-use super::{Optimizer, Schedule};
 use crate::nn::Parameter;
 use crate::nn::setting::not_negative;
 use std::sync::Arc;
@@ -45,7 +46,70 @@ fn fraction(setting: &str, value: f64) -> f64 {
     value
 }
 
+#[track_caller]
+fn with_betas(mut stepper: Stepper, first: f64, second: f64) -> Stepper {
+    if let Rule::Adam { betas, .. } = &mut stepper.rule {
+        *betas = [fraction("a beta", first), fraction("a beta", second)];
+    }
+    stepper
+}
+
+// `new` and `betas` stand outside the macros, which a compile error would otherwise quote.
+impl Adam {
+    /// An optimiser with this learning rate: an `f64`, or a [`Schedule`](super::Schedule).
+    ///
+    /// # Panics
+    ///
+    /// If the rate is negative or not finite.
+    #[track_caller]
+    pub fn new(learning_rate: impl LearningRate) -> Self {
+        Self(Stepper::new(Rule::adam(false), learning_rate.into(), 0.0))
+    }
+
+    /// Sets how slowly the means of the gradient and of its square move: 0.9 and 0.999 at first.
+    ///
+    /// # Panics
+    ///
+    /// If one is negative, or 1 or more.
+    #[track_caller]
+    pub fn betas(self, first: f64, second: f64) -> Self {
+        Self(with_betas(self.0, first, second))
+    }
+}
+
+impl AdamW {
+    /// An optimiser with this learning rate: an `f64`, or a [`Schedule`](super::Schedule).
+    ///
+    /// # Panics
+    ///
+    /// If the rate is negative or not finite.
+    #[track_caller]
+    pub fn new(learning_rate: impl LearningRate) -> Self {
+        Self(Stepper::new(Rule::adam(true), learning_rate.into(), 0.01))
+    }
+
+    /// Sets how slowly the means of the gradient and of its square move: 0.9 and 0.999 at first.
+    ///
+    /// # Panics
+    ///
+    /// If one is negative, or 1 or more.
+    #[track_caller]
+    pub fn betas(self, first: f64, second: f64) -> Self {
+        Self(with_betas(self.0, first, second))
+    }
+}
+
 impl Sgd {
+    /// An optimiser with this learning rate: an `f64`, or a [`Schedule`](super::Schedule).
+    ///
+    /// # Panics
+    ///
+    /// If the rate is negative or not finite.
+    #[track_caller]
+    pub fn new(learning_rate: impl LearningRate) -> Self {
+        Self(Stepper::new(Rule::Sgd { momentum: 0.0, nesterov: false }, learning_rate.into(), 0.0))
+    }
+
     /// Sets how much of the last step's direction is kept: 0 at first.
     ///
     /// # Panics
@@ -72,19 +136,6 @@ impl Sgd {
 macro_rules! adaptive {
     ($($name:ident)*) => {$(
         impl $name {
-            /// Sets how slowly the means of the gradient and of its square move: 0.9 and 0.999 at first.
-            ///
-            /// # Panics
-            ///
-            /// If one is negative, or 1 or more.
-            #[track_caller]
-            pub fn betas(mut self, first: f64, second: f64) -> Self {
-                if let Rule::Adam { betas, .. } = &mut self.0.rule {
-                    *betas = [fraction("a beta", first), fraction("a beta", second)];
-                }
-                self
-            }
-
             /// Sets what is added to the denominator: 1e-8 at first. So that the denominator is never zero, less than
             /// 1.1e-19 counts as that, or less than 1.5e-154 in `f64`.
             ///
@@ -104,18 +155,8 @@ macro_rules! adaptive {
 adaptive!(Adam AdamW);
 
 macro_rules! optimizers {
-    ($($name:ident: $rule:expr, $decay:literal;)*) => {$(
+    ($($name:ident)*) => {$(
         impl $name {
-            /// An optimiser with this learning rate: a number, or a [`Schedule`].
-            ///
-            /// # Panics
-            ///
-            /// If the rate is negative or not finite.
-            #[track_caller]
-            pub fn new(learning_rate: impl Into<Schedule>) -> Self {
-                Self(Stepper::new($rule, learning_rate.into(), $decay))
-            }
-
             /// Sets how strongly parameters are pulled towards zero.
             ///
             /// # Panics
@@ -160,8 +201,4 @@ macro_rules! optimizers {
         impl Optimizer for $name {}
     )*};
 }
-optimizers! {
-    Sgd: Rule::Sgd { momentum: 0.0, nesterov: false }, 0.0;
-    Adam: Rule::adam(false), 0.0;
-    AdamW: Rule::adam(true), 0.01;
-}
+optimizers!(Sgd Adam AdamW);

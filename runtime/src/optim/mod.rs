@@ -31,4 +31,4 @@ mod stepper;
 pub use checkpoint::{checkpoint, resume};
 pub use methods::{Adam, AdamW, Sgd};
 pub use optimizer::Optimizer;
-pub use schedule::Schedule;
+pub use schedule::{LearningRate, Schedule};

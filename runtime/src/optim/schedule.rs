@@ -82,6 +82,17 @@ impl Schedule {
     }
 }
 
+/// What an optimiser starts from: an `f64`, a [`Schedule`], or anything else that converts into one.
+#[diagnostic::on_unimplemented(
+    message = "expected a learning rate, which is an `f64` or a `Schedule`, found `{Self}`",
+    label = "an optimiser is made from its learning rate alone",
+    note = "write `Adam::new(1e-3)`, and convert an `f32` with `f64::from(rate)`",
+    note = "the model goes to each step instead: `optimizer.step(&mut model, &loss.backward())`"
+)]
+pub trait LearningRate: Into<Schedule> {}
+#[diagnostic::do_not_recommend]
+impl<R: Into<Schedule>> LearningRate for R {}
+
 impl From<f64> for Schedule {
     #[track_caller]
     fn from(rate: f64) -> Self {

@@ -28,8 +28,14 @@ impl Named<'_> {
             let (name, wanted) = new.and_then(|new| new.iter().nth(index)).unwrap_or((axis, axis.fixed));
             if let Some(wanted) = wanted.filter(|&wanted| wanted != count) {
                 let sizes = self.sizes();
+                let fix = match self.op {
+                    "Conv1d" | "Conv2d" => {
+                        format!("; declare an axis of size {count}, and name it with the layer's `output_as`")
+                    }
+                    _ => String::new(),
+                };
                 self.fail(format_args!(
-                    "{window} has {count} positions on `{axis}` in {sizes}, but `{name}` has size {wanted}"
+                    "{window} has {count} positions on `{axis}` in {sizes}, but `{name}` has size {wanted}{fix}"
                 ));
             }
         }

@@ -188,16 +188,25 @@ impl RunTimePool {
 }
 
 #[diagnostic::on_unimplemented(
-    message = "expected a `usize` for all axes, or `[usize; 2]` for two, found `{Self}`"
+    message = "expected a `usize` for all axes, or `[usize; 2]` for two, found `{Self}`",
+    label = "this takes a size, such as `3` or `[3, 5]`"
 )]
 pub trait PerAxis {
     fn pair(self) -> [usize; 2];
 }
+#[diagnostic::do_not_recommend]
 impl PerAxis for usize {
     fn pair(self) -> [usize; 2] {
         [self; 2]
     }
 }
+#[diagnostic::do_not_recommend]
+impl PerAxis for (usize, usize) {
+    fn pair(self) -> [usize; 2] {
+        self.into()
+    }
+}
+#[diagnostic::do_not_recommend]
 impl PerAxis for [usize; 2] {
     fn pair(self) -> [usize; 2] {
         self
