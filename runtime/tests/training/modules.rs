@@ -265,3 +265,66 @@ fn a_load_orders_axes_by_name_and_points_out_a_prefix() {
         .unwrap();
     assert_close!(layer.weight(), weight);
 }
+
+#[test]
+fn settings_need_no_attribute_and_hold_no_tensors() {
+    axes! { Wide = 3, Narrow = 2, Batch }
+
+    #[derive(Module)]
+    enum Activation {
+        Leaky { slope: f32 },
+    }
+
+    #[derive(Module)]
+    struct Adapter<'a, A: Axis, L> {
+        rank: usize,
+        name: &'a str,
+        path: Option<std::path::PathBuf>,
+        kernel: [(usize, bool); 2],
+        vocabulary: std::collections::HashMap<String, u32>,
+        device: Device,
+        batch: Extent<A>,
+        mode: Mode<'a>,
+        activation: Activation,
+        scaled: Vec<(f64, L)>,
+    }
+
+    let adapter = Adapter {
+        rank: 4,
+        name: "query",
+        path: None,
+        kernel: [(3, true); 2],
+        vocabulary: [("a".into(), 0)].into(),
+        device: Device::cpu(),
+        batch: Batch::of(8),
+        mode: Mode::eval(),
+        activation: Activation::Leaky { slope: 0.1 },
+        scaled: vec![(0.5, nn::Linear::new(Wide, Narrow, &mut seeded(0)))],
+    };
+    let names: Vec<_> = adapter.parameters().iter().map(|parameter| parameter.name().to_owned()).collect();
+    assert_eq!(names, ["scaled.0.1.weight", "scaled.0.1.bias"]);
+    assert!(adapter.buffers().is_empty());
+}
+
+#[test]
+fn a_users_methods_keep_the_names_of_pytorchs() {
+    axes! { Wide = 3 }
+
+    trait Own {
+        fn train(&mut self) -> u8 {
+            1
+        }
+        fn zero_grad(&self) -> u8 {
+            2
+        }
+        fn load(&self) -> u8 {
+            3
+        }
+    }
+    impl Own for nn::LayerNorm<Wide> {}
+    impl Own for optim::Sgd {}
+    impl Own for String {}
+
+    let (mut layer, optimizer) = (nn::LayerNorm::new(Wide), optim::Sgd::new(0.1));
+    assert_eq!([layer.train(), layer.zero_grad(), optimizer.zero_grad(), String::new().load()], [1, 2, 2, 3]);
+}
