@@ -5,7 +5,7 @@ use crate::named::{Named, check, fail};
 use crate::shape::After;
 use crate::shape::axis::{Axes, AxisInfo, Dim};
 use crate::shape::rules::{Replace, Resizable};
-use crate::{AxisArg, Element, Extent, Placement, Rng, Shape, Tensor};
+use crate::{AxisName, Element, Extent, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::Place;
 use std::fmt;
 use std::iter::FusedIterator;
@@ -127,7 +127,7 @@ tuples!((X1 Y1 I1) (X2 Y2 I2) (X3 Y3 I3) (X4 Y4 I4) (X5 Y5 I5) (X6 Y6 I6));
 #[track_caller]
 pub fn batches<Data, A, N, B, Batch, I>(data: Data, along: A, batch: impl BatchSize<B>) -> Batches<Batch>
 where
-    A: AxisArg<Axis = N>,
+    A: AxisName<NamedAxis = N>,
     B: Dim + Resizable,
     After<N, Data>: Dataset<N, B, Batch, I>,
 {

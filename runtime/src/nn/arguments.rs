@@ -31,11 +31,21 @@ pub trait OutputAxis<A, I> {
     fn __size(self) -> usize;
 }
 #[diagnostic::do_not_recommend]
-impl<L, A: Dim, I> OutputAxis<A, I> for L
+impl<L, A, I> OutputAxis<A, I> for L
 where
-    After<I, L>: SizedAxis<A>,
+    After<I, L>: Measures<A>,
 {
     fn __size(self) -> usize {
+        self.size()
+    }
+}
+
+/// [`SizedAxis`] without its associated types, which the compiler cannot work out in a bound that waits.
+pub trait Measures<A> {
+    fn size(self) -> usize;
+}
+impl<L: SizedAxis<A>, A: Dim> Measures<A> for L {
+    fn size(self) -> usize {
         self.extent().len()
     }
 }
