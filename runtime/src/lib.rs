@@ -80,7 +80,7 @@ pub use files::{
 };
 pub use half::{bf16, f16};
 pub use metrics::{Metrics, live_graph_nodes};
-pub use named::audit::{Audit, AuditStep, audit};
+pub use named::audit::{Audit, AuditStep, Finding, FindingKind, audit};
 pub use ops::convolution::settings::{Conv, Pool, RunTimeConv, RunTimePool};
 pub use ops::create::functions::{
     arange, causal_mask, eye, full, index, linspace, ones, rand, randint, randn, randperm, zeros,

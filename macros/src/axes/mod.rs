@@ -119,6 +119,10 @@ impl Declaration {
             Some((_, parts)) => quote!(#rt::SumOf<(#(#parts,)*)>),
             None => quote!(#rt::NoParts),
         };
+        let factors = match size.as_ref().and_then(Size::parts) {
+            Some((Operator::Times, parts)) => quote!(.product_of(&[#(<#parts as #rt::Dim>::INFO),*])),
+            _ => quote!(),
+        };
         // An axis built from others is fixed only if they all are.
         let has_len = size.is_some().then(|| {
             quote!(impl<ShapewiseLen> #rt::HasLen for #name where Self: #rt::Dim<Size = #rt::Known<ShapewiseLen>> {})
@@ -148,7 +152,7 @@ impl Declaration {
                     const INFO: #rt::AxisInfo = #rt::AxisInfo::declare::<Self::Size>(
                         #text,
                         ::core::concat!(::core::module_path!(), ":", ::core::line!(), ":", ::core::column!()),
-                    );
+                    )#factors;
                     type Size = #size;
                     type DeclaredSize = <Self::Size as #rt::Size>::DeclaredSize<{ <<#name as #rt::Dim>::Size as #rt::Size>::OR_ZERO }>;
                     type Parts = #parts;

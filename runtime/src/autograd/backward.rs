@@ -3,6 +3,7 @@
 use super::graph::{Edge, freed, no_graph};
 use super::{GradState, Grads, Node, Outline, Path, Raw, Saved, grad_enabled, no_grad, wide};
 use shapewise_kernels::{DType, Result};
+use std::cell::Cell;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -131,7 +132,24 @@ fn step(
     // Another thread's pass can still have freed it.
     let record = if frees { node.take_record() } else { node.record()? }.ok_or_else(freed)?;
     let saved = Saved { node, record: &record, in_graph: grad_enabled() };
-    record.op.vjp(&saved, upstream, &mut Sink { inputs: &record.inputs, frontier, is_wanted })
+    record.op.vjp(&saved, upstream, &mut Sink { inputs: &record.inputs, frontier, is_wanted })?;
+    if let Some(observe) = OBSERVER.get() {
+        let gradients = record.edges().filter_map(|(input, _)| Some(&frontier.0.get(&input.id())?.sum));
+        observe(node.id(), &Vec::from_iter(gradients));
+    }
+    Ok(())
+}
+
+/// Is told an operation's id when its rule has run, and the gradients of its inputs so far.
+type Observer = fn(u64, &[&Raw]);
+
+thread_local! {
+    static OBSERVER: Cell<Option<Observer>> = const { Cell::new(None) };
+}
+
+/// Sets who is told of the rules that run on this thread.
+pub fn observe_rules(observer: Option<Observer>) {
+    OBSERVER.set(observer);
 }
 
 impl Raw {

@@ -104,7 +104,7 @@ impl Node {
     }
 
     /// An id above that of every node so far, and not above that of any later one.
-    pub(super) fn next_id() -> u64 {
+    pub fn next_id() -> u64 {
         NEXT_ID.load(Relaxed)
     }
 

@@ -3,6 +3,7 @@
 //! An operation computes its result, and hands it to [`record`] with an [`Op`], which holds its rules. Rules are written
 //! in other operations, so a pass that is itself recorded gives a derivative that can be differentiated again.
 
+mod aside;
 mod backward;
 mod forward;
 mod grads;
@@ -16,7 +17,8 @@ mod recording;
 mod rerun;
 mod switch;
 
-pub use backward::Sink;
+pub use aside::Note;
+pub use backward::{Sink, observe_rules};
 pub use forward::Tangents;
 pub use grads::{Grads, MissingGradient};
 pub use graph::{GradState, Node, Outline, live_nodes};

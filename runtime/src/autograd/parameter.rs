@@ -16,18 +16,20 @@ impl Watch {
 impl Raw {
     /// Which parameter this is, frozen or not: equal for all of its clones.
     pub fn identity(&self) -> Option<u64> {
-        let node = self.node.as_ref().or(self.frozen.as_ref())?;
+        let node = self.node.as_ref().or(self.frozen())?;
         (node.state() == GradState::Leaf).then(|| node.original().id())
     }
 
     pub fn is_frozen(&self) -> bool {
-        self.frozen.is_some()
+        self.frozen().is_some()
     }
 
     /// Stops or resumes recording for this value alone, and not for its clones.
     pub fn set_frozen(&mut self, frozen: bool) {
-        let node = self.node.take().or(self.frozen.take());
-        *if frozen { &mut self.frozen } else { &mut self.node } = node;
+        let node = self.node.take().or(self.frozen().cloned());
+        let (node, aside) = if frozen { (None, node) } else { (node, None) };
+        self.node = node;
+        self.set_aside(aside, self.note().cloned());
     }
 
     /// Whether both read the very same memory in the same order.
@@ -36,7 +38,7 @@ impl Raw {
     }
 
     pub fn watch(&self) -> Watch {
-        let node = self.node.as_ref().or(self.frozen.as_ref());
+        let node = self.node.as_ref().or(self.frozen());
         Watch(node.map_or_else(Weak::new, |node| Arc::downgrade(node.original())))
     }
 

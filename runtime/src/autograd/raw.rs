@@ -1,5 +1,6 @@
 //! An array together with its place in the graph.
 
+use super::aside::Aside;
 use super::{GradState, Node, Outline, grad_enabled};
 use shapewise_kernels::{Array, DType, Dims, Place, Result};
 use std::sync::Arc;
@@ -9,8 +10,7 @@ use std::sync::Arc;
 pub struct Raw {
     pub(crate) array: Array,
     pub(super) node: Option<Arc<Node>>,
-    /// A frozen parameter's node, set aside so that nothing is recorded, and kept so that it stays the same parameter.
-    pub(super) frozen: Option<Arc<Node>>,
+    pub(super) aside: Option<Arc<Aside>>,
 }
 
 impl From<Array> for Raw {
@@ -23,14 +23,16 @@ impl Raw {
     /// The value that `node` stands for, which these must be the elements of.
     #[inline]
     pub fn new(array: Array, node: Option<Arc<Node>>) -> Self {
-        Self { array, node, frozen: None }
+        Self { array, node, aside: None }
     }
 
     pub fn array(&self) -> &Array {
+        self.mark_read();
         &self.array
     }
 
     pub fn into_array(self) -> Array {
+        self.mark_read();
         self.array
     }
 
@@ -64,18 +66,28 @@ impl Raw {
         self.set_frozen(false);
         match &self.node {
             Some(node) => node.mark(),
-            None => self.node = Some(Node::leaf(true)),
+            None => {
+                // A new parameter is no longer what it was made from.
+                self.mark_read();
+                self.set_note(None);
+                self.node = Some(Node::leaf(true));
+            }
         }
         self
     }
 
     /// The same elements, outside any graph.
     pub fn detach(&self) -> Raw {
-        self.array.clone().into()
+        self.array().clone().into()
     }
 
     pub fn grad_state(&self) -> GradState {
         self.node.as_ref().map_or(GradState::None, |node| node.state())
+    }
+
+    /// The id of the operation that gave this value. Later operations have larger ones.
+    pub fn operation_id(&self) -> Option<u64> {
+        self.node.as_ref().filter(|node| node.state() == GradState::Derived).map(|node| node.id())
     }
 
     /// The identity of a marked value: equal for all of its clones, and never used again for another.
@@ -86,7 +98,9 @@ impl Raw {
     /// Other elements under the same identity, for loading a parameter or moving it to another device.
     pub fn with_array(&self, array: Array) -> Raw {
         debug_assert_eq!(array.dims(), self.dims());
-        Raw { array, node: self.node.clone(), frozen: self.frozen.clone() }
+        let mut new = Raw::new(array, self.node.clone());
+        new.set_aside(self.frozen().cloned(), None);
+        new
     }
 
     /// Whether an operation on this value would be recorded now.

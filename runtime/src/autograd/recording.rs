@@ -69,7 +69,7 @@ impl Recording {
         let result = &self.results[result];
         let path = Path::new([result], self.floor, |node| node.id() < self.floor)?;
         if path.stops.is_empty() {
-            return Ok(result.detach());
+            return Ok(result.detach().noted_as(result));
         }
         let edge = |x: &Raw| {
             let is_used = x.node.as_ref().is_some_and(|node| path.contains(node));
@@ -80,7 +80,7 @@ impl Recording {
         let captured =
             captured.map(|(node, outline)| Edge { node: Some(node.clone()), value: Kept::Outline(outline) });
         let edges = self.inputs.iter().map(edge).chain(captured).collect();
-        Ok(link(op(path.prefers_backward), edges, result.array.clone(), false))
+        Ok(link(op(path.prefers_backward), edges, result.array.clone(), false).noted_as(result))
     }
 }
 

@@ -3,6 +3,7 @@
 use super::passed;
 use super::tensors::{Erased, Inputs, shown};
 use crate::autograd::{self, Grads, MissingGradient, Raw};
+use crate::named::audit;
 use crate::shape::rules::IsScalar;
 use crate::{Element, Error, ErrorKind, Float, Placement, Result, Shape, Tensor};
 use shapewise_kernels::AxisSet;
@@ -60,7 +61,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(tensor!(w * w.detach()).backward().of(&w).item(), 3.0);
     /// ```
     pub fn detach(&self) -> Self {
-        Self::from_raw(self.raw.detach())
+        Self::from_raw(audit::detach(&self.raw))
     }
 
     /// The gradients of this scalar with respect to every marked tensor that it was computed from.
@@ -76,6 +77,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         S: IsScalar,
         E: Float,
     {
+        audit::differentiates("backward", &self.raw);
         Gradients(passed("backward", self.raw.backward()))
     }
 }
@@ -117,6 +119,7 @@ where
         E: Float,
     {
         let x = Erased::all(&x);
+        audit::differentiates("grad", &self.raw);
         shown("grad", gradients_by(&self.raw, &x), &x)
     }
 }
@@ -162,6 +165,7 @@ impl Gradients {
     /// assert_eq!(grads.try_of(&used).unwrap().item(), 6.0);
     /// assert_eq!(grads.try_of(&unused).unwrap_err().kind(), shapewise::ErrorKind::Gradient);
     /// ```
+    #[track_caller]
     pub fn try_of<S: Shape, E, D>(&self, tensor: &Tensor<S, E, D>) -> Result<Tensor<S, E, D>> {
         let sizes = || tensor.named("of").sizes();
         let gradient = self
@@ -169,9 +173,10 @@ impl Gradients {
             .get(&tensor.raw)
             .map_err(|why| Error::new(ErrorKind::Gradient, format!("no gradient for {}: {why}", sizes())))?;
         // An accumulated gradient may be wider than its tensor.
-        gradient.cast(tensor.raw.dtype()).map(Tensor::from_raw).map_err(|cause| {
+        let gradient = gradient.cast(tensor.raw.dtype()).map_err(|cause| {
             Error::new(ErrorKind::Memory, format!("{cause}, for the gradient of {}", sizes()))
-        })
+        })?;
+        Ok(Tensor::from_raw(audit::constant_gradient(gradient)))
     }
 
     /// Replaces the gradient of a marked tensor, or gives it one if the pass did not reach it.

@@ -66,10 +66,11 @@ pub(crate) fn typed<T: Tensors>(values: Vec<Raw>) -> T {
 /// [`typed`], for results that the audit should show.
 #[track_caller]
 pub(super) fn shown<T: Tensors>(op: &'static str, values: Vec<Raw>, like: &[Erased]) -> T {
-    for (value, like) in values.iter().zip(like) {
-        like.named(op).record(value, like.axes);
+    let mut shown = Vec::new();
+    for (value, like) in values.into_iter().zip(like) {
+        shown.push(like.named(op).record(value, like.axes));
     }
-    typed(values)
+    typed(shown)
 }
 
 /// Checks that each direction has the run-time sizes and the device of the value that it belongs to.
@@ -88,7 +89,7 @@ impl<S: Shape, E: Float, D> Inputs for &Tensor<S, E, D> {
     type Gradients = Tensor<S, E, D>;
 
     fn list(&self, list: &mut Vec<Erased>) {
-        list.push(Erased { raw: self.raw.clone(), axes: S::AXES });
+        list.push(Erased { raw: self.raw().clone(), axes: S::AXES });
     }
 }
 

@@ -14,6 +14,7 @@ use shapewise_kernels::{Binary, Custom, Unary};
 macro_rules! unary {
     ($(#[$doc:meta])* $op:ident $name:ident($class:ident) -> $Out:ident $example:tt) => {
         impl<S, E, D> Lazy<S, E, D> {
+            #[track_caller]
             pub fn $name(&self) -> Lazy<S, $Out, D>
             where
                 E: $class,
@@ -24,6 +25,7 @@ macro_rules! unary {
 
         #[allow(clippy::wrong_self_convention)]
         impl Pending {
+            #[track_caller]
             pub fn $name<Out: Resumes>(self) -> Out {
                 Out::resume(self.0.unary(Unary::$op))
             }

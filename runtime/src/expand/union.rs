@@ -112,8 +112,7 @@ impl Call<'_> {
         let left = Named { op: self.right.op, raw: &raw, axes: self.left_axes };
         let result =
             if is_dot { left.dot(self.right, self.over, out) } else { left.take(self.over, self.right, out) };
-        left.record(&result, out);
-        result
+        left.record(result, out)
     }
 }
 

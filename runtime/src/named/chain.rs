@@ -3,7 +3,7 @@
 use super::{Named, Sizes, check, check_places, fail};
 use crate::autograd::Raw;
 use crate::fuse::Expr;
-use crate::named::audit;
+use crate::named::audit::{self, Known};
 use crate::shape::axis::AxisInfo;
 use shapewise_kernels::{AxisSet, Binary, Custom, DType, Dims, Layout, Place, Scalar, Unary};
 
@@ -13,6 +13,8 @@ pub struct Chain {
     pub(crate) axes: &'static [AxisInfo],
     /// The last step, which stands for the chain in messages.
     op: &'static str,
+    /// What a running audit knows of its values.
+    pub(crate) facts: Known,
 }
 
 /// An operation as users write it.
@@ -39,11 +41,12 @@ pub(crate) fn spelling(op: Binary) -> &'static str {
 impl Chain {
     #[inline]
     pub(crate) fn leaf(raw: &Raw, axes: &'static [AxisInfo]) -> Self {
-        Self { expr: Expr::leaf(raw), axes, op: "" }
+        Self { expr: Expr::leaf(raw), axes, op: "", facts: audit::read(raw) }
     }
 
     pub(crate) fn constant(value: Scalar, dtype: DType, like: Sizes<'_>, place: Place) -> Self {
-        Self { expr: Expr::constant(value, dtype, like.dims, place), axes: like.axes, op: "[..] =" }
+        let expr = Expr::constant(value, dtype, like.dims, place);
+        Self { expr, axes: like.axes, op: "[..] =", facts: audit::number(value) }
     }
 
     /// A number that has this chain's axes and device.
@@ -77,19 +80,22 @@ impl Chain {
             operands.iter().rev().max_by_key(|operand| operand.axes.len()).expect("a step has an operand");
         let (axes, dims, place) = (widest.axes, widest.expr.shape(), operands[0].expr.place());
         let over = Sizes { axes, dims: &dims };
+        let facts = audit::step(op, operands.each_ref().map(|operand| &operand.facts));
         let mut exprs = [const { None }; N];
         for (expr, operand) in exprs.iter_mut().zip(operands) {
             *expr = Some(operand.spread(op, over, place));
         }
-        Self { expr: step(exprs.map(|expr| expr.expect("each is filled in"))), axes, op }
+        Self { expr: step(exprs.map(|expr| expr.expect("each is filled in"))), axes, op, facts }
     }
 
+    #[track_caller]
     pub(crate) fn unary(self, op: Unary) -> Self {
-        Self { expr: self.expr.unary(op), axes: self.axes, op: op.name() }
+        let facts = audit::step(op.name(), [&self.facts]);
+        Self { expr: self.expr.unary(op), axes: self.axes, op: op.name(), facts }
     }
 
     pub(crate) fn cast(self, dtype: DType) -> Self {
-        Self { expr: self.expr.cast(dtype), axes: self.axes, op: "cast" }
+        Self { expr: self.expr.cast(dtype), op: "cast", ..self }
     }
 
     #[track_caller]
@@ -97,7 +103,8 @@ impl Chain {
         let (ours, theirs) = (&self.expr, &other.expr);
         if self.axes == other.axes && ours.dims().iter().eq(theirs.dims()) && ours.place() == theirs.place() {
             // Nothing needs aligning, which on small tensors would take longer than the step.
-            return Self { expr: self.expr.binary(op, other.expr), axes: self.axes, op: spelling(op) };
+            let facts = audit::step(spelling(op), [&self.facts, &other.facts]);
+            return Self { expr: self.expr.binary(op, other.expr), axes: self.axes, op: spelling(op), facts };
         }
         Self::zip(spelling(op), [self, other], |[a, b]| a.binary(op, b))
     }
@@ -107,7 +114,7 @@ impl Chain {
     pub(crate) fn call(self, function: Custom, other: Option<Self>) -> Self {
         match other {
             Some(other) => Self::zip(function.name(), [self, other], |[a, b]| a.call(&function, Some(b))),
-            None => Self { expr: self.expr.call(&function, None), axes: self.axes, op: function.name() },
+            None => Self::zip(function.name(), [self], |[x]| x.call(&function, None)),
         }
     }
 
@@ -137,25 +144,25 @@ impl Chain {
     /// Runs the chain, and puts the result's axes in `order`, as a view.
     #[track_caller]
     pub(crate) fn run(self, order: &'static [AxisInfo]) -> Raw {
-        let Self { expr, axes, op } = self;
+        let Self { expr, axes, op, facts } = self;
         let (dims, computes) = (expr.shape(), !expr.is_leaf());
-        let raw = check(op, Sizes { axes, dims: &dims }, expr.eval());
+        let mut raw = check(op, Sizes { axes, dims: &dims }, expr.eval());
         if computes {
-            audit::record(op, &raw, axes, None);
+            audit::record_chain(op, &mut raw, axes, facts);
+        } else {
+            audit::attach(&mut raw, facts);
         }
         if axes == order {
             return raw;
         }
         let unordered = Named { op: "reorder", raw: &raw, axes };
-        let ordered = unordered.arranged(order);
-        unordered.record(&ordered, order);
-        ordered
+        unordered.record(unordered.arranged(order), order)
     }
 
     /// `target = self` or `target op= self`, on all of `target` or on a region of it.
     #[track_caller]
     pub(crate) fn write(
-        self,
+        mut self,
         op: Option<Binary>,
         target: &mut Raw,
         region: Option<&Layout>,
@@ -176,12 +183,15 @@ impl Chain {
         let sizes = Sizes { axes, dims: &dims };
         let in_place =
             region.is_some() || (target.is_writable() && !target.is_tracked() && !self.expr.is_tracked());
+        let write = audit::Write::begin(name, target, self.facts.take());
         let value = self.spread(name, sizes, target.place());
         let written = match region {
             Some(region) => target.write(region, op, value),
             None => target.write_all(op, value),
         };
         check(name, sizes, written);
-        audit::record_write(name, target, region, axes, in_place);
+        if let Some(write) = write {
+            write.record(target, region, axes, in_place);
+        }
     }
 }

@@ -131,6 +131,7 @@ impl<'a> Named<'a> {
     /// Checks that another operand is on this device, and that shared axes, but those at `except`, are of one size.
     #[track_caller]
     pub fn meet(self, other: Named<'_>, except: AxisSet) {
+        audit::operand(other);
         check_places(self.op, self.raw.place(), other.raw.place());
         if let Some(clash) = self.sizes().clash(other.sizes(), except) {
             self.fail(clash);
@@ -148,8 +149,9 @@ impl<'a> Named<'a> {
     /// Shows this operation's result to a running audit.
     #[track_caller]
     #[inline]
-    pub fn record(self, result: &Raw, axes: &'static [AxisInfo]) {
-        audit::record(self.op, result, axes, Some(self.raw));
+    pub fn record(self, mut result: Raw, axes: &'static [AxisInfo]) -> Raw {
+        audit::record(self.op, &mut result, axes, Some(self.raw));
+        result
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::walk::Slot;
 use crate::autograd::Raw;
+use crate::named::audit;
 use crate::shape::axis::{AxisInfo, write_shape};
 use crate::tensor::device::Located;
 use crate::{DType, Device, Element, Error, ErrorKind, Gradients, Rest, Result, Shape, Tensor};
@@ -101,12 +102,12 @@ impl Parameter {
     /// # Errors
     ///
     /// If the element type is another, or there is no gradient. The message says why.
+    #[track_caller]
     pub fn flat_gradient<E: Element>(&self, gradients: &Gradients) -> Result<Tensor<(Rest,), E>> {
         let gradient = gradients.0.get(&self.0.raw);
-        self.flattened(
-            &gradient
-                .map_err(|why| Error::new(ErrorKind::Gradient, format!("no gradient for {self}: {why}")))?,
-        )
+        let gradient = gradient
+            .map_err(|why| Error::new(ErrorKind::Gradient, format!("no gradient for {self}: {why}")))?;
+        Ok(Tensor::from_raw(audit::constant_gradient(self.flattened::<E>(&gradient)?.raw)))
     }
 
     /// Replaces its gradient with one in the order of [`flat`](Self::flat), as [`Gradients::set`] does.

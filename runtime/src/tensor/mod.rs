@@ -57,12 +57,13 @@ impl<S: Shape, E, D> Tensor<S, E, D> {
 
     /// The result of an operation that has no tensor operand.
     #[track_caller]
-    pub(crate) fn created(op: &'static str, raw: Raw) -> Self {
-        audit::record(op, &raw, S::AXES, None);
+    pub(crate) fn created(op: &'static str, mut raw: Raw) -> Self {
+        audit::record(op, &mut raw, S::AXES, None);
         Self::from_raw(raw)
     }
 
     pub(crate) fn raw(&self) -> &Raw {
+        self.raw.mark_read();
         &self.raw
     }
 
@@ -78,7 +79,7 @@ impl<S: Shape, E, D> Tensor<S, E, D> {
 
     /// This tensor as an operand of `op`.
     pub(crate) fn named(&self, op: &'static str) -> Named<'_> {
-        Named { op, raw: &self.raw, axes: S::AXES }
+        Named { op, raw: self.raw(), axes: S::AXES }
     }
 
     pub(crate) fn chain(&self) -> Chain {
@@ -90,8 +91,7 @@ impl Named<'_> {
     /// The typed result of this operand's operation.
     #[track_caller]
     pub(crate) fn gives<S: Shape, E, D>(self, raw: Raw) -> Tensor<S, E, D> {
-        self.record(&raw, S::AXES);
-        Tensor::from_raw(raw)
+        Tensor::from_raw(self.record(raw, S::AXES))
     }
 
     /// [`gives`](Self::gives), for a kernel's result.

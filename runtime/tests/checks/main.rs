@@ -1,5 +1,7 @@
 //! The assertions about leaks, and the audit's findings. `SHAPEWISE_TEST_DEVICE` names the device of the former.
 
+mod backward;
+mod findings;
 mod leaks;
 mod padding;
 

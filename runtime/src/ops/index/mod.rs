@@ -105,6 +105,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     {
         let x = self.named("one_hot");
         let (name, len) = (Axes::of(axis).names[0], Axes::of(axis).dims()[0]);
+        x.points_into(name, len);
         x.gives(x.refusing(
             move |index, _| format!("index {index} does not lie on axis `{name}`, which has size {len}"),
             || x.raw.one_hot(len, DType::F32),

@@ -10,6 +10,7 @@ impl Named<'_> {
     pub fn take(self, axis: Axes, ids: Named<'_>, out: &[AxisInfo]) -> Raw {
         let at = self.position(axis);
         self.meet(ids, AxisSet::one(at));
+        ids.points_into(self.axes[at], self.raw.dims()[at]);
         let sources = self.sources(ids, AxisSet::one(at), out);
         self.look_up(at, || self.raw.take(at, ids.raw, &sources[..out.len()]))
     }
@@ -18,6 +19,7 @@ impl Named<'_> {
     pub fn scatter_add(self, axis: Axes, ids: Named<'_>, values: Named<'_>) -> Raw {
         let at = self.position(axis);
         self.meet(ids, AxisSet::one(at));
+        ids.points_into(self.axes[at], self.raw.dims()[at]);
         self.meet(values, AxisSet::one(at));
         ids.meet(values, AxisSet::EMPTY);
         let sources = self.sources(ids, AxisSet::one(at), values.axes);
@@ -29,6 +31,7 @@ impl Named<'_> {
     pub fn nonzero(self, found: Axes) -> Raw {
         let positions = self.check(kernels::nonzero(self.raw.array()));
         self.sizes().allow(self.op, found, positions.dims()[0]);
+        self.finds_positions(&[0]);
         positions.into()
     }
 }

@@ -5,7 +5,7 @@ mod op;
 mod rules;
 
 use crate::autograd::Raw;
-use crate::named::Named;
+use crate::named::{Named, audit};
 use crate::shape::axis::{Axes, Dim};
 use crate::shape::rules::{Becomes, Extends, Joins, Reorder, Replace, Resizable};
 use crate::shape::{After, Uncons};
@@ -73,6 +73,7 @@ where
     let first = Named::first("concat", &parts, S::AXES);
     let at = first.sizes().at(Name::INFO);
     first.meet_all(&parts, AxisSet::one(at));
+    audit::concatenates(first.op, first.axes[at], parts.iter().map(|part| part.dims()[at]));
     let all = first.check(Raw::concat(&parts, at));
     first.sizes().allow(first.op, Axes::of(along), all.dims()[at]);
     first.gives(all)

@@ -1,7 +1,7 @@
 //! Checks the sizes of the parts of a whole.
 
 use crate::autograd::Raw;
-use crate::named::{Named, fail};
+use crate::named::{Named, audit, fail};
 use crate::shape::axis::{Axes, AxisInfo};
 use shapewise_kernels::{AxisSet, Dims, Scalar};
 
@@ -24,6 +24,11 @@ impl<'a> Named<'a> {
     #[track_caller]
     pub fn pad(self, axis: Axes, before: usize, after: usize, value: Scalar, new: Option<Axes>) -> Raw {
         let at = self.position(axis);
+        match new {
+            None => audit::concatenates(self.op, self.axes[at], [before, self.raw.dims()[at], after]),
+            Some(new) if before == 0 => audit::matches(self.axes[at], new.names[0]),
+            Some(_) => {}
+        }
         self.renamed(self.check(self.raw.pad(&[(at, before, after)], value)), at, new)
     }
 }
@@ -40,6 +45,7 @@ impl Named<'_> {
             let axes = self.axes.iter().enumerate().map(|(i, &axis)| if i == at { along } else { axis });
             part.raw.permute(&axes.map(|axis| part.sizes().at(axis)).collect::<Dims>())
         });
+        audit::concatenates(self.op, self.axes[at], arranged.iter().map(|part| part.dims()[at]));
         self.check(Raw::concat(&arranged, at))
     }
 }

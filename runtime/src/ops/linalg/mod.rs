@@ -82,7 +82,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Float,
     {
         let a = self.named("cholesky");
-        a.if_regular(a.raw.at_the_end(&a.square(Axes::of((row, column))), Raw::cholesky))
+        let both = a.square(Axes::of((row, column)));
+        a.expects_symmetry(both);
+        a.if_regular(a.raw.at_the_end(&both, Raw::cholesky))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::autograd::{Raw, wide};
 use crate::fuse::Expr;
-use crate::named::{Chain, Named};
+use crate::named::{Chain, Named, audit};
 use crate::shape::After;
 use crate::shape::axis::{Axes, AxisInfo};
 use crate::shape::rules::{AllFound, Reorder, Replace};
@@ -250,6 +250,7 @@ impl Named<'_> {
     /// `loss` of this prediction and a target, in this operand's order of axes.
     #[track_caller]
     fn compare(self, target: Named<'_>, loss: impl FnOnce(Expr, Expr) -> Expr) -> Expr {
+        audit::operand(target);
         let target = Chain::leaf(target.raw, target.axes).spread(self.op, self.sizes(), self.raw.place());
         loss(self.raw.wide(), target.widened())
     }
@@ -272,6 +273,7 @@ impl Named<'_> {
     #[track_caller]
     fn surprise(self, labels: Named<'_>, classes: Axes, rows: &[AxisInfo]) -> Expr {
         let (axis, wide) = (self.position(classes), wide(self.raw.dtype()));
+        let over = self.logits_over(classes);
         // For a few logits, one softmax is cheaper than several passes. Each label must be exact as a float.
         if self.raw.is_looked_at() && self.raw.count() >= 1 << 12 && self.raw.dims()[axis] <= 1 << 24 {
             let picked = Named { raw: &self.raw.detach(), ..self }.take(classes, labels, rows);
@@ -284,7 +286,7 @@ impl Named<'_> {
             }
         }
         let logits = self.check(self.raw.cast(wide));
-        let log_probabilities = self.check(logits.softmax(self.set(classes), true));
+        let log_probabilities = self.check(logits.softmax(over, true));
         Expr::leaf(&Named { raw: &log_probabilities, ..self }.take(classes, labels, rows)).unary(Unary::Neg)
     }
 

@@ -56,7 +56,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         After<A, S>: Replace<Name, (), Others, I>,
     {
         let x = self.named("argsort");
-        x.computes(x.raw.argsort(x.position(Axes::of(axis)), false))
+        let at = x.position(Axes::of(axis));
+        x.finds_positions(&[at]);
+        x.computes(x.raw.argsort(at, false))
     }
 
     /// The positions that [`sort_descending`](Self::sort_descending) would read. Equal elements keep their order.
@@ -73,7 +75,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         After<A, S>: Replace<Name, (), Others, I>,
     {
         let x = self.named("argsort_descending");
-        x.computes(x.raw.argsort(x.position(Axes::of(axis)), true))
+        let at = x.position(Axes::of(axis));
+        x.finds_positions(&[at]);
+        x.computes(x.raw.argsort(at, true))
     }
 
     /// Reverses an axis. Strides are never negative, so this is a copy.
@@ -144,6 +148,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
             x.fail(format_args!("axis `{}` in {} is too short for {top}", x.axes[at], x.sizes()));
         }
         let (values, positions) = x.check(x.raw.top_k(at, k));
-        (x.gives(values), x.gives(positions))
+        let values = x.gives(values);
+        x.finds_positions(&[at]);
+        (values, x.gives(positions))
     }
 }

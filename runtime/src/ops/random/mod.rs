@@ -8,7 +8,7 @@ use crate::shape::axis::Axes;
 use crate::shape::rules::Replace;
 use crate::tensor::element::Float;
 use crate::{AxisArg, Element, Placement, Shape, Tensor};
-use shapewise_kernels::{AxisSet, Distribution, Place};
+use shapewise_kernels::{Distribution, Place};
 
 /// A seeded source of random numbers, from [`seeded`]. Its results are the same on any machine and number of threads.
 ///
@@ -101,7 +101,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     {
         let x = self.named("categorical");
         let at = x.position(Axes::of(axis));
-        x.sizes().require_elements(x.op, AxisSet::one(at));
+        x.sizes().require_elements(x.op, x.logits_over(Axes::of(axis)));
+        x.finds_positions(&[at]);
         x.gives(x.refusing(
             |_, sizes| {
                 format!(

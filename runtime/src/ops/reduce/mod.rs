@@ -252,6 +252,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         let x = self.named(op);
         let over = x.positions(over);
         x.sizes().require_elements(op, over.iter().copied().collect());
+        x.finds_positions(&over);
         x.computes(x.raw.arg_reduce(&over, largest))
     }
 

@@ -25,8 +25,9 @@ impl Chain {
         if matches!(op, "max" | "min") {
             sizes.require_elements(op, over);
         }
-        let raw = check(op, sizes, self.expr.reduce(how, over));
-        audit::record(op, &raw, kept, None);
+        let facts = audit::step(op, [&self.facts]);
+        let mut raw = check(op, sizes, self.expr.reduce(how, over));
+        audit::record_chain(op, &mut raw, kept, facts);
         raw
     }
 }

@@ -25,7 +25,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Float,
     {
         let x = self.named("softmax");
-        x.computes(x.raw.softmax(x.set(Axes::of(over)), false))
+        x.computes(x.raw.softmax(x.logits_over(Axes::of(over)), false))
     }
 
     /// The logarithm of [`softmax`](Self::softmax), which does not underflow.
@@ -44,7 +44,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Float,
     {
         let x = self.named("log_softmax");
-        x.computes(x.raw.softmax(x.set(Axes::of(over)), true))
+        x.computes(x.raw.softmax(x.logits_over(Axes::of(over)), true))
     }
 
     /// `ln(sum(exp(x)))` over one axis or several, without overflow. Of no elements it is `-inf`.

@@ -1,7 +1,7 @@
 //! Views of one tensor.
 
 use crate::autograd::Raw;
-use crate::named::{Named, Sizes, fail};
+use crate::named::{Named, Sizes, audit, fail};
 use crate::shape::axis::{Axes, AxisInfo};
 use shapewise_kernels::{Dims, Layout};
 use std::ops::{Bound, RangeBounds};
@@ -29,7 +29,7 @@ impl Sizes<'_> {
 
     /// The position of `axis`, and the start and length of a range that lies on it.
     #[track_caller]
-    pub fn range(self, op: &str, axis: Axes, Span(start, end): Span) -> (usize, usize, usize) {
+    pub fn range(self, op: &'static str, axis: Axes, Span(start, end): Span) -> (usize, usize, usize) {
         let at = self.positions(op, axis)[0];
         // In 128 bits, `..=usize::MAX` is out of range and not an overflow.
         let start = match start {
@@ -48,6 +48,7 @@ impl Sizes<'_> {
                 format_args!("the range {start}..{end} does not lie on axis `{}` in {self}", self.axes[at]),
             );
         }
+        audit::slices(op, self.axes[at], self.dims[at], start as usize..end as usize);
         (at, start as usize, (end - start) as usize)
     }
 
@@ -88,7 +89,12 @@ impl Sizes<'_> {
             ),
         };
         match placed {
-            Some((start, len)) => (at, start, len),
+            Some((start, len)) => {
+                if start == 0 {
+                    audit::matches(name, wanted);
+                }
+                (at, start, len)
+            }
             None => fail(
                 op,
                 format_args!("the parts of `{name}`, with {part}, do not add up to its size in {self}"),
@@ -113,8 +119,9 @@ impl Sizes<'_> {
             ),
             _ => fail(op, format_args!("axis `{name}` in {self} does not divide into {parts}")),
         };
-        let sizes = parts.iter().map(|(_, size)| size.unwrap_or(inferred));
-        self.dims[..at].iter().copied().chain(sizes).chain(self.dims[at + 1..].iter().copied()).collect()
+        let sizes = || parts.iter().map(|(_, size)| size.unwrap_or(inferred));
+        audit::splits(name, total, sizes());
+        self.dims[..at].iter().copied().chain(sizes()).chain(self.dims[at + 1..].iter().copied()).collect()
     }
 }
 
@@ -130,6 +137,9 @@ impl Named<'_> {
         let (at, start, len) = self.sizes().range(self.op, axis, range);
         if let Some(piece) = piece {
             self.sizes().allow(self.op, piece, len);
+            if start == 0 {
+                audit::matches(self.axes[at], piece.names[0]);
+            }
         }
         self.raw.slice(at, start, len, 1)
     }
@@ -137,6 +147,7 @@ impl Named<'_> {
     #[track_caller]
     pub fn rename(self, from: Axes, to: Axes) -> Raw {
         self.sizes().allow(self.op, to, self.raw.dims()[self.position(from)]);
+        audit::matches(from.names[0], to.names[0]);
         self.raw.clone()
     }
 
@@ -170,6 +181,7 @@ impl Named<'_> {
         let later = || (earliest..dims.len()).filter(|at| !positions.contains(at));
         let len = self.product(positions.iter().map(|&at| dims[at]));
         self.sizes().allow(self.op, whole, len);
+        audit::merges(whole.names[0], len, positions.iter().map(|&at| dims[at]));
         let order: Dims = (0..earliest).chain(positions.iter().copied()).chain(later()).collect();
         let merged =
             dims[..earliest].iter().copied().chain([len]).chain(later().map(|at| dims[at])).collect();
@@ -253,6 +265,7 @@ impl Named<'_> {
                 sizes.axes[a], sizes.axes[b]
             ));
         }
+        audit::matches(sizes.axes[a], sizes.axes[b]);
         [a, b]
     }
 }

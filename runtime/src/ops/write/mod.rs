@@ -1,7 +1,7 @@
 //! Writing.
 
 use crate::autograd::Raw;
-use crate::named::{Chain, Sizes, audit};
+use crate::named::{Chain, Sizes, audit, check};
 use crate::ops::view::named::Span;
 use crate::shape::After;
 use crate::shape::axis::{Axes, AxisInfo, Dim};
@@ -87,10 +87,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn view_mut(&mut self) -> ViewMut<'_, S, E, D> {
         if !self.raw.is_writable() {
             let copied = self.raw.make_writable();
-            self.named("view_mut").check(copied);
-            audit::record("view_mut", &self.raw, S::AXES, None);
+            check("view_mut", Sizes { axes: S::AXES, dims: self.raw.dims() }, copied);
+            audit::record_unsharing(&mut self.raw, S::AXES);
         }
-        let region = *self.raw.array().layout();
+        let region = *self.raw.array.layout();
         ViewMut { owner: &mut self.raw, region, types: PhantomData }
     }
 

@@ -10,10 +10,13 @@ pub struct AxisInfo {
     /// A hash of the place of declaration, since two modules may each have a `B`. `TypeId` would serve, if
     /// constants could compare it.
     id: u64,
-    name: &'static str,
+    /// As declared, and so the same for an axis and its twin.
+    pub(crate) name: &'static str,
     /// How many times `Twin<..>` wraps the name.
     twins: u8,
     pub(crate) fixed: Option<usize>,
+    /// The axes of which it is declared the product, if it is.
+    pub(crate) factors: &'static [AxisInfo],
 }
 
 /// FNV-1a.
@@ -33,7 +36,14 @@ impl AxisInfo {
             name,
             twins: 0,
             fixed: S::FIXED,
+            factors: &[],
         }
+    }
+
+    /// The same axis, declared as the product of these.
+    #[must_use]
+    pub const fn product_of(self, factors: &'static [Self]) -> Self {
+        Self { factors, ..self }
     }
 
     pub(crate) const fn twin(self) -> Self {
