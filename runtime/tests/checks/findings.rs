@@ -40,7 +40,7 @@ fn probabilities_are_followed_in_any_spelling() {
     }
     type Scores = Tensor![B, Class];
     let spellings: [fn(&Scores) -> Scores; 15] = [
-        |x| recompute(|x| x.sigmoid(), x),
+        |x| recompute(x, |x| x.sigmoid()),
         |x| x.softmax(Class),
         |x| tensor!((x * 2.0).softmax(Class)),
         |x| x.sigmoid(),
