@@ -2,7 +2,7 @@
 
 use super::lazy::{HIDDEN, Lazy, Pending, Resumes};
 use super::leaf::Temporary;
-use super::operand::{Chooses, MeetsElements, MeetsNumber, Side};
+use super::operand::{Chooses, MeetsElements, MeetsExponent, MeetsNumber, Side};
 use crate::custom::{ElementWise, Zips, erased};
 use crate::shape::After;
 use crate::shape::rules::Becomes;
@@ -34,6 +34,8 @@ macro_rules! unary {
 }
 
 macro_rules! binary {
+    // Its exponent has a rule of its own, below.
+    ($(#[$doc:meta])* Pow $($rest:tt)*) => {};
     ($(#[$doc:meta])* $op:ident $name:ident($class:ident) -> $Out:ident $example:tt) => {
         binary!($class, $op $name -> $Out);
     };
@@ -67,6 +69,22 @@ shapewise_functions::each_method!(unary, binary);
 impl<S, E, D> Lazy<S, E, D> {
     pub fn cast<To: Element>(&self) -> Lazy<S, To, D> {
         Lazy::new(self.chain().cast(To::DTYPE))
+    }
+
+    #[track_caller]
+    pub fn pow<R: Side<Element<K> = F, Device = G>, F, G, K, N, Kind, Out, At>(
+        &self,
+        exponent: R,
+    ) -> Lazy<S, Out, At>
+    where
+        E: Computes<K>,
+        After<R, K>: MeetsExponent<R::Number, N, Kind>,
+        N: MeetsElements<F, Out>,
+        G: SameDevice<D, At>,
+    {
+        let base = self.chain();
+        let exponent = exponent.into_chain(|number| <After<R, K>>::exponent(number, &base));
+        Lazy::new(base.binary(Binary::Pow, exponent))
     }
 
     #[track_caller]

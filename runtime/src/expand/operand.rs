@@ -11,26 +11,32 @@
 
 use super::lazy::{Lazy, Plain};
 use crate::named::Chain;
+use crate::ops::elementwise::power::{Usual, Whole, WholeNumber};
 use crate::shape::rules::{Decoy, Never};
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Element, Number};
+use crate::tensor::element::{Element, Float, Number};
 use std::borrow::Borrow;
 
 pub struct Exempt;
 
-pub trait Side {
+pub trait Side: Sized {
     /// A number answers `E`. That leaves `MeetsElements` one impl, from which `x * mask.cast()` is inferred.
     type Element<E>;
     type Number;
     type Device;
-    fn beside<E: MeetsNumber<Self::Number, K>, K>(self, like: &Chain) -> Chain;
+    /// The operand as a chain. `constant` makes one of a number.
+    fn into_chain(self, constant: impl FnOnce(&Self::Number) -> Chain) -> Chain;
+
+    fn beside<E: MeetsNumber<Self::Number, K>, K>(self, like: &Chain) -> Chain {
+        self.into_chain(|number| E::constant(number, like))
+    }
 }
 
 impl<S, F, G> Side for Lazy<S, F, G> {
     type Element<E> = F;
     type Number = Exempt;
     type Device = G;
-    fn beside<E, K>(self, _: &Chain) -> Chain {
+    fn into_chain(self, _: impl FnOnce(&Exempt) -> Chain) -> Chain {
         self.chain()
     }
 }
@@ -39,8 +45,8 @@ impl<N, H: Borrow<N>> Side for Plain<N, H> {
     type Element<E> = E;
     type Number = N;
     type Device = Exempt;
-    fn beside<E: MeetsNumber<N, K>, K>(self, like: &Chain) -> Chain {
-        E::constant(self.0.borrow(), like)
+    fn into_chain(self, constant: impl FnOnce(&N) -> Chain) -> Chain {
+        constant(self.0.borrow())
     }
 }
 
@@ -101,5 +107,27 @@ impl<E> MeetsNumber<Exempt> for E {
 impl<E: Never, N> MeetsNumber<N, (Decoy, E)> for E {
     fn constant(_: &N, _: &Chain) -> Chain {
         unreachable!("nothing implements `Never`")
+    }
+}
+
+/// [`MeetsNumber`], or floats beside a whole number. The compiler infers which `Kind` of exponent it is.
+#[diagnostic::on_unimplemented(
+    message = "a value of type `{N}` cannot meet `{Self}` elements",
+    label = "expected a tensor, or a number that can be `{Self}`",
+    note = "only floats have fractional powers: convert them with `.cast::<f32>()`, or the exponent with `as {Self}`"
+)]
+pub trait MeetsExponent<N, Checked, Kind> {
+    fn exponent(number: &N, base: &Chain) -> Chain;
+}
+#[diagnostic::do_not_recommend]
+impl<E: MeetsNumber<N, Checked>, N, Checked> MeetsExponent<N, Checked, Usual> for E {
+    fn exponent(number: &N, base: &Chain) -> Chain {
+        E::constant(number, base)
+    }
+}
+#[diagnostic::do_not_recommend]
+impl<E: Float, N: WholeNumber> MeetsExponent<N, E, Whole> for E {
+    fn exponent(number: &N, base: &Chain) -> Chain {
+        number.beside::<E>(base)
     }
 }

@@ -4,7 +4,6 @@ use super::entry::Entry;
 use super::json;
 use super::origin::{Parsed, Reading, excerpt};
 use crate::Result;
-use serde_json::Value;
 use shapewise_kernels::Array;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -123,9 +122,12 @@ pub(super) fn with_framework(user: &Metadata) -> Metadata {
     metadata
 }
 
-/// The metadata of a file that holds `items`: the user's, the format version and the axis names.
-pub(super) fn record(user: Metadata, items: &[Item]) -> Value {
-    let axes: Value = items.iter().filter_map(|item| Some((&*item.name, item.axis_names.clone()?))).collect();
-    let ours = [(VERSION_KEY.to_owned(), VERSION.to_owned()), (AXES_KEY.to_owned(), axes.to_string())];
-    user.into_iter().chain(ours).collect()
+/// The metadata of a file that holds `items`, as JSON: the user's, the format version and the axis names.
+pub(super) fn record(mut metadata: Metadata, items: &[Item]) -> String {
+    let axes = json::object(items.iter().filter_map(|item| {
+        let names = item.axis_names.as_ref()?.iter().map(|name| json::quoted(name));
+        Some((&*item.name, json::array(names)))
+    }));
+    metadata.extend([(VERSION_KEY.to_owned(), VERSION.to_owned()), (AXES_KEY.to_owned(), axes)]);
+    json::object(metadata.iter().map(|(key, value)| (&**key, json::quoted(value))))
 }

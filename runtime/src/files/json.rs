@@ -1,10 +1,12 @@
-//! Walks JSON one level at a time. A value stays as its text until it is wanted, because a tree of
-//! `serde_json::Value` can take a hundred times the memory of its text.
+//! Walks JSON one level at a time, and writes it. A value stays as its text until it is wanted, because a tree of values
+//! can take a hundred times the memory of its text.
 
 use super::origin::Parsed;
-use serde_core::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
-use std::fmt;
+use hifijson::str::{Lex as _, LexAlloc as _};
+use hifijson::token::Lex as _;
+use hifijson::{Expect, SliceLexer};
+use std::collections::BTreeMap;
+use std::fmt::Write;
 
 /// Calls `each` with every key of an object and the text of its value. `what` names the object in messages.
 ///
@@ -50,44 +52,107 @@ pub(super) fn list<T>(text: &str, most: usize, parse: impl Fn(&str) -> Option<T>
 }
 
 pub(super) fn string(text: &str) -> Option<String> {
-    serde_json::from_str(text).ok()
+    let mut lexer = SliceLexer::new(text.as_bytes());
+    lexer.expect(SliceLexer::ws_peek, b'"')?;
+    let string = lexer.str_string().ok()?;
+    lexer.ws_peek().is_none().then(|| string.into_owned())
 }
 
 /// Takes a key, which is empty in an array, and a value. Returns whether to go on.
 type Step<'s, 'a> = &'s mut dyn FnMut(String, &'a str) -> bool;
 
-fn walk<'a>(text: &'a str, step: Step<'_, 'a>) -> serde_json::Result<()> {
-    let mut parser = serde_json::Deserializer::from_str(text);
-    parser.deserialize_any(Walk(step))?;
-    parser.end()
+type Lexed<T> = Result<T, hifijson::Error>;
+
+/// Walks the object or the array that `text` starts with.
+fn walk<'a>(text: &'a str, step: Step<'_, 'a>) -> Parsed<()> {
+    let mut lexer = SliceLexer::new(text.as_bytes());
+    let position = |lexer: &SliceLexer| text.len() - lexer.as_slice().len();
+    let walked: Lexed<()> = lexer.exactly_one(SliceLexer::ws_peek, |start, lexer| {
+        let end = end_of(start).ok_or(Expect::Value)?;
+        lexer.discarded().seq(end, SliceLexer::ws_peek, |_, lexer| {
+            let key =
+                if end == b'}' { key(lexer, SliceLexer::str_string)?.into_owned() } else { String::new() };
+            lexer.eat_whitespace();
+            let start = position(lexer);
+            skip_value(lexer)?;
+            if step(key, &text[start..position(lexer)]) { Ok(()) } else { Err(Expect::Value.into()) }
+        })
+    });
+    walked.map_err(|cause| {
+        let at = (position(&lexer) + 1).min(text.len());
+        let lines = text.as_bytes()[..at].split(|&byte| byte == b'\n');
+        let (line, column) = (lines.clone().count(), lines.clone().next_back().map_or(0, <[u8]>::len));
+        format!("{} at line {line} column {column}", cause.to_string().escape_debug())
+    })
 }
 
-struct Walk<'s, 'a>(Step<'s, 'a>);
-
-impl<'a> Walk<'_, 'a> {
-    fn step<E: de::Error>(&mut self, key: String, value: &'a RawValue) -> Result<(), E> {
-        if (self.0)(key, value.get()) { Ok(()) } else { Err(E::custom("a value is refused")) }
+/// The bracket that closes `start`.
+fn end_of(start: u8) -> Option<u8> {
+    match start {
+        b'{' => Some(b'}'),
+        b'[' => Some(b']'),
+        _ => None,
     }
 }
 
-impl<'a> Visitor<'a> for Walk<'_, 'a> {
-    type Value = ();
+/// Reads a key and its colon.
+fn key<'a, T>(
+    lexer: &mut SliceLexer<'a>,
+    read: fn(&mut SliceLexer<'a>) -> Result<T, hifijson::str::Error>,
+) -> Lexed<T> {
+    lexer.expect(SliceLexer::ws_peek, b'"').ok_or(Expect::String)?;
+    let key = read(lexer)?;
+    lexer.expect(SliceLexer::ws_peek, b':').ok_or(Expect::Colon)?;
+    Ok(key)
+}
 
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object or an array")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(mut self, mut object: A) -> Result<(), A::Error> {
-        while let Some((key, value)) = object.next_entry()? {
-            self.step(key, value)?;
+/// `hifijson::ignore::parse`, but with no recursion, since a file may nest values to any depth.
+fn skip_value(lexer: &mut SliceLexer) -> Lexed<()> {
+    let mut ends = Vec::new();
+    loop {
+        if ends.last() == Some(&b'}') {
+            key(lexer, SliceLexer::str_ignore)?;
         }
-        Ok(())
-    }
-
-    fn visit_seq<A: SeqAccess<'a>>(mut self, mut array: A) -> Result<(), A::Error> {
-        while let Some(item) = array.next_element()? {
-            self.step(String::new(), item)?;
+        let start = lexer.ws_peek().ok_or(Expect::Value)?;
+        match end_of(start) {
+            None => hifijson::ignore::parse(start, lexer)?,
+            Some(end) if lexer.discarded().expect(SliceLexer::ws_peek, end).is_some() => {}
+            Some(end) => {
+                ends.push(end);
+                continue;
+            }
         }
-        Ok(())
+        while ends.pop_if(|end| lexer.expect(SliceLexer::ws_peek, *end).is_some()).is_some() {}
+        if ends.is_empty() {
+            return Ok(());
+        }
+        lexer.expect(SliceLexer::ws_peek, b',').ok_or(Expect::CommaOrEnd)?;
     }
+}
+
+/// The text of a string.
+pub(super) fn quoted(string: &str) -> String {
+    let mut text = String::from('"');
+    for letter in string.chars() {
+        match letter {
+            '"' | '\\' | '\n' | '\r' | '\t' => text.extend(letter.escape_default()),
+            '\x08' => text.push_str("\\b"),
+            '\x0c' => text.push_str("\\f"),
+            ..' ' => write!(text, "\\u{:04x}", u32::from(letter)).expect("a string takes any text"),
+            _ => text.push(letter),
+        }
+    }
+    text + "\""
+}
+
+/// The text of an array, from that of its items.
+pub(super) fn array(items: impl IntoIterator<Item: ToString>) -> String {
+    format!("[{}]", Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(","))
+}
+
+/// The text of an object with its keys in order, from the text of its values.
+pub(super) fn object<'a>(fields: impl IntoIterator<Item = (&'a str, String)>) -> String {
+    let fields =
+        BTreeMap::from_iter(fields).into_iter().map(|(key, value)| format!("{}:{value}", quoted(key)));
+    format!("{{{}}}", Vec::from_iter(fields).join(","))
 }

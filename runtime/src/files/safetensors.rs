@@ -7,7 +7,6 @@ use super::entry::{Data, Entry, Header, MAX_AXES};
 use super::json;
 use super::origin::{Origin, Parsed, Reading, excerpt};
 use crate::{ErrorKind, Result};
-use serde_json::{Map, Value, json};
 use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -122,7 +121,7 @@ pub(super) struct Prepared<'a> {
 }
 
 pub(super) fn prepare<'a>(origin: &Origin, items: &'a [Item], metadata: &Metadata) -> Result<Prepared<'a>> {
-    let mut fields = Map::from_iter([(METADATA_KEY.to_owned(), record(with_framework(metadata), items))]);
+    let mut fields = vec![(METADATA_KEY, record(with_framework(metadata), items))];
     // Widest elements first, after a header padded to 8 bytes: then every tensor is aligned, and maps with no copy.
     let mut items: Vec<&Item> = items.iter().collect();
     items.sort_by_key(|item| Reverse(item.array.dtype().size()));
@@ -130,13 +129,15 @@ pub(super) fn prepare<'a>(origin: &Origin, items: &'a [Item], metadata: &Metadat
     for item in &items {
         let end = start.saturating_add(data_bytes(origin, item)?);
         let (dtype, shape) = (Stored::of(item.array.dtype()).safetensors, item.array.dims());
-        fields.insert(
-            item.name.clone(),
-            json!({ "dtype": dtype, "shape": shape, "data_offsets": [start, end] }),
-        );
+        let entry = [
+            ("dtype", json::quoted(dtype)),
+            ("shape", json::array(shape)),
+            ("data_offsets", json::array([start, end])),
+        ];
+        fields.push((&item.name, json::object(entry)));
         start = end;
     }
-    let mut header = Value::Object(fields).to_string();
+    let mut header = json::object(fields);
     header.push_str(&" ".repeat(header.len().next_multiple_of(8) - header.len()));
     if header.len() > MAX_HEADER_BYTES {
         let problem =

@@ -9,9 +9,8 @@ use super::contents::Contents;
 use super::index::Index;
 use super::lock::Turn;
 use super::origin::Origin;
-use super::{atomic, disk, safetensors};
+use super::{atomic, disk, json, safetensors};
 use crate::{ErrorKind, Result};
-use serde_json::{Map, json};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -46,7 +45,7 @@ pub(super) fn save(origin: &Origin, items: &[Item], metadata: &Metadata, max_byt
 
     // These are removed again unless the save succeeds.
     let mut written = Vec::new();
-    let (mut rest, mut weight_map) = (items, Map::new());
+    let (mut rest, mut weight_map) = (items, BTreeMap::new());
     for (name, count) in free_names(stem, counts.len(), is_free).into_iter().zip(counts) {
         let held;
         (held, rest) = rest.split_at(count);
@@ -56,14 +55,24 @@ pub(super) fn save(origin: &Origin, items: &[Item], metadata: &Metadata, max_byt
         let claimed = File::create_new(shard.path()).and_then(|_| TempPath::try_from_path(shard.path()));
         written.push(claimed.map_err(|cause| shard.io("save", cause))?);
         atomic::save(&shard, &|out| prepared.write(out))?;
-        weight_map.extend(held.iter().map(|item| (item.name.clone(), name.as_str().into())));
+        weight_map.extend(held.iter().map(|item| (&*item.name, name.clone())));
     }
-    let index = json!({ "metadata": { "total_size": sizes.iter().sum::<u64>() }, "weight_map": weight_map });
-    atomic::replace(path, &|out| writeln!(out, "{index:#}")).map_err(failed)?;
+    let index = index_text(sizes.iter().sum(), &weight_map);
+    atomic::replace(path, &|out| writeln!(out, "{index}")).map_err(failed)?;
     written.iter_mut().for_each(|shard| shard.disable_cleanup(true));
     // The save is complete; a shard that cannot be removed only takes room.
     old.iter().for_each(|shard| drop(fs::remove_file(shard)));
     Ok(())
+}
+
+/// An index, laid out with a line for each tensor as Hugging Face's are.
+fn index_text(total_size: u64, weight_map: &BTreeMap<&str, String>) -> String {
+    let lines =
+        weight_map.iter().map(|(name, shard)| format!("    {}: {}", json::quoted(name), json::quoted(shard)));
+    format!(
+        "{{\n  \"metadata\": {{\n    \"total_size\": {total_size}\n  }},\n  \"weight_map\": {{\n{}\n  }}\n}}",
+        Vec::from_iter(lines).join(",\n")
+    )
 }
 
 /// The NAME in an index's name.

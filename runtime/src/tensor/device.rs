@@ -97,6 +97,8 @@ pub trait Placement: Located + Copy + Eq + fmt::Debug + fmt::Display + Send + Sy
 
 /// Seals [`Placement`].
 pub trait Located {
+    /// Where a tensor goes when nothing says where.
+    const DEFAULT: Option<Place> = Some(Place::Cpu);
     fn place(&self) -> Place;
     /// `place` is of a kind that `Self` allows.
     fn at(place: Place) -> Self;
@@ -221,6 +223,7 @@ impl Located for Cpu {
 }
 
 impl Located for Cuda {
+    const DEFAULT: Option<Place> = None;
     fn place(&self) -> Place {
         Place::Cuda(self.0)
     }

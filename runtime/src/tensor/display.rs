@@ -1,7 +1,7 @@
 //! Printing values, with axis labels.
 
 use crate::named::{Named, Sizes, raise_deferred};
-use crate::{Element, Shape, Tensor};
+use crate::{Element, Float, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, Dims, Place, Scalar};
 use std::fmt::{self, Display, Formatter};
 
@@ -23,18 +23,28 @@ const MOST_ELEMENTS: usize = 200;
 /// ```
 impl<S: Shape, E: Element, D> Display for Tensor<S, E, D> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        print(self.named("fmt"), f, f.alternate())
+        print(self.named("fmt"), f, f.alternate(), number)
     }
 }
 
 /// The same as `Display`, but long axes are always elided.
 impl<S: Shape, E: Element, D> fmt::Debug for Tensor<S, E, D> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        print(self.named("fmt"), f, false)
+        print(self.named("fmt"), f, false, number)
     }
 }
 
-fn print(tensor: Named<'_>, f: &mut Formatter<'_>, in_full: bool) -> fmt::Result {
+/// The same as `Display`, with floats in scientific notation: `{loss:.2e}`.
+impl<S: Shape, E: Float, D> fmt::LowerExp for Tensor<S, E, D> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        print(self.named("fmt"), f, f.alternate(), scientific)
+    }
+}
+
+/// Writes an element, with the precision that was asked for.
+type Notation = fn(Scalar, Option<usize>) -> String;
+
+fn print(tensor: Named<'_>, f: &mut Formatter<'_>, in_full: bool, notation: Notation) -> fmt::Result {
     let (sizes, array) = (tensor.sizes(), tensor.raw.array());
     write!(f, "{sizes} {}", array.dtype())?;
     if array.place() != Place::Cpu {
@@ -48,6 +58,7 @@ fn print(tensor: Named<'_>, f: &mut Formatter<'_>, in_full: bool) -> fmt::Result
         array,
         elide: !in_full && tensor.raw.count() > MOST_ELEMENTS,
         precision: f.precision(),
+        notation,
     };
     match page.lines(&mut Dims::new()) {
         Ok(lines) if sizes.dims.is_empty() => write!(f, " {}", lines.concat().trim()),
@@ -64,6 +75,7 @@ struct Page<'a> {
     array: &'a Array,
     elide: bool,
     precision: Option<usize>,
+    notation: Notation,
 }
 
 impl Page<'_> {
@@ -124,7 +136,7 @@ impl Page<'_> {
                             .chain(row_axis.map(|_| row))
                             .chain(column_axis.map(|_| column));
                         let element = index.fold(*self.array.layout(), |layout, at| layout.select(0, at));
-                        number(self.array.view(element).scalar()?, self.precision)
+                        (self.notation)(self.array.view(element).scalar()?, self.precision)
                     }
                     _ => "...".into(),
                 });
@@ -156,5 +168,12 @@ fn number(value: Scalar, precision: Option<usize>) -> String {
         (Scalar::Float(x), _) => format!("{x:.0$}", precision.unwrap_or(4)),
         (Scalar::Int(n), _) => n.to_string(),
         (Scalar::Bool(truth), _) => truth.to_string(),
+    }
+}
+
+fn scientific(value: Scalar, precision: Option<usize>) -> String {
+    match value {
+        Scalar::Float(x) => format!("{x:.0$e}", precision.unwrap_or(3)),
+        _ => number(value, precision),
     }
 }

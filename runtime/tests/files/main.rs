@@ -2,6 +2,7 @@
 
 mod changing;
 mod damaged;
+mod json;
 mod memory;
 mod mutated;
 #[cfg(feature = "ndarray")]

@@ -11,7 +11,9 @@ mod inspection;
 mod ownership;
 mod parts;
 mod plain_values;
+mod powers;
 mod run_time_errors;
+mod standard_traits;
 mod views;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

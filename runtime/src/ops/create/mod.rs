@@ -1,5 +1,6 @@
 //! Making a tensor from its sizes and elements. Every constructor ends here.
 
+mod convert;
 pub(crate) mod functions;
 mod like;
 pub(crate) mod on_device;

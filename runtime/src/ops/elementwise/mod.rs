@@ -1,11 +1,16 @@
 //! Element-wise functions.
 
+mod equality;
+mod fold;
 pub(crate) mod operators;
+pub(crate) mod power;
 
 use crate::shape::After;
 use crate::tensor::element::{Arithmetic, Float, Mask};
 use crate::{Element, Placement, Shape, Tensor};
+pub use equality::MasksOfBorrowed;
 use operators::{FirstOperand, Operand};
+use power::Exponent;
 use shapewise_kernels::{Binary, Unary};
 
 macro_rules! example {
@@ -37,6 +42,21 @@ macro_rules! unary {
 }
 
 macro_rules! binary {
+    ($(#[$doc:meta])* Pow $name:ident($class:ident) -> E [$input:literal, $other:literal => $output:literal]) => {
+        impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+            $(#[$doc])*
+            ///
+            /// The exponent of floats may be a whole number of any integer type: `x.pow(2)`.
+            #[doc = example!(concat!("pow(", $other, ")"), $input, $output)]
+            #[track_caller]
+            pub fn $name<R: Exponent<S, E, D, Out, Kind>, Out: Shape, Kind>(&self, exponent: R) -> Tensor<Out, E, D>
+            where E: $class {
+                let base = self.chain();
+                let exponent = exponent.exponent(&base);
+                Tensor::from_raw(base.binary(Binary::Pow, exponent).run(Out::AXES))
+            }
+        }
+    };
     ($(#[$doc:meta])* $op:ident $name:ident($class:ident) -> $Out:ident [$input:literal, $other:literal => $output:literal]) => {
         impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
             $(#[$doc])*

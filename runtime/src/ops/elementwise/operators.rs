@@ -7,6 +7,7 @@ use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Number, SameElement};
 use crate::{Arithmetic, Element, Shape, Tensor};
 use shapewise_kernels::{Binary, Unary};
+use std::borrow::Borrow;
 use std::ops;
 
 /// What can meet a `Tensor<S, E, D>` in an element-wise operation outside [`tensor!`](crate::tensor): a tensor of
@@ -23,26 +24,21 @@ pub trait Operand<S, E, D> {
     #[doc(hidden)]
     fn __chain(self, like: &Chain) -> Chain;
 }
-#[diagnostic::do_not_recommend]
-impl<S: EqualOrScalar<R>, R: Shape, E, F: SameElement<E>, D, G: SameDevice<D>> Operand<S, E, D>
-    for &Tensor<R, F, G>
-{
-    type Shape = S::Out;
 
-    fn __chain(self, _: &Chain) -> Chain {
-        self.chain()
-    }
-}
-#[diagnostic::do_not_recommend]
-impl<S: EqualOrScalar<R>, R: Shape, E, F: SameElement<E>, D, G: SameDevice<D>> Operand<S, E, D>
-    for Tensor<R, F, G>
-{
-    type Shape = S::Out;
+macro_rules! tensor_operands {
+    ($($Other:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<S: EqualOrScalar<R>, R: Shape, E, F: SameElement<E>, D, G: SameDevice<D>> Operand<S, E, D> for $Other {
+            type Shape = S::Out;
 
-    fn __chain(self, _: &Chain) -> Chain {
-        self.chain()
-    }
+            fn __chain(self, _: &Chain) -> Chain {
+                self.chain()
+            }
+        }
+    )*};
 }
+tensor_operands!(Tensor<R, F, G>, &Tensor<R, F, G>, &&Tensor<R, F, G>, &mut Tensor<R, F, G>);
+
 #[diagnostic::do_not_recommend]
 impl<S: Shape, E: Element, D, N: Number<E>> Operand<S, E, D> for N {
     type Shape = S;
@@ -85,6 +81,8 @@ macro_rules! binary_operators {
     ($generics:tt $E:ty: $($Op:ident $method:ident $Assign:ident $assign:ident $op:ident),*) => {$(
         binary_operators!(@value $generics $E, $Op $method $op, Tensor<S, $E, D>);
         binary_operators!(@value $generics $E, $Op $method $op, &Tensor<S, $E, D>);
+        binary_operators!(@value $generics $E, $Op $method $op, &&Tensor<S, $E, D>);
+        binary_operators!(@value $generics $E, $Op $method $op, &mut Tensor<S, $E, D>);
         binary_operators!(@assign $generics $E, $Assign $assign $op, Tensor<S, $E, D>);
         binary_operators!(@assign $generics $E, $Assign $assign $op, ViewMut<'_, S, $E, D>);
     )*};
@@ -130,23 +128,30 @@ macro_rules! unary_operator {
 }
 unary_operator!([E: Arithmetic] E, Neg neg, Tensor<S, E, D>);
 unary_operator!([E: Arithmetic] E, Neg neg, &Tensor<S, E, D>);
+unary_operator!([E: Arithmetic] E, Neg neg, &&Tensor<S, E, D>);
 unary_operator!([] bool, Not not, Tensor<S, bool, D>);
 unary_operator!([] bool, Not not, &Tensor<S, bool, D>);
+unary_operator!([] bool, Not not, &&Tensor<S, bool, D>);
 
 /// `2.0 * x`. The number has the tensor's own element type, which is what lets Rust infer a literal's.
 macro_rules! number_first {
     ($($E:ty)*) => {$(
-        number_first!(@ $E, Tensor<S, $E, D>, Add add, Sub sub, Mul mul, Div div, Rem rem);
-        number_first!(@ $E, &Tensor<S, $E, D>, Add add, Sub sub, Mul mul, Div div, Rem rem);
+        number_first!(@ $E: $E, Tensor<S, $E, D>; $E, &Tensor<S, $E, D>; $E, &&Tensor<S, $E, D>);
+        number_first!(@ $E: &$E, Tensor<S, $E, D>; &$E, &Tensor<S, $E, D>; &$E, &&Tensor<S, $E, D>);
     )*};
-    (@ $E:ty, $Right:ty, $($Op:ident $method:ident),*) => {$(
-        impl<S: Shape, D> ops::$Op<$Right> for $E {
+    (@ $E:ty: $($Left:ty, $Right:ty);*) => {$(
+        number_first!(@each $E, $Left, $Right, Add add, Sub sub, Mul mul, Div div, Rem rem);
+    )*};
+    (@each $E:ty, $Left:ty, $Right:ty, $($Op:ident $method:ident),*) => {$(
+        // Or they would be listed in errors that have nothing to do with tensors.
+        #[diagnostic::do_not_recommend]
+        impl<S: Shape, D> ops::$Op<$Right> for $Left {
             type Output = Tensor<S, $E, D>;
 
             #[track_caller]
             fn $method(self, tensor: $Right) -> Self::Output {
                 let chain = tensor.chain();
-                let number = Operand::<S, $E, D>::__chain(self, &chain);
+                let number = Operand::<S, $E, D>::__chain(*Borrow::<$E>::borrow(&self), &chain);
                 Tensor::from_raw(number.binary(Binary::$Op, chain).run(S::AXES))
             }
         }

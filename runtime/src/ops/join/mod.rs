@@ -6,7 +6,7 @@ mod rules;
 
 use crate::autograd::Raw;
 use crate::named::{Named, audit};
-use crate::shape::axis::{Axes, Dim};
+use crate::shape::axis::{Axes, AxisInfo, Dim};
 use crate::shape::rules::{Becomes, Extends, Joins, Reorder, Replace, Resizable};
 use crate::shape::{After, Uncons};
 use crate::tensor::device::SameDevice;
@@ -37,11 +37,7 @@ where
     A: AxisName<NamedAxis = Name>,
     After<Name, (Name,)>: Extends<S, Out>,
 {
-    let parts = gathered(parts);
-    let (first, axis) = (Named::first("stack", &parts, S::AXES), Axes::of(axis));
-    first.sizes().allow(first.op, axis, parts.len());
-    first.meet_all(&parts, AxisSet::EMPTY);
-    first.computes(Raw::stack(&parts, 0))
+    stacked("stack", &gathered(parts), S::AXES, Axes::of(axis))
 }
 
 /// Tensors of one shape, or references to them, end to end along a run-time axis. Each is copied once, which a loop
@@ -77,6 +73,37 @@ where
     let all = first.check(Raw::concat(&parts, at));
     first.sizes().allow(first.op, Axes::of(along), all.dims()[at]);
     first.gives(all)
+}
+
+macro_rules! collect_rows {
+    ($rank:ident: $($first:ident)?) => {};
+    ($rank:ident: $first:ident $($axis:ident)+) => {
+        /// Collects tensors along the first axis, as [`stack`] does.
+        #[diagnostic::do_not_recommend]
+        impl<$first: Dim, $($axis: Dim,)+ Elements, Place> FromIterator<Tensor<($($axis,)+), Elements, Place>>
+            for Tensor<($first, $($axis),+), Elements, Place>
+        {
+            #[track_caller]
+            fn from_iter<I: IntoIterator<Item = Tensor<($($axis,)+), Elements, Place>>>(rows: I) -> Self {
+                let rows = gathered::<($($axis,)+), Elements, Place>(rows);
+                stacked("collect", &rows, <($($axis,)+)>::AXES, Axes::of($first::default()))
+            }
+        }
+    };
+}
+crate::shape::each_rank!(collect_rows);
+
+#[track_caller]
+fn stacked<Out: Shape, E, D>(
+    op: &'static str,
+    parts: &[Raw],
+    axes: &'static [AxisInfo],
+    along: Axes,
+) -> Tensor<Out, E, D> {
+    let first = Named::first(op, parts, axes);
+    first.sizes().allow(op, along, parts.len());
+    first.meet_all(parts, AxisSet::EMPTY);
+    first.computes(Raw::stack(parts, 0))
 }
 
 fn gathered<S, E, D>(parts: impl IntoIterator<Item: Borrow<Tensor<S, E, D>>>) -> Vec<Raw> {
