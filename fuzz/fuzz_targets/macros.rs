@@ -1,10 +1,15 @@
 //! The parsers of `tensor!`, `axes!` and `Tensor!`. A procedural macro cannot be linked, so its modules are compiled in.
 #![no_main]
 
+extern crate proc_macro;
+
 #[path = "../../macros/src/axes/mod.rs"]
 mod axes;
 #[path = "../../macros/src/depth.rs"]
 mod depth;
+#[path = "../../macros/src/editor.rs"]
+#[allow(dead_code)]
+mod editor;
 #[path = "../../macros/src/emit.rs"]
 mod emit;
 #[path = "../../macros/tests/unit/fuzzing.rs"]

@@ -6,6 +6,7 @@
 
 mod axes;
 mod depth;
+mod editor;
 mod emit;
 #[cfg(test)]
 #[path = "../tests/unit/fuzzing.rs"]
@@ -15,28 +16,44 @@ mod module;
 mod shape;
 mod tensor;
 
+use editor::Host;
 use emit::Root;
 use proc_macro::TokenStream;
 
 /// The implementation of `shapewise::axes!`.
 #[proc_macro]
 pub fn axes(input: TokenStream) -> TokenStream {
-    let (root, input) = Root::split(input.into());
-    axes::expand(&root, input).into()
+    expand(input, axes::expand)
 }
 
 /// The implementation of `shapewise::Tensor!`.
 #[proc_macro]
 pub fn tensor_type(input: TokenStream) -> TokenStream {
-    let (root, input) = Root::split(input.into());
-    shape::expand_type(&root, input).into()
+    expand(input, shape::expand_type)
 }
 
 /// The implementation of `shapewise::tensor!`.
 #[proc_macro]
 pub fn tensor(input: TokenStream) -> TokenStream {
-    let (root, input) = Root::split(input.into());
-    tensor::expand(&root, input).into()
+    expand(input, |root, input| tensor::expand(root, input, Host::current()))
+}
+
+/// Takes `{ items for the compiler } { items for an editor }`, and expands to one of the two.
+#[proc_macro]
+pub fn by_host(input: TokenStream) -> TokenStream {
+    Host::current().choose(input.into()).into()
+}
+
+/// Runs a macro whose first token is the `$crate` of `shapewise`.
+fn expand(
+    input: TokenStream,
+    with: fn(&Root, proc_macro2::TokenStream) -> proc_macro2::TokenStream,
+) -> TokenStream {
+    let expand = |input| {
+        let (root, input) = Root::split(input);
+        with(&root, input)
+    };
+    Host::current().expand(input.into(), expand).into()
 }
 
 /// Implements `Module` for a struct or an enum, by walking its fields.

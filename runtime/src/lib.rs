@@ -79,6 +79,8 @@ pub use files::{
     AnyTensor, Archive, ArchiveWriter, Entry, load_npy, load_npy_any, load_npy_cast, load_npy_sized, save_npy,
 };
 pub use half::{bf16, f16};
+#[doc(inline)]
+pub use macros::Tensor;
 pub use metrics::{Metrics, live_graph_nodes};
 pub use named::audit::{Audit, AuditStep, Finding, FindingKind, audit};
 pub use ops::convolution::settings::{Conv, Pool, RunTimeConv, RunTimePool};
@@ -119,7 +121,7 @@ pub mod __private {
 /// Everything that a model needs: `use shapewise::prelude::*;`.
 pub mod prelude {
     #[doc(hidden)]
-    pub use crate::expand::habits::Habits as _;
+    pub use crate::expand::messages::*;
     pub use crate::nn::{self, Mode, Module};
     #[doc(hidden)]
     pub use crate::ops::elementwise::MasksOfBorrowed as _;

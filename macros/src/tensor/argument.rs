@@ -1,5 +1,6 @@
 //! Lowers arguments: axis names, and tensors that are to be borrowed.
 
+use super::generic;
 use super::lower::{Form, Lowerer, bare, is_pure_place, start};
 use super::table::Role;
 use crate::emit::{MAX_RANK, mistake, own, spelling, support};
@@ -7,7 +8,7 @@ use crate::shape::check_distinct;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote_spanned};
 use syn::visit_mut::VisitMut;
-use syn::{Expr, ExprArray, ExprLit, Lit, Result};
+use syn::{Expr, ExprArray, ExprLit, ExprTuple, Lit, Result};
 
 impl Lowerer {
     pub fn argument(&mut self, role: Role, arg: &Expr) -> Result<TokenStream> {
@@ -61,7 +62,7 @@ impl Lowerer {
             Expr::Array(list) => &list.elems,
             Expr::Tuple(list) => &list.elems,
             _ if names_a_type(arg) => {
-                return Ok(quote_spanned!(span=> #rt::axis::<#arg>().__shapewise_marked()));
+                return Ok(quote_spanned!(span=> #rt::axis::<#arg, _>().__shapewise_marked()));
             }
             _ => return self.argument(Role::Other, arg),
         };
@@ -124,7 +125,7 @@ pub fn spells_axes(arg: &Expr) -> bool {
 }
 
 /// A generic parameter is only a type and `MIN_RATE` only a value, and a macro cannot look names up, so
-/// spelling decides. A declared axis is both, and works either way.
+/// spelling decides, and for a name in capitals [`generic`]. A declared axis is both, and works either way.
 pub fn names_a_type(arg: &Expr) -> bool {
     // A type takes no attributes.
     let path = match arg {
@@ -137,13 +138,24 @@ pub fn names_a_type(arg: &Expr) -> bool {
     let Some(last) = segments.last() else { return false };
     let name = last.ident.to_string();
     let shouts = !name.contains(char::is_lowercase)
-        && (name.len() > 2 && name.chars().filter(char::is_ascii_uppercase).count() > 1);
+        && (name.len() > 2 && name.chars().filter(char::is_ascii_uppercase).count() > 1)
+        && !generic::is_axis(&last.ident);
     // `model::D`, `Self::Width` and `C::Width` are axes, but `Mode::Fast` is a variant.
     let in_an_enum = path.qself.is_none()
         && segments.iter().nth_back(1).map(|owner| owner.ident.to_string()).is_some_and(|owner| {
             owner.starts_with(char::is_uppercase) && owner.chars().count() > 1 && owner != "Self"
         });
     name.starts_with(char::is_uppercase) && name != "None" && !shouts && !in_an_enum
+}
+
+/// Whether an argument is an axis name, or a list of them.
+pub fn names_types(arg: &Expr) -> bool {
+    match bare(arg) {
+        Expr::Array(ExprArray { elems, .. }) | Expr::Tuple(ExprTuple { elems, .. }) => {
+            !elems.is_empty() && elems.iter().all(names_a_type)
+        }
+        _ => names_a_type(arg),
+    }
 }
 
 pub fn integer(arg: &Expr) -> Option<usize> {

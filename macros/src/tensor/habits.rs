@@ -1,6 +1,6 @@
 //! PyTorch's and NumPy's spellings. Each is refused only on a tensor, with a message from the runtime's `habits`.
 
-use super::argument::{integer, is_integer, names_a_type, spells_axes};
+use super::argument::{integer, is_integer, names_a_type, names_types, spells_axes};
 use super::lower::{Form, Lowered, Lowerer, bare};
 use super::table::{self, Kind, Role};
 use crate::emit::{mistake, own, parenthesized, spelling, support};
@@ -14,24 +14,23 @@ use syn::{Expr, ExprField, ExprLit, ExprMethodCall, Lit};
 pub fn foreign_method(lowerer: &mut Lowerer, call: &ExprMethodCall) -> bool {
     let (method, name) = (&call.method, call.method.to_string());
     let (habit, usual_arity) = match name.as_str() {
-        "reshape" | "view" => ("Reshape", Some(1)),
-        "flatten" => ("Reshape", Some(0)),
-        "unflatten" => ("Reshape", None),
+        "reshape" | "view" | "flatten" => ("Reshape", Some(1)),
+        "unflatten" => ("Reshape", Some(2)),
         "transpose" => ("Transpose", Some(2)),
         "permute" => ("Transpose", Some(1)),
         "t" => ("Transpose", Some(0)),
         "swapaxes" | "movedim" => ("Transpose", None),
-        "matmul" => ("Matmul", Some(1)),
-        "mm" | "bmm" => ("Matmul", None),
+        "matmul" | "mm" | "bmm" => ("Matmul", Some(1)),
         "masked_fill" => ("MaskedFill", Some(2)),
         "gather" | "index_select" => ("Gather", Some(2)),
-        "narrow" | "chunk" => ("Narrow", None),
+        "narrow" => ("Narrow", Some(3)),
+        "chunk" => ("Narrow", Some(2)),
         "size" => ("Size", Some(1)),
         "shape" => ("Size", Some(0)),
-        "float" | "double" | "long" | "half" | "astype" => ("Convert", None),
-        "repeat" | "broadcast_to" | "expand_as" => ("Repeat", None),
-        "clamp_min" | "clamp_max" => ("Clip", None),
-        "log1p" => ("Log", None),
+        "float" | "double" | "long" | "half" => ("Convert", Some(0)),
+        "astype" => ("Convert", Some(1)),
+        "repeat" | "broadcast_to" | "expand_as" => ("Repeat", Some(1)),
+        "clamp_min" | "clamp_max" => ("Clip", Some(1)),
         _ => return false,
     };
     // The runtime's `Habits` has the usual forms, and unlike this trait it yields to a user's own extension.
@@ -68,6 +67,7 @@ pub fn misuse(call: &ExprMethodCall) -> Option<&'static str> {
             Some("element_type")
         }
         ("max" | "min", [Expr::Lit(ExprLit { lit: Lit::Float(_), .. })]) => Some("maximum"),
+        ("var" | "std", [axes]) if names_types(axes) || is_integer(axes) => Some("correction"),
         ("dot", [_]) => Some("dot"),
         ("split" | "merge" | "try_merge" | "join", _) if miscounted => Some("parts"),
         ("slice" | "slice_as", _) if miscounted => Some("range"),
@@ -80,14 +80,6 @@ pub fn misuse(call: &ExprMethodCall) -> Option<&'static str> {
         (_, [_, keep]) if matches!(spelling(keep).as_str(), "true" | "false") => Some("keepdim"),
         (_, [first, second, ..]) if names_a_type(first) && names_a_type(second) => Some("several_axes"),
         _ => None,
-    }
-}
-
-/// Whether an argument is an axis name, or a list of them.
-fn names_types(arg: &Expr) -> bool {
-    match bare(arg) {
-        Expr::Array(list) => !list.elems.is_empty() && list.elems.iter().all(names_a_type),
-        _ => names_a_type(arg),
     }
 }
 
@@ -119,6 +111,16 @@ pub fn unless_tensor(receiver: Lowered, habit: &str, span: Span) -> TokenStream 
     }
     let operand = receiver.operand();
     quote_spanned!(span=> #operand.habit().#habit())
+}
+
+/// `x.select(B, 0) = e`. Rust cannot assign to a call, so this means nothing on any receiver.
+pub fn refuse_assigned_call(left: &Expr) -> syn::Result<()> {
+    let Expr::MethodCall(call) = bare(left) else { return Ok(()) };
+    Err(mistake(
+        call.method.span(),
+        "a piece of a tensor is written with `assign` or `fill`, not with `=`",
+        "write `x.view_mut().select(B, 0).assign(y)` or `x.view_mut().select(B, 0).fill(0.0)`",
+    ))
 }
 
 /// `x.T`.

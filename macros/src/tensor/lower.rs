@@ -1,16 +1,21 @@
 //! Walks the syntax tree. The macro never knows which values are tensors, so every expansion also has to
 //! give a plain value the meaning that it has in Rust.
 
+use super::warning::Squash;
 use super::{habits, parse};
+use crate::editor::Host;
 use crate::emit::{Root, parenthesized, report, support};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, ExprClosure, ExprIf, Item, Local, Pat, Result, Type, UnOp};
+use syn::{Attribute, Block, Expr, ExprClosure, ExprIf, Item, Local, Pat, Result, Stmt, Type, UnOp};
 
 #[derive(Default)]
 pub struct Lowerer {
+    pub host: Host,
+    /// The variables that are known to hold probabilities.
+    pub probabilities: Vec<(Ident, Squash)>,
     /// Traits that give PyTorch's method names a message, by the name that each answers to.
     pub habits: Vec<(String, TokenStream)>,
 }
@@ -135,7 +140,7 @@ impl Lowerer {
                 Expr::Macro(left) => {
                     parse::marked(&left.mac).map(|shape| self.annotated(shape, &e.right)).transpose()
                 }
-                _ => Ok(None),
+                left => habits::refuse_assigned_call(left).map(|()| None),
             },
             _ => Ok(None),
         }
@@ -160,23 +165,48 @@ impl Lowerer {
             _ => self.visit_expr_mut(expr),
         }
     }
-}
 
-impl VisitMut for Lowerer {
-    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+    /// Lowers an expression in place, to an ordinary one.
+    fn settle(&mut self, expr: &mut Expr, is_expected: bool) {
         let lowered = match expr {
             Expr::MethodCall(_) | Expr::Call(_) => Ok(Some(self.lower(expr))),
             _ => self.special_form(expr),
         };
         match lowered {
             Ok(None) => self.descend(expr),
+            Ok(Some(lowered)) if is_expected => *expr = Expr::Verbatim(self.delivered(lowered, expr)),
             Ok(Some(lowered)) => *expr = Expr::Verbatim(lowered.value()),
             Err(error) => *expr = Expr::Verbatim(parenthesized(report(error), Span::call_site())),
         }
     }
+}
+
+impl VisitMut for Lowerer {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        self.settle(expr, true);
+    }
+
+    fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        match statement {
+            Stmt::Expr(expr, semicolon) => {
+                let attributes = take_attributes(expr);
+                self.settle(expr, semicolon.is_none());
+                if !attributes.is_empty() {
+                    let code = parenthesized(&expr, Span::call_site());
+                    *expr = Expr::Verbatim(quote!(#(#attributes)* #code));
+                }
+            }
+            // Its `let`s may outlive it.
+            Stmt::Macro(call) if call.mac.path.segments.last().is_some_and(|last| last.ident == "tensor") => {
+                self.probabilities.clear();
+            }
+            _ => visit_mut::visit_stmt_mut(self, statement),
+        }
+    }
 
     fn visit_local_mut(&mut self, local: &mut Local) {
-        let Some(init) = &mut local.init else { return };
+        let Some(init) = &mut local.init else { return self.bind(&mut local.pat, None) };
+        let squash = self.squash(&init.expr);
         if let Pat::Type(typed) = &local.pat
             && let Type::Macro(ty) = &*typed.ty
             && let Some(shape) = parse::marked(&ty.mac)
@@ -184,15 +214,18 @@ impl VisitMut for Lowerer {
             let value = self.annotated(shape, &init.expr).map_or_else(report, Lowered::value);
             (*init.expr, local.pat) = (Expr::Verbatim(value), (*typed.pat).clone());
         } else {
-            self.visit_expr_mut(&mut init.expr);
+            self.settle(&mut init.expr, matches!(local.pat, Pat::Type(_)));
         }
+        self.bind(&mut local.pat, squash);
         if let Some((_, otherwise)) = &mut init.diverge {
             self.body(otherwise);
         }
     }
 
     fn visit_block_mut(&mut self, block: &mut Block) {
+        let outer: Vec<Ident> = self.probabilities.iter().map(|(name, _)| name.clone()).collect();
         block.stmts.iter_mut().for_each(|statement| self.visit_stmt_mut(statement));
+        self.probabilities.retain(|(name, _)| outer.contains(name));
     }
 
     fn visit_expr_if_mut(&mut self, e: &mut ExprIf) {
@@ -210,6 +243,7 @@ impl VisitMut for Lowerer {
     }
 
     fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
+        self.visit_pat_mut(&mut arm.pat);
         if let Some((_, guard)) = &mut arm.guard {
             self.visit_expr_mut(guard);
         }
@@ -218,6 +252,7 @@ impl VisitMut for Lowerer {
     }
 
     fn visit_expr_closure_mut(&mut self, e: &mut ExprClosure) {
+        e.inputs.iter_mut().for_each(|input| self.visit_pat_mut(input));
         self.body(&mut e.body);
     }
 
@@ -225,11 +260,30 @@ impl VisitMut for Lowerer {
         *item = Item::Verbatim(parse::plain_rust(item));
     }
 
+    fn visit_pat_mut(&mut self, pattern: &mut Pat) {
+        self.bind(pattern, None);
+    }
+
     // These hold only constants.
     fn visit_type_mut(&mut self, _: &mut Type) {}
-    fn visit_pat_mut(&mut self, _: &mut Pat) {}
     fn visit_path_arguments_mut(&mut self, _: &mut syn::PathArguments) {}
-    fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
+    fn visit_attribute_mut(&mut self, _: &mut Attribute) {}
+}
+
+/// The attributes of a statement that lowering would lose. syn gives them to its leftmost operand.
+fn take_attributes(expr: &mut Expr) -> Vec<Attribute> {
+    std::mem::take(match expr {
+        Expr::Binary(e) => return take_attributes(&mut e.left),
+        Expr::MethodCall(e) => &mut e.attrs,
+        Expr::Call(e) => &mut e.attrs,
+        Expr::Path(e) => &mut e.attrs,
+        Expr::Field(e) => &mut e.attrs,
+        Expr::Index(e) => &mut e.attrs,
+        Expr::Unary(e) => &mut e.attrs,
+        Expr::Paren(e) => &mut e.attrs,
+        Expr::Lit(e) => &mut e.attrs,
+        _ => return Vec::new(),
+    })
 }
 
 /// The expression inside any parentheses.

@@ -1,13 +1,16 @@
 //! Lowers calls.
 
 use super::argument::{integer, is_integer, names_a_type, refuse_keyword, spells_axes};
+use super::lint::Lint;
 use super::lower::{Form, Lowered, Lowerer, bare, is_pure_place, start};
 use super::operator::aligned;
 use super::table::{self, Kind, Role};
-use super::{habits, lint};
+use super::{generic, habits, lint};
+use crate::editor::{Host, nowhere};
 use crate::emit::{MAX_RANK, blamed, local, matched, spelling, support};
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use std::borrow::Cow;
 use syn::punctuated::Punctuated;
 use syn::{Expr, ExprCall, ExprMethodCall, Result, Token};
 
@@ -22,9 +25,10 @@ impl Lowerer {
         let roles = name.and_then(|name| table::function(&name.to_string()));
         let (span, args) = (start(&call.func), self.arguments(roles.unwrap_or_default(), &call.args)?);
         let function = self.argument(Role::Other, &call.func)?;
-        let code = quote_spanned!(call.paren_token.span.join()=> #function(#(#args),*));
+        let args = separated(args, &call.args);
+        let code = quote_spanned!(call.paren_token.span.join()=> #function(#args));
         let lints = name.map(|name| lint::for_function(name, call)).unwrap_or_default();
-        Ok(Lowered::new(Form::Value, lint::check(code, &lints, span), span))
+        Ok(Lowered::new(Form::Value, self.linted(code, &lints, span), span))
     }
 
     /// Arguments beyond the last role are passed as they are.
@@ -40,7 +44,12 @@ impl Lowerer {
     pub fn method_call(&mut self, call: &ExprMethodCall) -> Result<Lowered> {
         let (name, span, args) = (call.method.to_string(), call.method.span(), &call.args);
         habits::refuse_type_argument(call)?;
-        let receiver = self.lower(&call.receiver);
+        let mut receiver = self.lower(&call.receiver);
+        if matches!((name.as_str(), args.len()), ("fill" | "assign", 1) | ("view_mut", 0)) {
+            receiver = self.written(receiver, &call.receiver, &name, span);
+        }
+        // An editor shows the method that the call resolves to, so there it is the tensor's own wherever it can be.
+        let fuses = self.host == Host::Compiler;
         let value = |code| Lowered::new(Form::Value, code, span);
 
         // A closure is no function of ours, and its parameters are inferred only in the call as it was written.
@@ -48,7 +57,7 @@ impl Lowerer {
             |(role, arg): (&Role, &Expr)| *role != Role::Function || !matches!(bare(arg), Expr::Closure(_));
         let signature = table::method(&name)
             .filter(|(_, roles)| roles.len() == args.len() && roles.iter().zip(args).all(fits));
-        let misuse = habits::misuse(call);
+        let misuse = habits::misuse(call).filter(|_| fuses);
         let (Some((kind, roles)), None) = (signature, misuse) else {
             let foreign = habits::foreign_method(self, call) || misuse.is_some();
             // A refused call must not raise a second error over the way that its axes are written.
@@ -60,7 +69,7 @@ impl Lowerer {
             };
             return Ok(value(invoke(&receiver, call, &args)));
         };
-        if kind == Kind::Map {
+        if kind == Kind::Map && (fuses || roles.contains(&Role::Other)) {
             let code = match roles {
                 [] => unary_call(receiver, call, None),
                 [Role::Function] => {
@@ -68,12 +77,12 @@ impl Lowerer {
                 }
                 _ => self.aligned_call(receiver, call, roles)?,
             };
-            return Ok(screened(Lowered::new(Form::Operand, code, span), &name));
+            return Ok(self.screened(Lowered::new(Form::Operand, code, span), &name));
         }
         if roles == [Role::Unit] && integer(&args[0]) == Some(1) {
             let (one, span) = (&args[0], start(&args[0]));
             let code = by_receiver(receiver, call, Lowered::value, quote_spanned!(span=> unit(#one)));
-            return Ok(value(lint::check(code, &lint::for_call(call, kind)?, call.method.span())));
+            return Ok(value(self.linted(code, &lint::for_call(call, kind)?, call.method.span())));
         }
 
         let mut lowered = self.arguments(roles, args)?;
@@ -82,12 +91,14 @@ impl Lowerer {
             ("max" | "min", [arg]) => match spelling(arg).as_bytes() {
                 // `n.min(N)`: only a `usize` can stand where a type can.
                 [b'A'..=b'Z'] if receiver.form != Form::Place || is_pure_place(&call.receiver) => {
-                    let probe = quote_spanned!(start(arg)=> name::<#arg>().__shapewise_marked());
+                    let probe = quote_spanned!(start(arg)=> name::<#arg, _>().__shapewise_marked());
                     let open = if receiver.form == Form::Operand { Lowered::opened } else { Lowered::value };
                     return Ok(value(by_receiver(receiver, call, open, probe)));
                 }
                 // `rate.max(LR)`: a short constant is the likelier reading.
-                [b'A'..=b'Z', b'A'..=b'Z'] => lowered = self.arguments(&[], args)?,
+                [b'A'..=b'Z', b'A'..=b'Z'] if !generic::is_axis(&Ident::new(&spelling(arg), start(arg))) => {
+                    lowered = self.arguments(&[], args)?;
+                }
                 _ => {}
             },
             ("join", [others, parts, _]) if spells_axes(parts) => lowered[0] = self.tensors(others)?,
@@ -101,17 +112,51 @@ impl Lowerer {
             .zip(args)
             .any(|(role, arg)| *role == Role::Axes && (spells_axes(arg) || is_integer(arg)));
         let code = match kind {
-            Kind::Reduce if receiver.form == Form::Operand => invoke(&receiver.opened(), call, &lowered),
+            Kind::Reduce if fuses && receiver.form == Form::Operand => {
+                invoke(&receiver.opened(), call, &lowered)
+            }
             Kind::Sifted if named && (receiver.form != Form::Place || args.iter().any(spells_axes)) => {
                 let (started, steps) = (
-                    invoke(&receiver.opened(), call, &lowered),
+                    invoke(&receiver.opened(), &self.for_a_chain(call), &lowered),
                     (0..MAX_RANK).map(|_| quote_spanned!(span=> .step())),
                 );
-                quote_spanned!(span=> #started.__shapewise_wrap().sift() #(#steps)* .finish())
+                let code = quote_spanned!(span=> #started.__shapewise_wrap().sift() #(#steps)* .finish());
+                let (rt, method) = (support(span), &call.method);
+                if fuses { code } else { quote!(#rt::value({ let _ = #rt::Tensor0::<f32>::#method; #code })) }
             }
             _ => invoke(&receiver.value(), call, &lowered),
         };
-        Ok(screened(value(lint::check(code, &lint::for_call(call, kind)?, span)), &name))
+        let code = self.suspected(self.linted(code, &lint::for_call(call, kind)?, span), call);
+        Ok(self.screened(value(code), &name))
+    }
+
+    fn linted(&self, code: TokenStream, lints: &[Lint], span: Span) -> TokenStream {
+        if self.host == Host::Editor { code } else { lint::check(code, lints, span) }
+    }
+
+    /// A call that goes to a chain's method. An editor is shown the tensor's method of that name in its place.
+    fn for_a_chain<'a>(&self, call: &'a ExprMethodCall) -> Cow<'a, ExprMethodCall> {
+        let mut call = Cow::Borrowed(call);
+        if self.host == Host::Editor {
+            let span = nowhere(call.method.span());
+            call.to_mut().method.set_span(span);
+        }
+        call
+    }
+
+    /// After an operation on elements that it does not take, keeps the next one from reporting the same missing `cast`.
+    fn screened(&self, Lowered { form, code, span }: Lowered, name: &str) -> Lowered {
+        let rt = support(span);
+        let code = match self.host {
+            Host::Compiler if table::needs_floats(name) => {
+                quote_spanned!(span=> #rt::temporary(#code).floats())
+            }
+            Host::Compiler if table::needs_numbers(name) => {
+                quote_spanned!(span=> #rt::temporary(#code).numbers())
+            }
+            _ => code,
+        };
+        Lowered::new(form, code, span)
     }
 
     /// An element-wise method with arguments, which are aligned with the receiver by name.
@@ -135,12 +180,19 @@ impl Lowerer {
             Form::Place => (receiver.borrowed(), quote_spanned!(span=> (*#r.shaped(#shape).place()))),
             _ => (receiver.operand(), quote_spanned!(span=> #r.shaped(#shape).open())),
         };
-        let result = invoke(&open, call, names.iter().map(Ident::to_token_stream).chain(function));
+        let result =
+            invoke(&open, &self.for_a_chain(call), names.iter().map(Ident::to_token_stream).chain(function));
         let promoted = table::takes_number_first(&call.method.to_string()).then(|| {
             let (rt, argument) = (support(span), &names[0]);
             quote_spanned!(span=> let #r = #rt::temporary((#r, &#argument)).receiver();)
         });
+        let shown = (self.host == Host::Editor).then(|| {
+            let (rt, method) = (support(span), &call.method);
+            let unknown = call.args.iter().map(|_| quote!(#rt::unknown()));
+            quote!(#r.shown().#method(#(#unknown),*);)
+        });
         let arm = quote_spanned!(span=> (#r, #(#names),*) => {
+            #shown
             let #shape = #aligned;
             #promoted
             #(let #names = #r.pass(#names);)*
@@ -174,9 +226,15 @@ fn invoke(
     call: &ExprMethodCall,
     args: impl IntoIterator<Item: ToTokens>,
 ) -> TokenStream {
-    let args = args.into_iter();
+    let args = separated(args, &call.args);
     let ExprMethodCall { dot_token, method, turbofish, .. } = call;
-    quote_spanned!(call.paren_token.span.join()=> #receiver #dot_token #method #turbofish(#(#args),*))
+    quote_spanned!(call.paren_token.span.join()=> #receiver #dot_token #method #turbofish(#args))
+}
+
+/// Lowered arguments between the user's own commas, by which an editor knows the parameter under the cursor.
+fn separated(args: impl IntoIterator<Item: ToTokens>, written: &Arguments) -> TokenStream {
+    let commas = written.pairs().map(|pair| pair.punct().copied());
+    args.into_iter().zip(commas).map(|(arg, comma)| quote!(#arg #comma)).collect()
 }
 
 /// A call whose one argument means what the receiver's type says: the `1` of `x.squeeze(1)` is the anonymous axis for
@@ -196,17 +254,4 @@ fn by_receiver(
     let borrow = (receiver.form == Form::Place).then(|| quote!(&));
     let (receiver, result) = (open(receiver), on(&quote!(#r)));
     matched(quote!(#borrow #receiver), quote!(#r => #result), span)
-}
-
-/// After an operation on elements that it does not take, keeps the next one from reporting the same missing `cast`.
-fn screened(Lowered { form, code, span }: Lowered, name: &str) -> Lowered {
-    let rt = support(span);
-    let code = if table::needs_floats(name) {
-        quote_spanned!(span=> #rt::temporary(#code).floats())
-    } else if table::needs_numbers(name) {
-        quote_spanned!(span=> #rt::temporary(#code).numbers())
-    } else {
-        code
-    };
-    Lowered::new(form, code, span)
 }

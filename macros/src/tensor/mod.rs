@@ -2,6 +2,8 @@
 
 mod annotation;
 mod argument;
+mod delivery;
+mod generic;
 mod habits;
 mod lint;
 mod literal;
@@ -9,8 +11,11 @@ mod lower;
 mod method;
 mod operator;
 mod parse;
+mod repair;
 mod table;
+mod warning;
 
+use crate::editor::Host;
 use crate::emit::{Root, parenthesized, report};
 use lower::Lowerer;
 use proc_macro2::{Span, TokenStream, TokenTree};
@@ -18,19 +23,20 @@ use quote::quote;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Stmt};
 
-pub fn expand(root: &Root, input: TokenStream) -> TokenStream {
+pub fn expand(root: &Root, input: TokenStream, host: Host) -> TokenStream {
     let mut statements = match parse::statements(input.clone()) {
         Ok(statements) => statements,
+        Err(_) if host == Host::Editor => repair::statements(input),
         Err(error) => return stand_in(&input, report(error)),
     };
+    let mut lowerer = Lowerer { host, ..Lowerer::default() };
     if !lets_outlive(&statements) {
-        let mut lowerer = Lowerer::default();
         statements.iter_mut().for_each(|statement| lowerer.visit_stmt_mut(statement));
         return lowerer.scope(root, quote!(#(#statements)*));
     }
     // No block goes around these, so each brings its own imports.
     for statement in &mut statements {
-        let mut lowerer = Lowerer::default();
+        lowerer.habits.clear();
         lowerer.visit_stmt_mut(statement);
         let scoped = |expr: &mut Expr| {
             // In `let a = let b = c;`, the block would make a statement of the second `let`.

@@ -1,7 +1,7 @@
 //! Lowers operators, and lines up the shapes of element-wise operands.
 
 use super::lower::{Form, Lowered, Lowerer, bare};
-use crate::emit::{blamed, local, matched, mistake, own, parenthesized, support};
+use crate::emit::{blamed, local, matched, mistake, own, parenthesized, spelling, support};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -104,7 +104,7 @@ impl Lowerer {
         // Two plain values meet the user's own operator. With a tensor on either side it gets two inert
         // stand-ins, and `rest` does the work.
         if assigns {
-            let (place, right) = (left.value(), right.operand());
+            let (place, right) = (self.written(left, &e.left, &spelling(op), span).value(), right.operand());
             let fits = probe("fit", &quote!(#l.shape()), &quote!(#r.shape()), span);
             let operands = quote_spanned!(span=> (#right, #rt::temporary(&mut #place).target()));
             let arm = quote_spanned!(span=> (#r, #l) => {
@@ -127,7 +127,7 @@ impl Lowerer {
         };
         let arm = quote_spanned!(span=> (#l, #r) => {
             let #shape = #aligned;
-            let (#l, #r, #rest) = #rt::pair(#l, #r);
+            let (#l, #r, #rest) = #shape.pair(#l, #r);
             #rest.#finish(#rt::Binary::#name, #plain, #shape)
         });
         Ok(Some(Lowered::new(Form::Operand, matched(quote!((#left, #right)), arm, span), span)))

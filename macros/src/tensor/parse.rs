@@ -95,21 +95,21 @@ fn mark(input: TokenStream) -> TokenStream {
     output
 }
 
-fn regroup(old: &Group, inside: TokenStream) -> TokenTree {
+pub fn regroup(old: &Group, inside: TokenStream) -> TokenTree {
     let mut group = Group::new(old.delimiter(), inside);
     group.set_span(old.span());
     group.into()
 }
 
-fn is(token: &TokenTree, symbol: char) -> bool {
+pub fn is(token: &TokenTree, symbol: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == symbol)
 }
 
-fn is_word(token: &TokenTree, words: &[&str]) -> bool {
+pub fn is_word(token: &TokenTree, words: &[&str]) -> bool {
     matches!(token, TokenTree::Ident(name) if words.iter().any(|word| name == word))
 }
 
-fn calls_a_macro(before: &[TokenTree]) -> bool {
+pub fn calls_a_macro(before: &[TokenTree]) -> bool {
     matches!(before, [.., name @ TokenTree::Ident(_), bang]
         if is(bang, '!') && !is_word(name, &["if", "while", "match", "return", "break", "in"]))
 }

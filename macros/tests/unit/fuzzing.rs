@@ -2,6 +2,7 @@
 //!
 //! The fuzz target `macros` compiles this file too. The test here is a short, seeded run of the same check.
 
+use crate::editor::Host;
 use crate::emit::Root;
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -42,7 +43,9 @@ pub fn check(bytes: &[u8]) -> Vec<TokenStream> {
     let (root, _) = Root::split(quote!(shapewise));
     let items = crate::axes::expand(&root, input.clone());
     let ty = crate::shape::expand_type(&root, input.clone());
-    let statements = crate::tensor::expand(&root, input);
+    // An editor's parser takes anything.
+    Host::Editor.expand(input.clone(), |input| crate::tensor::expand(&root, input, Host::Editor));
+    let statements = crate::tensor::expand(&root, input, Host::Compiler);
     for (name, output, error) in [
         ("axes", &items, syn::parse2::<syn::File>(items.clone()).err()),
         ("Tensor", &ty, syn::parse2::<syn::Type>(ty.clone()).err()),

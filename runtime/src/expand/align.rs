@@ -10,8 +10,9 @@
 //! | `fit` | the left shape, if the right one can be written into it |
 //! | `reorder` | the right shape, if it has the left one's axes |
 
+use super::unbounded::LacksTheBoundAxis;
 use crate::shape::rules::{Becomes, ByRank, Covers, NoStretch, Reorder, UnlessStretched};
-use crate::shape::{After, Shape};
+use crate::shape::{After, Shape, Uncons};
 use std::marker::PhantomData;
 
 pub struct Shapes<L, R>(pub PhantomData<L>, pub PhantomData<R>);
@@ -58,6 +59,13 @@ pub trait LeftScalar<S> {
     answers!(align larger);
 }
 impl<S> LeftScalar<S> for &Shapes<(), S> {}
+
+/// A missing bound is reported where the chain ends.
+pub trait EitherUnbounded<S> {
+    answers!(align larger);
+}
+impl<S, R> EitherUnbounded<LacksTheBoundAxis<S>> for &Shapes<LacksTheBoundAxis<S>, R> {}
+impl<L: Uncons, S> EitherUnbounded<LacksTheBoundAxis<S>> for &Shapes<L, LacksTheBoundAxis<S>> {}
 
 pub trait ByName<L, R> {
     fn align<Big, Small, Extra, Out, I>(&self) -> PhantomData<Out>

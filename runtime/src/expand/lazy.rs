@@ -63,6 +63,11 @@ impl<S, E, D> Lazy<S, E, D> {
         Self::new(self.chain())
     }
 
+    /// What an editor is to look a method up on.
+    pub fn shown(&self) -> &Tensor<S, E, D> {
+        super::unknown()
+    }
+
     /// An argument for a method of this receiver.
     pub fn pass<A>(&self, argument: A) -> A {
         argument
@@ -116,6 +121,10 @@ impl<N: ?Sized, H> Plain<N, H> {
     #[track_caller]
     pub fn pass<A: Settles>(&self, argument: A) -> A::Value {
         argument.settle()
+    }
+
+    pub fn shown(&self) -> &N {
+        super::unknown()
     }
 
     pub fn sift(self) -> Self {
@@ -188,6 +197,7 @@ pub trait AnnotatedOther<N, Unknown> {
 impl<N, Unknown> AnnotatedOther<N, Unknown> for Plain<N, N> {}
 
 pub trait WrapPlain: Sized {
+    #[doc(hidden)]
     fn __shapewise_wrap(self) -> Plain<Self, Self> {
         plain(self)
     }

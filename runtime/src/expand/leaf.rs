@@ -1,9 +1,12 @@
 //! Probes that tell a user's tensors from their other values.
 
-use super::Nameable;
+use super::delivery::{Expected, Other};
+use super::habits::Tensors;
 use super::lazy::{Lazy, Pending, Plain, plain};
+use super::names::Names;
 use super::write::PlainTarget;
 use crate::named::Chain;
+use crate::shape::rules::{Becomes, Decoy, Never};
 pub use crate::tensor::as_tensor::AsTensor;
 use crate::{Arithmetic, AxisNames, Element, Float, Number, One, Shape, Tensor};
 use std::borrow::Borrow;
@@ -55,8 +58,11 @@ impl<T: AsTensor> UnitPlace for Place<'_, T> {}
 
 pub trait CountPlace: Sized {
     /// The `N` of `n.min(N)`, which is a constant and not an axis.
-    fn name<const N: usize>(self) -> usize {
-        N
+    fn name<const N: usize, Out>(self) -> Out
+    where
+        usize: Becomes<Out> + Into<Out>,
+    {
+        N.into()
     }
 }
 impl CountPlace for Place<'_, usize> {}
@@ -96,14 +102,37 @@ impl<T: Bare> FusedPlace for Place<'_, T> {
     }
 }
 
+/// `Out` is `T`, and stays unknown if that cannot be cloned, so that no second error follows.
+#[diagnostic::on_unimplemented(
+    message = "expected a tensor or a number, found `{T}`",
+    label = "this is no tensor, and cannot be cloned",
+    note = "take a tensor out of a `Result` with `?`, and out of an `Option` with `unwrap`; to move any other value, put it in braces"
+)]
+pub trait Copies<T: ?Sized, Out> {
+    fn copy(value: &T) -> Out;
+}
+#[diagnostic::do_not_recommend]
+impl<T: Clone> Copies<T, T> for Tensors {
+    fn copy(value: &T) -> T {
+        value.clone()
+    }
+}
+#[diagnostic::do_not_recommend]
+impl<T: Never + Clone> Copies<T, (Decoy, T)> for Tensors {
+    fn copy(_: &T) -> (Decoy, T) {
+        unreachable!("nothing implements `Never`")
+    }
+}
+
 pub trait PlainPlace<'a, T: ?Sized> {
     fn get(&self) -> &'a T;
 
-    fn operand(&self) -> Plain<T, T>
+    fn operand<Out>(&mut self) -> Plain<Out, Out>
     where
-        T: Clone + 'a,
+        Tensors: Copies<T, Out>,
+        T: 'a,
     {
-        plain(self.get().clone())
+        plain(Tensors::copy(self.get()))
     }
     fn borrowed(&self) -> Plain<T, &'a T> {
         Plain::new(self.get())
@@ -111,17 +140,21 @@ pub trait PlainPlace<'a, T: ?Sized> {
     fn consumable(&self) -> Plain<T, &'a T> {
         self.borrowed()
     }
-    fn argument(&self) -> T
+    fn argument<Out>(&mut self) -> Out
     where
-        T: Clone + 'a,
+        Tensors: Copies<T, Out>,
+        T: 'a,
     {
-        self.get().clone()
+        Tensors::copy(self.get())
     }
     fn unit<N>(&self, one: N) -> N {
         one
     }
-    fn name<A: Nameable>(&self) -> A {
-        A::default()
+    fn name<A, Out>(&self) -> Out
+    where
+        Tensors: Names<A, Out>,
+    {
+        Tensors::value()
     }
     fn route(&self) -> Route {
         Route::Written
@@ -242,6 +275,9 @@ pub trait PlainTemporary<T> {
     }
     fn operand(&mut self) -> Plain<T, T> {
         plain(self.argument())
+    }
+    fn finished(&mut self) -> (Other<T>, Expected<(), ()>) {
+        Other::new(self.argument())
     }
     fn target(&mut self) -> PlainTarget<T> {
         PlainTarget(self.argument())

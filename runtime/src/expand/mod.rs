@@ -6,16 +6,20 @@
 
 mod aliases;
 mod align;
+mod delivery;
 mod elementwise;
 pub mod habits;
 mod lazy;
 mod leaf;
 mod lints;
+mod names;
 mod operand;
 mod operators;
 mod reduce;
 mod resizes;
+pub mod unbounded;
 mod union;
+mod warnings;
 mod write;
 
 pub use crate::shape::No;
@@ -29,21 +33,34 @@ pub use leaf::{AsTensor, Place, Route, temporary};
 pub use lints::{
     distinct, gate, index_fits, inferable, literal_fits, parts_fit, pass, piece_fits, range_fits,
 };
+pub use names::axis;
 pub use operand::{Chooses, MeetsElements, MeetsNumber, Side};
-pub use operators::{branch, condition, pair};
+pub use operators::{branch, condition};
 pub use resizes::{Padded, Picked, Shortened, Stepped, Windowed, resize_fits};
 pub use shapewise_kernels::Binary;
-pub use shapewise_macros::{axes, tensor, tensor_type};
+pub use shapewise_macros::{axes, by_host, tensor, tensor_type};
 pub use typenum::{B0, B1, UInt, UTerm};
+pub use warnings::{Suspect, is_reordered, is_tensor};
+
+/// The traits that only give a missing method its message. The prelude has them too.
+pub mod messages {
+    pub use super::habits::methods::{
+        Habits as _, Permutes as _, Repeats as _, Reshapes as _, Sizes as _, Underscored as _,
+    };
+    pub use super::unbounded::Unbounded as _;
+}
 
 /// What an expansion imports: this module under a name of its own, and the candidates of every probe.
 pub mod scope {
-    pub use super::Unmarked as _;
     pub use super::align::{
-        ByName as _, Equal as _, InOrder as _, LeftScalar as _, PlainTarget as _, RightScalar as _,
+        ByName as _, EitherUnbounded as _, Equal as _, InOrder as _, LeftScalar as _, PlainTarget as _,
+        RightScalar as _,
+    };
+    pub use super::delivery::{
+        AsExpected as _, IfBorrowed as _, IfNumber as _, IfOtherAxes as _, IfOtherDevice as _,
+        IfOtherElements as _, IfOtherType as _, IfReordered as _, IfUnbounded as _,
     };
     pub use super::elementwise::{NoMapper as _, OwnMapper as _};
-    pub use super::habits::Habits as _;
     pub use super::lazy::{AnnotatedNumber as _, AnnotatedOther as _, WrapPlain as _};
     pub use super::leaf::{
         AxesTemporary as _, CountPlace as _, FusedPlace as _, IteratorPlace as _, NumberFirst as _,
@@ -55,34 +72,21 @@ pub mod scope {
         IfMiscount as _, IfOpen as _, IfPartsDiffer as _, IfPastEnd as _, IfPieceDiffers as _,
         IfRangePastEnd as _, IfShaped as _, IfTwice as _, Otherwise as _,
     };
+    pub use super::messages::*;
+    pub use super::names::Unmarked as _;
+    pub use super::operators::Pairs as _;
     pub use super::resizes::IfResizeDiffers as _;
+    pub use super::unbounded::UnboundedOperand as _;
     pub use super::union::{Fresh as _, Shared as _};
+    pub use super::warnings::{IfClear as _, IfSameParts as _, IfSuspect as _};
     pub use super::write::TensorTarget as _;
     pub use crate::__private as __shapewise;
 }
 
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an axis",
-    note = "declare axes with `axes!`; a generic one needs the bound `{Self}: Axis`"
-)]
-pub trait Nameable: Default {}
-#[diagnostic::do_not_recommend]
-impl<A: Default> Nameable for A {}
-
-/// The value of an axis, which a generic parameter does not otherwise have.
-#[inline]
-pub fn axis<A: Nameable>() -> A {
-    A::default()
+/// An argument of a call that only an editor sees.
+pub fn unknown<T>() -> T {
+    unreachable!("the compiler is never given this call")
 }
-
-/// Follows [`axis`]. An independent axis has an inherent method of this name, which gives its marked value.
-pub trait Unmarked: Sized {
-    #[inline]
-    fn __shapewise_marked(self) -> Self {
-        self
-    }
-}
-impl<A> Unmarked for A {}
 
 /// Gives generated code the user's span, which a bare block or parentheses could not have without drawing lints.
 #[inline(always)]

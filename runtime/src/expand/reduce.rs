@@ -74,6 +74,7 @@ impl<S, E, D> Lazy<S, E, D> {
     #[track_caller]
     pub fn sum_all(&self) -> Tensor<(), E, D>
     where
+        S: Shape,
         E: Arithmetic,
     {
         reduce(self.chain(), "sum_all", Reduce::Sum, None)
@@ -82,6 +83,7 @@ impl<S, E, D> Lazy<S, E, D> {
     #[track_caller]
     pub fn mean_all(&self) -> Tensor<(), E, D>
     where
+        S: Shape,
         E: Float,
     {
         reduce(self.chain(), "mean_all", Reduce::Mean, None)

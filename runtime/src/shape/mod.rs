@@ -67,8 +67,8 @@ pub trait Matches<InOrder>:
 /// To name some axes and pass the others through, see [`lift`](crate::Tensor::lift).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a shape",
-    label = "a shape is a tuple of at most 8 axes",
-    note = "write the type as `Tensor![B, T]`; a generic axis needs the bound `Axis`, and a generic shape the bound `Shape`"
+    label = "a shape is a tuple of at most 8 axes, and a generic one needs the bound `Axis`",
+    note = "write the type as `Tensor![B, T]`; a whole generic shape needs the bound `Shape`"
 )]
 pub trait Shape: Matches<Self::InOrder> + sealed::Sealed + Sized + 'static {
     /// The number of axes.

@@ -36,7 +36,7 @@ prerequisite!(Computes<> if Arithmetic);
 /// In generic code, `x.item().into()` is an `f64`.
 #[diagnostic::on_unimplemented(
     message = "this needs floating-point elements, not `{Self}`",
-    label = "the elements are `{Self}`",
+    label = "`{Self}` is not a `Float`",
     note = "convert first with `.cast::<f32>()`"
 )]
 pub trait Float: Arithmetic + Into<f64> {}
@@ -44,7 +44,7 @@ pub trait Float: Arithmetic + Into<f64> {}
 /// [`Float`], with a result for later checks to wait on.
 #[diagnostic::on_unimplemented(
     message = "this needs floating-point elements, not `{Self}`",
-    label = "the elements are `{Self}`",
+    label = "`{Self}` is not a `Float`",
     note = "convert first with `.cast::<f32>()`"
 )]
 pub trait Floats<Checked> {}

@@ -35,14 +35,20 @@ use std::marker::PhantomData;
 pub struct Tensor<S, E = f32, D = Device> {
     pub(crate) raw: Raw,
     types: Types<S, E, D>,
+    #[doc(hidden)]
+    pub shape: UseLenOrSizes,
 }
+
+/// Gives PyTorch's `x.shape[0]` an error that says what to write.
+#[derive(Clone, Copy)]
+pub struct UseLenOrSizes;
 
 /// Holds no value of these types, and so is `Send` and `Sync` whatever they are.
 pub(crate) type Types<S, E, D> = PhantomData<fn() -> (S, E, D)>;
 
 impl<S, E, D> Clone for Tensor<S, E, D> {
     fn clone(&self) -> Self {
-        Self { raw: self.raw.clone(), types: PhantomData }
+        Self { raw: self.raw.clone(), types: PhantomData, shape: UseLenOrSizes }
     }
 }
 
@@ -52,7 +58,7 @@ impl<S: Shape, E, D> Tensor<S, E, D> {
     pub(crate) fn from_raw(raw: Raw) -> Self {
         const { AxisInfo::assert_distinct(S::AXES) };
         debug_assert!(raw.rank() == S::RANK, "the types and the data differ in rank");
-        Self { raw, types: PhantomData }
+        Self { raw, types: PhantomData, shape: UseLenOrSizes }
     }
 
     /// The result of an operation that has no tensor operand.

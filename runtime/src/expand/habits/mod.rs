@@ -2,10 +2,9 @@
 //!
 //! Each has a parameter for the call's result, which stays unknown, so that no second error follows.
 
-use super::lazy::{Lazy, Plain};
-use super::leaf::AsTensor;
-use crate::Tensor;
-use crate::shape::After;
+pub mod methods;
+mod misuse;
+mod operators;
 
 /// The subject of every habit's bound.
 pub struct Tensors;
@@ -124,264 +123,32 @@ habits! {
         "`if_else` takes two values: one for where the mask is true, and one for elsewhere",
         "the mask is the receiver",
         "write `mask.if_else(x, 0.0)`";
+    Correction:
+        "`var` and `std` take an axis and a correction, which is subtracted from the count",
+        "PyTorch's default correction is 1, and NumPy's is 0",
+        "write `x.var(D, 1)` for a sample, or `x.var(D, 0)` for a whole population";
+    Count:
+        "the number of elements is `element_count`, and the number of axes is `rank`",
+        "this is PyTorch's or NumPy's spelling",
+        "write `x.element_count()` or `x.rank()`; the size of one axis is `x.len(B)`";
+    Read:
+        "elements are read with `to_vec`, and a scalar with `item`",
+        "this is PyTorch's or NumPy's spelling",
+        "write `x.to_vec()`, which is flat and in the order of the axes";
+    Unbind:
+        "there is no `unbind`: `unstack` takes an axis apart",
+        "the axis goes by name",
+        "write `x.unstack(T)`";
+    Topk:
+        "there is no `topk`: `top_k` takes the axis to search, and a name for the positions that it keeps",
+        "the count is the size of that name",
+        "write `x.top_k(Class, Top::of(5))`";
+    Triangle:
+        "there is no `tril` or `triu`: `causal_mask` is true on and below the diagonal",
+        "which two axes?",
+        "write `causal_mask((x.axis(T), x.axis(S))).if_else(x, 0.0)`";
     SeveralAxes:
         "several axes go in one list",
         "this takes one argument",
         "write `x.sum([B, T])`";
 }
-
-/// The usual forms of methods that tensors lack, in the prelude so that they have a message outside the macro too.
-/// They take `&mut self` because that is tried last: a user's own extension of the same name wins.
-pub trait Habits {
-    fn reshape<Out, A>(&mut self, _: A) -> Out
-    where
-        Tensors: Reshape<Out>,
-    {
-        Tensors::never()
-    }
-    fn view<Out, A>(&mut self, _: A) -> Out
-    where
-        Tensors: Reshape<Out>,
-    {
-        Tensors::never()
-    }
-    fn flatten<Out>(&mut self) -> Out
-    where
-        Tensors: Reshape<Out>,
-    {
-        Tensors::never()
-    }
-    fn transpose<Out, A, B>(&mut self, _: A, _: B) -> Out
-    where
-        Tensors: Transpose<Out>,
-    {
-        Tensors::never()
-    }
-    fn permute<Out, A>(&mut self, _: A) -> Out
-    where
-        Tensors: Transpose<Out>,
-    {
-        Tensors::never()
-    }
-    fn t<Out>(&mut self) -> Out
-    where
-        Tensors: Transpose<Out>,
-    {
-        Tensors::never()
-    }
-    // In `x.matmul(w.t())`, the argument has had its message.
-    fn matmul<Out, A>(&mut self, _: A) -> Out
-    where
-        After<A, Tensors>: Matmul<Out>,
-    {
-        <After<A, Tensors>>::never()
-    }
-    fn masked_fill<Out, A, B>(&mut self, _: A, _: B) -> Out
-    where
-        Tensors: MaskedFill<Out>,
-    {
-        Tensors::never()
-    }
-    fn gather<Out, A, B>(&mut self, _: A, _: B) -> Out
-    where
-        Tensors: Gather<Out>,
-    {
-        Tensors::never()
-    }
-    fn index_select<Out, A, B>(&mut self, _: A, _: B) -> Out
-    where
-        Tensors: Gather<Out>,
-    {
-        Tensors::never()
-    }
-    fn size<Out, A>(&mut self, _: A) -> Out
-    where
-        Tensors: Size<Out>,
-    {
-        Tensors::never()
-    }
-    fn shape<Out>(&mut self) -> Out
-    where
-        Tensors: Size<Out>,
-    {
-        Tensors::never()
-    }
-    fn log<Out>(&mut self) -> Out
-    where
-        Tensors: Log<Out>,
-    {
-        Tensors::never()
-    }
-    fn powi<Out, A>(&mut self, _: A) -> Out
-    where
-        Tensors: Pow<Out>,
-    {
-        Tensors::never()
-    }
-    fn powf<Out, A>(&mut self, _: A) -> Out
-    where
-        Tensors: Pow<Out>,
-    {
-        Tensors::never()
-    }
-    fn clip<Out, A, B>(&mut self, _: A, _: B) -> Out
-    where
-        Tensors: Clip<Out>,
-    {
-        Tensors::never()
-    }
-    fn cuda<Out>(&mut self) -> Out
-    where
-        Tensors: Move<Out>,
-    {
-        Tensors::never()
-    }
-    fn cpu<Out>(&mut self) -> Out
-    where
-        Tensors: Move<Out>,
-    {
-        Tensors::never()
-    }
-}
-impl<T: AsTensor> Habits for T {}
-
-/// A tensor on which one of our own methods is about to be called with the wrong arguments.
-pub struct Misused;
-/// Any other receiver.
-pub struct Innocent<H>(H);
-
-impl<S, E, D> Lazy<S, E, D> {
-    pub fn habit(self) -> Misused {
-        Misused
-    }
-}
-
-impl<N: ?Sized, H> Plain<N, H> {
-    pub fn habit(self) -> Innocent<H> {
-        Innocent(self.0)
-    }
-}
-
-macro_rules! innocent {
-    ($($method:ident)*) => {
-        impl<H> Innocent<H> {
-            $(pub fn $method(self) -> H {
-                self.0
-            })*
-        }
-    };
-}
-innocent!(transpose squeeze unsqueeze dot no_axis keepdim several_axes maximum element_type order position parts range choice);
-
-impl Misused {
-    pub fn maximum<Out>(self) -> Out
-    where
-        Tensors: Maximum<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn element_type<Out>(self) -> Out
-    where
-        Tensors: ElementType<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn transpose<Out>(self) -> Out
-    where
-        Tensors: Transpose<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn squeeze<Out>(self) -> Out
-    where
-        Tensors: Squeeze<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn unsqueeze<Out>(self) -> Out
-    where
-        Tensors: Unsqueeze<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn dot<Out>(self) -> Out
-    where
-        Tensors: Dot<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn no_axis<Out>(self) -> Out
-    where
-        Tensors: NoAxis<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn keepdim<Out>(self) -> Out
-    where
-        Tensors: Keepdim<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn order<Out>(self) -> Out
-    where
-        Tensors: Order<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn position<Out>(self) -> Out
-    where
-        Tensors: Position<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn parts<Out>(self) -> Out
-    where
-        Tensors: Parts<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn range<Out>(self) -> Out
-    where
-        Tensors: Range<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn choice<Out>(self) -> Out
-    where
-        Tensors: Choice<Out>,
-    {
-        Tensors::never()
-    }
-    pub fn several_axes<Out>(self) -> Out
-    where
-        Tensors: SeveralAxes<Out>,
-    {
-        Tensors::never()
-    }
-}
-
-#[diagnostic::on_unimplemented(
-    message = "a tensor is indexed by axis name, with `select`, `slice` and `take`",
-    label = "which axis is this position on?",
-    note = "write `x.select(B, 0)`, `x.slice(T, 2..5)` or `table.take(Vocab, ids)`; `.item()` reads a scalar"
-)]
-pub trait Subscript {}
-
-#[doc(hidden)]
-impl<S, E, D, At: Subscript> std::ops::Index<At> for Tensor<S, E, D> {
-    type Output = Self;
-
-    fn index(&self, _: At) -> &Self {
-        self
-    }
-}
-
-macro_rules! accumulate {
-    ($($number:ty: $tensor:ty),*) => {$(
-        #[doc(hidden)]
-        impl<S, E, D> std::ops::AddAssign<$tensor> for $number where Tensors: Accumulate<S> {
-            fn add_assign(&mut self, _: $tensor) {}
-        }
-    )*};
-}
-accumulate!(f32: Tensor<S, E, D>, f64: Tensor<S, E, D>, f32: &Tensor<S, E, D>, f64: &Tensor<S, E, D>);

@@ -1,0 +1,193 @@
+//! Warnings for mistakes that compile. Syntax shows where one may be, and a probe in the runtime's `warnings` decides.
+
+use super::argument::names_a_type;
+use super::lower::{Form, Lowered, Lowerer, bare};
+use super::parse;
+use crate::editor::Host;
+use crate::emit::{local, matched, own, spelling, support};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::visit_mut::VisitMut;
+use syn::{Expr, ExprMethodCall, Pat, PatIdent};
+
+struct Warning {
+    span: Span,
+    headline: String,
+    fix: String,
+    entry: &'static str,
+}
+
+/// A call that turns logits into probabilities.
+#[derive(Clone)]
+pub struct Squash {
+    method: String,
+    axis: Option<String>,
+}
+
+impl Lowerer {
+    /// Passes a value through, and warns if the question about it is answered with `Suspect`.
+    fn warned(
+        &self,
+        code: TokenStream,
+        question: impl Fn(&Ident) -> TokenStream,
+        warning: Warning,
+    ) -> TokenStream {
+        if self.host == Host::Editor {
+            return code;
+        }
+        let Warning { span, headline, fix, entry } = warning;
+        let note = format!("{headline}\nhelp: {fix}\nerror index: {entry}");
+        let (rt, value) = (support(span), local("value", span));
+        let (question, warns) = (question(&value), Ident::new("warns", span));
+        let arm = quote_spanned!(own(span)=> #value => {
+            {
+                trait Shapewise: ::core::marker::Sized {
+                    #[deprecated = #note]
+                    fn warns(self) {}
+                }
+                impl Shapewise for #rt::Suspect {}
+                (&&&#rt::#question).answer().#warns();
+            }
+            #value
+        });
+        matched(code, arm, span)
+    }
+
+    /// The target of a write. If that is a tensor which a call has just made, nothing can read what is written.
+    pub fn written(&self, target: Lowered, written: &Expr, write: &str, span: Span) -> Lowered {
+        let is_new =
+            target.form == Form::Operand || matches!(bare(written), Expr::Call(_) | Expr::MethodCall(_));
+        if !is_new || is_a_view(written) {
+            return target;
+        }
+        let fix = match bare(written) {
+            Expr::MethodCall(call) if call.method == "take" => {
+                "write each position through a view, as in `x.view_mut().select(B, 0).fill(0.0)`, or use `scatter_add`"
+            }
+            Expr::MethodCall(call)
+                if ["select", "slice", "slice_as", "part"].iter().any(|name| call.method == name) =>
+            {
+                "start from `view_mut`, as in `x.view_mut().select(B, 0).fill(0.0)`"
+            }
+            _ => "write to the variable itself, or keep the new tensor with `let mut`",
+        };
+        let headline = format!("`{write}` writes to a temporary tensor, which is dropped at once");
+        let warning = Warning { span, headline, fix: fix.into(), entry: "write-to-a-temporary" };
+        let start = target.span;
+        Lowered::new(Form::Value, self.warned(target.value(), is_tensor, warning), start)
+    }
+
+    /// The result of a call, with a warning if the call is a mistake.
+    pub fn suspected(&self, code: TokenStream, call: &ExprMethodCall) -> TokenStream {
+        let (name, span) = (call.method.to_string(), call.method.span());
+        if let ("rename" | "swap", &[old, new]) = (name.as_str(), &call.args.iter().collect::<Vec<_>>()[..])
+            && names_a_type(old)
+            && names_a_type(new)
+        {
+            let (from, to) = (spelling(old), spelling(new));
+            let warning = Warning {
+                span,
+                headline: format!(
+                    "`{from}` and `{to}` have their parts in different orders, and `{name}` moves no element"
+                ),
+                fix: format!(
+                    "take `{from}` apart with `split` or `part`, and make `{to}` with `merge` or `join`"
+                ),
+                entry: "parts-in-another-order",
+            };
+            return self.warned(code, |_| quote!(is_reordered::<#old, #new>()), warning);
+        }
+        let takes_logits = |squash: &Squash| match name.as_str() {
+            "cross_entropy"
+            | "cross_entropy_each"
+            | "bce_with_logits"
+            | "bce_with_logits_each"
+            | "categorical" => true,
+            "softmax" | "log_softmax" => {
+                squash.axis.is_some() && squash.axis == call.args.first().map(spelling)
+            }
+            _ => false,
+        };
+        let Some(Squash { method, .. }) = self.squash(&call.receiver).filter(takes_logits) else {
+            return code;
+        };
+        let warning = Warning {
+            span,
+            headline: format!("`{name}` takes logits, and `{method}` has made these probabilities"),
+            fix: format!("leave `{method}` out"),
+            entry: "probabilities-as-logits",
+        };
+        self.warned(code, is_tensor, warning)
+    }
+
+    /// The call that made a value probabilities, if nothing but their layout or type has changed since.
+    pub fn squash(&self, expr: &Expr) -> Option<Squash> {
+        match bare(expr) {
+            Expr::MethodCall(call) => match (call.method.to_string(), call.args.len()) {
+                (method, count)
+                    if (method.as_str(), count) == ("softmax", 1)
+                        || (method.as_str(), count) == ("sigmoid", 0) =>
+                {
+                    Some(Squash { method, axis: call.args.first().map(spelling) })
+                }
+                (method, _) if KEEP_VALUES.contains(&method.as_str()) => self.squash(&call.receiver),
+                _ => None,
+            },
+            Expr::Reference(e) => self.squash(&e.expr),
+            Expr::Assign(e) if matches!(&*e.left, Expr::Macro(left) if parse::marked(&left.mac).is_some()) => {
+                self.squash(&e.right)
+            }
+            Expr::Path(e) => self
+                .probabilities
+                .iter()
+                .find(|(name, _)| e.path.is_ident(name))
+                .map(|(_, squash)| squash.clone()),
+            _ => None,
+        }
+    }
+
+    /// Notes what the variables of a pattern hold from here on. One that can be assigned to is never known.
+    pub fn bind(&mut self, pattern: &mut Pat, value: Option<Squash>) {
+        struct Forget<'a>(&'a mut Vec<(Ident, Squash)>);
+        impl VisitMut for Forget<'_> {
+            fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
+                self.0.retain(|(name, _)| *name != binding.ident);
+                syn::visit_mut::visit_pat_ident_mut(self, binding);
+            }
+        }
+        Forget(&mut self.probabilities).visit_pat_mut(pattern);
+        let pattern = if let Pat::Type(typed) = pattern { &*typed.pat } else { &*pattern };
+        if let (Pat::Ident(PatIdent { ident, mutability: None, .. }), Some(value)) = (pattern, value) {
+            self.probabilities.push((ident.clone(), value));
+        }
+    }
+}
+
+const KEEP_VALUES: [&str; 17] = [
+    "cast",
+    "clamp",
+    "clone",
+    "contiguous",
+    "detach",
+    "expand",
+    "merge",
+    "part",
+    "rename",
+    "reorder",
+    "select",
+    "slice",
+    "slice_as",
+    "split",
+    "squeeze",
+    "to",
+    "unsqueeze",
+];
+
+fn is_tensor(value: &Ident) -> TokenStream {
+    quote!(is_tensor(&#value))
+}
+
+/// Whether a chain of calls goes through `view_mut`, which needs no probe to be right.
+fn is_a_view(expr: &Expr) -> bool {
+    matches!(bare(expr), Expr::MethodCall(call) if call.method == "view_mut" || is_a_view(&call.receiver))
+}
