@@ -14,6 +14,7 @@ use syn::{Expr, ExprField, ExprLit, ExprMethodCall, Lit};
 pub fn foreign_method(lowerer: &mut Lowerer, call: &ExprMethodCall) -> bool {
     let (method, name) = (&call.method, call.method.to_string());
     let (habit, usual_arity) = match name.as_str() {
+        "flatten" if call.args.is_empty() => ("Reshape", Some(0)),
         "reshape" | "view" | "flatten" => ("Reshape", Some(1)),
         "unflatten" => ("Reshape", Some(2)),
         "transpose" => ("Transpose", Some(2)),

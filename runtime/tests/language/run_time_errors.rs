@@ -22,7 +22,10 @@ fn a_size_clash_names_the_axis_and_both_shapes() {
     refused("`take`: axis `B` has size 4 in [B=4, F=2], but 3 in [B=3]", || {
         tensor!(x.take(F, index(B::of(3))))
     });
-    refused("`*=`: axis `B` has size 4", || tensor!(x.clone() *= one));
+    refused("`*=`: axis `B` has size 4", || {
+        let mut y = x.clone();
+        tensor!(y *= one)
+    });
     refused("`assign`: axis `B` has size 4", || x.clone().assign(&three));
     let (a, b) = (ones((B::of(2), T::of(1))), ones((T::of(5), B::of(3))));
     refused("`concat`: axis `B` has size 2 in [B=2, T=1], but 3 in [T=5, B=3]", || a.concat(&b, T));

@@ -58,7 +58,12 @@ pub trait Habits {
     #[doc(hidden)] fn expand_as<Out, A>(&mut self, _: A) -> Out where Tensors: Repeat<Out> { Tensors::never() }
     #[doc(hidden)] fn broadcast_to<Out, A>(&mut self, _: A) -> Out where Tensors: Repeat<Out> { Tensors::never() }
     // With no argument, rustc's own error shows the parameter's name.
-    #[doc(hidden)] fn flatten<Out, A>(&mut self, _use_merge_or_to_vec: A) -> Out where After<A, Tensors>: Reshape<Out> {
+    #[doc(hidden)]
+    fn flatten<Out, A>(&mut self, there_is_no_flatten_so_use_merge_or_to_vec: A) -> Out
+    where
+        After<A, Tensors>: Reshape<Out>,
+    {
+        drop(there_is_no_flatten_so_use_merge_or_to_vec);
         <After<A, Tensors>>::never()
     }
 }
