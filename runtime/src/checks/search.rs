@@ -179,7 +179,7 @@ impl Subject<'_> {
             if let Some((&a, &b)) = pairs.find(|&(&a, &b)| distance(a, b) > allowed * size(a, typical)) {
                 self.x.fail(format_args!(
                     "`f` is not deterministic: for one input it gave {} and then {}\n  turn dropout off with \
-                     `Mode::eval()`, or seed the generator inside `f`",
+                     `Mode::eval()`, and make any generator or cache inside `f`",
                     first.show(a),
                     first.show(b)
                 ));

@@ -225,7 +225,13 @@ fn a_cut_must_keep_to_the_parts_of_a_product() {
     finds(CutAcrossParts, &["later split as [Env=2, Step=6]"], || {
         flat(2, 3).concat(&flat(2, 3), Flat).split(Flat, (Env::of(2), Step))
     });
+    let earlier = flat(2, 4);
+    finds(CutAcrossParts, &["later split"], || earlier.slice(Flat, ..6).split(Flat, (Env::of(2), Step)));
+    finds(CutAcrossParts, &["later split"], || {
+        earlier.concat(&arange(Flat::of(2)), Flat).split(Flat, (Env::of(2), Step))
+    });
 
+    is_clean(|| earlier.slice(Flat, 4..).split(Flat, (Env, Step::of(4))));
     is_clean(|| flat(3, 2).slice(Flat, 2..).split(Flat, (Env, Step::of(2))));
     is_clean(|| flat(2, 3).concat(&flat(1, 3), Flat).split(Flat, (Env, Step::of(3))));
     is_clean(|| (rows.slice(Rows, 3..), rows.concat(&rows, Rows), rows.pad(Rows, 3, 0, 0.0)));

@@ -4,7 +4,7 @@ use crate::{device, fails};
 use shapewise::prelude::*;
 use std::cell::Cell;
 
-axes! { B = 3, T = 5, S = 5, D = 4, Vocab = 7, N }
+axes! { B = 3, #[independent] Sample, T = 5, S = 5, D = 4, Vocab = 7, N }
 type X = Tensor![B, T, D];
 
 fn sample() -> X {
@@ -175,4 +175,14 @@ fn a_check_that_could_tell_nothing_fails() {
     fails(&["axis `N` has size 0"], || assert_causal(|x| x.exp(), &ones(N::of(0)), N));
     fails(&["no elements"], || assert_independent(|x| x.exp(), &ones((B, N::of(0))), B));
     fails(&["takes [N=4] and gives [N=3]"], || assert_causal(|x| x.slice(N, 1..), &ones(N::of(4)), N));
+}
+
+#[test]
+fn a_marked_axis_needs_nothing_extra() {
+    let x = sample().rename(B, Sample);
+    assert_independent(|x| x.softmax(D), &x, Sample);
+    assert_causal(|x| x.cumsum(across(Sample)), &x, Sample);
+    fails(&["mixes positions of `Sample`"], || assert_independent(|x| x.softmax(across(Sample)), &x, Sample));
+    let mask = tensor!([Sample; bool] = [true, true, false]).to(&device());
+    assert_ignores_padding(|x, mask| tensor!(mask.if_else(x, 0.0).sum(across(Sample))), &x, &mask, Sample);
 }

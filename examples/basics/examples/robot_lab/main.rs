@@ -80,9 +80,11 @@ fn the_clone_balances_the_arm_and_only_kept_graphs_grow() {
     let temporary = tempfile::tempdir().unwrap();
     let folder = temporary.path().join("lab");
     let mut printed = Vec::new();
-    Lab { device: Device::cpu(), steps: 300, folder: folder.clone(), rng: seeded(0), out: &mut printed }
-        .run()
-        .unwrap();
+    let mut lab =
+        Lab { device: Device::cpu(), steps: 300, folder: folder.clone(), rng: seeded(0), out: &mut printed };
+    let (outcome, report) = audit(|| lab.run());
+    outcome.unwrap();
+    assert_eq!(report.findings(), []);
     let printed = String::from_utf8(printed).unwrap();
     let numbers = |start: &str| -> Vec<f64> {
         let line = printed.lines().find_map(|line| line.trim().strip_prefix(start)).expect(start);

@@ -6,7 +6,7 @@ use shapewise_examples::recipes::kalman::{Gaussian, NoisyMap};
 axes! { T, State, Next, Reading }
 
 #[test]
-fn every_step_matches_numpy() -> Outcome {
+pub fn every_step_matches_numpy() -> Outcome {
     for name in ["kalman", "kalman-equal"] {
         let file = open(name)?;
         let motion: NoisyMap<State, Next> = NoisyMap { matrix: file.get("f")?, noise: file.get("q")? };

@@ -6,7 +6,7 @@ use shapewise_examples::recipes::kinematics::{Arm, Joint, Xy};
 axes! { Step }
 
 #[test]
-fn every_step_matches_pytorch() -> Outcome {
+pub fn every_step_matches_pytorch() -> Outcome {
     for name in ["kinematics", "kinematics-equal"] {
         let file = open(name)?;
         let (arm, target) = (Arm { lengths: file.get("lengths")?, damping: 0.3 }, file.get("target")?);

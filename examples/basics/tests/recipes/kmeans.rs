@@ -5,7 +5,7 @@ use shapewise_examples::recipes::kmeans::{fit, nearest, spread_out};
 axes! { Round, Point, Cluster, F }
 
 #[test]
-fn every_round_matches_numpy() -> Outcome {
+pub fn every_round_matches_numpy() -> Outcome {
     let file = Archive::open(fixture("kmeans.npz"))?;
     let points: Tensor![Point, F] = file.get("points")?;
     let history: Tensor![Round, Cluster, F] = file.get("history")?;

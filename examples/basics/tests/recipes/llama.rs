@@ -12,7 +12,7 @@ fn for_each_block(check: impl Fn(Block, Tensor![B, T, D], &Archive) -> Outcome) 
 }
 
 #[test]
-fn a_whole_sequence_and_its_gradient_match_transformers() -> Outcome {
+pub fn a_whole_sequence_and_its_gradient_match_transformers() -> Outcome {
     for_each_block(|block, x, file| {
         let x = x.requires_grad();
         let y = block.forward(&x, &mut block.new_cache(x.axis(B), x.len(T)));
@@ -23,7 +23,7 @@ fn a_whole_sequence_and_its_gradient_match_transformers() -> Outcome {
 }
 
 #[test]
-fn pieces_through_the_cache_match_transformers() -> Outcome {
+pub fn pieces_through_the_cache_match_transformers() -> Outcome {
     for_each_block(|mut block, x, file| {
         block.freeze();
         let mut cache = block.new_cache(x.axis(B), 20);

@@ -14,7 +14,7 @@ fn check_ranks<H: Axis, O: Axis>(mlp: &Mlp<In, H, O>, x: &Tensor![B, T, In], y: 
 }
 
 #[test]
-fn any_axes_at_any_rank_match_pytorch() -> Outcome {
+pub fn any_axes_at_any_rank_match_pytorch() -> Outcome {
     let (file, rng) = (open("mlp")?, &mut seeded(0));
     let wide = loaded(Mlp::new(In, Hidden::of(6), Out, rng), &file, "wide")?;
     check_ranks(&wide, &file.get("x")?, &file.get("wide_y")?);

@@ -5,7 +5,7 @@ use shapewise_examples::recipes::pinn::{Hidden, Point, Rod};
 axes! { Step }
 
 #[test]
-fn every_step_matches_pytorch() -> Outcome {
+pub fn every_step_matches_pytorch() -> Outcome {
     for (name, hidden) in [("pinn", 7), ("pinn-equal", 2)] {
         let file = open(name)?;
         let new = |when| loaded(Rod::new(Hidden::of(hidden), &mut seeded(0)), &file, when);

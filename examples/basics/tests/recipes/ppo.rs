@@ -30,7 +30,7 @@ fn the_advantages_match_pytorch() -> Outcome {
 }
 
 #[test]
-fn an_update_matches_pytorch() -> Outcome {
+pub fn an_update_matches_pytorch() -> Outcome {
     for name in ["ppo", "ppo-equal"] {
         let file = open(name)?;
         let (mut trained, expected, rollout) =
@@ -46,7 +46,7 @@ fn an_update_matches_pytorch() -> Outcome {
 }
 
 #[test]
-fn mini_batches_cover_each_sample_once() -> Outcome {
+pub fn mini_batches_cover_each_sample_once() -> Outcome {
     let file = open("ppo")?;
     let (mut agent, rollout) = (agent(&file, "before")?, rollout(&file)?);
     // With no learning, the losses of 35 samples in batches of 17, 17 and 1 average to that of the whole.

@@ -5,7 +5,7 @@ use shapewise_examples::recipes::wgan::{B, Critic, Feature, Hidden};
 axes! { Step }
 
 #[test]
-fn every_step_matches_pytorch() -> Outcome {
+pub fn every_step_matches_pytorch() -> Outcome {
     for (name, features, hidden) in [("wgan", 3, 7), ("wgan-equal", 4, 4)] {
         let file = open(name)?;
         let new = |when| {

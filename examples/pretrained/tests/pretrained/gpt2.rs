@@ -138,6 +138,17 @@ fn every_position_has_the_logits_of_plain_loops() {
 }
 
 #[test]
+fn the_model_is_causal_and_an_audit_finds_nothing() {
+    let model = Reference::new(2, 10, 7).load("checks", "");
+    let ids = Tensor::from_vec(T::of(5), vec![3, 10, 0, 7, 7]).unwrap();
+    assert_causal(|ids| model.forward_all(ids, &mut model.new_cache()), &ids, T);
+    for temperature in [0.0, 0.7] {
+        let generate = || model.generate(&PROMPT, 4, Sampling { temperature, seed: 1 }).unwrap().count();
+        assert_eq!(audit(generate).1.findings(), []);
+    }
+}
+
+#[test]
 fn a_warm_decoding_step_allocates_nothing() {
     let model = Reference::new(2, 10, 7).load("warm", "");
     let allocations = || {

@@ -103,7 +103,9 @@ fn logits_match_plain_loops() {
         let image = tabulate([3, height, width], |c, y, x| values[(c * height + y) * width + x].into());
         let expected = plain_resnet18(&mut weights, &image);
         weights.save(&folder, "", &config());
-        assert_close(&ResNet::load(&folder, device()).unwrap().forward(&input).to_vec(), &expected);
+        let (logits, report) = audit(|| ResNet::load(&folder, device()).unwrap().forward(&input));
+        assert_close(&logits.to_vec(), &expected);
+        assert_eq!(report.findings(), []);
 
         weights.draw("layer2.1.conv1.weight", &[5, 4, 3, 3]);
         weights.save(&folder, "", &config());

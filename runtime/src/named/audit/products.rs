@@ -11,58 +11,65 @@ use crate::shape::axis::AxisInfo;
 use shapewise_kernels::Dims;
 use std::ops::Range;
 
-/// The sizes of the parts that each product has had, the latest last.
+/// What is known of each product, at each of the sizes that it has had.
 #[derive(Default)]
-pub(super) struct Products(Vec<Product>);
+pub(super) struct Products(Vec<(AxisInfo, usize, Product)>);
 
-struct Product {
-    axis: AxisInfo,
-    len: usize,
-    parts: Dims,
-    /// The slice or concatenation that made it, if a `merge` did not.
-    cut: Option<Origin>,
+#[derive(Clone)]
+enum Product {
+    /// The sizes of its parts, and the cut that made it, if one did.
+    Known(Dims, Option<Origin>),
+    /// A cut at these places made it, from a product whose parts had sizes that nothing told.
+    Cut(Origin, Vec<usize>),
 }
 
 impl Products {
     fn seen(&self, axis: AxisInfo, len: usize) -> Option<&Product> {
-        self.0.iter().find(|product| product.axis == axis && product.len == len)
+        self.0.iter().find(|seen| (seen.0, seen.1) == (axis, len)).map(|(.., product)| product)
     }
 
-    fn note(&mut self, axis: AxisInfo, len: usize, parts: Dims, cut: Option<Origin>) {
-        self.0.retain(|product| product.axis != axis || product.len != len);
-        self.0.push(Product { axis, len, parts, cut });
+    fn note(&mut self, axis: AxisInfo, len: usize, product: Product) {
+        self.0.retain(|seen| (seen.0, seen.1) != (axis, len));
+        self.0.push((axis, len, product));
     }
 
     /// The sizes of the parts, if their declarations or an earlier operation tell them.
     fn parts(&self, axis: AxisInfo, len: usize) -> Option<Dims> {
-        if axis.factors.is_empty() || len == 0 {
-            return None;
-        }
         if axis.factors.iter().filter(|part| part.fixed.is_none()).count() > 1 {
-            return Some(self.seen(axis, len)?.parts);
+            let &Product::Known(parts, _) = self.seen(axis, len)? else { return None };
+            return Some(parts);
         }
         let fixed = axis.factors.iter().filter_map(|part| part.fixed).try_fold(1, usize::checked_mul)?;
-        let rest = len.is_multiple_of(fixed).then(|| len / fixed)?;
+        let rest = len.checked_div(fixed).filter(|rest| rest * fixed == len)?;
         Some(axis.factors.iter().map(|part| part.fixed.unwrap_or(rest)).collect())
     }
 }
 
 /// Notes the sizes of the parts from which a product was made.
 pub(crate) fn merges(axis: AxisInfo, len: usize, parts: impl Iterator<Item = usize>) {
-    with(|session, _| session.products.note(axis, len, parts.collect(), None));
+    with(|session, _| session.products.note(axis, len, Product::Known(parts.collect(), None)));
 }
 
 /// Notes a split, which shows along which part an earlier cut was meant to be.
 pub(crate) fn splits(axis: AxisInfo, len: usize, parts: impl Iterator<Item = usize>) {
     with(|session, _| {
         let parts: Dims = parts.collect();
-        match session.products.seen(axis, len) {
-            Some(&Product { parts: made, cut: Some(cut), .. }) if made != parts => {
-                let [made, split] = [&made, &parts].map(|dims| Sizes { axes: axis.factors, dims });
+        let (split, block) = (Sizes { axes: axis.factors, dims: &parts }, parts[1..].iter().product());
+        match session.products.seen(axis, len).cloned() {
+            Some(Product::Known(made, Some(cut))) if made != parts => {
+                let made = Sizes { axes: axis.factors, dims: &made };
                 report(session, cut, axis, format!("it gives {made}, which is later split as {split}"));
             }
-            Some(_) => {}
-            None => session.products.note(axis, len, parts, None),
+            Some(Product::Cut(cut, places)) if !places.iter().all(|place| place.is_multiple_of(block)) => {
+                report(
+                    session,
+                    cut,
+                    axis,
+                    format!("its result is later split as {split}, and its operand cannot be"),
+                );
+            }
+            Some(Product::Known(..)) => {}
+            _ => session.products.note(axis, len, Product::Known(parts, None)),
         }
     });
 }
@@ -70,9 +77,14 @@ pub(crate) fn splits(axis: AxisInfo, len: usize, parts: impl Iterator<Item = usi
 #[track_caller]
 pub(crate) fn slices(op: &'static str, axis: AxisInfo, len: usize, range: Range<usize>) {
     with(|session, line| {
-        let Some(parts) =
-            session.products.parts(axis, len).filter(|_| !range.is_empty() && range.len() < len)
-        else {
+        if axis.factors.is_empty() || range.is_empty() || range.len() == len {
+            return;
+        }
+        let (cut, keeps_name) = (Origin { op, line }, op == "slice");
+        let Some(parts) = session.products.parts(axis, len) else {
+            if keeps_name {
+                session.products.note(axis, range.len(), Product::Cut(cut, vec![range.start, len]));
+            }
             return;
         };
         let block = |part: usize| parts[part..].iter().product::<usize>();
@@ -82,10 +94,9 @@ pub(crate) fn slices(op: &'static str, axis: AxisInfo, len: usize, range: Range<
                 && range.end.is_multiple_of(block(part + 1))
                 && range.start / block(part) == (range.end - 1) / block(part)
         };
-        let cut = Origin { op, line };
-        if op == "slice" && is_range_of(0) && axis.factors[0].fixed.is_none() {
-            session.products.note(axis, range.len(), resized(parts, range.len()), Some(cut));
-        } else if op == "slice" || !(0..parts.len() - 1).any(is_range_of) {
+        if keeps_name && is_range_of(0) && axis.factors[0].fixed.is_none() {
+            session.products.note(axis, range.len(), Product::Known(resized(parts, range.len()), Some(cut)));
+        } else if keeps_name || !(0..parts.len() - 1).any(is_range_of) {
             let parts = Sizes { axes: axis.factors, dims: &parts };
             report(session, cut, axis, format!("it takes {range:?} of {parts}"));
         }
@@ -97,16 +108,21 @@ pub(crate) fn slices(op: &'static str, axis: AxisInfo, len: usize, range: Range<
 pub(crate) fn concatenates(op: &'static str, axis: AxisInfo, lens: impl IntoIterator<Item = usize>) {
     with(|session, line| {
         let lens = Vec::from_iter(lens.into_iter().filter(|&len| len > 0));
-        let known = Vec::from_iter(lens.iter().filter_map(|&len| session.products.parts(axis, len)));
         // The result of `join` is another axis.
-        let Some(&parts) = known.first().filter(|_| lens.len() > 1 && op != "join") else { return };
-        let (cut, block) = (Origin { op, line }, parts[1..].iter().product::<usize>());
+        if axis.factors.is_empty() || lens.len() < 2 || op == "join" {
+            return;
+        }
+        let (cut, len) = (Origin { op, line }, lens.iter().fold(0usize, |sum, &len| sum.saturating_add(len)));
+        let known = Vec::from_iter(lens.iter().filter_map(|&len| session.products.parts(axis, len)));
+        let Some(&parts) = known.first() else {
+            return session.products.note(axis, len, Product::Cut(cut, lens));
+        };
+        let block = parts[1..].iter().product();
         if axis.factors[0].fixed.is_none()
             && known.iter().all(|other| other[1..] == parts[1..])
             && lens.iter().all(|len| len.is_multiple_of(block))
         {
-            let len = lens.iter().fold(0usize, |sum, &len| sum.saturating_add(len));
-            session.products.note(axis, len, resized(parts, len), Some(cut));
+            session.products.note(axis, len, Product::Known(resized(parts, len), Some(cut)));
         } else {
             let parts = Sizes { axes: axis.factors, dims: &parts };
             report(

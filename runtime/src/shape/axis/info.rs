@@ -47,7 +47,7 @@ impl AxisInfo {
     }
 
     pub(crate) const fn twin(self) -> Self {
-        Self { id: hash(self.id, " twin"), twins: self.twins + 1, ..self }
+        Self { id: hash(self.id, " twin"), twins: self.twins + 1, factors: &[], ..self }
     }
 
     /// Stops the build if an axis is repeated. This backs up the macro's lint, in generic code and plain calls.
