@@ -50,6 +50,8 @@ mod checks;
 
 pub mod custom;
 
+pub mod rules;
+
 mod expand;
 
 mod files;
@@ -107,6 +109,7 @@ pub use tensor::element::{Arithmetic, Element, Float, Integer, Number};
 // The compiler prints a short name only for an item that has a visible path.
 pub mod diagnostics {
     pub use crate::shape::axis::{Dim, NoParts, ProductOf, SumOf};
+    pub use crate::shape::rules::{AllSizes, At, TwoAxes};
     pub use crate::shape::size::{Fixed, RunTime};
 }
 

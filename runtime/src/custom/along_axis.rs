@@ -3,10 +3,11 @@
 use super::rows::apply;
 use crate::shape::After;
 use crate::shape::axis::{Axes, run_time_axis};
-use crate::shape::rules::{Covers, NoStretch, Replace};
+use crate::shape::rules::{Names, Settled, sealed};
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Floats, SameElement};
-use crate::{AxisArg, Element, Float, Placement, Rest, Shape, Tensor};
+use crate::tensor::element::SameFloat;
+use crate::tensor::rules::{Broadcasts, MapsAxis, MixesAxis, ReducesAxis};
+use crate::{Element, Float, Placement, Rest, Shape, Tensor};
 
 /// An operation that makes each row of its result from that row of `N` inputs, one or two. A row lies along one axis.
 ///
@@ -135,10 +136,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If the operation changes the length of an axis that has a fixed size.
     #[doc(alias = "apply_along_axis")]
     #[track_caller]
-    pub fn map_axis<A: AxisArg<Axis = Name>, Name, Others, I, W>(&self, axis: A, op: W) -> Self
+    pub fn map_axis<A, W: RowOperation<1, At>, At>(&self, axis: A, op: W) -> Self
     where
-        After<A, S>: Replace<Name, (), Others, I>,
-        After<I, W>: AlongAxis,
+        Self: MixesAxis<A, At>,
         E: Float,
     {
         let x = self.named(W::NAME);
@@ -169,12 +169,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the new axis has a size other than the operation's [`output_len`](AlongAxis::output_len).
     #[track_caller]
-    pub fn map_axis_as<A, Name, C, New, Out: Shape, I, W>(&self, axis: A, op: W, new: C) -> Tensor<Out, E, D>
+    pub fn map_axis_as<A, W: RowOperation<1, At>, New, Out: Shape, At>(
+        &self,
+        axis: A,
+        op: W,
+        new: impl Names<New, At>,
+    ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = Name>,
-        C: AxisArg<Axis = New>,
-        After<A, S>: Replace<Name, (New,), Out, I>,
-        After<I, W>: AlongAxis,
+        Self: MapsAxis<A, New, Out, At>,
         E: Float,
     {
         let (x, new) = (self.named(W::NAME), Axes::of(new).iter().next().expect("the argument is one axis"));
@@ -204,14 +206,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the operation's [`output_len`](AlongAxis::output_len) is not 1.
     #[track_caller]
-    pub fn reduce_axis<A: AxisArg<Axis = Name>, Name, Out: Shape, I, W>(
-        &self,
-        axis: A,
-        op: W,
-    ) -> Tensor<Out, E, D>
+    pub fn reduce_axis<A, W: RowOperation<1, At>, Out: Shape, At>(&self, axis: A, op: W) -> Tensor<Out, E, D>
     where
-        After<A, S>: Replace<Name, (), Out, I>,
-        After<I, W>: AlongAxis,
+        Self: ReducesAxis<A, Out, At>,
         E: Float,
     {
         let x = self.named(W::NAME);
@@ -250,25 +247,36 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the operation changes the length of an axis that has a fixed size.
     #[track_caller]
-    pub fn zip_axis<A: AxisArg<Axis = Name>, Name, R: Shape, F, G, Others, Extra, Real, I, J, W>(
+    pub fn zip_axis<R: Shape, A, W: RowOperation<2, At>, At, OtherAt>(
         &self,
-        other: &Tensor<R, F, G>,
+        other: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
         axis: A,
         op: W,
     ) -> Self
     where
-        After<A, S>: Replace<Name, (), Others, I>,
-        After<R, After<I, S>>: Covers<R, Extra, J>,
-        Extra: NoStretch<S, R>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E>,
-        G: SameDevice<D>,
-        Real: Float,
-        After<I, W>: AlongAxis<2>,
+        Self: MixesAxis<A, At> + Broadcasts<R, At, OtherAt>,
+        E: Float,
     {
         let x = self.named(W::NAME);
         let at = x.position(Axes::of(axis));
         let other = x.check(other.chain().spread(x.op, x.sizes(), x.raw.place()).eval());
-        x.gives(apply::<W, Real, 2>(x, op, [self.raw.clone(), other], at, (S::AXES[at], S::AXES[at].fixed)))
+        x.gives(apply::<W, E, 2>(x, op, [self.raw.clone(), other], at, (S::AXES[at], S::AXES[at].fixed)))
     }
+}
+
+/// An [`AlongAxis`] operation on `N` tensors. It is checked after `Earlier`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an operation along an axis of {N} tensor(s)",
+    label = "this needs a type that implements `AlongAxis<{N}>`",
+    note = "pass a value, not a reference or a closure, of a struct that implements `shapewise::custom::AlongAxis`; it comes after the axis"
+)]
+pub trait RowOperation<const N: usize, Earlier>: AlongAxis<N> {
+    sealed!();
+}
+#[diagnostic::do_not_recommend]
+impl<W, const N: usize, Earlier: Settled<Found = Found>, Found> RowOperation<N, Earlier> for W
+where
+    After<Found, W>: AlongAxis<N>,
+{
+    sealed!(impl);
 }

@@ -1,9 +1,9 @@
 //! A user's function of one or two elements.
 
 use crate::fuse::{Formula, Tape, Term};
-use crate::shape::After;
+use crate::ops::elementwise::operators::NextOperand;
 use crate::shape::rules::prerequisite;
-use crate::{Element, Float, Operand, Placement, Shape, Tensor};
+use crate::{Element, Float, Placement, Shape, Tensor};
 use shapewise_kernels::{Custom, DType, Error, Function, Instr, Result, Slopes};
 use std::array;
 use std::sync::Arc;
@@ -211,7 +211,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn zip_elements<R, Out: Shape, W, Checked>(&self, other: R, function: W) -> Tensor<Out, E, D>
     where
         W: Zips<Checked>,
-        After<Checked, R>: Operand<S, E, D, Shape = Out>,
+        R: NextOperand<S, E, D, Out, Checked>,
         E: Float,
     {
         let chain = self.chain();

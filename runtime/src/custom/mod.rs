@@ -4,8 +4,8 @@
 //! one axis. Either then works on every type of float, at every rank and in every layout, with the library's errors and
 //! its [audit](crate::audit()). [`check_gradients`](crate::check_gradients) tests its rules.
 
-mod along_axis;
-mod element_wise;
+pub(crate) mod along_axis;
+pub(crate) mod element_wise;
 mod rows;
 
 pub use crate::fuse::{Condition, Formula};

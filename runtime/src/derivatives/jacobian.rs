@@ -5,11 +5,11 @@ use crate::autograd::{Outline, Path, Raw, Recording, no_grad};
 use crate::fuse::Expr;
 use crate::named::{Named, refusing};
 use crate::shape::axis::{Axes, AxisInfo, Dim};
-use crate::shape::rules::{Extends, IsScalar, Replace};
+use crate::shape::rules::{Extends, HasShape, IsScalar, Names, Replace, sealed};
 use crate::shape::{After, Prepend, Uncons};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::SameElement;
-use crate::{AxisName, Float, Shape, Tensor, Twin};
+use crate::{Float, Shape, Tensor, Twin};
 use shapewise_kernels::{self as kernels, AxisSet, Binary, DType, Dims, Distribution, Result, Scalar, Unary};
 
 /// The derivative of each element of `f(x)` by each element of `x`. It has the result's axes, and then the input's.
@@ -63,17 +63,13 @@ where
 /// random halves of a larger one. A GPU reports it at the [next read](crate::Placement::synchronize).
 #[doc(alias = "vmap", alias = "batch_jacobian")]
 #[track_caller]
-pub fn jacobian_each<A, Batch: Dim, S: Shape, E: Float, D, R: Shape, F, G, In, Each, Head, Out: Shape, I, J>(
+pub fn jacobian_each<S: Shape, E: Float, D, R: Shape, F, G, Batch: Dim, Out: Shape, At>(
     f: impl FnOnce(&Tensor<S, E, D>) -> Tensor<R, F, G>,
     x: &Tensor<S, E, D>,
-    batch: A,
+    batch: impl Names<Batch>,
 ) -> Tensor<Out, E, D>
 where
-    A: AxisName<NamedAxis = Batch>,
-    After<A, S>: Replace<Batch, (), In, I>,
-    After<I, R>: Replace<Batch, (), Each, J>,
-    After<J, (Batch,)>: Extends<Each, Head>,
-    After<J, Head>: Extends<In, Out>,
+    Tensor<S, E, D>: PairsSamples<R, Batch, Out, At>,
     F: SameElement<E>,
     G: SameDevice<D>,
 {
@@ -116,6 +112,22 @@ pub fn hessian<S: Shape + WithTwins<Out>, E: Float, D, R: Shape + IsScalar, F: F
 pub trait WithTwins<Out> {}
 #[diagnostic::do_not_recommend]
 impl<S: Twins + Extends<S::Out, Out>, Out> WithTwins<Out> for S {}
+
+/// The tensor and the result `R` both have the axis `Batch`. `Out` has that, the result's other axes, and then the
+/// tensor's.
+pub trait PairsSamples<R, Batch, Out, At> {
+    sealed!();
+}
+impl<T: HasShape<Shape = S>, S, R, Batch, In, Each, Head, Out, I, J>
+    PairsSamples<R, Batch, Out, (In, Each, Head, I, J)> for T
+where
+    After<Batch, S>: Replace<Batch, (), In, I>,
+    After<I, R>: Replace<Batch, (), Each, J>,
+    After<J, (Batch,)>: Extends<Each, Head>,
+    After<J, Head>: Extends<In, Out>,
+{
+    sealed!(impl);
+}
 
 pub trait Twins {
     type Out: Shape;

@@ -5,7 +5,7 @@ mod custom_rule;
 mod directional;
 mod gradients;
 mod guard;
-mod jacobian;
+pub(crate) mod jacobian;
 mod recompute;
 mod tensors;
 

@@ -1,71 +1,71 @@
 //! Reductions, as the last step of a fused chain.
 
 use super::lazy::Lazy;
-use crate::ops::reduce::{AxesNotOperand, reduce};
-use crate::shape::After;
+use crate::ops::reduce::{ComparesAlong, reduce};
 use crate::shape::axis::Axes;
-use crate::shape::rules::Drops;
+use crate::shape::rules::HasShape;
 use crate::tensor::element::{Arithmetic, Float, Mask};
-use crate::{AxisList, Shape, Tensor};
+use crate::tensor::rules::ReducesAxes;
+use crate::{Shape, Tensor};
 use shapewise_kernels::Reduce;
 
 impl<S, E, D> Lazy<S, E, D> {
     #[track_caller]
-    pub fn sum<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn sum<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
         E: Arithmetic,
     {
         reduce(self.chain(), "sum", Reduce::Sum, Some(Axes::of(over)))
     }
 
     #[track_caller]
-    pub fn prod<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn prod<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
         E: Arithmetic,
     {
         reduce(self.chain(), "prod", Reduce::Prod, Some(Axes::of(over)))
     }
 
     #[track_caller]
-    pub fn mean<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn mean<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
         E: Float,
     {
         reduce(self.chain(), "mean", Reduce::Mean, Some(Axes::of(over)))
     }
 
     #[track_caller]
-    pub fn max<L: AxesNotOperand<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn max<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ComparesAlong<L, Out, At>,
     {
         reduce(self.chain(), "max", Reduce::Max, Some(Axes::of(over)))
     }
 
     #[track_caller]
-    pub fn min<L: AxesNotOperand<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn min<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ComparesAlong<L, Out, At>,
     {
         reduce(self.chain(), "min", Reduce::Min, Some(Axes::of(over)))
     }
 
     #[track_caller]
-    pub fn any<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn any<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
         E: Mask,
     {
         reduce(self.chain(), "any", Reduce::Max, Some(Axes::of(over)))
     }
 
     #[track_caller]
-    pub fn all<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn all<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
         E: Mask,
     {
         reduce(self.chain(), "all", Reduce::Min, Some(Axes::of(over)))
@@ -88,4 +88,8 @@ impl<S, E, D> Lazy<S, E, D> {
     {
         reduce(self.chain(), "mean_all", Reduce::Mean, None)
     }
+}
+
+impl<S, E, D> HasShape for Lazy<S, E, D> {
+    type Shape = S;
 }

@@ -5,12 +5,14 @@ use super::lazy::Lazy;
 use crate::autograd::Raw;
 use crate::named::Named;
 use crate::ops::dot::rules::{Contracts, NoDiagonal};
+use crate::ops::index::rules::Indices;
 use crate::shape::axis::{Axes, AxisInfo};
-use crate::shape::rules::{At, Extends, Has, Replace};
+use crate::shape::rules::{At, Extends, Has, NamesAllToMix, Replace};
 use crate::shape::{After, Concat, Uncons};
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Computes, Integer, SameElement};
-use crate::{AxisArg, AxisList, Shape, Tensor};
+use crate::tensor::element::SameNumber;
+use crate::tensor::rules::DropsAxis;
+use crate::{Arithmetic, Shape, Tensor};
 use std::marker::PhantomData;
 
 /// The call that is waiting for its result's axes.
@@ -68,38 +70,32 @@ impl<'a, Plan, Base, Todo: Uncons, New: Concat<(Todo::Head,)>> Fresh for &Sift<'
 }
 
 pub struct Dot<KeptR, E, D>(PhantomData<(KeptR, E, D)>);
-pub struct Take<S, A, I, E, D>(PhantomData<(S, A, I, E, D)>);
+pub struct Take<S, At, E, D>(PhantomData<(S, At, E, D)>);
 
 impl<S: Shape, E, D> Lazy<S, E, D> {
     fn start<'a, Plan, Base, Todo>(&self, right: Named<'a>, over: Axes) -> Started<'a, Plan, Base, Todo> {
         Started(Call { left: Lazy::new(self.chain()), left_axes: S::AXES, right, over }, PhantomData)
     }
 
-    pub fn dot<'a, R: Shape, F, G, L, Over, KeptL, KeptR, I, K, Out, At>(
+    pub fn dot<'a, R: Shape, F, G, Over, KeptL, KeptR, At>(
         &self,
-        other: &'a Tensor<R, F, G>,
-        over: L,
-    ) -> Started<'a, Dot<KeptR, Out, At>, KeptL, KeptR>
+        other: &'a Tensor<R, impl SameNumber<E, F>, impl SameDevice<D, G>>,
+        over: impl NamesAllToMix<Over>,
+    ) -> Started<'a, Dot<KeptR, F, G>, KeptL, KeptR>
     where
-        L: AxisList<Names = Over>,
-        S: Contracts<R, Over, KeptL, KeptR, I>,
-        E: Computes<K>,
-        After<K, F>: SameElement<E, Out>,
-        G: SameDevice<D, At>,
+        S: Contracts<R, Over, KeptL, KeptR, At>,
+        E: Arithmetic,
     {
         self.start(other.named("dot"), Axes::of(over))
     }
 
-    pub fn take<'a, A, Name, R: Shape, F, G, Base, I>(
+    pub fn take<'a, A, R: Shape, Base, At>(
         &self,
         axis: A,
-        ids: &'a Tensor<R, F, G>,
-    ) -> Started<'a, Take<S, Name, I, E, D>, Base, R>
+        ids: &'a Tensor<R, impl Indices<At>, impl SameDevice<D>>,
+    ) -> Started<'a, Take<S, At, E, D>, Base, R>
     where
-        A: AxisArg<Axis = Name>,
-        After<A, S>: Replace<Name, (), Base, I>,
-        After<I, F>: Integer,
-        G: SameDevice<D>,
+        Self: DropsAxis<A, Base, At>,
     {
         self.start(ids.named("take"), Axes::of(axis))
     }
@@ -127,7 +123,7 @@ impl<KeptR, E, D, Base, New> Sift<'_, Dot<KeptR, E, D>, Base, (), New> {
     }
 }
 
-impl<S, A, I, E, D, Base, New> Sift<'_, Take<S, A, I, E, D>, Base, (), New> {
+impl<S, A, I, E, D, Base, New> Sift<'_, Take<S, (A, I, ()), E, D>, Base, (), New> {
     #[track_caller]
     pub fn finish<Room, Out: Shape>(self) -> Tensor<Out, E, D>
     where

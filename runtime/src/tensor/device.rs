@@ -294,6 +294,7 @@ impl FromStr for Device {
     }
 }
 
+/// This kind of device is `D`.
 #[diagnostic::on_unimplemented(
     message = "devices differ: `{D}` and `{Self}`",
     label = "a tensor on `{Self}` meets one on `{D}`",

@@ -1,10 +1,9 @@
 //! Asking a tensor about itself, and checking run-time sizes at a boundary.
 
 use crate::autograd::GradState;
-use crate::shape::After;
 use crate::shape::axis::{Axes, Dim, Extent};
-use crate::shape::rules::{Becomes, Drops, Has};
-use crate::{AxisName, AxisNames, DType, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
+use crate::tensor::rules::{HasAxes, HasAxis};
+use crate::{DType, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
 use shapewise_kernels::AxisSet;
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
@@ -17,9 +16,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[must_use]
     #[track_caller]
-    pub fn len<A: AxisName<NamedAxis = Name>, Name, I>(&self, axis: A) -> usize
+    pub fn len<A, Name, At>(&self, axis: A) -> usize
     where
-        After<A, S>: Has<Name, I>,
+        Self: HasAxis<A, Name, At>,
     {
         self.sizes()[self.named("len").position(Axes::of(axis))]
     }
@@ -35,10 +34,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[must_use]
     #[track_caller]
-    pub fn axis<A: AxisName<NamedAxis = Name>, Name: Dim, Found: Dim, I>(&self, axis: A) -> Extent<Found>
+    pub fn axis<A, Name: Dim, At>(&self, axis: A) -> Extent<Name>
     where
-        After<A, S>: Has<Name, I>,
-        After<I, Name>: Becomes<Found>,
+        Self: HasAxis<A, Name, At>,
     {
         Extent::new(self.len(axis))
     }
@@ -52,9 +50,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[must_use]
     #[track_caller]
-    pub fn stride<A: AxisName<NamedAxis = Name>, Name, I>(&self, axis: A) -> usize
+    pub fn stride<A, Name, At>(&self, axis: A) -> usize
     where
-        After<A, S>: Has<Name, I>,
+        Self: HasAxis<A, Name, At>,
     {
         self.strides()[self.named("stride").position(Axes::of(axis))]
     }
@@ -203,9 +201,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// # Errors
     ///
     /// If an axis that is given with a size has another.
-    pub fn check_sizes<L: AxisNames<Names = Given>, Given, Others, I>(&self, expected: L) -> Result<()>
+    pub fn check_sizes<L, At>(&self, expected: L) -> Result<()>
     where
-        After<L, S>: Drops<Given, Others, I>,
+        Self: HasAxes<L, At>,
     {
         let (own, expected) = (self.named("check_sizes").sizes(), Axes::of(expected));
         for (axis, size) in expected.iter() {

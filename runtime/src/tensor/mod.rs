@@ -7,6 +7,7 @@ mod display;
 pub(crate) mod element;
 mod inspect;
 mod read;
+pub(crate) mod rules;
 
 use crate::autograd::Raw;
 use crate::named::{Chain, Named, audit};

@@ -5,14 +5,13 @@ mod named;
 mod op;
 pub(crate) mod rules;
 
-use crate::shape::axis::{Axes, AxisInfo, Dim};
-use crate::shape::rules::Becomes;
-use crate::shape::{After, Concat};
+use crate::shape::axis::{Axes, AxisInfo};
+use crate::shape::rules::NamesToMix;
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Floats, Mask, SameElement};
-use crate::{AxisArg, Element, Placement, Shape, Tensor};
+use crate::tensor::element::{Mask, SameFloat};
+use crate::{Element, Float, Placement, Shape, Tensor};
 use named::Visible;
-use rules::{Attends, MasksScores, Mixes, QueryAxis};
+use rules::{KeysFor, QueriesAlong, ValuesFor, VisibleBy};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// Scaled dot-product attention from these queries. Neither pass stores the whole matrix of scores.
@@ -33,42 +32,17 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "scaled_dot_product_attention", alias = "sdpa")]
     #[track_caller]
-    pub fn attention<
-        K: Shape,
-        V: Shape,
-        F,
-        G,
-        Fv,
-        Gv,
-        A,
-        Over,
-        C,
-        Key,
-        Own,
-        Shared,
-        Out: Shape,
-        I,
-        J,
-        Typed,
-        Placed,
-        Real,
-    >(
+    pub fn attention<K: Shape, V: Shape, F, G, Over, Key, Shared, Out: Shape, At>(
         &self,
-        keys: &Tensor<K, F, G>,
-        values: &Tensor<V, Fv, Gv>,
-        over: A,
-        along: C,
+        keys: &Tensor<K, impl SameFloat<E, F>, impl SameDevice<D, G>>,
+        values: &Tensor<V, impl SameFloat<F>, impl SameDevice<G>>,
+        over: impl NamesToMix<Over>,
+        along: impl NamesToMix<Key, Over>,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = Over>,
-        C: AxisArg<Axis = Key>,
-        S: Attends<K, Over, Key, Own, Shared, I>,
-        After<V, After<Shared, V>>: Mixes<S, Over, Key, Shared, Out, J>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E, Typed>,
-        After<Typed, Fv>: SameElement<E>,
-        G: SameDevice<D, Placed>,
-        After<Placed, Gv>: SameDevice<D>,
+        K: KeysFor<S, Over, Key, Shared, At>,
+        V: ValuesFor<S, Over, Key, Shared, Out, At>,
+        E: Float,
     {
         let q = self.named("attention");
         q.gives(q.attention(
@@ -94,50 +68,18 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_close!(y, tensor!([T, Dh] = [[3.0], [5.0]]));
     /// ```
     #[track_caller]
-    pub fn causal_attention<
-        K: Shape,
-        V: Shape,
-        F,
-        G,
-        Fv,
-        Gv,
-        A,
-        Over,
-        B,
-        Query,
-        C,
-        Key,
-        Own,
-        Shared,
-        Found,
-        Out: Shape,
-        I,
-        J,
-        L,
-        Typed,
-        Placed,
-        Real,
-    >(
+    pub fn causal_attention<K: Shape, V: Shape, F, G, Over, Time, Key, Shared, Out: Shape, At, TimeAt>(
         &self,
-        keys: &Tensor<K, F, G>,
-        values: &Tensor<V, Fv, Gv>,
-        over: A,
-        time: B,
-        along: C,
+        keys: &Tensor<K, impl SameFloat<E, F>, impl SameDevice<D, G>>,
+        values: &Tensor<V, impl SameFloat<F>, impl SameDevice<G>>,
+        over: impl NamesToMix<Over>,
+        time: impl NamesToMix<Time, Over> + QueriesAlong<S, Time, Over, Shared, TimeAt>,
+        along: impl NamesToMix<Key, Time>,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = Over>,
-        B: AxisArg<Axis = Query>,
-        C: AxisArg<Axis = Key>,
-        S: Attends<K, Over, Key, Own, Shared, I>,
-        After<V, After<Shared, V>>: Mixes<S, Over, Key, Shared, Found, J>,
-        After<Found, Own>: QueryAxis<Query, Shared, L>,
-        Found: Becomes<Out>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E, Typed>,
-        After<Typed, Fv>: SameElement<E>,
-        G: SameDevice<D, Placed>,
-        After<Placed, Gv>: SameDevice<D>,
+        K: KeysFor<S, Over, Key, Shared, At>,
+        V: ValuesFor<S, Over, Key, Shared, Out, At>,
+        E: Float,
     {
         let (q, visible) = (self.named("causal_attention"), Visible::Earlier(Axes::of(time)));
         q.gives(q.attention(keys.named(q.op), values.named(q.op), Axes::of(over), Axes::of(along), visible))
@@ -158,55 +100,21 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(y.to_vec(), [4.0, 0.0]);
     /// ```
     #[track_caller]
-    pub fn masked_attention<
-        K: Shape,
-        V: Shape,
-        F,
-        G,
-        Fv,
-        Gv,
-        A,
-        Over,
-        C,
-        Key: Dim,
-        M: Shape,
-        Flag,
-        H,
-        Own,
-        Shared,
-        Found,
-        Out: Shape,
-        I,
-        J,
-        L,
-        Typed,
-        Placed,
-        Real,
-    >(
+    pub fn masked_attention<K: Shape, V: Shape, M: Shape, F, G, Over, Key, Shared, Out: Shape, At, MaskAt>(
         &self,
-        keys: &Tensor<K, F, G>,
-        values: &Tensor<V, Fv, Gv>,
-        over: A,
-        along: C,
-        visible: &Tensor<M, Flag, H>,
+        keys: &Tensor<K, impl SameFloat<E, F>, impl SameDevice<D, G>>,
+        values: &Tensor<V, impl SameFloat<F>, impl SameDevice<G>>,
+        over: impl NamesToMix<Over>,
+        along: impl NamesToMix<Key, Over>,
+        visible: &Tensor<M, impl Mask, impl SameDevice<D>>,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = Over>,
-        C: AxisArg<Axis = Key>,
-        S: Attends<K, Over, Key, Own, Shared, I>,
-        After<V, After<Shared, V>>: Mixes<S, Over, Key, Shared, Found, J>,
-        After<Found, M>: MasksScores<Own, Key, L>,
-        Found: Becomes<Out>,
-        Own: Concat<(Key,)>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E, Typed>,
-        After<Typed, Fv>: SameElement<E>,
-        Flag: Mask,
-        G: SameDevice<D, Placed>,
-        After<Placed, Gv>: SameDevice<D>,
-        H: SameDevice<D>,
+        K: KeysFor<S, Over, Key, Shared, At>,
+        V: ValuesFor<S, Over, Key, Shared, Out, At>,
+        Self: VisibleBy<M, Over, Key, Shared, MaskAt>,
+        E: Float,
     {
-        const { AxisInfo::assert_distinct(<Own::Out as Shape>::AXES) };
+        const { AxisInfo::assert_distinct(<Self as VisibleBy<M, Over, Key, Shared, MaskAt>>::__SCORES) };
         let q = self.named("masked_attention");
         let visible = Visible::Where(visible.named(q.op));
         q.gives(q.attention(keys.named(q.op), values.named(q.op), Axes::of(over), Axes::of(along), visible))

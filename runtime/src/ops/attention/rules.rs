@@ -1,6 +1,7 @@
 //! The rules of attention.
 
-use crate::shape::rules::{Has, Replace, Without};
+use crate::shape::axis::AxisInfo;
+use crate::shape::rules::{Has, HasShape, Replace, Without, sealed};
 use crate::shape::{After, Concat, Shape};
 
 /// `Own` is what the queries have besides `Over`, and `Shared` what the keys have besides `Over` and `Key`.
@@ -21,11 +22,6 @@ where
 }
 
 /// The values' one axis of their own takes the place of `Over` among the queries'.
-#[diagnostic::on_unimplemented(
-    message = "values `{Self}` do not fit the keys",
-    label = "the values need `{Key}`, the keys' axes `{Shared}`, and one axis more",
-    note = "`rename`, `merge` or `expand` the values until they differ from the keys only in `{Over}`"
-)]
 pub trait Mixes<Q, Over, Key, Shared, Out, I> {}
 #[diagnostic::do_not_recommend]
 impl<V, Q, Over, Key, Shared, Out, Value, I, J, K> Mixes<Q, Over, Key, Shared, Out, (Value, I, J, K)> for V
@@ -53,3 +49,67 @@ impl<Own: Has<Query, I, Rest: Without<Shared, J>>, Query, Shared, I, J> QueryAxi
 pub trait MasksScores<Own, Key, I> {}
 #[diagnostic::do_not_recommend]
 impl<M, Own: Concat<(Key,), Out: Without<M, I>>, Key, I> MasksScores<Own, Key, I> for M {}
+
+/// These are the axes of keys for the queries `Q`. Both have `Over`, the keys have `Key`, and the queries have all
+/// the keys' other axes, which are `Shared`.
+#[diagnostic::on_unimplemented(
+    message = "queries `{Q}` and keys `{Self}` do not fit attention over `{Over}` along `{Key}`",
+    label = "both need `{Over}`, the keys need `{Key}`, and the queries need every other axis of the keys",
+    note = "`rename` an axis, or `expand` the queries along one that only the keys have"
+)]
+pub trait KeysFor<Q, Over, Key, Shared, At> {
+    sealed!();
+}
+#[diagnostic::do_not_recommend]
+impl<K, Q, Over, Key, Shared, Own, I, Values> KeysFor<Q, Over, Key, Shared, ((Own, I), Values)> for K
+where
+    After<Key, Q>: Attends<K, Over, Key, Own, Shared, I>,
+{
+    sealed!(impl);
+}
+
+/// These are the axes of values: `Key`, the `Shared` axes, and one more. `Out` is `Q` with that one in place of
+/// `Over`.
+#[diagnostic::on_unimplemented(
+    message = "values `{Self}` do not fit the keys",
+    label = "the values need `{Key}`, the keys' axes `{Shared}`, and one axis more",
+    note = "`rename`, `merge` or `expand` the values until they differ from the keys only in `{Over}`"
+)]
+pub trait ValuesFor<Q, Over, Key, Shared, Out, At> {
+    sealed!();
+}
+#[diagnostic::do_not_recommend]
+impl<V, Q, Over, Key, Shared, Out, Keys, I> ValuesFor<Q, Over, Key, Shared, Out, (Keys, I)> for V
+where
+    After<Shared, V>: Mixes<Q, Over, Key, Shared, Out, I>,
+{
+    sealed!(impl);
+}
+
+/// The scores have each axis of the mask `M`. Their axes are `Key`, and those of the queries but `Over`.
+pub trait VisibleBy<M, Over, Key, Shared, At> {
+    sealed!();
+    #[doc(hidden)]
+    const __SCORES: &'static [AxisInfo];
+}
+impl<T: HasShape<Shape = S>, S, M, Over, Key, Shared, Own, I, J> VisibleBy<M, Over, Key, Shared, (I, J)> for T
+where
+    After<Shared, S>: Has<Over, I, Rest = Own>,
+    After<Own, M>: MasksScores<Own, Key, J>,
+    Own: Concat<(Key,)>,
+{
+    sealed!(impl);
+    const __SCORES: &'static [AxisInfo] = Own::Out::AXES;
+}
+
+/// The argument's axis, `Time`, is one of the queries' axes `Q`, and neither `Over` nor one of the `Shared` ones.
+pub trait QueriesAlong<Q, Time, Over, Shared, At> {
+    sealed!();
+}
+impl<A, Q, Time, Over, Shared, Own, I, J> QueriesAlong<Q, Time, Over, Shared, (I, J)> for A
+where
+    After<Shared, Q>: Has<Over, I, Rest = Own>,
+    Own: QueryAxis<Time, Shared, J>,
+{
+    sealed!(impl);
+}

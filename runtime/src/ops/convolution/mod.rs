@@ -9,13 +9,12 @@ pub(crate) mod settings;
 
 use crate::autograd::Raw;
 use crate::ops::convolution::settings::{ConvSettings, PoolSettings};
-use crate::shape::After;
 use crate::shape::axis::Axes;
-use crate::shape::rules::Becomes;
+use crate::shape::rules::NamesAll;
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Float, Floats, SameElement};
-use crate::{AxisList, Element, Placement, Shape, Tensor};
-use rules::{ConvWeight, Convolved, Convolves, Pools, Slides, Space};
+use crate::tensor::element::{Float, SameFloat};
+use crate::{Element, Placement, Shape, Tensor};
+use rules::{ConvolvesAxes, FiltersWith, PoolsAxes, PoolsBy, SlidesBy};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// Convolves as PyTorch does, without flipping the kernel. `over` is the channel axis, then one or two axes to
@@ -38,43 +37,18 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If the kernel does not fit, or the channels do not divide into the groups.
     #[doc(alias = "conv1d", alias = "conv2d")]
     #[track_caller]
-    pub fn conv<
-        W: Shape,
-        F,
-        G,
-        L,
-        Over,
-        P,
-        Grouping,
-        Channel,
-        Along,
-        Produced,
-        Kernel,
-        Found,
-        Sizes,
-        Out: Shape,
-        I,
-        J,
-        K,
-        Real,
-    >(
+    pub fn conv<W: Shape, L, P, Groups, Channel, Along, Kernel, Out: Shape, At, WeightAt>(
         &self,
-        weight: &Tensor<W, F, G>,
+        weight: &Tensor<W, impl SameFloat<E>, impl SameDevice<D>>,
         over: L,
         settings: P,
     ) -> Tensor<Out, E, D>
     where
-        L: AxisList<Shape = Over>,
-        P: ConvSettings<Grouping = Grouping>,
-        After<L, S>: Convolves<Over, Channel, Along, I>,
-        Along: Shape<Then<After<Grouping, W>>: ConvWeight<Channel, Along, Grouping, Produced, Kernel, J>>,
-        Kernel: Shape<Then<S>: Convolved<Channel, Along, Produced, Along, Found, K>>,
-        Found: Shape<Then<Along>: Space<Shown = Sizes>>,
-        Found: Shape<Then<P>: Slides<Along, Kernel, Along, Sizes, Sizes>>,
-        Found: Becomes<Out>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E>,
-        G: SameDevice<D>,
+        Self: ConvolvesAxes<L, Channel, Along, At>,
+        Self: FiltersWith<W, Groups, Channel, Along, Along, Kernel, Out, WeightAt>,
+        Self: SlidesBy<P, Along, Kernel, Along>,
+        P: ConvSettings<Grouping = Groups>,
+        E: Float,
     {
         let x = self.named("conv");
         x.gives(x.conv(weight.named(x.op), None, Axes::of(over), settings.steps(), None))
@@ -94,48 +68,19 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// As [`conv`](Self::conv), and if the result is not of a new axis's size.
     #[track_caller]
-    pub fn conv_as<
-        W: Shape,
-        F,
-        G,
-        L,
-        Over,
-        P,
-        Grouping,
-        M,
-        New,
-        NewSizes,
-        Channel,
-        Along,
-        Produced,
-        Kernel,
-        Found,
-        Sizes,
-        Out: Shape,
-        I,
-        J,
-        K,
-        Real,
-    >(
+    pub fn conv_as<W: Shape, L, P, Groups, Channel, Along, New, Kernel, Out: Shape, At, WeightAt>(
         &self,
-        weight: &Tensor<W, F, G>,
+        weight: &Tensor<W, impl SameFloat<E>, impl SameDevice<D>>,
         over: L,
         settings: P,
-        new: M,
+        new: impl NamesAll<New, At>,
     ) -> Tensor<Out, E, D>
     where
-        L: AxisList<Shape = Over>,
-        P: ConvSettings<Grouping = Grouping>,
-        M: AxisList<Shape = New>,
-        After<L, S>: Convolves<Over, Channel, Along, I>,
-        Along: Shape<Then<After<Grouping, W>>: ConvWeight<Channel, Along, Grouping, Produced, Kernel, J>>,
-        Kernel: Shape<Then<S>: Convolved<Channel, Along, Produced, New, Found, K>>,
-        Found: Shape<Then<Along>: Space<Shown = Sizes>> + Shape<Then<New>: Space<Shown = NewSizes>>,
-        Found: Shape<Then<P>: Slides<Along, Kernel, New, Sizes, NewSizes>>,
-        Found: Becomes<Out>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E>,
-        G: SameDevice<D>,
+        Self: ConvolvesAxes<L, Channel, Along, At>,
+        Self: FiltersWith<W, Groups, Channel, Along, New, Kernel, Out, WeightAt>,
+        Self: SlidesBy<P, Along, Kernel, New>,
+        P: ConvSettings<Grouping = Groups>,
+        E: Float,
     {
         let x = self.named("conv_as");
         x.gives(x.conv(weight.named(x.op), None, Axes::of(over), settings.steps(), Some(Axes::of(new))))
@@ -156,17 +101,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If the window does not fit, or the padding is more than half of it.
     #[doc(alias = "max_pool1d", alias = "max_pool2d")]
     #[track_caller]
-    pub fn max_pool<L, Along, P: PoolSettings, Found, Sizes, Out: Shape, I>(
+    pub fn max_pool<L, P: PoolSettings, Along, Out: Shape, At>(
         &self,
         along: L,
         settings: P,
     ) -> Tensor<Out, E, D>
     where
-        L: AxisList<Shape = Along>,
-        After<L, S>: Pools<Along, Along, Found, I>,
-        Found: Shape<Then<Along>: Space<Shown = Sizes>>,
-        Found: Shape<Then<P::Then<P>>: Slides<Along, (), Along, Sizes, Sizes>>,
-        Found: Becomes<Out>,
+        Self: PoolsAxes<L, Along, Along, Out, At> + PoolsBy<P, Along, Along, At>,
     {
         let x = self.named("max_pool");
         x.gives(x.pool(Axes::of(along), settings.steps(), None, Raw::max_pool))
@@ -185,19 +126,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// As [`max_pool`](Self::max_pool), and if the result is not of a new axis's size.
     #[track_caller]
-    pub fn max_pool_as<L, Along, P: PoolSettings, M, New, NewSizes, Found, Sizes, Out: Shape, I>(
+    pub fn max_pool_as<L, P: PoolSettings, Along, New, Out: Shape, At>(
         &self,
         along: L,
         settings: P,
-        new: M,
+        new: impl NamesAll<New, At>,
     ) -> Tensor<Out, E, D>
     where
-        L: AxisList<Shape = Along>,
-        M: AxisList<Shape = New>,
-        After<L, S>: Pools<Along, New, Found, I>,
-        Found: Shape<Then<Along>: Space<Shown = Sizes>> + Shape<Then<New>: Space<Shown = NewSizes>>,
-        Found: Shape<Then<P::Then<P>>: Slides<Along, (), New, Sizes, NewSizes>>,
-        Found: Becomes<Out>,
+        Self: PoolsAxes<L, Along, New, Out, At> + PoolsBy<P, Along, New, At>,
     {
         let x = self.named("max_pool_as");
         x.gives(x.pool(Axes::of(along), settings.steps(), Some(Axes::of(new)), Raw::max_pool))
@@ -217,17 +153,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If the window does not fit, or the padding is more than half of it.
     #[doc(alias = "avg_pool1d", alias = "avg_pool2d")]
     #[track_caller]
-    pub fn avg_pool<L, Along, P: PoolSettings, Found, Sizes, Out: Shape, I>(
+    pub fn avg_pool<L, P: PoolSettings, Along, Out: Shape, At>(
         &self,
         along: L,
         settings: P,
     ) -> Tensor<Out, E, D>
     where
-        L: AxisList<Shape = Along>,
-        After<L, S>: Pools<Along, Along, Found, I>,
-        Found: Shape<Then<Along>: Space<Shown = Sizes>>,
-        Found: Shape<Then<P::Then<P>>: Slides<Along, (), Along, Sizes, Sizes>>,
-        Found: Becomes<Out>,
+        Self: PoolsAxes<L, Along, Along, Out, At> + PoolsBy<P, Along, Along, At>,
         E: Float,
     {
         let x = self.named("avg_pool");
@@ -247,19 +179,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// As [`avg_pool`](Self::avg_pool), and if the result is not of a new axis's size.
     #[track_caller]
-    pub fn avg_pool_as<L, Along, P: PoolSettings, M, New, NewSizes, Found, Sizes, Out: Shape, I>(
+    pub fn avg_pool_as<L, P: PoolSettings, Along, New, Out: Shape, At>(
         &self,
         along: L,
         settings: P,
-        new: M,
+        new: impl NamesAll<New, At>,
     ) -> Tensor<Out, E, D>
     where
-        L: AxisList<Shape = Along>,
-        M: AxisList<Shape = New>,
-        After<L, S>: Pools<Along, New, Found, I>,
-        Found: Shape<Then<Along>: Space<Shown = Sizes>> + Shape<Then<New>: Space<Shown = NewSizes>>,
-        Found: Shape<Then<P::Then<P>>: Slides<Along, (), New, Sizes, NewSizes>>,
-        Found: Becomes<Out>,
+        Self: PoolsAxes<L, Along, New, Out, At> + PoolsBy<P, Along, New, At>,
         E: Float,
     {
         let x = self.named("avg_pool_as");

@@ -1,10 +1,11 @@
 //! The rules of convolution and pooling. Both work along one axis or two, called the space.
 
-use crate::ops::convolution::settings::{Conv, Grouped, Pool, RunTimeConv, RunTimePool};
+use crate::AxisNames;
+use crate::ops::convolution::settings::{Conv, Grouped, Pool, PoolSettings, RunTimeConv, RunTimePool};
 use crate::shape::axis::{Dim, Twin};
-use crate::shape::rules::{Replace, Without};
+use crate::shape::rules::{Becomes, Has, HasShape, MayMix, Settled, TakesAxes, Without, sealed};
 use crate::shape::size::{Known, RunTime};
-use crate::shape::{Prepend, Shape, Uncons};
+use crate::shape::{After, Concat, Prepend, Shape, Uncons};
 use std::ops::{Add, Div, Mul, Sub};
 use typenum::{Add1, B1, Const, Diff, Prod, Quot, Sub1, Sum, ToUInt, U1};
 
@@ -38,9 +39,11 @@ pub trait RenameEach<Old, New, I> {
 impl<S> RenameEach<(), (), ()> for S {
     type Out = S;
 }
-impl<S, Old: Uncons, New: Uncons, Next, I, J> RenameEach<Old, New, (Next, I, J)> for S
+impl<S, Old: Uncons, New: Uncons, Head, Tail, End, Next, I, J> RenameEach<Old, New, (I, J)> for S
 where
-    S: Replace<Old::Head, (New::Head,), Next, I>,
+    S: Has<Old::Head, I, Before = Head, After = Tail>,
+    Tail: Prepend<New::Head, Out = End>,
+    Head: Concat<End, Out = Next>,
     Next: RenameEach<Old::Tail, New::Tail, J>,
 {
     type Out = Next::Out;
@@ -193,3 +196,88 @@ where
 }
 
 type Span<K, D> = Add1<Prod<Sub1<K>, D>>;
+
+/// The tensor has the axes `L`, which are mixed: `Channel`, and then one or two to slide `Along`.
+pub trait ConvolvesAxes<L, Channel, Along, At>: TakesAxes<L> {
+    sealed!();
+}
+impl<T: HasShape<Shape = S>, S, L, Given, Marked, Over, Channel, Along, I>
+    ConvolvesAxes<L, Channel, Along, (Over, (), I)> for T
+where
+    L: AxisNames<NamedShape = Given>,
+    After<Given, L>: AxisNames<MarkedOr<()> = Marked>,
+    Marked: MayMix<L, Given, Over>,
+    After<Over, S>: Convolves<Over, Channel, Along, I>,
+{
+    sealed!(impl);
+}
+
+/// The weight `W` has the channels out, `Channel`, and a `Kernel` axis for each of `Along`. `Out` is the tensor's
+/// shape with the channels out in place of `Channel`, and `New` in place of `Along`.
+pub trait FiltersWith<W, Groups, Channel, Along, New, Kernel, Out, At> {
+    sealed!();
+}
+impl<T: HasShape<Shape = S>, S, W, Groups, Channel, Along, New, Kernel, Out, Produced, Window, Found, I, J>
+    FiltersWith<W, Groups, Channel, Along, New, Kernel, Out, (Produced, Window, Found, I, J)> for T
+where
+    After<Along, After<Groups, W>>: ConvWeight<Channel, Along, Groups, Produced, Window, I>,
+    After<Window, S>: Convolved<Channel, Along, Produced, New, Found, J>,
+    After<Found, Window>: Becomes<Kernel>,
+    Found: Becomes<Out>,
+{
+    sealed!(impl);
+}
+
+/// A convolution with the settings `P` turns the sizes of `Along` into those of `New`, or only run time can tell.
+pub trait SlidesBy<P, Along, Kernel, New> {
+    sealed!();
+}
+impl<T: HasShape<Shape = S>, S, P, Along, Kernel, New, Old, Shown> SlidesBy<P, Along, Kernel, New> for T
+where
+    After<Kernel, Along>: Space<Shown = Old>,
+    After<Kernel, New>: Space<Shown = Shown>,
+    After<Kernel, P>: Slides<Along, Kernel, New, Old, Shown>,
+{
+    sealed!(impl);
+}
+
+/// The tensor has the one or two axes `L`, which are mixed and make the shape `Along`. `Out` has `New` in their
+/// place.
+pub trait PoolsAxes<L, Along, New, Out, At>: TakesAxes<L> {
+    sealed!();
+}
+impl<T: HasShape<Shape = S>, S, L, Given, Marked, Over, Along, New, Found, Out, I>
+    PoolsAxes<L, Along, New, Out, (Over, Found, I)> for T
+where
+    L: AxisNames<NamedShape = Given>,
+    After<Given, L>: AxisNames<MarkedOr<()> = Marked>,
+    Marked: MayMix<L, Given, Over>,
+    Over: Becomes<Along>,
+    After<Over, S>: Pools<Over, New, Found, I>,
+    Found: Becomes<Out>,
+{
+    sealed!(impl);
+}
+
+/// Pooling with the settings `P` turns the sizes of `Along` into those of `New`, or only run time can tell.
+pub trait PoolsBy<P, Along, New, Earlier> {
+    sealed!();
+}
+impl<
+    T: HasShape<Shape = S>,
+    S,
+    P: PoolSettings,
+    Along,
+    New,
+    Earlier: Settled<Found = Found>,
+    Found,
+    Old,
+    Shown,
+> PoolsBy<P, Along, New, Earlier> for T
+where
+    After<Found, Along>: Space<Shown = Old>,
+    After<Found, New>: Space<Shown = Shown>,
+    After<Found, P::Then<P>>: Slides<Along, (), New, Old, Shown>,
+{
+    sealed!(impl);
+}

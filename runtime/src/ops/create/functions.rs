@@ -1,9 +1,8 @@
 //! The constructors as plain functions, which make CPU tensors.
 
-use super::on_device::Matrix;
-use crate::shape::After;
-use crate::shape::axis::{Dim, Measured};
-use crate::{AxisName, AxisNames, Constructors, Device, Rng, Shape, Tensor};
+use crate::shape::axis::Dim;
+use crate::shape::rules::{GivesAxis, GivesMatrix, GivesShape};
+use crate::{Constructors, Device, Rng, Shape, Tensor};
 use std::ops::Range;
 
 /// A tensor of zeros.
@@ -15,11 +14,7 @@ use std::ops::Range;
 /// assert_eq!(x.to_vec(), [0.0; 6]);
 /// ```
 #[track_caller]
-pub fn zeros<L: AxisNames<NamedShape = S>, S>(shape: L) -> Tensor<S>
-where
-    S: Shape,
-    After<S, L>: Measured,
-{
+pub fn zeros<L: GivesShape<S>, S: Shape>(shape: L) -> Tensor<S> {
     Device::cpu().zeros(shape)
 }
 
@@ -32,11 +27,7 @@ where
 /// assert_eq!(x.to_vec(), [1.0; 3]);
 /// ```
 #[track_caller]
-pub fn ones<L: AxisNames<NamedShape = S>, S>(shape: L) -> Tensor<S>
-where
-    S: Shape,
-    After<S, L>: Measured,
-{
+pub fn ones<L: GivesShape<S>, S: Shape>(shape: L) -> Tensor<S> {
     Device::cpu().ones(shape)
 }
 
@@ -49,11 +40,7 @@ where
 /// assert_eq!(x.select(Row, 1).to_vec(), [3.0, 4.0, 5.0]);
 /// ```
 #[track_caller]
-pub fn arange<L: AxisNames<NamedShape = S>, S>(shape: L) -> Tensor<S>
-where
-    S: Shape,
-    After<S, L>: Measured,
-{
+pub fn arange<L: GivesShape<S>, S: Shape>(shape: L) -> Tensor<S> {
     Device::cpu().arange(shape)
 }
 
@@ -66,11 +53,7 @@ where
 /// assert_eq!(positions.to_vec(), [0, 1, 2]);
 /// ```
 #[track_caller]
-pub fn index<A: AxisName<NamedAxis = Name>, Name>(axis: A) -> Tensor<(Name,), i64>
-where
-    Name: Dim,
-    After<Name, A>: Measured,
-{
+pub fn index<A: GivesAxis<Name>, Name: Dim>(axis: A) -> Tensor<(Name,), i64> {
     Device::cpu().index(axis)
 }
 
@@ -83,11 +66,7 @@ where
 /// assert_eq!(x.to_vec(), [0.5, 0.5]);
 /// ```
 #[track_caller]
-pub fn full<L: AxisNames<NamedShape = S>, S>(shape: L, value: f32) -> Tensor<S>
-where
-    S: Shape,
-    After<S, L>: Measured,
-{
+pub fn full<L: GivesShape<S>, S: Shape>(shape: L, value: f32) -> Tensor<S> {
     Device::cpu().full(shape, value)
 }
 
@@ -100,11 +79,7 @@ where
 /// assert_eq!(identity.to_vec(), [1.0, 0.0, 0.0, 1.0]);
 /// ```
 #[track_caller]
-pub fn eye<L: AxisNames<NamedShape = S>, S, Row, Column>(shape: L) -> Tensor<S>
-where
-    S: Shape + Matrix<Row, Column>,
-    After<Row, L>: Measured,
-{
+pub fn eye<L: GivesMatrix<S>, S: Shape>(shape: L) -> Tensor<S> {
     Device::cpu().eye(shape)
 }
 
@@ -117,11 +92,7 @@ where
 /// assert_eq!(times.to_vec(), [1.0, 1.5, 2.0]);
 /// ```
 #[track_caller]
-pub fn linspace<A: AxisName<NamedAxis = Name>, Name>(axis: A, start: f64, end: f64) -> Tensor<(Name,)>
-where
-    Name: Dim,
-    After<Name, A>: Measured,
-{
+pub fn linspace<A: GivesAxis<Name>, Name: Dim>(axis: A, start: f64, end: f64) -> Tensor<(Name,)> {
     Device::cpu().linspace(axis, start, end)
 }
 
@@ -136,11 +107,7 @@ where
 /// assert_eq!(visible.to_vec(), [true, true, false, true, true, true]);
 /// ```
 #[track_caller]
-pub fn causal_mask<L: AxisNames<NamedShape = S>, S, Row, Column>(shape: L) -> Tensor<S, bool>
-where
-    S: Shape + Matrix<Row, Column>,
-    After<Row, L>: Measured,
-{
+pub fn causal_mask<L: GivesMatrix<S>, S: Shape>(shape: L) -> Tensor<S, bool> {
     Device::cpu().causal_mask(shape)
 }
 
@@ -153,11 +120,7 @@ where
 /// assert!(x.mean(N).item().abs() < 0.05);
 /// ```
 #[track_caller]
-pub fn randn<L: AxisNames<NamedShape = S>, S>(shape: L, rng: &mut Rng) -> Tensor<S>
-where
-    S: Shape,
-    After<S, L>: Measured,
-{
+pub fn randn<L: GivesShape<S>, S: Shape>(shape: L, rng: &mut Rng) -> Tensor<S> {
     Device::cpu().randn(shape, rng)
 }
 
@@ -170,11 +133,7 @@ where
 /// assert!((x.mean(N).item() - 0.5).abs() < 0.02);
 /// ```
 #[track_caller]
-pub fn rand<L: AxisNames<NamedShape = S>, S>(shape: L, rng: &mut Rng) -> Tensor<S>
-where
-    S: Shape,
-    After<S, L>: Measured,
-{
+pub fn rand<L: GivesShape<S>, S: Shape>(shape: L, rng: &mut Rng) -> Tensor<S> {
     Device::cpu().rand(shape, rng)
 }
 
@@ -191,11 +150,7 @@ where
 ///
 /// If the range is empty, or holds more than 2^32 numbers.
 #[track_caller]
-pub fn randint<L: AxisNames<NamedShape = S>, S>(shape: L, range: Range<i64>, rng: &mut Rng) -> Tensor<S, i64>
-where
-    S: Shape,
-    After<S, L>: Measured,
-{
+pub fn randint<L: GivesShape<S>, S: Shape>(shape: L, range: Range<i64>, rng: &mut Rng) -> Tensor<S, i64> {
     Device::cpu().randint(shape, range, rng)
 }
 
@@ -208,10 +163,6 @@ where
 /// assert_eq!(order.sort(N).to_vec(), [0, 1, 2, 3]);
 /// ```
 #[track_caller]
-pub fn randperm<A: AxisName<NamedAxis = Name>, Name>(axis: A, rng: &mut Rng) -> Tensor<(Name,), i64>
-where
-    Name: Dim,
-    After<Name, A>: Measured,
-{
+pub fn randperm<A: GivesAxis<Name>, Name: Dim>(axis: A, rng: &mut Rng) -> Tensor<(Name,), i64> {
     Device::cpu().randperm(axis, rng)
 }

@@ -1,12 +1,11 @@
 //! Constructors that follow another tensor's element type and device.
 
-use super::on_device::Matrix;
 use crate::autograd::Raw;
-use crate::shape::After;
-use crate::shape::axis::{Axes, Dim, Measured};
-use crate::shape::rules::{Becomes, Replace};
+use crate::shape::axis::{Axes, Dim};
+use crate::shape::rules::{GivesMatrix, GivesShape};
 use crate::tensor::element::{Float, Number};
-use crate::{AxisName, AxisNames, Element, Placement, Rng, Shape, Tensor};
+use crate::tensor::rules::HasAxis;
+use crate::{Element, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::{Array, Distribution, Scalar};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
@@ -19,11 +18,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(y.to_vec(), [0.0; 3]);
     /// ```
     #[track_caller]
-    pub fn new_zeros<L: AxisNames<NamedShape = Out>, Out>(&self, shape: L) -> Tensor<Out, E, D>
-    where
-        Out: Shape,
-        After<Out, L>: Measured,
-    {
+    pub fn new_zeros<L: GivesShape<Out>, Out: Shape>(&self, shape: L) -> Tensor<Out, E, D> {
         Tensor::filled("new_zeros", Axes::of(shape), Scalar::Int(0), self.raw.place())
     }
 
@@ -49,11 +44,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(y.to_vec(), [1.0; 3]);
     /// ```
     #[track_caller]
-    pub fn new_ones<L: AxisNames<NamedShape = Out>, Out>(&self, shape: L) -> Tensor<Out, E, D>
-    where
-        Out: Shape,
-        After<Out, L>: Measured,
-    {
+    pub fn new_ones<L: GivesShape<Out>, Out: Shape>(&self, shape: L) -> Tensor<Out, E, D> {
         Tensor::filled("new_ones", Axes::of(shape), Scalar::Int(1), self.raw.place())
     }
 
@@ -79,15 +70,11 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(y.to_vec(), [7.0; 3]);
     /// ```
     #[track_caller]
-    pub fn new_full<L: AxisNames<NamedShape = Out>, Out>(
+    pub fn new_full<L: GivesShape<Out>, Out: Shape>(
         &self,
         shape: L,
         value: impl Number<E>,
-    ) -> Tensor<Out, E, D>
-    where
-        Out: Shape,
-        After<Out, L>: Measured,
-    {
+    ) -> Tensor<Out, E, D> {
         Tensor::filled("new_full", Axes::of(shape), value.widen(), self.raw.place())
     }
 
@@ -113,11 +100,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(identity.to_vec(), [1.0, 0.0, 0.0, 1.0]);
     /// ```
     #[track_caller]
-    pub fn new_eye<L: AxisNames<NamedShape = Out>, Out, Row, Column>(&self, shape: L) -> Tensor<Out, E, D>
-    where
-        Out: Shape + Matrix<Row, Column>,
-        After<Row, L>: Measured,
-    {
+    pub fn new_eye<L: GivesMatrix<Out>, Out: Shape>(&self, shape: L) -> Tensor<Out, E, D> {
         Tensor::create("new_eye", Axes::of(shape), |dims| {
             Raw::eye(dims[0], dims[1], E::DTYPE, self.raw.place())
         })
@@ -132,10 +115,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(y.to_vec(), rand(D, &mut seeded(42)).to_vec());
     /// ```
     #[track_caller]
-    pub fn new_rand<L: AxisNames<NamedShape = Out>, Out>(&self, shape: L, rng: &mut Rng) -> Tensor<Out, E, D>
+    pub fn new_rand<L: GivesShape<Out>, Out: Shape>(&self, shape: L, rng: &mut Rng) -> Tensor<Out, E, D>
     where
-        Out: Shape,
-        After<Out, L>: Measured,
         E: Float,
     {
         Tensor::sampled("new_rand", Axes::of(shape), Distribution::Uniform, rng, self.raw.place())
@@ -171,10 +152,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(y.to_vec(), randn(D, &mut seeded(42)).to_vec());
     /// ```
     #[track_caller]
-    pub fn new_randn<L: AxisNames<NamedShape = Out>, Out>(&self, shape: L, rng: &mut Rng) -> Tensor<Out, E, D>
+    pub fn new_randn<L: GivesShape<Out>, Out: Shape>(&self, shape: L, rng: &mut Rng) -> Tensor<Out, E, D>
     where
-        Out: Shape,
-        After<Out, L>: Measured,
         E: Float,
     {
         Tensor::sampled("new_randn", Axes::of(shape), Distribution::Normal, rng, self.raw.place())
@@ -210,13 +189,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(positions.to_vec(), [0, 1, 2]);
     /// ```
     #[track_caller]
-    pub fn index<A: AxisName<NamedAxis = Name>, Name: Dim, Others, Out: Shape, I>(
-        &self,
-        axis: A,
-    ) -> Tensor<Out, i64, D>
+    pub fn index<A, Name: Dim, At>(&self, axis: A) -> Tensor<(Name,), i64, D>
     where
-        After<A, S>: Replace<Name, (), Others, I>,
-        After<I, (Name,)>: Becomes<Out>,
+        Self: HasAxis<A, Name, At>,
     {
         let x = self.named("index");
         x.computes(Array::iota(x.raw.dims()[x.position(Axes::of(axis))], x.raw.place()).map(Raw::from))

@@ -8,9 +8,9 @@ mod op;
 
 use crate::autograd::Raw;
 use crate::named::check;
-use crate::shape::After;
-use crate::shape::axis::{Axes, Measured};
-use crate::{AxisNames, Element, Error, ErrorKind, Result, Shape, Tensor};
+use crate::shape::axis::Axes;
+use crate::shape::rules::GivesShape;
+use crate::{Element, Error, ErrorKind, Result, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, Layout, Place, Scalar};
 
 impl<S: Shape, E: Element, D> Tensor<S, E, D> {
@@ -45,10 +45,7 @@ impl<S: Shape, E: Element> Tensor<S, E> {
     /// assert_eq!(flags.to_vec(), [true, true]);
     /// ```
     #[track_caller]
-    pub fn full<L: AxisNames<NamedShape = S>>(shape: L, value: E) -> Self
-    where
-        After<S, L>: Measured,
-    {
+    pub fn full<L: GivesShape<S>>(shape: L, value: E) -> Self {
         Self::filled("full", Axes::of(shape), value.to_scalar(), Place::Cpu)
     }
 
@@ -66,10 +63,7 @@ impl<S: Shape, E: Element> Tensor<S, E> {
     ///
     /// If the vector's length is not the product of the sizes.
     #[track_caller]
-    pub fn from_vec<L: AxisNames<NamedShape = S>>(shape: L, elements: Vec<E>) -> Result<Self>
-    where
-        After<S, L>: Measured,
-    {
+    pub fn from_vec<L: GivesShape<S>>(shape: L, elements: Vec<E>) -> Result<Self> {
         Self::from_elements("from_vec", Axes::of(shape), elements.len(), |dims| {
             Array::from_vec(dims, elements)
         })
@@ -89,10 +83,7 @@ impl<S: Shape, E: Element> Tensor<S, E> {
     ///
     /// If the slice's length is not the product of the sizes.
     #[track_caller]
-    pub fn from_slice<L: AxisNames<NamedShape = S>>(shape: L, elements: &[E]) -> Result<Self>
-    where
-        After<S, L>: Measured,
-    {
+    pub fn from_slice<L: GivesShape<S>>(shape: L, elements: &[E]) -> Result<Self> {
         Self::from_elements("from_slice", Axes::of(shape), elements.len(), |dims| {
             Array::from_slice(dims, elements)
         })

@@ -2,9 +2,9 @@
 
 use crate::autograd::Raw;
 use crate::named::fail;
-use crate::shape::After;
-use crate::shape::axis::{Axes, Dim, Measured};
-use crate::{AxisName, AxisNames, Placement, Rng, Shape, Tensor};
+use crate::shape::axis::{Axes, Dim};
+use crate::shape::rules::{GivesAxis, GivesMatrix, GivesShape};
+use crate::{Placement, Rng, Shape, Tensor};
 use shapewise_kernels::{DType, Distribution, Scalar};
 use std::ops::Range;
 
@@ -19,121 +19,77 @@ use std::ops::Range;
 pub trait Constructors: Placement {
     /// [`zeros`](crate::zeros) on this device.
     #[track_caller]
-    fn zeros<L: AxisNames<NamedShape = S>, S>(&self, shape: L) -> Tensor<S, f32, Self>
-    where
-        S: Shape,
-        After<S, L>: Measured,
-    {
+    fn zeros<L: GivesShape<S>, S: Shape>(&self, shape: L) -> Tensor<S, f32, Self> {
         Tensor::filled("zeros", Axes::of(shape), Scalar::Int(0), self.place())
     }
 
     /// [`ones`](crate::ones) on this device.
     #[track_caller]
-    fn ones<L: AxisNames<NamedShape = S>, S>(&self, shape: L) -> Tensor<S, f32, Self>
-    where
-        S: Shape,
-        After<S, L>: Measured,
-    {
+    fn ones<L: GivesShape<S>, S: Shape>(&self, shape: L) -> Tensor<S, f32, Self> {
         Tensor::filled("ones", Axes::of(shape), Scalar::Int(1), self.place())
     }
 
     /// [`arange`](crate::arange) on this device.
     #[track_caller]
-    fn arange<L: AxisNames<NamedShape = S>, S>(&self, shape: L) -> Tensor<S, f32, Self>
-    where
-        S: Shape,
-        After<S, L>: Measured,
-    {
+    fn arange<L: GivesShape<S>, S: Shape>(&self, shape: L) -> Tensor<S, f32, Self> {
         Tensor::counting("arange", Axes::of(shape), self.place())
     }
 
     /// [`index`](crate::index) on this device.
     #[track_caller]
-    fn index<A: AxisName<NamedAxis = Name>, Name>(&self, axis: A) -> Tensor<(Name,), i64, Self>
-    where
-        Name: Dim,
-        After<Name, A>: Measured,
-    {
+    fn index<A: GivesAxis<Name>, Name: Dim>(&self, axis: A) -> Tensor<(Name,), i64, Self> {
         Tensor::counting("index", Axes::of(axis), self.place())
     }
 
     /// [`full`](crate::full) on this device.
     #[track_caller]
-    fn full<L: AxisNames<NamedShape = S>, S>(&self, shape: L, value: f32) -> Tensor<S, f32, Self>
-    where
-        S: Shape,
-        After<S, L>: Measured,
-    {
+    fn full<L: GivesShape<S>, S: Shape>(&self, shape: L, value: f32) -> Tensor<S, f32, Self> {
         Tensor::filled("full", Axes::of(shape), Scalar::Float(value.into()), self.place())
     }
 
     /// [`eye`](crate::eye) on this device.
     #[track_caller]
-    fn eye<L: AxisNames<NamedShape = S>, S, Row, Column>(&self, shape: L) -> Tensor<S, f32, Self>
-    where
-        S: Shape + Matrix<Row, Column>,
-        After<Row, L>: Measured,
-    {
+    fn eye<L: GivesMatrix<S>, S: Shape>(&self, shape: L) -> Tensor<S, f32, Self> {
         Tensor::create("eye", Axes::of(shape), |dims| Raw::eye(dims[0], dims[1], DType::F32, self.place()))
     }
 
     /// [`linspace`](crate::linspace) on this device.
     #[track_caller]
-    fn linspace<A: AxisName<NamedAxis = Name>, Name>(
+    fn linspace<A: GivesAxis<Name>, Name: Dim>(
         &self,
         axis: A,
         start: f64,
         end: f64,
-    ) -> Tensor<(Name,), f32, Self>
-    where
-        Name: Dim,
-        After<Name, A>: Measured,
-    {
+    ) -> Tensor<(Name,), f32, Self> {
         Tensor::create("linspace", Axes::of(axis), |dims| Raw::linspace(start, end, dims[0], self.place()))
     }
 
     /// [`causal_mask`](crate::causal_mask) on this device.
     #[track_caller]
-    fn causal_mask<L: AxisNames<NamedShape = S>, S, Row, Column>(&self, shape: L) -> Tensor<S, bool, Self>
-    where
-        S: Shape + Matrix<Row, Column>,
-        After<Row, L>: Measured,
-    {
+    fn causal_mask<L: GivesMatrix<S>, S: Shape>(&self, shape: L) -> Tensor<S, bool, Self> {
         Tensor::create("causal_mask", Axes::of(shape), |dims| Raw::causal_mask(dims, self.place()))
     }
 
     /// [`randn`](crate::randn) on this device.
     #[track_caller]
-    fn randn<L: AxisNames<NamedShape = S>, S>(&self, shape: L, rng: &mut Rng) -> Tensor<S, f32, Self>
-    where
-        S: Shape,
-        After<S, L>: Measured,
-    {
+    fn randn<L: GivesShape<S>, S: Shape>(&self, shape: L, rng: &mut Rng) -> Tensor<S, f32, Self> {
         Tensor::sampled("randn", Axes::of(shape), Distribution::Normal, rng, self.place())
     }
 
     /// [`rand`](crate::rand) on this device.
     #[track_caller]
-    fn rand<L: AxisNames<NamedShape = S>, S>(&self, shape: L, rng: &mut Rng) -> Tensor<S, f32, Self>
-    where
-        S: Shape,
-        After<S, L>: Measured,
-    {
+    fn rand<L: GivesShape<S>, S: Shape>(&self, shape: L, rng: &mut Rng) -> Tensor<S, f32, Self> {
         Tensor::sampled("rand", Axes::of(shape), Distribution::Uniform, rng, self.place())
     }
 
     /// [`randint`](crate::randint) on this device.
     #[track_caller]
-    fn randint<L: AxisNames<NamedShape = S>, S>(
+    fn randint<L: GivesShape<S>, S: Shape>(
         &self,
         shape: L,
         range: Range<i64>,
         rng: &mut Rng,
-    ) -> Tensor<S, i64, Self>
-    where
-        S: Shape,
-        After<S, L>: Measured,
-    {
+    ) -> Tensor<S, i64, Self> {
         let span = range.end.checked_sub(range.start).filter(|span| (1..=1 << 32).contains(span));
         let Some(span) = span else {
             fail("randint", format_args!("the range {range:?} must hold from 1 to 2^32 numbers"))
@@ -145,26 +101,9 @@ pub trait Constructors: Placement {
 
     /// [`randperm`](crate::randperm) on this device.
     #[track_caller]
-    fn randperm<A: AxisName<NamedAxis = Name>, Name>(
-        &self,
-        axis: A,
-        rng: &mut Rng,
-    ) -> Tensor<(Name,), i64, Self>
-    where
-        Name: Dim,
-        After<Name, A>: Measured,
-    {
+    fn randperm<A: GivesAxis<Name>, Name: Dim>(&self, axis: A, rng: &mut Rng) -> Tensor<(Name,), i64, Self> {
         Tensor::create("randperm", Axes::of(axis), |dims| rng.0.permutation(dims[0], self.place()))
     }
 }
 
 impl<D: Placement> Constructors for D {}
-
-#[diagnostic::on_unimplemented(
-    message = "expected two axes, found `{Self}`",
-    label = "this makes a matrix",
-    note = "name its rows and its columns; a square one is `(N, Twin::<N>)`"
-)]
-pub trait Matrix<Row, Column> {}
-#[diagnostic::do_not_recommend]
-impl<Row, Column> Matrix<Row, Column> for (Row, Column) {}

@@ -3,11 +3,10 @@
 mod kernel;
 mod op;
 
-use crate::shape::After;
 use crate::shape::axis::Axes;
-use crate::shape::rules::Replace;
 use crate::tensor::element::Arithmetic;
-use crate::{AxisArg, Element, Placement, Shape, Tensor};
+use crate::tensor::rules::MixesAxis;
+use crate::{Element, Placement, Shape, Tensor};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// Running products along an axis. The gradient divides by nothing, so it holds at zeros too.
@@ -19,9 +18,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(products.to_vec(), [2.0, 6.0, 24.0]);
     /// ```
     #[track_caller]
-    pub fn cumprod<A: AxisArg<Axis = Name>, Name, Others, I>(&self, axis: A) -> Self
+    pub fn cumprod<A, At>(&self, axis: A) -> Self
     where
-        After<A, S>: Replace<Name, (), Others, I>,
+        Self: MixesAxis<A, At>,
         E: Arithmetic,
     {
         let x = self.named("cumprod");

@@ -2,11 +2,10 @@
 
 mod op;
 
-use crate::shape::After;
 use crate::shape::axis::Axes;
-use crate::shape::rules::Replace;
 use crate::tensor::element::Arithmetic;
-use crate::{AxisArg, Element, Placement, Shape, Tensor};
+use crate::tensor::rules::MixesAxis;
+use crate::{Element, Placement, Shape, Tensor};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// Running totals along an axis.
@@ -18,9 +17,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(totals.to_vec(), [1.0, 3.0, 6.0]);
     /// ```
     #[track_caller]
-    pub fn cumsum<A: AxisArg<Axis = Name>, Name, Others, I>(&self, axis: A) -> Self
+    pub fn cumsum<A, At>(&self, axis: A) -> Self
     where
-        After<A, S>: Replace<Name, (), Others, I>,
+        Self: MixesAxis<A, At>,
         E: Arithmetic,
     {
         let x = self.named("cumsum");

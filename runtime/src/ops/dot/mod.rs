@@ -4,13 +4,12 @@ mod named;
 mod op;
 pub(crate) mod rules;
 
-use crate::ops::dot::rules::{Contracts, NoDiagonal};
-use crate::shape::After;
+use crate::ops::dot::rules::ContractsWith;
 use crate::shape::axis::Axes;
-use crate::shape::rules::UnionIs;
+use crate::shape::rules::NamesAllToMix;
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Computes, SameElement};
-use crate::{AxisList, Element, Placement, Shape, Tensor};
+use crate::tensor::element::SameNumber;
+use crate::{Arithmetic, Element, Placement, Shape, Tensor};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// Multiplies two tensors, and sums over one or several axes that both have.
@@ -33,19 +32,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "matmul", alias = "einsum", alias = "tensordot")]
     #[track_caller]
-    pub fn dot<R: Shape, F, G, L, Over, KeptL, KeptR, Out: Shape, Checked, I, J, K, Typed>(
+    pub fn dot<R: Shape, F, Over, Out: Shape, At>(
         &self,
-        other: &Tensor<R, F, G>,
-        over: L,
-    ) -> Tensor<Out, Typed, D>
+        other: &Tensor<R, impl SameNumber<E, F>, impl SameDevice<D>>,
+        over: impl NamesAllToMix<Over>,
+    ) -> Tensor<Out, F, D>
     where
-        L: AxisList<Names = Over>,
-        S: Contracts<R, Over, KeptL, KeptR, I>,
-        KeptL: UnionIs<KeptR, Out, Checked, J>,
-        Checked: NoDiagonal<KeptL, KeptR, Checked>,
-        E: Computes<K>,
-        After<K, F>: SameElement<E, Typed>,
-        G: SameDevice<D>,
+        Self: ContractsWith<R, Over, Out, At>,
+        E: Arithmetic,
     {
         let x = self.named("dot");
         x.gives(x.dot(other.named("dot"), Axes::of(over), Out::AXES))

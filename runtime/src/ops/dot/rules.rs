@@ -1,7 +1,7 @@
 //! The rules of `dot`.
 
 use crate::shape::axis::AxisList;
-use crate::shape::rules::{Becomes, Without};
+use crate::shape::rules::{Becomes, HasShape, UnionIs, Without, sealed};
 use crate::shape::{After, Shape};
 use std::ops::BitAnd;
 use typenum::{And, B0, Eq, IsEqual, IsNotEqual, NotEq, U0};
@@ -43,3 +43,17 @@ where
 /// Passes `T` on only if `Self` is false, so that nothing follows from a rejected `dot`.
 pub trait Unless<T, Checked> {}
 impl<T> Unless<T, T> for B0 {}
+
+/// The tensor and the shape `R` both have the axes `Over`. `Out` has each of their other axes, once, in any order.
+pub trait ContractsWith<R, Over, Out, At> {
+    sealed!();
+}
+impl<T: HasShape<Shape = S>, S, R, Over, Out, KeptL, KeptR, Checked, I, J>
+    ContractsWith<R, Over, Out, (KeptL, KeptR, Checked, I, J)> for T
+where
+    S: Contracts<R, Over, KeptL, KeptR, I>,
+    KeptL: UnionIs<KeptR, Out, Checked, J>,
+    Checked: NoDiagonal<KeptL, KeptR, Checked>,
+{
+    sealed!(impl);
+}

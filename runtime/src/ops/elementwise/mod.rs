@@ -5,11 +5,10 @@ mod fold;
 pub(crate) mod operators;
 pub(crate) mod power;
 
-use crate::shape::After;
 use crate::tensor::element::{Arithmetic, Float, Mask};
 use crate::{Element, Placement, Shape, Tensor};
 pub use equality::MasksOfBorrowed;
-use operators::{FirstOperand, Operand};
+use operators::{FirstChoice, FirstOperand, NextOperand, Operand};
 use power::Exponent;
 use shapewise_kernels::{Binary, Unary};
 
@@ -105,7 +104,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn clamp<Low, High, Checked>(&self, low: Low, high: High) -> Self
     where
         Low: FirstOperand<S, E, D, Checked>,
-        After<Checked, High>: Operand<S, E, D, Shape = S>,
+        High: NextOperand<S, E, D, S, Checked>,
     {
         let chain = self.chain();
         let (low, high) = (low.__chain(&chain), high.__chain(&chain));
@@ -130,8 +129,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn if_else<Out: Element, Yes, No, K, Checked>(&self, yes: Yes, no: No) -> Tensor<S, Out, D>
     where
         E: Mask<Checked = K>,
-        After<K, Yes>: FirstOperand<S, Out, D, Checked>,
-        After<Checked, No>: Operand<S, Out, D, Shape = S>,
+        Yes: FirstChoice<S, Out, D, K, Checked>,
+        No: NextOperand<S, Out, D, S, Checked>,
     {
         let mask = self.chain();
         let (yes, no) = (yes.__chain(&mask), no.__chain(&mask));

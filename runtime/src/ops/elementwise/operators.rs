@@ -2,7 +2,8 @@
 
 use crate::named::Chain;
 use crate::ops::write::{Destination, ViewMut};
-use crate::shape::rules::{EqualOrScalar, prerequisite};
+use crate::shape::After;
+use crate::shape::rules::{EqualOrScalar, prerequisite, sealed};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Number, SameElement};
 use crate::{Arithmetic, Element, Shape, Tensor};
@@ -56,6 +57,40 @@ impl<S: Shape, E: Element, D, N: Number<E>> Operand<S, E, D> for N {
 )]
 pub trait FirstOperand<S, E, D, Checked>: Operand<S, E, D, Shape = S> {}
 prerequisite!(FirstOperand<S, E, D> if Operand<S, E, D, Shape = S>);
+
+/// An [`Operand`] that gives the shape `Out`. It is checked after `Earlier`.
+#[diagnostic::on_unimplemented(
+    message = "outside `tensor!`, a tensor with axes `{S}` and `{E}` elements cannot meet `{Self}`",
+    label = "expected equal axes and elements on `{D}`, or a scalar",
+    note = "put the expression in `tensor!`, which lines axes up by name (but not in braces or other macros); convert an element type with `.cast::<{E}>()`"
+)]
+pub trait NextOperand<S, E, D, Out, Earlier>: Operand<S, E, D, Shape = Out> {
+    sealed!();
+}
+#[diagnostic::do_not_recommend]
+impl<R, S, E, D, Out, Earlier> NextOperand<S, E, D, Out, Earlier> for R
+where
+    After<Earlier, R>: Operand<S, E, D, Shape = Out>,
+{
+    sealed!(impl);
+}
+
+/// A [`FirstOperand`] that a mask chooses. It is checked after the mask's elements, `Earlier`.
+#[diagnostic::on_unimplemented(
+    message = "outside `tensor!`, a tensor with axes `{S}` and `{E}` elements cannot meet `{Self}`",
+    label = "expected equal axes and elements on `{D}`, or a scalar",
+    note = "put the expression in `tensor!`, which lines axes up by name (but not in braces or other macros); convert an element type with `.cast::<{E}>()`"
+)]
+pub trait FirstChoice<S, E, D, Earlier, Checked>: Operand<S, E, D, Shape = S> {
+    sealed!();
+}
+#[diagnostic::do_not_recommend]
+impl<R, S, E, D, Earlier, Checked> FirstChoice<S, E, D, Earlier, Checked> for R
+where
+    After<Earlier, R>: FirstOperand<S, E, D, Checked>,
+{
+    sealed!(impl);
+}
 
 impl<S: Shape, E, D> Tensor<S, E, D> {
     #[track_caller]

@@ -2,13 +2,14 @@
 
 mod named;
 mod op;
+pub(crate) mod rules;
 
-use crate::shape::After;
+use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices};
 use crate::shape::axis::{Axes, Dim};
-use crate::shape::rules::{Extends, HasSizes, Replace, Resizable, UnionIs};
+use crate::shape::rules::{Combines, Names};
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Arithmetic, Integer, Mask, SameElement};
-use crate::{AxisName, Element, Placement, Shape, Tensor};
+use crate::tensor::element::{Arithmetic, Integer, Mask, SameNumber};
+use crate::{Element, Placement, Shape, Tensor};
 use shapewise_kernels::DType;
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
@@ -32,17 +33,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
     #[doc(alias = "gather", alias = "index_select", alias = "embedding")]
     #[track_caller]
-    pub fn take<A, Name, R: Shape, F, G, Others, Out: Shape, Checked, I, J>(
+    pub fn take<A, R: Shape, Others, Out: Shape, At, OutAt>(
         &self,
         axis: A,
-        ids: &Tensor<R, F, G>,
+        ids: &Tensor<R, impl Indices<At>, impl SameDevice<D>>,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisName<NamedAxis = Name>,
-        After<A, S>: Replace<Name, (), Others, I>,
-        Others: UnionIs<R, Out, Checked, J>,
-        After<I, F>: Integer,
-        G: SameDevice<D>,
+        Self: IndexedAlong<A, R, Others, At>,
+        Others: Combines<R, Out, OutAt>,
     {
         let x = self.named("take");
         x.gives(x.take(Axes::of(axis), ids.named("take"), Out::AXES))
@@ -64,21 +62,16 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
     #[doc(alias = "index_add")]
     #[track_caller]
-    pub fn scatter_add<A, Name, R: Shape, N, G, V: Shape, F, H, Others, Checked, I, J>(
+    pub fn scatter_add<A, R: Shape, V: Shape, Others, At, ValuesAt>(
         &self,
         axis: A,
-        ids: &Tensor<R, N, G>,
-        values: &Tensor<V, F, H>,
+        ids: &Tensor<R, impl Indices<At>, impl SameDevice<D>>,
+        values: &Tensor<V, impl SameNumber<E>, impl SameDevice<D>>,
     ) -> Self
     where
-        A: AxisName<NamedAxis = Name>,
-        After<A, S>: Replace<Name, (), Others, I>,
-        Others: UnionIs<R, V, Checked, J>,
+        Self: IndexedAlong<A, V, Others, At>,
+        Others: Combines<R, V, ValuesAt>,
         E: Arithmetic,
-        N: Integer,
-        F: SameElement<E>,
-        G: SameDevice<D>,
-        H: SameDevice<D>,
     {
         let x = self.named("scatter_add");
         x.gives(x.scatter_add(Axes::of(axis), ids.named(x.op), values.named(x.op)))
@@ -97,10 +90,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
     #[track_caller]
-    pub fn one_hot<A: AxisName<NamedAxis = Name>, Name, Out: Shape, K>(&self, axis: A) -> Tensor<Out, f32, D>
+    pub fn one_hot<A, Out: Shape, At>(&self, axis: A) -> Tensor<Out, f32, D>
     where
-        After<Name, A>: HasSizes<K>,
-        After<K, S>: Extends<(Name,), Out>,
+        Self: AppendsAxis<A, Out, At>,
         E: Integer,
     {
         let x = self.named("one_hot");
@@ -126,13 +118,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "filter", alias = "masked_select", alias = "argwhere", alias = "flatnonzero")]
     #[track_caller]
-    pub fn nonzero<A, Name, C, Found: Dim, Others, I>(&self, axis: A, found: C) -> Tensor<(Found,), i64, D>
+    pub fn nonzero<A, Found: Dim, At>(
+        &self,
+        axis: A,
+        found: impl Names<Found, At>,
+    ) -> Tensor<(Found,), i64, D>
     where
-        A: AxisName<NamedAxis = Name>,
-        C: AxisName<NamedAxis = Found>,
-        After<A, S>: Replace<Name, (), Others, I>,
-        Others: OnlyAxis<Name, S>,
-        After<I, After<Found, Found>>: Counted<Found::DeclaredSize>,
+        Self: CountsAlong<A, Found, At>,
         E: Mask,
     {
         let x = self.named("nonzero");
@@ -140,23 +132,3 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         x.gives(x.nonzero(Axes::of(found)))
     }
 }
-
-#[diagnostic::on_unimplemented(
-    message = "`nonzero` takes a mask along `{A}` alone, not one with axes `{S}`",
-    label = "each position of `{Self}` would have its own count",
-    note = "`select` or reduce the other axes, or `merge` them with `{A}`"
-)]
-pub trait OnlyAxis<A, S> {}
-
-#[diagnostic::do_not_recommend]
-impl<A, S> OnlyAxis<A, S> for () {}
-
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` has size `{Shown}`, but only the mask can tell how many positions there are",
-    label = "this must be a run-time axis",
-    note = "declare one with no size; for a generic axis, add the bound `{Self}: Resizable`"
-)]
-pub trait Counted<Shown> {}
-
-#[diagnostic::do_not_recommend]
-impl<A: Resizable<Shown>, Shown> Counted<Shown> for A {}

@@ -2,17 +2,17 @@
 
 mod named;
 mod op;
-mod rules;
+pub(crate) mod rules;
 
 use crate::autograd::Raw;
 use crate::named::{Named, audit};
 use crate::shape::axis::{Axes, AxisInfo, Dim};
-use crate::shape::rules::{Becomes, Extends, Joins, Reorder, Replace, Resizable};
-use crate::shape::{After, Uncons};
+use crate::shape::rules::{Names, SameAxes};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Number, SameElement};
-use crate::{AxisName, AxisNames, Element, Placement, Shape, Tensor};
-use rules::{FitTogether, LaterParts};
+use crate::tensor::rules::{ReplacesAxis, ResizesAxis};
+use crate::{Element, Placement, Shape, Tensor};
+use rules::{BorrowsTensor, JoinsAxes, JoinsWith, StacksAlong};
 use shapewise_kernels::AxisSet;
 use std::borrow::Borrow;
 
@@ -29,13 +29,12 @@ use std::borrow::Borrow;
 ///
 /// If there are no parts, their sizes differ, or their number is not the size of a fixed axis.
 #[track_caller]
-pub fn stack<S: Shape, E, D, A, Name, Out: Shape>(
-    parts: impl IntoIterator<Item: Borrow<Tensor<S, E, D>>>,
-    axis: A,
+pub fn stack<S: Shape, E, D, New, Out: Shape>(
+    parts: impl IntoIterator<Item: BorrowsTensor<S, E, D>>,
+    axis: impl Names<New>,
 ) -> Tensor<Out, E, D>
 where
-    A: AxisName<NamedAxis = Name>,
-    After<Name, (Name,)>: Extends<S, Out>,
+    S: StacksAlong<New, Out>,
 {
     stacked("stack", &gathered(parts), S::AXES, Axes::of(axis))
 }
@@ -55,15 +54,12 @@ where
 /// If there are no parts, or they differ in size along another axis.
 #[doc(alias = "cat", alias = "concatenate")]
 #[track_caller]
-pub fn concat<S, E, D, A, Name: Dim, Others, I, Holds, Out: Shape>(
-    parts: impl IntoIterator<Item: Borrow<Tensor<S, E, D>>>,
-    along: A,
+pub fn concat<S: Shape, E, D, Name: Dim, Out: Shape, At>(
+    parts: impl IntoIterator<Item: BorrowsTensor<S, E, D>>,
+    along: impl Names<Name>,
 ) -> Tensor<Out, E, D>
 where
-    A: AxisName<NamedAxis = Name>,
-    S: Shape + Replace<Name, (), Others, I>,
-    Others: Shape<Then<Name>: Resizable<Name::DeclaredSize, Holds>>,
-    After<Holds, S>: Becomes<Out>,
+    Tensor<S, E, D>: ResizesAxis<Name, Out, At>,
 {
     let parts = gathered(parts);
     let first = Named::first("concat", &parts, S::AXES);
@@ -122,19 +118,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "cat", alias = "concatenate")]
     #[track_caller]
-    pub fn concat<R: Shape, F, G, A, Name: Dim, Others, I, J, Holds, Out: Shape>(
+    pub fn concat<R: Shape, A, Out: Shape, At, OtherAt>(
         &self,
-        other: &Tensor<R, F, G>,
+        other: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
         along: A,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisName<NamedAxis = Name>,
-        After<A, S>: Replace<Name, (), Others, I>,
-        Others: Shape<Then<Name>: Resizable<Name::DeclaredSize, Holds>>,
-        After<R, After<Holds, R>>: Reorder<S, J>,
-        After<Holds, S>: Becomes<Out>,
-        F: SameElement<E>,
-        G: SameDevice<D>,
+        Self: ResizesAxis<A, Out, At>,
+        R: SameAxes<S, At, OtherAt>,
     {
         let x = self.named("concat");
         let along = x.axes[x.position(Axes::of(along))];
@@ -153,26 +144,17 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(seen.to_vec(), [0.0, 0.0, 1.0, 2.0]);
     /// ```
     #[track_caller]
-    pub fn join<O, R, F, G, L, Parts, Own, W, Whole: Dim, Ours, Out: Shape, I, J, Holds>(
+    pub fn join<O, L, Whole, Out: Shape, At, OthersAt>(
         &self,
         others: O,
         parts: L,
-        whole: W,
+        whole: impl Names<Whole, At>,
     ) -> Tensor<Out, E, D>
     where
-        L: AxisNames<NamedShape = Parts>,
-        Parts: Uncons<Head = Own>,
-        W: AxisName<NamedAxis = Whole>,
-        After<L, After<Whole, S>>: Replace<Own, (Whole,), Ours, I>,
-        O: LaterParts<R, F, G>,
-        After<I, After<R, Whole>>: Joins<Parts, Whole::DeclaredSize, Whole::Parts, Holds>,
-        After<O, After<Holds, R>>: FitTogether<S, Parts, Whole, Ours, J>,
-        After<J, Ours>: Becomes<Out>,
-        After<O, F>: SameElement<E>,
-        After<O, G>: SameDevice<D>,
+        Self: JoinsAxes<L, Whole, At> + JoinsWith<O, Whole, Out, At, OthersAt>,
     {
         let (x, parts) = (self.named("join"), Axes::of(parts));
-        let joined = others.follow(self, parts.names);
+        let joined = self.__join(others, parts.names);
         x.sizes().allow(x.op, Axes::of(whole), joined.dims()[x.sizes().at(parts.names[0])]);
         x.gives(joined)
     }
@@ -186,7 +168,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(padded.to_vec(), [0.0, 1.0, 1.0, 0.0, 0.0]);
     /// ```
     #[track_caller]
-    pub fn pad<A: AxisName<NamedAxis = Name>, Name: Dim, Others, I, Holds, Out: Shape>(
+    pub fn pad<A, Out: Shape, At>(
         &self,
         axis: A,
         before: usize,
@@ -194,9 +176,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         value: impl Number<E>,
     ) -> Tensor<Out, E, D>
     where
-        After<A, S>: Replace<Name, (), Others, I>,
-        Others: Shape<Then<Name>: Resizable<Name::DeclaredSize, Holds>>,
-        After<Holds, S>: Becomes<Out>,
+        Self: ResizesAxis<A, Out, At>,
     {
         let x = self.named("pad");
         x.gives(x.pad(Axes::of(axis), before, after, value.widen(), None))
@@ -215,18 +195,16 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the result is not of the new axis's size.
     #[track_caller]
-    pub fn pad_as<A, Name, C, New, Out: Shape, I>(
+    pub fn pad_as<A, New, Out: Shape, At>(
         &self,
         axis: A,
         before: usize,
         after: usize,
         value: impl Number<E>,
-        new: C,
+        new: impl Names<New, At>,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisName<NamedAxis = Name>,
-        C: AxisName<NamedAxis = New>,
-        After<A, S>: Replace<Name, (New,), Out, I>,
+        Self: ReplacesAxis<A, New, Out, At>,
     {
         let x = self.named("pad_as");
         x.gives(x.pad(Axes::of(axis), before, after, value.widen(), Some(Axes::of(new))))

@@ -1,13 +1,103 @@
-//! What `join` asks of the operands after its first. What is a type for one of them is a tuple of types for several.
+//! The rules of `stack` and `join`. What is a type for one later operand of `join` is a tuple of types for several.
 
 use crate::autograd::Raw;
-use crate::shape::After;
-use crate::shape::axis::AxisInfo;
-use crate::shape::rules::{Reorder, Replace};
+use crate::shape::axis::{AxisInfo, Dim};
+use crate::shape::rules::{Becomes, Extends, HasShape, Joins, Reorder, Replace, TakesAxes, sealed};
+use crate::shape::{After, Uncons};
 use crate::tensor::as_tensor::AsTensor;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::SameElement;
-use crate::{Shape, Tensor};
+use crate::{AxisNames, Shape, Tensor};
+use std::borrow::Borrow;
+
+/// A `Tensor<S, E, D>`, or a reference to one.
+#[diagnostic::on_unimplemented(
+    message = "expected a list of tensors, but its items are `{Self}`",
+    label = "each item must be a tensor, or a reference to one",
+    note = "numbers become a tensor with `Tensor::from_slice(T::of(list.len()), &list)`"
+)]
+pub trait BorrowsTensor<S, E, D>: Borrow<Tensor<S, E, D>> {
+    sealed!();
+}
+#[diagnostic::do_not_recommend]
+impl<T, S, E, D> BorrowsTensor<S, E, D> for T
+where
+    T: Borrow<Tensor<S, E, D>>,
+{
+    sealed!(impl);
+}
+
+/// `Out` has the axis `New` ahead of this shape's.
+#[diagnostic::on_unimplemented(
+    message = "`{New}` and `{Self}` together are more than 8 axes",
+    label = "a tensor has at most 8 axes",
+    note = "`merge` two of them into a declared product"
+)]
+pub trait StacksAlong<New, Out> {
+    sealed!();
+}
+#[diagnostic::do_not_recommend]
+impl<S, New, Out> StacksAlong<New, Out> for S
+where
+    After<New, After<S, (New,)>>: Extends<S, Out>,
+{
+    sealed!(impl);
+}
+
+/// The tensor has the first of the axes `L`, which `Whole` [`Joins`].
+pub trait JoinsAxes<L, Whole, At>: TakesAxes<L> {
+    sealed!();
+}
+impl<T: HasShape<Shape = S>, S, L, Parts, Own, Whole: Dim, Ours, I, Holds>
+    JoinsAxes<L, Whole, (Parts, Holds, (Ours, I))> for T
+where
+    L: AxisNames<NamedShape = Parts>,
+    Parts: Uncons<Head = Own>,
+    After<Parts, After<Whole, S>>: Replace<Own, (Whole,), Ours, I>,
+    After<I, Whole>: Joins<Parts, Whole::DeclaredSize, Whole::Parts, Holds>,
+{
+    sealed!(impl);
+}
+
+/// `O` is a tensor for each later part, alone or in a tuple, with this tensor's other axes, elements and device.
+/// `Out` is this tensor's shape, with `Whole` in place of its part.
+pub trait JoinsWith<O, Whole, Out, Earlier, At> {
+    sealed!();
+    #[doc(hidden)]
+    #[track_caller]
+    fn __join(&self, others: O, parts: &[AxisInfo]) -> Raw;
+}
+impl<
+    T: AsTensor<Shape = S, Element = E, Device = D>,
+    S,
+    E,
+    D,
+    O,
+    R,
+    F,
+    G,
+    Whole,
+    Out,
+    Parts,
+    Holds,
+    Ours,
+    I,
+    J,
+> JoinsWith<O, Whole, Out, (Parts, Holds, (Ours, I)), (R, F, G, J)> for T
+where
+    S: Shape,
+    O: LaterParts<R, F, G>,
+    After<Holds, R>: FitTogether<S, Parts, Whole, Ours, J>,
+    After<J, Ours>: Becomes<Out>,
+    F: SameElement<E>,
+    G: SameDevice<D>,
+{
+    sealed!(impl);
+
+    fn __join(&self, others: O, parts: &[AxisInfo]) -> Raw {
+        others.follow(self.as_tensor(), parts)
+    }
+}
 
 /// A tensor, or a tuple of tensors.
 #[diagnostic::on_unimplemented(

@@ -2,17 +2,17 @@
 
 mod named;
 mod op;
-mod rules;
+pub(crate) mod rules;
 
 use crate::autograd::Raw;
 use crate::named::Named;
-use crate::shape::After;
-use crate::shape::axis::{Axes, Dim};
-use crate::shape::rules::{Becomes, Drops, SameSize};
+use crate::shape::axis::Axes;
+use crate::shape::rules::NamesToMix;
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Float, Floats, SameElement};
-use crate::{AxisArg, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
-use rules::Solves;
+use crate::tensor::element::{Float, SameFloat};
+use crate::tensor::rules::ReducesSquare;
+use crate::{Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
+use rules::SolvesFor;
 use shapewise_kernels as kernels;
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
@@ -35,22 +35,15 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If a matrix is singular.
     #[doc(alias = "inverse", alias = "inv")]
     #[track_caller]
-    pub fn solve<R: Shape, F, G, A, Row: Dim, C, Column: Dim, Batch, Found, Out: Shape, I, J, Real>(
+    pub fn solve<R: Shape, A, Column, Batch, Out: Shape, At, RightAt>(
         &self,
-        b: &Tensor<R, F, G>,
+        b: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
         row: A,
-        column: C,
+        column: impl NamesToMix<Column, At>,
     ) -> Result<Tensor<Out, E, D>>
     where
-        A: AxisArg<Axis = Row>,
-        C: AxisArg<Axis = Column>,
-        After<A, S>: Drops<After<Row, After<Column, (Row, Column)>>, Batch, I>,
-        After<Batch, R>: Solves<Batch, Row, Column, Found, J>,
-        After<Found, Row>: SameSize<Column, Row::DeclaredSize>,
-        Found: Becomes<Out>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E>,
-        G: SameDevice<D>,
+        Self: ReducesSquare<A, Column, Batch, At> + SolvesFor<R, Column, Batch, Out, At, RightAt>,
+        E: Float,
     {
         let a = self.named("solve");
         a.if_regular(a.solve(b.named(a.op), Axes::of((row, column))))
@@ -73,12 +66,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If a matrix is not positive definite.
     #[track_caller]
-    pub fn cholesky<A, Row: Dim, C, Column: Dim, Batch, I>(&self, row: A, column: C) -> Result<Self>
+    pub fn cholesky<A, Column, Batch, At>(&self, row: A, column: impl NamesToMix<Column, At>) -> Result<Self>
     where
-        A: AxisArg<Axis = Row>,
-        C: AxisArg<Axis = Column>,
-        After<A, S>: Drops<After<Row, After<Column, (Row, Column)>>, Batch, I>,
-        Batch: Shape<Then<Row>: SameSize<Column, Row::DeclaredSize>>,
+        Self: ReducesSquare<A, Column, Batch, At>,
         E: Float,
     {
         let a = self.named("cholesky");

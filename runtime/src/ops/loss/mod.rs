@@ -1,33 +1,18 @@
 //! Losses. Each computes in `f32` if its operands have half precision.
 
+pub(crate) mod rules;
+
 use crate::autograd::{Raw, wide};
 use crate::fuse::Expr;
 use crate::named::{Chain, Named, audit};
-use crate::shape::After;
+use crate::ops::index::rules::Indices;
 use crate::shape::axis::{Axes, AxisInfo};
-use crate::shape::rules::{AllFound, Reorder, Replace};
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Float, Floats, Integer, SameElement};
-use crate::{AxisArg, Element, Placement, Shape, Tensor};
+use crate::tensor::element::{Float, SameFloat};
+use crate::tensor::rules::ReducesAxis;
+use crate::{Element, Placement, Shape, Tensor};
+use rules::{Labels, Logits, Predicts};
 use shapewise_kernels::{AxisSet, Binary, Reduce, Unary};
-
-#[diagnostic::on_unimplemented(
-    message = "the prediction has axes `{Self}`, but the target has `{Target}`",
-    label = "a loss never broadcasts",
-    note = "`squeeze` or `select` an axis too many, or `rename` axes that mean the same"
-)]
-pub trait Predicts<Target, I> {}
-#[diagnostic::do_not_recommend]
-impl<S: Reorder<Target, I>, Target, I> Predicts<Target, I> for S {}
-
-#[diagnostic::on_unimplemented(
-    message = "the logits have axes `{Self}` beside the classes, but the labels have `{Labels}`",
-    label = "each row of logits needs one label",
-    note = "labels are positions on the class axis, so they have all the other axes and not that one"
-)]
-pub trait Labelled<Labels, I> {}
-#[diagnostic::do_not_recommend]
-impl<S: Reorder<Labels, I>, Labels, I> Labelled<Labels, I> for S {}
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// The mean squared difference from a target with the same axes.
@@ -41,12 +26,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "mse_loss")]
     #[track_caller]
-    pub fn mse<R: Shape, F, G, I, Real>(&self, target: &Tensor<R, F, G>) -> Tensor<(), E, D>
+    pub fn mse<R: Shape, At>(
+        &self,
+        target: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+    ) -> Tensor<(), E, D>
     where
-        S: Predicts<R, I>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E>,
-        G: SameDevice<D>,
+        S: Predicts<R, At>,
+        E: Float,
     {
         let x = self.named("mse");
         x.gives(x.mean_loss(x.compare(target.named(x.op), |x, y| (x - y).unary(Unary::Square))))
@@ -62,12 +48,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "l1_loss", alias = "mae")]
     #[track_caller]
-    pub fn l1<R: Shape, F, G, I, Real>(&self, target: &Tensor<R, F, G>) -> Tensor<(), E, D>
+    pub fn l1<R: Shape, At>(
+        &self,
+        target: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+    ) -> Tensor<(), E, D>
     where
-        S: Predicts<R, I>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E>,
-        G: SameDevice<D>,
+        S: Predicts<R, At>,
+        E: Float,
     {
         let x = self.named("l1");
         x.gives(x.mean_loss(x.compare(target.named(x.op), |x, y| (x - y).unary(Unary::Abs))))
@@ -87,12 +74,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If `delta` is not positive.
     #[doc(alias = "huber_loss", alias = "smooth_l1_loss")]
     #[track_caller]
-    pub fn huber<R: Shape, F, G, I, Real>(&self, target: &Tensor<R, F, G>, delta: f64) -> Tensor<(), E, D>
+    pub fn huber<R: Shape, At>(
+        &self,
+        target: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+        delta: f64,
+    ) -> Tensor<(), E, D>
     where
-        S: Predicts<R, I>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E>,
-        G: SameDevice<D>,
+        S: Predicts<R, At>,
+        E: Float,
     {
         let x = self.named("huber");
         x.gives(x.mean_loss(x.huber(target.named(x.op), delta)))
@@ -112,12 +101,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// As [`huber`](Self::huber).
     #[track_caller]
-    pub fn huber_each<R: Shape, F, G, I, Real>(&self, target: &Tensor<R, F, G>, delta: f64) -> Self
+    pub fn huber_each<R: Shape, At>(
+        &self,
+        target: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+        delta: f64,
+    ) -> Self
     where
-        S: Predicts<R, I>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E>,
-        G: SameDevice<D>,
+        S: Predicts<R, At>,
+        E: Float,
     {
         let x = self.named("huber_each");
         x.computes(x.huber(target.named(x.op), delta).cast(E::DTYPE).eval())
@@ -133,12 +124,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "binary_cross_entropy", alias = "binary_cross_entropy_with_logits")]
     #[track_caller]
-    pub fn bce_with_logits<R: Shape, F, G, I, Real>(&self, target: &Tensor<R, F, G>) -> Tensor<(), E, D>
+    pub fn bce_with_logits<R: Shape, At>(
+        &self,
+        target: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+    ) -> Tensor<(), E, D>
     where
-        S: Predicts<R, I>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E>,
-        G: SameDevice<D>,
+        S: Predicts<R, At>,
+        E: Float,
     {
         let x = self.named("bce_with_logits");
         x.gives(x.mean_loss(x.compare(target.named(x.op), binary_cross_entropy)))
@@ -154,12 +146,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_close!(each, tensor!([B] = [0.0, 200.0]));
     /// ```
     #[track_caller]
-    pub fn bce_with_logits_each<R: Shape, F, G, I, Real>(&self, target: &Tensor<R, F, G>) -> Self
+    pub fn bce_with_logits_each<R: Shape, At>(
+        &self,
+        target: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+    ) -> Self
     where
-        S: Predicts<R, I>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E>,
-        G: SameDevice<D>,
+        S: Predicts<R, At>,
+        E: Float,
     {
         let x = self.named("bce_with_logits_each");
         x.computes(x.compare(target.named(x.op), binary_cross_entropy).cast(E::DTYPE).eval())
@@ -181,22 +174,15 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If a label is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
     /// To leave positions out, mask [`cross_entropy_each`](Self::cross_entropy_each).
     #[track_caller]
-    #[allow(
-        clippy::multiple_bound_locations,
-        reason = "a compile error quotes the shape rule, so that stands alone"
-    )]
-    pub fn cross_entropy<R: Shape, F, G, A, Name, Rows: Shape, Label: Integer, I, J>(
+    pub fn cross_entropy<R: Shape, A, Rows: Shape, At, LabelsAt>(
         &self,
-        labels: &Tensor<R, F, G>,
+        labels: &Tensor<R, impl Indices<LabelsAt>, impl SameDevice<D>>,
         classes: A,
     ) -> Tensor<(), E, D>
     where
-        A: AxisArg<Axis = Name>,
-        After<A, After<Name, S>>: Replace<Name, (), Rows, I>,
-        Rows: Labelled<R, J>,
-        After<I, E>: Float,
-        J: AllFound<F, Label>,
-        G: SameDevice<D>,
+        Self: ReducesAxis<A, Rows, At>,
+        R: Labels<Rows, At, LabelsAt>,
+        E: Logits<At>,
     {
         let x = self.named("cross_entropy");
         x.gives(x.mean_loss(x.surprise(labels.named(x.op), Axes::of(classes), Rows::AXES)))
@@ -217,18 +203,15 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// As [`cross_entropy`](Self::cross_entropy).
     #[track_caller]
-    pub fn cross_entropy_each<R: Shape, F, G, A, Name, Rows: Shape, Label: Integer, I, J>(
+    pub fn cross_entropy_each<R: Shape, A, Rows: Shape, At, LabelsAt>(
         &self,
-        labels: &Tensor<R, F, G>,
+        labels: &Tensor<R, impl Indices<LabelsAt>, impl SameDevice<D>>,
         classes: A,
     ) -> Tensor<Rows, E, D>
     where
-        A: AxisArg<Axis = Name>,
-        After<A, After<Name, S>>: Replace<Name, (), Rows, I>,
-        After<I, Rows>: Labelled<R, J>,
-        After<I, E>: Float,
-        J: AllFound<F, Label>,
-        G: SameDevice<D>,
+        Self: ReducesAxis<A, Rows, At>,
+        R: Labels<Rows, At, LabelsAt>,
+        E: Logits<At>,
     {
         let x = self.named("cross_entropy_each");
         x.computes(x.surprise(labels.named(x.op), Axes::of(classes), Rows::AXES).cast(E::DTYPE).eval())

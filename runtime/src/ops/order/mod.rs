@@ -2,10 +2,10 @@
 
 mod op;
 
-use crate::shape::After;
-use crate::shape::axis::{Axes, Dim, Measured};
-use crate::shape::rules::Replace;
-use crate::{AxisArg, Element, Placement, Shape, Tensor};
+use crate::shape::axis::Axes;
+use crate::shape::rules::GivesAxis;
+use crate::tensor::rules::{MapsAxis, MixesAxis};
+use crate::{Element, Placement, Shape, Tensor};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// Sorts along an axis, smallest first and NaN last.
@@ -17,9 +17,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(sorted.to_vec(), [1.0, 2.0, 3.0]);
     /// ```
     #[track_caller]
-    pub fn sort<A: AxisArg<Axis = Name>, Name, Others, I>(&self, axis: A) -> Self
+    pub fn sort<A, At>(&self, axis: A) -> Self
     where
-        After<A, S>: Replace<Name, (), Others, I>,
+        Self: MixesAxis<A, At>,
     {
         let x = self.named("sort");
         x.computes(x.raw.sort(x.position(Axes::of(axis)), false))
@@ -34,9 +34,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(sorted.to_vec(), [3.0, 2.0, 1.0]);
     /// ```
     #[track_caller]
-    pub fn sort_descending<A: AxisArg<Axis = Name>, Name, Others, I>(&self, axis: A) -> Self
+    pub fn sort_descending<A, At>(&self, axis: A) -> Self
     where
-        After<A, S>: Replace<Name, (), Others, I>,
+        Self: MixesAxis<A, At>,
     {
         let x = self.named("sort_descending");
         x.computes(x.raw.sort(x.position(Axes::of(axis)), true))
@@ -51,9 +51,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(order.to_vec(), [2, 0, 1]);
     /// ```
     #[track_caller]
-    pub fn argsort<A: AxisArg<Axis = Name>, Name, Others, I>(&self, axis: A) -> Tensor<S, i64, D>
+    pub fn argsort<A, At>(&self, axis: A) -> Tensor<S, i64, D>
     where
-        After<A, S>: Replace<Name, (), Others, I>,
+        Self: MixesAxis<A, At>,
     {
         let x = self.named("argsort");
         let at = x.position(Axes::of(axis));
@@ -70,9 +70,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(order.to_vec(), [1, 0, 2]);
     /// ```
     #[track_caller]
-    pub fn argsort_descending<A: AxisArg<Axis = Name>, Name, Others, I>(&self, axis: A) -> Tensor<S, i64, D>
+    pub fn argsort_descending<A, At>(&self, axis: A) -> Tensor<S, i64, D>
     where
-        After<A, S>: Replace<Name, (), Others, I>,
+        Self: MixesAxis<A, At>,
     {
         let x = self.named("argsort_descending");
         let at = x.position(Axes::of(axis));
@@ -89,9 +89,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(reversed.to_vec(), [1.0, 3.0, 2.0]);
     /// ```
     #[track_caller]
-    pub fn flip<A: AxisArg<Axis = Name>, Name, Others, I>(&self, axis: A) -> Self
+    pub fn flip<A, At>(&self, axis: A) -> Self
     where
-        After<A, S>: Replace<Name, (), Others, I>,
+        Self: MixesAxis<A, At>,
     {
         let x = self.named("flip");
         x.computes(x.raw.flip(x.position(Axes::of(axis))))
@@ -106,9 +106,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(later.to_vec(), [3.0, 0.0, 1.0, 2.0]);
     /// ```
     #[track_caller]
-    pub fn roll<A: AxisArg<Axis = Name>, Name, Others, I>(&self, axis: A, shift: isize) -> Self
+    pub fn roll<A, At>(&self, axis: A, shift: isize) -> Self
     where
-        After<A, S>: Replace<Name, (), Others, I>,
+        Self: MixesAxis<A, At>,
     {
         let x = self.named("roll");
         x.computes(x.raw.roll(x.position(Axes::of(axis)), shift))
@@ -131,16 +131,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If `top` is longer than the axis.
     #[doc(alias = "topk")]
     #[track_caller]
-    pub fn top_k<A, Name, C, Top: Dim, Out: Shape, I>(
+    pub fn top_k<A, Top, Out: Shape, At>(
         &self,
         axis: A,
-        top: C,
+        top: impl GivesAxis<Top, At>,
     ) -> (Tensor<Out, E, D>, Tensor<Out, i64, D>)
     where
-        A: AxisArg<Axis = Name>,
-        C: AxisArg<Axis = Top>,
-        After<A, S>: Replace<Name, (Top,), Out, I>,
-        After<I, After<Top, C>>: Measured,
+        Self: MapsAxis<A, Top, Out, At>,
     {
         let (x, top) = (self.named("top_k"), Axes::of(top));
         let (at, k) = (x.position(Axes::of(axis)), top.dims()[0]);

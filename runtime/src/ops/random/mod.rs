@@ -3,11 +3,10 @@
 pub(crate) mod op;
 
 use crate::ops::random::op::Stream;
-use crate::shape::After;
 use crate::shape::axis::Axes;
-use crate::shape::rules::Replace;
 use crate::tensor::element::Float;
-use crate::{AxisArg, Element, Placement, Shape, Tensor};
+use crate::tensor::rules::ReducesAxis;
+use crate::{Element, Placement, Shape, Tensor};
 use shapewise_kernels::{Distribution, Place};
 
 /// A seeded source of random numbers, from [`seeded`]. Its results are the same on any machine and number of threads.
@@ -90,13 +89,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// [next read](crate::Placement::synchronize).
     #[doc(alias = "multinomial", alias = "sample")]
     #[track_caller]
-    pub fn categorical<A: AxisArg<Axis = Name>, Name, Out: Shape, I>(
-        &self,
-        axis: A,
-        rng: &mut Rng,
-    ) -> Tensor<Out, i64, D>
+    pub fn categorical<A, Out: Shape, At>(&self, axis: A, rng: &mut Rng) -> Tensor<Out, i64, D>
     where
-        After<A, S>: Replace<Name, (), Out, I>,
+        Self: ReducesAxis<A, Out, At>,
         E: Float,
     {
         let x = self.named("categorical");

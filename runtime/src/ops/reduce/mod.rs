@@ -8,10 +8,11 @@ mod product;
 
 use crate::named::Chain;
 use crate::shape::After;
-use crate::shape::axis::{Axes, Dim};
-use crate::shape::rules::{Becomes, Drops, SameSize};
-use crate::tensor::element::{Arithmetic, Computes, Float, Floats, Mask};
-use crate::{AxisArg, AxisList, Element, Placement, Shape, Tensor};
+use crate::shape::axis::Axes;
+use crate::shape::rules::{Drops, HasShape, MayMix, NamesToMix, TakesAxes, sealed};
+use crate::tensor::element::{Arithmetic, Float, Mask};
+use crate::tensor::rules::{ReducesAxes, ReducesSquare};
+use crate::{AxisNames, Element, Placement, Shape, Tensor};
 use shapewise_kernels::Reduce;
 
 /// An [`AxisList`], where other libraries would also take a second tensor.
@@ -20,9 +21,23 @@ use shapewise_kernels::Reduce;
     label = "axes go by name, never by number",
     note = "pass a name declared in `axes!`, such as `B`; to compare element by element, write `a.maximum(b)` or `a.minimum(b)`"
 )]
-pub trait AxesNotOperand: AxisList {}
+pub trait AxesNotOperand: AxisNames {}
 #[diagnostic::do_not_recommend]
-impl<L: AxisList> AxesNotOperand for L {}
+impl<L: AxisNames> AxesNotOperand for L {}
+
+/// [`ReducesAxes`], for `max` and `min`, which take axes and not a second operand.
+pub trait ComparesAlong<L, Out, At>: TakesAxes<L> {
+    sealed!();
+}
+impl<T: HasShape<Shape = S>, S, L, Given, Marked, Over, Out, I> ComparesAlong<L, Out, (Over, I)> for T
+where
+    L: AxesNotOperand<Names = Given>,
+    After<Given, L>: AxisNames<MarkedOr<()> = Marked>,
+    Marked: MayMix<L, Given, Over>,
+    After<Over, S>: Drops<Over, Out, I>,
+{
+    sealed!(impl);
+}
 
 #[track_caller]
 pub(crate) fn reduce<Out: Shape, E, D>(
@@ -46,10 +61,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(tensor!(x.sum([B, F])).item(), 11.0);
     /// ```
     #[track_caller]
-    pub fn sum<L: AxisList<Names = Over>, Over, Out: Shape, I, Same>(&self, over: L) -> Tensor<Out, Same, D>
+    pub fn sum<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
-        E: Computes<Same>,
+        Self: ReducesAxes<L, Out, At>,
+        E: Arithmetic,
     {
         reduce(self.chain(), "sum", Reduce::Sum, Some(Axes::of(over)))
     }
@@ -64,9 +79,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(rows.to_vec(), [2.0, 15.0]);
     /// ```
     #[track_caller]
-    pub fn prod<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn prod<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
         E: Arithmetic,
     {
         reduce(self.chain(), "prod", Reduce::Prod, Some(Axes::of(over)))
@@ -82,10 +97,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(centred.to_vec(), [-0.5, 0.5, -1.0, 1.0]);
     /// ```
     #[track_caller]
-    pub fn mean<L: AxisList<Names = Over>, Over, Out: Shape, I, Same>(&self, over: L) -> Tensor<Out, Same, D>
+    pub fn mean<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
-        E: Floats<Same>,
+        Self: ReducesAxes<L, Out, At>,
+        E: Float,
     {
         reduce(self.chain(), "mean", Reduce::Mean, Some(Axes::of(over)))
     }
@@ -104,9 +119,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(columns.to_vec(), [3.0, 5.0]);
     /// ```
     #[track_caller]
-    pub fn max<L: AxesNotOperand<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn max<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ComparesAlong<L, Out, At>,
     {
         reduce(self.chain(), "max", Reduce::Max, Some(Axes::of(over)))
     }
@@ -125,9 +140,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(columns.to_vec(), [1.0, 2.0]);
     /// ```
     #[track_caller]
-    pub fn min<L: AxesNotOperand<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn min<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ComparesAlong<L, Out, At>,
     {
         reduce(self.chain(), "min", Reduce::Min, Some(Axes::of(over)))
     }
@@ -142,9 +157,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(large.to_vec(), [false, true]);
     /// ```
     #[track_caller]
-    pub fn any<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn any<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
         E: Mask,
     {
         reduce(self.chain(), "any", Reduce::Max, Some(Axes::of(over)))
@@ -160,9 +175,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(small.to_vec(), [true, false]);
     /// ```
     #[track_caller]
-    pub fn all<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn all<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
         E: Mask,
     {
         reduce(self.chain(), "all", Reduce::Min, Some(Axes::of(over)))
@@ -218,9 +233,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(tensor!(x.argmax([B, F])).item(), 3);
     /// ```
     #[track_caller]
-    pub fn argmax<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, i64, D>
+    pub fn argmax<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, i64, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
     {
         self.extreme("argmax", Axes::of(over), true)
     }
@@ -240,9 +255,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(at.to_vec(), [0, 0]);
     /// ```
     #[track_caller]
-    pub fn argmin<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, i64, D>
+    pub fn argmin<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, i64, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
     {
         self.extreme("argmin", Axes::of(over), false)
     }
@@ -269,16 +284,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If two run-time axes differ in size.
     #[track_caller]
-    pub fn trace<A, First: Dim, C, Second: Dim, Others, Out: Shape, I>(
+    pub fn trace<A, Second, Out: Shape, At>(
         &self,
         first: A,
-        second: C,
+        second: impl NamesToMix<Second, At>,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisArg<Axis = First>,
-        C: AxisArg<Axis = Second>,
-        After<A, S>: Drops<After<First, After<Second, (First, Second)>>, Others, I>,
-        Others: Shape<Then<First>: SameSize<Second, First::DeclaredSize>> + Becomes<Out>,
+        Self: ReducesSquare<A, Second, Out, At>,
         E: Arithmetic,
     {
         let x = self.named("trace");

@@ -2,11 +2,10 @@
 
 mod op;
 
-use crate::shape::After;
 use crate::shape::axis::Axes;
-use crate::shape::rules::Drops;
 use crate::tensor::element::Float;
-use crate::{AxisList, Element, Placement, Shape, Tensor};
+use crate::tensor::rules::{MixesAxes, ReducesAxes};
+use crate::{Element, Placement, Shape, Tensor};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// `exp(x)`, scaled to sum to 1 over one axis or several. Where all are `-inf`, as in a fully masked row, it is 0.
@@ -19,9 +18,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_close!(p, tensor!([B, F] = [[0.5, 0.5], [1.0, 0.0]]));
     /// ```
     #[track_caller]
-    pub fn softmax<L: AxisList<Names = Over>, Over, Others, I>(&self, over: L) -> Self
+    pub fn softmax<L, At>(&self, over: L) -> Self
     where
-        After<L, S>: Drops<Over, Others, I>,
+        Self: MixesAxes<L, At>,
         E: Float,
     {
         let x = self.named("softmax");
@@ -38,9 +37,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_close!(log_p, tensor!([B, F] = [[0.0, -500.0]]));
     /// ```
     #[track_caller]
-    pub fn log_softmax<L: AxisList<Names = Over>, Over, Others, I>(&self, over: L) -> Self
+    pub fn log_softmax<L, At>(&self, over: L) -> Self
     where
-        After<L, S>: Drops<Over, Others, I>,
+        Self: MixesAxes<L, At>,
         E: Float,
     {
         let x = self.named("log_softmax");
@@ -56,9 +55,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert!((total.item() - 1000.6931).abs() < 1e-3);
     /// ```
     #[track_caller]
-    pub fn logsumexp<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn logsumexp<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
         E: Float,
     {
         let x = self.named("logsumexp");

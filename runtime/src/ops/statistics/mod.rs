@@ -7,10 +7,11 @@ use crate::autograd::Raw;
 use crate::named::Named;
 use crate::shape::After;
 use crate::shape::axis::Axes;
-use crate::shape::rules::{AllFound, Drops, Reorder};
+use crate::shape::rules::{Drops, HasShape, MayMix, SameAxes, TakesAxes, sealed};
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Float, Floats, SameElement};
-use crate::{AxisList, Element, Placement, Shape, Tensor};
+use crate::tensor::element::{Float, SameFloat};
+use crate::tensor::rules::{MixesAxes, ReducesAxes};
+use crate::{AxisNames, Element, Placement, Shape, Tensor};
 use shapewise_kernels::AxisSet;
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
@@ -27,13 +28,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!((spread.to_vec(), x.var(F, 1).to_vec()), (vec![1.0, 9.0], vec![2.0, 18.0]));
     /// ```
     #[track_caller]
-    pub fn var<L: AxisList<Names = Over>, Over, Out: Shape, I>(
-        &self,
-        over: L,
-        correction: usize,
-    ) -> Tensor<Out, E, D>
+    pub fn var<L, Out: Shape, At>(&self, over: L, correction: usize) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
         E: Float,
     {
         let x = self.named("var");
@@ -49,13 +46,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(spread.to_vec(), [1.0, 3.0]);
     /// ```
     #[track_caller]
-    pub fn std<L: AxisList<Names = Over>, Over, Out: Shape, I>(
-        &self,
-        over: L,
-        correction: usize,
-    ) -> Tensor<Out, E, D>
+    pub fn std<L, Out: Shape, At>(&self, over: L, correction: usize) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
         E: Float,
     {
         let x = self.named("std");
@@ -71,9 +64,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(length.to_vec(), [5.0]);
     /// ```
     #[track_caller]
-    pub fn norm<L: AxisList<Names = Over>, Over, Out: Shape, I>(&self, over: L) -> Tensor<Out, E, D>
+    pub fn norm<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
-        After<L, S>: Drops<Over, Out, I>,
+        Self: ReducesAxes<L, Out, At>,
         E: Float,
     {
         let x = self.named("norm");
@@ -93,9 +86,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If `eps` is negative or NaN.
     #[track_caller]
-    pub fn standardize<L: AxisList<Names = Over>, Over, Others, I>(&self, over: L, eps: f64) -> Self
+    pub fn standardize<L, At>(&self, over: L, eps: f64) -> Self
     where
-        After<L, S>: Drops<Over, Others, I>,
+        Self: MixesAxes<L, At>,
         E: Float,
     {
         let x = self.named("standardize");
@@ -117,42 +110,18 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If `eps` is negative or NaN.
     #[track_caller]
-    pub fn layer_norm<
-        L,
-        Over,
-        Weights,
-        R: Shape,
-        F,
-        G,
-        Rb: Shape,
-        Fb,
-        Gb,
-        Others,
-        Bias,
-        I,
-        J,
-        K,
-        Typed,
-        Placed,
-        Real,
-    >(
+    pub fn layer_norm<L, Over, Gain: Shape, Bias: Shape, F, G, At, GainAt, BiasAt>(
         &self,
         over: L,
-        gain: &Tensor<R, F, G>,
-        bias: &Tensor<Rb, Fb, Gb>,
+        gain: &Tensor<Gain, impl SameFloat<E, F>, impl SameDevice<D, G>>,
+        bias: &Tensor<Bias, impl SameFloat<F>, impl SameDevice<G>>,
         eps: f64,
     ) -> Self
     where
-        L: AxisList<Names = Over, Shape = Weights>,
-        After<L, S>: Drops<Over, Others, I>,
-        Others: Shape<Then<R>: Reorder<Weights, J>>,
-        J: AllFound<Rb, Bias>,
-        Bias: Reorder<Weights, K>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E, Typed>,
-        After<Typed, Fb>: SameElement<E>,
-        G: SameDevice<D, Placed>,
-        After<Placed, Gb>: SameDevice<D>,
+        Self: Normalizes<L, Over, At>,
+        Gain: SameAxes<Over, At, GainAt>,
+        Bias: SameAxes<Over, GainAt, BiasAt>,
+        E: Float,
     {
         let x = self.named("layer_norm");
         x.gives(x.normalize(Axes::of(over), true, eps, Some(gain.named(x.op)), Some(bias.named(x.op))))
@@ -172,19 +141,16 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If `eps` is negative or NaN.
     #[track_caller]
-    pub fn rms_norm<L, Over, Weights, R: Shape, F, G, Others, I, J, Real>(
+    pub fn rms_norm<L, Over, Gain: Shape, At, GainAt>(
         &self,
         over: L,
-        gain: &Tensor<R, F, G>,
+        gain: &Tensor<Gain, impl SameFloat<E>, impl SameDevice<D>>,
         eps: f64,
     ) -> Self
     where
-        L: AxisList<Names = Over, Shape = Weights>,
-        After<L, S>: Drops<Over, Others, I>,
-        Others: Shape<Then<R>: Reorder<Weights, J>>,
-        E: Floats<Real>,
-        After<Real, F>: SameElement<E>,
-        G: SameDevice<D>,
+        Self: Normalizes<L, Over, At>,
+        Gain: SameAxes<Over, At, GainAt>,
+        E: Float,
     {
         let x = self.named("rms_norm");
         x.gives(x.normalize(Axes::of(over), false, eps, Some(gain.named(x.op)), None))
@@ -210,4 +176,20 @@ impl Named<'_> {
         let [gain, bias] = [gain, bias].map(|weights| weights.map(|weights| weights.arranged(over.names)));
         self.check(self.raw.normalize(&self.positions(over), centre, eps, gain.as_ref(), bias.as_ref()))
     }
+}
+
+/// As [`MixesAxes`](crate::rules::MixesAxes), and `Over` is the shape of those axes.
+pub trait Normalizes<L, Over, At>: TakesAxes<L> {
+    sealed!();
+}
+impl<T: HasShape<Shape = S>, S, L, Given, Marked, Listed, Over, Others, I>
+    Normalizes<L, Over, (Listed, Others, I)> for T
+where
+    L: AxisNames<Names = Given>,
+    After<Given, L>: AxisNames<MarkedOr<()> = Marked>,
+    Marked: MayMix<L, Given, Listed>,
+    After<Listed, S>: Drops<Listed, Others, I>,
+    Listed: AxisNames<NamedShape = Over>,
+{
+    sealed!(impl);
 }

@@ -2,27 +2,20 @@
 
 pub(crate) mod named;
 mod op;
+pub(crate) mod rules;
 mod strided;
 mod transfer;
 
 use crate::ops::view::named::Span;
-use crate::shape::After;
-use crate::shape::axis::{Axes, Dim, Rest, Twin};
-use crate::shape::rules::{
-    AllFound, Becomes, Drops, Extends, Folds, HasPart, HasSizes, Merge, Reorder, Replace, Resizable,
-    SameSize, Splits, Squeezable, Unfolds, Unsqueezable, prerequisite,
+use crate::ops::view::rules::{
+    ExpandsBy, FoldsAround, HasSquare, Lifted, MergesAxes, NarrowsToPart, RenamesAxis, ReordersTo,
+    SplitsAxis, SqueezesAxis, TwinsAxis, UnsqueezesAxis,
 };
-use crate::{AxisName, AxisNames, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
+use crate::shape::axis::{Axes, Dim, Rest};
+use crate::shape::rules::{Names, NamesAll, Unfolds};
+use crate::tensor::rules::{DropsAxis, ReplacesAxis, ResizesAxis};
+use crate::{Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
 use std::ops::RangeBounds;
-
-/// The function of a `lift`. For a bare `FnOnce`, rustc's headline would name no axis.
-#[diagnostic::on_unimplemented(
-    message = "`lift` has the axes `{Folded}` for its function, and cannot use `{Self}`",
-    label = "expected a function from `&Tensor<{Folded}, {E}>` to a tensor",
-    note = "make it generic over its first axis, as in `fn f<N: Axis>(x: &Tensor![N, D])`, and name its other axes in the call"
-)]
-pub trait Lifted<Folded, E, D, R, F, Checked>: FnOnce(&Tensor<Folded, E, D>) -> Tensor<R, F, D> {}
-prerequisite!(Lifted<Folded, E, D, R, F> if FnOnce(&Tensor<Folded, E, D>) -> Tensor<R, F, D>);
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// The same axes in another order. Inside [`tensor!`](crate::tensor) this is `[T, B] = x`.
@@ -35,13 +28,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "permute", alias = "transpose")]
     #[track_caller]
-    pub fn reorder<L: AxisNames<NamedShape = Order>, Order, Out: Shape, I>(
-        &self,
-        order: L,
-    ) -> Tensor<Out, E, D>
+    pub fn reorder<L, Out: Shape, At>(&self, order: L) -> Tensor<Out, E, D>
     where
-        After<L, After<Order, S>>: Reorder<Order, I>,
-        I: AllFound<Order, Out>,
+        Self: ReordersTo<L, Out, At>,
     {
         let x = self.named("reorder");
         x.gives(x.raw.permute(&x.positions(Axes::of(order))))
@@ -60,13 +49,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the index is past the end.
     #[track_caller]
-    pub fn select<A: AxisName<NamedAxis = Name>, Name, Out: Shape, I>(
-        &self,
-        axis: A,
-        index: usize,
-    ) -> Tensor<Out, E, D>
+    pub fn select<A, Out: Shape, At>(&self, axis: A, index: usize) -> Tensor<Out, E, D>
     where
-        After<A, S>: Replace<Name, (), Out, I>,
+        Self: DropsAxis<A, Out, At>,
     {
         let x = self.named("select");
         x.gives(x.select(Axes::of(axis), index))
@@ -86,15 +71,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If the range does not lie on the axis.
     #[doc(alias = "narrow")]
     #[track_caller]
-    pub fn slice<A: AxisName<NamedAxis = Name>, Name: Dim, Others, I, Holds, Out: Shape>(
-        &self,
-        axis: A,
-        range: impl RangeBounds<usize>,
-    ) -> Tensor<Out, E, D>
+    pub fn slice<A, Out: Shape, At>(&self, axis: A, range: impl RangeBounds<usize>) -> Tensor<Out, E, D>
     where
-        After<A, S>: Replace<Name, (), Others, I>,
-        Others: Shape<Then<Name>: Resizable<Name::DeclaredSize, Holds>>,
-        After<Holds, S>: Becomes<Out>,
+        Self: ResizesAxis<A, Out, At>,
     {
         let x = self.named("slice");
         x.gives(x.slice(Axes::of(axis), Span::of(&range), None))
@@ -113,16 +92,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the range does not lie on the axis, or is not of the new axis's size.
     #[track_caller]
-    pub fn slice_as<A, Name, C, Piece, Out: Shape, I>(
+    pub fn slice_as<A, New, Out: Shape, At>(
         &self,
         axis: A,
         range: impl RangeBounds<usize>,
-        piece: C,
+        piece: impl Names<New, At>,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisName<NamedAxis = Name>,
-        C: AxisName<NamedAxis = Piece>,
-        After<A, S>: Replace<Name, (Piece,), Out, I>,
+        Self: ReplacesAxis<A, New, Out, At>,
     {
         let x = self.named("slice_as");
         x.gives(x.slice(Axes::of(axis), Span::of(&range), Some(Axes::of(piece))))
@@ -141,19 +118,11 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If run-time parts leave it open where this one lies. Of two, give the size: `part(Both, T::of(n))`.
     #[track_caller]
-    pub fn part<W, Whole: Dim, A, Part: Dim, Parts, Found, Out: Shape, I, J>(
-        &self,
-        whole: W,
-        part: A,
-    ) -> Tensor<Out, E, D>
+    pub fn part<W, Part, Out: Shape, At>(&self, whole: W, part: impl Names<Part, At>) -> Tensor<Out, E, D>
     where
-        W: AxisName<NamedAxis = Whole>,
-        A: AxisName<NamedAxis = Part>,
-        After<W, S>: Replace<Whole, (Part,), Found, I>,
-        After<I, After<Part, Whole>>: HasPart<Part, Whole::Parts, Parts, J>,
-        After<J, Found>: Becomes<Out>,
+        Self: NarrowsToPart<W, Part, Out, At>,
     {
-        let (x, parts) = (self.named("part"), <After<I, After<Part, Whole>>>::PARTS);
+        let (x, parts) = (self.named("part"), <Self as NarrowsToPart<W, Part, Out, At>>::__PARTS);
         let (at, start, len) = x.sizes().part(x.op, Axes::of(whole), parts, Axes::of(part));
         x.gives(x.raw.slice(at, start, len, 1))
     }
@@ -171,17 +140,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If a run-time axis gets a fixed name of another size.
     #[track_caller]
-    pub fn rename<A, Old: Dim, C, New: Dim, Found, Out: Shape, I, Holds>(
-        &self,
-        from: A,
-        to: C,
-    ) -> Tensor<Out, E, D>
+    pub fn rename<A, New, Out: Shape, At>(&self, from: A, to: impl Names<New, At>) -> Tensor<Out, E, D>
     where
-        A: AxisName<NamedAxis = Old>,
-        C: AxisName<NamedAxis = New>,
-        After<A, S>: Replace<Old, (New,), Found, I>,
-        After<I, After<New, Old>>: SameSize<New, Old::DeclaredSize, New::DeclaredSize, Holds>,
-        After<Holds, Found>: Becomes<Out>,
+        Self: RenamesAxis<A, New, Out, At>,
     {
         let x = self.named("rename");
         x.gives(x.rename(Axes::of(from), Axes::of(to)))
@@ -197,9 +158,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(gaps.to_vec(), [0.0, 3.0, -3.0, 0.0]);
     /// ```
     #[track_caller]
-    pub fn twin<A: AxisName<NamedAxis = Name>, Name, Out: Shape, I>(&self, axis: A) -> Tensor<Out, E, D>
+    pub fn twin<A, Out: Shape, At>(&self, axis: A) -> Tensor<Out, E, D>
     where
-        After<A, S>: Replace<Name, (Twin<Name>,), Out, I>,
+        Self: TwinsAxis<A, Out, At>,
     {
         let x = self.named("twin");
         x.gives(x.rename(Axes::of(axis), Axes::of(axis)))
@@ -218,12 +179,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If two run-time axes differ in size.
     #[track_caller]
-    pub fn swap<A, First: Dim, C, Second: Dim, Others, I>(&self, first: A, second: C) -> Self
+    pub fn swap<A, Second: Dim, At>(&self, first: A, second: impl Names<Second, At>) -> Self
     where
-        A: AxisName<NamedAxis = First>,
-        C: AxisName<NamedAxis = Second>,
-        After<A, S>: Drops<After<First, After<Second, (First, Second)>>, Others, I>,
-        Others: Shape<Then<First>: SameSize<Second, First::DeclaredSize>>,
+        Self: HasSquare<A, Second, At>,
     {
         let x = self.named("swap");
         x.gives(x.swap(Axes::of((first, second))))
@@ -240,10 +198,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "broadcast_to", alias = "repeat", alias = "outer")]
     #[track_caller]
-    pub fn expand<L: AxisNames<NamedShape = New>, New, Out: Shape, K>(&self, axes: L) -> Tensor<Out, E, D>
+    pub fn expand<L, Out: Shape, At>(&self, axes: L) -> Tensor<Out, E, D>
     where
-        New: Shape<Then<L>: HasSizes<K>>,
-        After<K, New>: Extends<S, Out>,
+        Self: ExpandsBy<L, Out, At>,
     {
         let x = self.named("expand");
         x.gives(x.expand(Axes::of(axes)))
@@ -258,13 +215,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(score.sizes(), [1]);
     /// ```
     #[track_caller]
-    pub fn squeeze<A: AxisName<NamedAxis = Name>, Name: Dim, Out: Shape, I>(
-        &self,
-        axis: A,
-    ) -> Tensor<Out, E, D>
+    pub fn squeeze<A, Out: Shape, At>(&self, axis: A) -> Tensor<Out, E, D>
     where
-        After<A, S>: Replace<Name, (), Out, I>,
-        After<I, Name>: Squeezable<Name::DeclaredSize>,
+        Self: SqueezesAxis<A, Out, At>,
     {
         let x = self.named("squeeze");
         x.gives(x.select(Axes::of(axis), 0))
@@ -279,10 +232,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(row.sizes(), [1, 4]);
     /// ```
     #[track_caller]
-    pub fn unsqueeze<A: AxisName<NamedAxis = Name>, Name, Out: Shape, K>(&self, _axis: A) -> Tensor<Out, E, D>
+    pub fn unsqueeze<A, Out: Shape, At>(&self, _axis: A) -> Tensor<Out, E, D>
     where
-        Name: Dim + Unsqueezable<Name::DeclaredSize, K>,
-        After<K, (Name,)>: Extends<S, Out>,
+        Self: UnsqueezesAxis<A, Out, At>,
     {
         self.named("unsqueeze").gives(self.raw.insert(0, 1))
     }
@@ -301,19 +253,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If run-time sizes do not multiply to the whole.
     #[doc(alias = "reshape", alias = "view", alias = "unflatten")]
     #[track_caller]
-    pub fn split<A, Whole: Dim, L, Parts: Shape, Others, Room, Found, Out: Shape, I, Holds>(
+    pub fn split<A, Parts, Out: Shape, At>(
         &self,
         whole: A,
-        parts: L,
+        parts: impl NamesAll<Parts, At>,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisName<NamedAxis = Whole>,
-        L: AxisNames<NamedShape = Parts>,
-        After<A, S>: Replace<Whole, (), Others, I>,
-        After<I, After<Parts, Whole>>: Splits<Parts, Whole::DeclaredSize, Whole::Parts, Holds>,
-        After<Holds, Others>: Extends<Parts, Room>,
-        After<Room, S>: Replace<Whole, Parts, Found, I>,
-        Found: Becomes<Out>,
+        Self: SplitsAxis<A, Parts, Out, At>,
     {
         let x = self.named("split");
         x.gives(x.split(Axes::of(whole), Axes::of(parts)))
@@ -331,17 +277,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "flatten")]
     #[track_caller]
-    pub fn merge<L, Parts: Shape, A, Whole: Dim, Found, Out: Shape, I, Holds>(
-        &self,
-        parts: L,
-        whole: A,
-    ) -> Tensor<Out, E, D>
+    pub fn merge<L, Whole, Out: Shape, At>(&self, parts: L, whole: impl Names<Whole, At>) -> Tensor<Out, E, D>
     where
-        L: AxisNames<NamedShape = Parts>,
-        A: AxisName<NamedAxis = Whole>,
-        After<L, S>: Merge<Parts, Whole, Found, I>,
-        Found: Shape<Then<Whole>: Splits<Parts, Whole::DeclaredSize, Whole::Parts, Holds>>,
-        After<Holds, Found>: Becomes<Out>,
+        Self: MergesAxes<L, Whole, Out, At>,
     {
         let x = self.named("merge");
         let (ordered, merged) = x.gather_parts(Axes::of(parts), Axes::of(whole));
@@ -362,17 +300,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If no stride walks the parts in that order.
     #[track_caller]
-    pub fn try_merge<L, Parts: Shape, A, Whole: Dim, Found, Out: Shape, I, Holds>(
+    pub fn try_merge<L, Whole, Out: Shape, At>(
         &self,
         parts: L,
-        whole: A,
+        whole: impl Names<Whole, At>,
     ) -> Result<Tensor<Out, E, D>>
     where
-        L: AxisNames<NamedShape = Parts>,
-        A: AxisName<NamedAxis = Whole>,
-        After<L, S>: Merge<Parts, Whole, Found, I>,
-        Found: Shape<Then<Whole>: Splits<Parts, Whole::DeclaredSize, Whole::Parts, Holds>>,
-        After<Holds, Found>: Becomes<Out>,
+        Self: MergesAxes<L, Whole, Out, At>,
     {
         let (x, parts) = (self.named("try_merge"), Axes::of(parts));
         let (ordered, merged) = x.gather_parts(parts, Axes::of(whole));
@@ -421,15 +355,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If `f` changes the size of `Rest`.
     #[track_caller]
-    pub fn lift<L, Over, Kept, Folded: Shape, R: Shape, F, Out: Shape, I, J, K>(
+    pub fn lift<L, Kept, Folded: Shape, R: Shape, F, Out: Shape, At, RestAt, Checked>(
         &self,
         over: L,
-        f: impl Lifted<Folded, E, D, R, F, K>,
+        f: impl Lifted<Folded, E, D, R, F, Checked>,
     ) -> Tensor<Out, F, D>
     where
-        L: AxisNames<Names = Over>,
-        After<L, S>: Folds<Over, Kept, Folded, I>,
-        Kept: Shape<Then<R>: Unfolds<Kept, Out, J>>,
+        Self: FoldsAround<L, Kept, Folded, At>,
+        R: Unfolds<Kept, Out, RestAt>,
     {
         let x = self.named("lift");
         let (folded, kept) = x.fold(Axes::of(over));

@@ -1,9 +1,10 @@
 //! Views that step through an axis.
 
-use crate::shape::After;
+use crate::ops::view::rules::{KeepsDiagonal, WindowsAxis};
 use crate::shape::axis::{Axes, Dim};
-use crate::shape::rules::{Becomes, Drops, Extends, HasSizes, Replace, Resizable, SameSize};
-use crate::{AxisName, Element, Placement, Shape, Tensor};
+use crate::shape::rules::{GivesAxis, Names};
+use crate::tensor::rules::{DropsAxis, ReplacesAxis, ResizesAxis};
+use crate::{Element, Placement, Shape, Tensor};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// A view of each position of an axis. It undoes [`stack`](crate::stack).
@@ -17,12 +18,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[doc(alias = "unbind")]
     #[must_use]
     #[track_caller]
-    pub fn unstack<A: AxisName<NamedAxis = Name>, Name, Out: Shape, I>(
-        &self,
-        axis: A,
-    ) -> Vec<Tensor<Out, E, D>>
+    pub fn unstack<A, Out: Shape, At>(&self, axis: A) -> Vec<Tensor<Out, E, D>>
     where
-        After<A, S>: Replace<Name, (), Out, I>,
+        Self: DropsAxis<A, Out, At>,
     {
         let x = self.named("unstack");
         let at = x.position(Axes::of(axis));
@@ -49,15 +47,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the step is 0.
     #[track_caller]
-    pub fn step_by<A: AxisName<NamedAxis = Name>, Name: Dim, Others, I, Holds, Out: Shape>(
-        &self,
-        axis: A,
-        step: usize,
-    ) -> Tensor<Out, E, D>
+    pub fn step_by<A, Out: Shape, At>(&self, axis: A, step: usize) -> Tensor<Out, E, D>
     where
-        After<A, S>: Replace<Name, (), Others, I>,
-        Others: Shape<Then<Name>: Resizable<Name::DeclaredSize, Holds>>,
-        After<Holds, S>: Becomes<Out>,
+        Self: ResizesAxis<A, Out, At>,
     {
         let x = self.named("step_by");
         x.gives(x.step_by(Axes::of(axis), step, None))
@@ -76,16 +68,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the step is 0, or the result is not of the new axis's size.
     #[track_caller]
-    pub fn step_by_as<A, Name, C, New, Out: Shape, I>(
+    pub fn step_by_as<A, New, Out: Shape, At>(
         &self,
         axis: A,
         step: usize,
-        new: C,
+        new: impl Names<New, At>,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisName<NamedAxis = Name>,
-        C: AxisName<NamedAxis = New>,
-        After<A, S>: Replace<Name, (New,), Out, I>,
+        Self: ReplacesAxis<A, New, Out, At>,
     {
         let x = self.named("step_by_as");
         x.gives(x.step_by(Axes::of(axis), step, Some(Axes::of(new))))
@@ -106,21 +96,15 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If the step or the size is 0, or `which` has a size other than the number of windows.
     #[doc(alias = "unfold")]
     #[track_caller]
-    pub fn windows<A, Name, B, Which, C, Within: Dim, Others, Room, Out: Shape, I, K>(
+    pub fn windows<A, Which, Within, Out: Shape, At>(
         &self,
         axis: A,
         step: usize,
-        which: B,
-        within: C,
+        which: impl Names<Which, At>,
+        within: impl GivesAxis<Within, Which>,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisName<NamedAxis = Name>,
-        B: AxisName<NamedAxis = Which>,
-        C: AxisName<NamedAxis = Within>,
-        After<A, S>: Replace<Name, (), Others, I>,
-        Others: Extends<(Which, Within), Room>,
-        After<Room, After<Within, C>>: HasSizes<K>,
-        After<K, S>: Replace<Name, (Which, Within), Out, I>,
+        Self: WindowsAxis<A, Which, Within, Out, At>,
     {
         let x = self.named("windows");
         x.gives(x.windows(Axes::of(axis), step, Axes::of(which), Axes::of(within)))
@@ -139,17 +123,13 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If two run-time axes differ in size.
     #[track_caller]
-    pub fn diagonal<A, First: Dim, C, Second: Dim, Others, Out: Shape, I, J>(
+    pub fn diagonal<A, Second: Dim, Out: Shape, At>(
         &self,
         kept: A,
-        dropped: C,
+        dropped: impl Names<Second, At>,
     ) -> Tensor<Out, E, D>
     where
-        A: AxisName<NamedAxis = First>,
-        C: AxisName<NamedAxis = Second>,
-        After<A, S>: Drops<After<First, After<Second, (First, Second)>>, Others, I>,
-        Others: Shape<Then<First>: SameSize<Second, First::DeclaredSize>>
-            + Shape<Then<S>: Replace<Second, (), Out, J>>,
+        Self: KeepsDiagonal<A, Second, Out, At>,
     {
         let x = self.named("diagonal");
         let [a, b] = x.square(Axes::of((kept, dropped)));

@@ -3,14 +3,13 @@
 use crate::autograd::Raw;
 use crate::named::{Chain, Sizes, audit, check};
 use crate::ops::view::named::Span;
-use crate::shape::After;
-use crate::shape::axis::{Axes, AxisInfo, Dim};
-use crate::shape::rules::{Becomes, Covers, Extends, HasPart, NoStretch, Replace, Resizable, Splits};
+use crate::ops::view::rules::{NarrowsToPart, SplitsAxis};
+use crate::shape::axis::{Axes, AxisInfo};
+use crate::shape::rules::{HasShape, Names, NamesAll};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Number, SameElement};
-use crate::{
-    AxisName, AxisNames, DType, Device, Element, Error, ErrorKind, Placement, Result, Shape, Tensor,
-};
+use crate::tensor::rules::{Broadcasts, DropsAxis, HasAxis, ReplacesAxis, ResizesAxis};
+use crate::{DType, Device, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
 use shapewise_kernels::{Binary, Layout, Scalar};
 use std::fmt;
 use std::marker::PhantomData;
@@ -147,12 +146,11 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "copy_")]
     #[track_caller]
-    pub fn assign<R: Shape, F: SameElement<E>, G: SameDevice<D>, Extra, I>(&mut self, value: &Tensor<R, F, G>)
+    pub fn assign<R: Shape, At>(&mut self, value: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>)
     where
-        S: Covers<R, Extra, I>,
-        Extra: NoStretch<S, R>,
+        Self: Broadcasts<R, (), At>,
     {
-        self.view_mut().assign(value);
+        self.view_mut().destination().write(None, value.chain());
     }
 }
 
@@ -184,22 +182,18 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
     #[must_use]
     #[track_caller]
     #[allow(clippy::len_without_is_empty, reason = "this is the length of one axis")]
-    pub fn len<A: AxisName<NamedAxis = Name>, Name, I>(&self, axis: A) -> usize
+    pub fn len<A, Name, At>(&self, axis: A) -> usize
     where
-        After<A, S>: crate::shape::rules::Has<Name, I>,
+        Self: HasAxis<A, Name, At>,
     {
         self.region.dims()[self.sizes().positions("len", Axes::of(axis))[0]]
     }
 
     /// As [`Tensor::select`].
     #[track_caller]
-    pub fn select<A: AxisName<NamedAxis = Name>, Name, Out: Shape, I>(
-        self,
-        axis: A,
-        index: usize,
-    ) -> ViewMut<'a, Out, E, D>
+    pub fn select<A, Out: Shape, At>(self, axis: A, index: usize) -> ViewMut<'a, Out, E, D>
     where
-        After<A, S>: Replace<Name, (), Out, I>,
+        Self: DropsAxis<A, Out, At>,
     {
         let region = self.region.select(self.sizes().index("select", Axes::of(axis), index), index);
         self.narrowed(region)
@@ -207,15 +201,9 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
 
     /// As [`Tensor::slice`].
     #[track_caller]
-    pub fn slice<A: AxisName<NamedAxis = Name>, Name: Dim, Others, I, Holds, Out: Shape>(
-        self,
-        axis: A,
-        range: impl RangeBounds<usize>,
-    ) -> ViewMut<'a, Out, E, D>
+    pub fn slice<A, Out: Shape, At>(self, axis: A, range: impl RangeBounds<usize>) -> ViewMut<'a, Out, E, D>
     where
-        After<A, S>: Replace<Name, (), Others, I>,
-        Others: Shape<Then<Name>: Resizable<Name::DeclaredSize, Holds>>,
-        After<Holds, S>: Becomes<Out>,
+        Self: ResizesAxis<A, Out, At>,
     {
         let range = self.sizes().range("slice", Axes::of(axis), Span::of(&range));
         self.piece(range)
@@ -223,16 +211,14 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
 
     /// As [`Tensor::slice_as`].
     #[track_caller]
-    pub fn slice_as<A, Name, C, Piece, Out: Shape, I>(
+    pub fn slice_as<A, New, Out: Shape, At>(
         self,
         axis: A,
         range: impl RangeBounds<usize>,
-        piece: C,
+        piece: impl Names<New, At>,
     ) -> ViewMut<'a, Out, E, D>
     where
-        A: AxisName<NamedAxis = Name>,
-        C: AxisName<NamedAxis = Piece>,
-        After<A, S>: Replace<Name, (Piece,), Out, I>,
+        Self: ReplacesAxis<A, New, Out, At>,
     {
         let range = self.sizes().range("slice_as", Axes::of(axis), Span::of(&range));
         self.sizes().allow("slice_as", Axes::of(piece), range.2);
@@ -241,38 +227,28 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
 
     /// As [`Tensor::part`].
     #[track_caller]
-    pub fn part<W, Whole: Dim, A, Part: Dim, Parts, Found, Out: Shape, I, J>(
-        self,
-        whole: W,
-        part: A,
-    ) -> ViewMut<'a, Out, E, D>
+    pub fn part<W, Part, Out: Shape, At>(self, whole: W, part: impl Names<Part, At>) -> ViewMut<'a, Out, E, D>
     where
-        W: AxisName<NamedAxis = Whole>,
-        A: AxisName<NamedAxis = Part>,
-        After<W, S>: Replace<Whole, (Part,), Found, I>,
-        After<I, After<Part, Whole>>: HasPart<Part, Whole::Parts, Parts, J>,
-        After<J, Found>: Becomes<Out>,
+        Self: NarrowsToPart<W, Part, Out, At>,
     {
-        let range =
-            self.sizes().part("part", Axes::of(whole), <After<I, After<Part, Whole>>>::PARTS, Axes::of(part));
+        let range = self.sizes().part(
+            "part",
+            Axes::of(whole),
+            <Self as NarrowsToPart<W, Part, Out, At>>::__PARTS,
+            Axes::of(part),
+        );
         self.piece(range)
     }
 
     /// As [`Tensor::split`].
     #[track_caller]
-    pub fn split<A, Whole: Dim, L, Parts: Shape, Others, Room, Found, Out: Shape, I, Holds>(
+    pub fn split<A, Parts, Out: Shape, At>(
         self,
         whole: A,
-        parts: L,
+        parts: impl NamesAll<Parts, At>,
     ) -> ViewMut<'a, Out, E, D>
     where
-        A: AxisName<NamedAxis = Whole>,
-        L: AxisNames<NamedShape = Parts>,
-        After<A, S>: Replace<Whole, (), Others, I>,
-        After<I, After<Parts, Whole>>: Splits<Parts, Whole::DeclaredSize, Whole::Parts, Holds>,
-        After<Holds, Others>: Extends<Parts, Room>,
-        After<Room, S>: Replace<Whole, Parts, Found, I>,
-        Found: Becomes<Out>,
+        Self: SplitsAxis<A, Parts, Out, At>,
     {
         let dims = self.sizes().split("split", Axes::of(whole), Axes::of(parts));
         let region = self.region.reshape(&dims).expect("a split is always a view");
@@ -287,10 +263,9 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
 
     /// As [`Tensor::assign`].
     #[track_caller]
-    pub fn assign<R: Shape, F: SameElement<E>, G: SameDevice<D>, Extra, I>(&mut self, value: &Tensor<R, F, G>)
+    pub fn assign<R: Shape, At>(&mut self, value: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>)
     where
-        S: Covers<R, Extra, I>,
-        Extra: NoStretch<S, R>,
+        Self: Broadcasts<R, (), At>,
     {
         self.destination().write(None, value.chain());
     }
@@ -300,4 +275,8 @@ impl<S: Shape, E, D> fmt::Debug for ViewMut<'_, S, E, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "ViewMut({} {})", self.sizes(), self.owner.dtype())
     }
+}
+
+impl<S, E, D> HasShape for ViewMut<'_, S, E, D> {
+    type Shape = S;
 }

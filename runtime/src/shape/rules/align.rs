@@ -1,8 +1,8 @@
 //! Lining two shapes up by name.
 
-use super::Without;
+use super::{Settled, Without, sealed};
 use crate::shape::axis::Dim;
-use crate::shape::{No, Shape, Yes};
+use crate::shape::{After, No, Shape, Yes};
 use typenum::{B0, B1, IsGreaterOrEqual};
 
 /// Rank decides which operand has to contain the other. On tuples this never fails.
@@ -92,3 +92,20 @@ macro_rules! scalars {
     };
 }
 crate::shape::each_rank!(scalars);
+
+/// This shape has the axes of `Want`, in any order. It is checked after `Earlier`.
+#[diagnostic::on_unimplemented(
+    message = "expected axes `{Want}`, found `{Self}`",
+    label = "the value has axes `{Self}`",
+    note = "only the order may differ: reduce an extra axis, `expand` a missing one, or `rename` one"
+)]
+pub trait SameAxes<Want, Earlier, At> {
+    sealed!();
+}
+#[diagnostic::do_not_recommend]
+impl<S, Want, Earlier: Settled<Found = Found>, Found, At> SameAxes<Want, Earlier, At> for S
+where
+    After<Found, S>: Reorder<Want, At>,
+{
+    sealed!(impl);
+}

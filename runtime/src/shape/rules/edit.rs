@@ -1,8 +1,8 @@
 //! Editing a shape in place.
 
-use super::{Has, Without};
+use super::{Has, Without, sealed};
 use crate::shape::axis::{AxisList, Rest};
-use crate::shape::{Concat, Prepend, Shape, Uncons};
+use crate::shape::{After, Concat, Prepend, Shape, Uncons};
 use std::ops::Sub;
 use typenum::{B1, Min, Minimum, Sub1, U0, U8, UInt};
 
@@ -28,10 +28,11 @@ impl<S: Without<Axes::Shape, I, Rest = Out>, Axes: AxisList, Out, I> Drops<Axes,
 )]
 pub trait Replace<A, New, Out, I> {}
 #[diagnostic::do_not_recommend]
-impl<S, A, New, Out, I> Replace<A, New, Out, I> for S
+impl<S, A, New, Out, I, Head, Tail, End> Replace<A, New, Out, I> for S
 where
-    S: Has<A, I, Before: Concat<New::Out, Out = Out>>,
-    New: Concat<S::After>,
+    S: Has<A, I, Before = Head, After = Tail>,
+    New: Concat<Tail, Out = End>,
+    Head: Concat<End, Out = Out>,
 {
 }
 
@@ -101,12 +102,20 @@ where
 {
 }
 
-/// Puts `Kept` back in place of `Rest`, ahead of the other axes.
+/// This shape has [`Rest`]. `Out` has `Kept` instead, ahead of the other axes.
 #[diagnostic::on_unimplemented(
     message = "the function given to `lift` must keep the axis `Rest`, but it returns `{Self}`",
     label = "`Rest` stands for `{Kept}` here",
     note = "make the function generic over its first axis, and return that axis (the result may have at most 8)"
 )]
-pub trait Unfolds<Kept, Out, I> {}
+pub trait Unfolds<Kept, Out, At> {
+    sealed!();
+}
 #[diagnostic::do_not_recommend]
-impl<R: Has<Rest, I>, Kept: Concat<R::Rest, Out = Out>, Out, I> Unfolds<Kept, Out, I> for R {}
+impl<R, Kept, Own, Out, I> Unfolds<Kept, Out, I> for R
+where
+    After<Kept, R>: Has<Rest, I, Rest = Own>,
+    Kept: Concat<Own, Out = Out>,
+{
+    sealed!(impl);
+}

@@ -1,6 +1,6 @@
 //! The axes of a result that has those of two operands.
 
-use super::lookup::Without;
+use super::{Without, sealed};
 use crate::Shape;
 
 /// Checks a given result. Only `tensor!` can work one out, since traits cannot say "lacks this axis".
@@ -17,4 +17,21 @@ where
     Out: Without<L, I, Rest = New> + Without<R, J>,
     R: Without<New, K, Rest: Shape<Then<Out> = Checked>>,
 {
+}
+
+/// `Out` has each axis of this shape and of `R`, once, in any order.
+#[diagnostic::on_unimplemented(
+    message = "axes `{Self}` and `{R}` do not make `{Out}`",
+    label = "the result has each axis of `{Self}` and `{R}`, once",
+    note = "mend the annotation, or put the call in `tensor!`, which works the axes out"
+)]
+pub trait Combines<R, Out, At> {
+    sealed!();
+}
+#[diagnostic::do_not_recommend]
+impl<L, R, Out, Checked, I> Combines<R, Out, (Checked, I)> for L
+where
+    L: UnionIs<R, Out, Checked, I>,
+{
+    sealed!(impl);
 }
