@@ -54,7 +54,7 @@ pub use crate::shape::rules::{
     Unfolds,
 };
 pub use crate::tensor::device::SameDevice;
-pub use crate::tensor::element::{Mask, SameElement, SameFloat, SameNumber};
+pub use crate::tensor::element::{Mask, SameElement};
 pub use crate::tensor::rules::{
     Broadcasts, DropsAxis, HasAxes, HasAxis, MapsAxis, MixesAxes, MixesAxis, ReducesAxes, ReducesAxis,
     ReducesSquare, ReplacesAxis, ResizesAxis,

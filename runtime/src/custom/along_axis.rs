@@ -5,9 +5,9 @@ use crate::shape::After;
 use crate::shape::axis::{Axes, run_time_axis};
 use crate::shape::rules::{Names, Settled, sealed};
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::SameFloat;
+use crate::tensor::element::SameElement;
 use crate::tensor::rules::{Broadcasts, MapsAxis, MixesAxis, ReducesAxis};
-use crate::{Element, Float, Placement, Rest, Shape, Tensor};
+use crate::{Float, Placement, Rest, Shape, Tensor};
 
 /// An operation that makes each row of its result from that row of `N` inputs, one or two. A row lies along one axis.
 ///
@@ -112,7 +112,7 @@ pub struct Along;
 run_time_axis!(Along);
 crate::__axis_argument!([] Along => Along {});
 
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// Applies an [operation of your own](AlongAxis) to each row along an axis.
     ///
     /// ```
@@ -139,7 +139,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn map_axis<A, W: RowOperation<1, At>, At>(&self, axis: A, op: W) -> Self
     where
         Self: MixesAxis<A, At>,
-        E: Float,
     {
         let x = self.named(W::NAME);
         let at = x.position(Axes::of(axis));
@@ -177,7 +176,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ) -> Tensor<Out, E, D>
     where
         Self: MapsAxis<A, New, Out, At>,
-        E: Float,
     {
         let (x, new) = (self.named(W::NAME), Axes::of(new).iter().next().expect("the argument is one axis"));
         x.gives(apply::<W, E, 1>(x, op, [self.raw.clone()], x.position(Axes::of(axis)), new))
@@ -209,7 +207,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn reduce_axis<A, W: RowOperation<1, At>, Out: Shape, At>(&self, axis: A, op: W) -> Tensor<Out, E, D>
     where
         Self: ReducesAxis<A, Out, At>,
-        E: Float,
     {
         let x = self.named(W::NAME);
         let at = x.position(Axes::of(axis));
@@ -249,13 +246,12 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn zip_axis<R: Shape, A, W: RowOperation<2, At>, At, OtherAt>(
         &self,
-        other: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+        other: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
         axis: A,
         op: W,
     ) -> Self
     where
         Self: MixesAxis<A, At> + Broadcasts<R, At, OtherAt>,
-        E: Float,
     {
         let x = self.named(W::NAME);
         let at = x.position(Axes::of(axis));

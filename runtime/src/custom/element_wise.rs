@@ -3,7 +3,7 @@
 use crate::fuse::{Formula, Tape, Term};
 use crate::ops::elementwise::operators::NextOperand;
 use crate::shape::rules::prerequisite;
-use crate::{Element, Float, Placement, Shape, Tensor};
+use crate::{Float, Placement, Shape, Tensor};
 use shapewise_kernels::{Custom, DType, Error, Function, Instr, Result, Slopes};
 use std::array;
 use std::sync::Arc;
@@ -167,7 +167,7 @@ impl<'a> Formula<'a> {
     }
 }
 
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// Applies a [function of your own](ElementWise) to each element.
     ///
     /// ```
@@ -184,10 +184,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "apply", alias = "mapv")]
     #[track_caller]
-    pub fn map_elements<W: ElementWise>(&self, function: W) -> Self
-    where
-        E: Float,
-    {
+    pub fn map_elements<W: ElementWise>(&self, function: W) -> Self {
         Self::from_raw(self.chain().call(erased::<W, 1>(function), None).run(S::AXES))
     }
 
@@ -212,7 +209,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         W: Zips<Checked>,
         R: NextOperand<S, E, D, Out, Checked>,
-        E: Float,
     {
         let chain = self.chain();
         let other = other.__chain(&chain);

@@ -16,6 +16,7 @@ mod names;
 mod operand;
 mod operators;
 mod reduce;
+pub mod refused;
 mod resizes;
 pub mod unbounded;
 mod union;
@@ -75,6 +76,7 @@ pub mod scope {
     pub use super::messages::*;
     pub use super::names::Unmarked as _;
     pub use super::operators::Pairs as _;
+    pub use super::refused::OtherElements as _;
     pub use super::resizes::IfResizeDiffers as _;
     pub use super::unbounded::UnboundedOperand as _;
     pub use super::union::{Fresh as _, Shared as _};

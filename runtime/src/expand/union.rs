@@ -10,9 +10,9 @@ use crate::shape::axis::{Axes, AxisInfo};
 use crate::shape::rules::{At, Extends, Has, NamesAllToMix, Replace};
 use crate::shape::{After, Concat, Uncons};
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::SameNumber;
+use crate::tensor::element::{Computes, SameElement};
 use crate::tensor::rules::DropsAxis;
-use crate::{Arithmetic, Shape, Tensor};
+use crate::{Shape, Tensor};
 use std::marker::PhantomData;
 
 /// The call that is waiting for its result's axes.
@@ -77,14 +77,14 @@ impl<S: Shape, E, D> Lazy<S, E, D> {
         Started(Call { left: Lazy::new(self.chain()), left_axes: S::AXES, right, over }, PhantomData)
     }
 
-    pub fn dot<'a, R: Shape, F, G, Over, KeptL, KeptR, At>(
+    pub fn dot<'a, R: Shape, F, G, Over, KeptL, KeptR, At, K>(
         &self,
-        other: &'a Tensor<R, impl SameNumber<E, F>, impl SameDevice<D, G>>,
+        other: &'a Tensor<R, impl SameElement<K, F>, impl SameDevice<D, G>>,
         over: impl NamesAllToMix<Over>,
     ) -> Started<'a, Dot<KeptR, F, G>, KeptL, KeptR>
     where
         S: Contracts<R, Over, KeptL, KeptR, At>,
-        E: Arithmetic,
+        E: Computes<K>,
     {
         self.start(other.named("dot"), Axes::of(over))
     }

@@ -84,50 +84,16 @@ members!(Arithmetic: f16 bf16 f32 f64 i32 i64);
 members!(Float: f16 bf16 f32 f64);
 members!(Integer: i32 i64);
 
-/// These elements are of the type `E`.
+/// These elements are of the type `E`. So is `Checked`, with which a further operand is compared.
 #[diagnostic::on_unimplemented(
     message = "element types differ: `{E}` and `{Self}`",
     label = "`{Self}` meets `{E}` here",
     note = "convert one side, as in `.cast::<{E}>()`"
 )]
-// `Checked` is inferred only if the types agree, so that a result or the check of a further operand can wait for it.
+// `Checked` is inferred only if the types agree, so one wrong type in two operands is one error.
 pub trait SameElement<E, Checked = E> {}
 #[diagnostic::do_not_recommend]
 impl<E: Element> SameElement<E> for E {}
-
-/// [`SameElement`], in an operation on floats. `Checked` is `E`, for a further operand to compare with.
-#[diagnostic::on_unimplemented(
-    message = "element types differ: `{E}` and `{Self}`",
-    label = "`{Self}` meets `{E}` here",
-    note = "convert one side, as in `.cast::<{E}>()`"
-)]
-pub trait SameFloat<E, Checked = E>: Element {}
-#[diagnostic::do_not_recommend]
-impl<E: Element> SameFloat<E> for E {}
-
-/// [`SameElement`], in an operation on numbers. `Checked` is `E`.
-#[diagnostic::on_unimplemented(
-    message = "element types differ: `{E}` and `{Self}`",
-    label = "`{Self}` meets `{E}` here",
-    note = "convert one side, as in `.cast::<{E}>()`"
-)]
-pub trait SameNumber<E, Checked = E>: Element {}
-#[diagnostic::do_not_recommend]
-impl<E: Element> SameNumber<E> for E {}
-
-/// An operation refuses a receiver with these elements. A right operand passes, or that would be a second error.
-macro_rules! refused_already {
-    ($($Rule:ident<$($element:ty),*> for $Class:ident;)*) => {$($(
-        #[doc(hidden)]
-        #[diagnostic::do_not_recommend]
-        impl<F: $Class, Unknown> $Rule<$element, Unknown> for F {}
-    )*)*};
-}
-refused_already! {
-    SameFloat<i32, i64, u8, bool> for Float;
-    SameNumber<u8> for Float;
-    SameNumber<bool> for Arithmetic;
-}
 
 /// A plain number that can meet elements of type `E`, and then takes that type.
 ///

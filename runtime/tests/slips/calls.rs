@@ -20,6 +20,8 @@ pub const PARAMETERS: &str = "x: &Tensor![B, T, D], keys: &Tensor![B, S, D], tai
 pub const CALLS: &[(&str, &str)] = &[
     ("sum(<T>)", "B, D"),
     ("sum([<B>, <T>])", "D"),
+    ("sum(across(<T>))", "B, D"),
+    ("sum([across(<B>), <T>])", "D"),
     ("prod([<B>, <T>])", "D"),
     ("mean([<B>, <T>])", "D"),
     ("max([<B>, <T>])", "D"),

@@ -8,12 +8,12 @@ pub(crate) mod rules;
 use crate::shape::axis::{Axes, AxisInfo};
 use crate::shape::rules::NamesToMix;
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Mask, SameFloat};
-use crate::{Element, Float, Placement, Shape, Tensor};
+use crate::tensor::element::{Mask, SameElement};
+use crate::{Float, Placement, Shape, Tensor};
 use named::Visible;
 use rules::{KeysFor, QueriesAlong, ValuesFor, VisibleBy};
 
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// Scaled dot-product attention from these queries. Neither pass stores the whole matrix of scores.
     ///
     /// It is `(q.dot(k, over) / sqrt(n)).softmax(along).dot(v, along)`, where `n` is the size of `over`. The values
@@ -34,15 +34,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn attention<K: Shape, V: Shape, F, G, Over, Key, Shared, Out: Shape, At>(
         &self,
-        keys: &Tensor<K, impl SameFloat<E, F>, impl SameDevice<D, G>>,
-        values: &Tensor<V, impl SameFloat<F>, impl SameDevice<G>>,
+        keys: &Tensor<K, impl SameElement<E, F>, impl SameDevice<D, G>>,
+        values: &Tensor<V, impl SameElement<F>, impl SameDevice<G>>,
         over: impl NamesToMix<Over>,
         along: impl NamesToMix<Key, Over>,
     ) -> Tensor<Out, E, D>
     where
         K: KeysFor<S, Over, Key, Shared, At>,
         V: ValuesFor<S, Over, Key, Shared, Out, At>,
-        E: Float,
     {
         let q = self.named("attention");
         q.gives(q.attention(
@@ -70,8 +69,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn causal_attention<K: Shape, V: Shape, F, G, Over, Time, Key, Shared, Out: Shape, At, TimeAt>(
         &self,
-        keys: &Tensor<K, impl SameFloat<E, F>, impl SameDevice<D, G>>,
-        values: &Tensor<V, impl SameFloat<F>, impl SameDevice<G>>,
+        keys: &Tensor<K, impl SameElement<E, F>, impl SameDevice<D, G>>,
+        values: &Tensor<V, impl SameElement<F>, impl SameDevice<G>>,
         over: impl NamesToMix<Over>,
         time: impl NamesToMix<Time, Over> + QueriesAlong<S, Time, Over, Shared, TimeAt>,
         along: impl NamesToMix<Key, Time>,
@@ -79,7 +78,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         K: KeysFor<S, Over, Key, Shared, At>,
         V: ValuesFor<S, Over, Key, Shared, Out, At>,
-        E: Float,
     {
         let (q, visible) = (self.named("causal_attention"), Visible::Earlier(Axes::of(time)));
         q.gives(q.attention(keys.named(q.op), values.named(q.op), Axes::of(over), Axes::of(along), visible))
@@ -102,8 +100,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn masked_attention<K: Shape, V: Shape, M: Shape, F, G, Over, Key, Shared, Out: Shape, At, MaskAt>(
         &self,
-        keys: &Tensor<K, impl SameFloat<E, F>, impl SameDevice<D, G>>,
-        values: &Tensor<V, impl SameFloat<F>, impl SameDevice<G>>,
+        keys: &Tensor<K, impl SameElement<E, F>, impl SameDevice<D, G>>,
+        values: &Tensor<V, impl SameElement<F>, impl SameDevice<G>>,
         over: impl NamesToMix<Over>,
         along: impl NamesToMix<Key, Over>,
         visible: &Tensor<M, impl Mask, impl SameDevice<D>>,
@@ -112,7 +110,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         K: KeysFor<S, Over, Key, Shared, At>,
         V: ValuesFor<S, Over, Key, Shared, Out, At>,
         Self: VisibleBy<M, Over, Key, Shared, MaskAt>,
-        E: Float,
     {
         const { AxisInfo::assert_distinct(<Self as VisibleBy<M, Over, Key, Shared, MaskAt>>::__SCORES) };
         let q = self.named("masked_attention");

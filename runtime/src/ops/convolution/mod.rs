@@ -12,11 +12,11 @@ use crate::ops::convolution::settings::{ConvSettings, PoolSettings};
 use crate::shape::axis::Axes;
 use crate::shape::rules::NamesAll;
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Float, SameFloat};
+use crate::tensor::element::{Float, SameElement};
 use crate::{Element, Placement, Shape, Tensor};
 use rules::{ConvolvesAxes, FiltersWith, PoolsAxes, PoolsBy, SlidesBy};
 
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// Convolves as PyTorch does, without flipping the kernel. `over` is the channel axis, then one or two axes to
     /// slide along. All other axes pass through.
     ///
@@ -39,7 +39,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn conv<W: Shape, L, P, Groups, Channel, Along, Kernel, Out: Shape, At, WeightAt>(
         &self,
-        weight: &Tensor<W, impl SameFloat<E>, impl SameDevice<D>>,
+        weight: &Tensor<W, impl SameElement<E>, impl SameDevice<D>>,
         over: L,
         settings: P,
     ) -> Tensor<Out, E, D>
@@ -48,7 +48,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Self: FiltersWith<W, Groups, Channel, Along, Along, Kernel, Out, WeightAt>,
         Self: SlidesBy<P, Along, Kernel, Along>,
         P: ConvSettings<Grouping = Groups>,
-        E: Float,
     {
         let x = self.named("conv");
         x.gives(x.conv(weight.named(x.op), None, Axes::of(over), settings.steps(), None))
@@ -70,7 +69,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn conv_as<W: Shape, L, P, Groups, Channel, Along, New, Kernel, Out: Shape, At, WeightAt>(
         &self,
-        weight: &Tensor<W, impl SameFloat<E>, impl SameDevice<D>>,
+        weight: &Tensor<W, impl SameElement<E>, impl SameDevice<D>>,
         over: L,
         settings: P,
         new: impl NamesAll<New, At>,
@@ -80,12 +79,65 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Self: FiltersWith<W, Groups, Channel, Along, New, Kernel, Out, WeightAt>,
         Self: SlidesBy<P, Along, Kernel, New>,
         P: ConvSettings<Grouping = Groups>,
-        E: Float,
     {
         let x = self.named("conv_as");
         x.gives(x.conv(weight.named(x.op), None, Axes::of(over), settings.steps(), Some(Axes::of(new))))
     }
 
+    /// The mean of each window along one axis or two, which keep their names. Padding counts as zeros.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { H, W }
+    /// let y: Tensor![H, W] = tensor!(arange((H::of(2), W::of(4))).avg_pool([H, W], Pool::size::<2>()));
+    /// assert_eq!(y.to_vec(), [2.5, 4.5]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the window does not fit, or the padding is more than half of it.
+    #[doc(alias = "avg_pool1d", alias = "avg_pool2d")]
+    #[track_caller]
+    pub fn avg_pool<L, P: PoolSettings, Along, Out: Shape, At>(
+        &self,
+        along: L,
+        settings: P,
+    ) -> Tensor<Out, E, D>
+    where
+        Self: PoolsAxes<L, Along, Along, Out, At> + PoolsBy<P, Along, Along, At>,
+    {
+        let x = self.named("avg_pool");
+        x.gives(x.pool(Axes::of(along), settings.steps(), None, Raw::avg_pool))
+    }
+
+    /// [`avg_pool`](Self::avg_pool), with new names for the pooled axes.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { T = 6, Half = 3 }
+    /// let y: Tensor![Half] = arange(T).avg_pool_as(T, Pool::size::<2>(), Half);
+    /// assert_eq!(y.to_vec(), [0.5, 2.5, 4.5]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// As [`avg_pool`](Self::avg_pool), and if the result is not of a new axis's size.
+    #[track_caller]
+    pub fn avg_pool_as<L, P: PoolSettings, Along, New, Out: Shape, At>(
+        &self,
+        along: L,
+        settings: P,
+        new: impl NamesAll<New, At>,
+    ) -> Tensor<Out, E, D>
+    where
+        Self: PoolsAxes<L, Along, New, Out, At> + PoolsBy<P, Along, New, At>,
+    {
+        let x = self.named("avg_pool_as");
+        x.gives(x.pool(Axes::of(along), settings.steps(), Some(Axes::of(new)), Raw::avg_pool))
+    }
+}
+
+impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// The largest element of each window along one axis or two, which keep their names. NaN propagates, and the first
     /// of equals takes the whole gradient.
     ///
@@ -137,59 +189,5 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     {
         let x = self.named("max_pool_as");
         x.gives(x.pool(Axes::of(along), settings.steps(), Some(Axes::of(new)), Raw::max_pool))
-    }
-
-    /// The mean of each window along one axis or two, which keep their names. Padding counts as zeros.
-    ///
-    /// ```
-    /// # use shapewise::prelude::*;
-    /// axes! { H, W }
-    /// let y: Tensor![H, W] = tensor!(arange((H::of(2), W::of(4))).avg_pool([H, W], Pool::size::<2>()));
-    /// assert_eq!(y.to_vec(), [2.5, 4.5]);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If the window does not fit, or the padding is more than half of it.
-    #[doc(alias = "avg_pool1d", alias = "avg_pool2d")]
-    #[track_caller]
-    pub fn avg_pool<L, P: PoolSettings, Along, Out: Shape, At>(
-        &self,
-        along: L,
-        settings: P,
-    ) -> Tensor<Out, E, D>
-    where
-        Self: PoolsAxes<L, Along, Along, Out, At> + PoolsBy<P, Along, Along, At>,
-        E: Float,
-    {
-        let x = self.named("avg_pool");
-        x.gives(x.pool(Axes::of(along), settings.steps(), None, Raw::avg_pool))
-    }
-
-    /// [`avg_pool`](Self::avg_pool), with new names for the pooled axes.
-    ///
-    /// ```
-    /// # use shapewise::prelude::*;
-    /// axes! { T = 6, Half = 3 }
-    /// let y: Tensor![Half] = arange(T).avg_pool_as(T, Pool::size::<2>(), Half);
-    /// assert_eq!(y.to_vec(), [0.5, 2.5, 4.5]);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// As [`avg_pool`](Self::avg_pool), and if the result is not of a new axis's size.
-    #[track_caller]
-    pub fn avg_pool_as<L, P: PoolSettings, Along, New, Out: Shape, At>(
-        &self,
-        along: L,
-        settings: P,
-        new: impl NamesAll<New, At>,
-    ) -> Tensor<Out, E, D>
-    where
-        Self: PoolsAxes<L, Along, New, Out, At> + PoolsBy<P, Along, New, At>,
-        E: Float,
-    {
-        let x = self.named("avg_pool_as");
-        x.gives(x.pool(Axes::of(along), settings.steps(), Some(Axes::of(new)), Raw::avg_pool))
     }
 }

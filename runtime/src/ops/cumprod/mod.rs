@@ -6,9 +6,9 @@ mod op;
 use crate::shape::axis::Axes;
 use crate::tensor::element::Arithmetic;
 use crate::tensor::rules::MixesAxis;
-use crate::{Element, Placement, Shape, Tensor};
+use crate::{Placement, Shape, Tensor};
 
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     /// Running products along an axis. The gradient divides by nothing, so it holds at zeros too.
     ///
     /// ```
@@ -21,7 +21,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn cumprod<A, At>(&self, axis: A) -> Self
     where
         Self: MixesAxis<A, At>,
-        E: Arithmetic,
     {
         let x = self.named("cumprod");
         x.computes(x.raw.cumprod(x.position(Axes::of(axis))))

@@ -5,9 +5,9 @@ mod op;
 use crate::shape::axis::Axes;
 use crate::tensor::element::Arithmetic;
 use crate::tensor::rules::MixesAxis;
-use crate::{Element, Placement, Shape, Tensor};
+use crate::{Placement, Shape, Tensor};
 
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     /// Running totals along an axis.
     ///
     /// ```
@@ -20,7 +20,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn cumsum<A, At>(&self, axis: A) -> Self
     where
         Self: MixesAxis<A, At>,
-        E: Arithmetic,
     {
         let x = self.named("cumsum");
         x.computes(x.raw.cumsum(x.position(Axes::of(axis)), false))

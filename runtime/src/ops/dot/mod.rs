@@ -8,10 +8,10 @@ use crate::ops::dot::rules::ContractsWith;
 use crate::shape::axis::Axes;
 use crate::shape::rules::NamesAllToMix;
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::SameNumber;
-use crate::{Arithmetic, Element, Placement, Shape, Tensor};
+use crate::tensor::element::SameElement;
+use crate::{Arithmetic, Placement, Shape, Tensor};
 
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     /// Multiplies two tensors, and sums over one or several axes that both have.
     ///
     /// Other shared axes are batch axes. Inside [`tensor!`](crate::tensor) the result has this tensor's remaining axes,
@@ -34,12 +34,11 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn dot<R: Shape, F, Over, Out: Shape, At>(
         &self,
-        other: &Tensor<R, impl SameNumber<E, F>, impl SameDevice<D>>,
+        other: &Tensor<R, impl SameElement<E, F>, impl SameDevice<D>>,
         over: impl NamesAllToMix<Over>,
     ) -> Tensor<Out, F, D>
     where
         Self: ContractsWith<R, Over, Out, At>,
-        E: Arithmetic,
     {
         let x = self.named("dot");
         x.gives(x.dot(other.named("dot"), Axes::of(over), Out::AXES))

@@ -29,11 +29,11 @@ macro_rules! example {
 
 macro_rules! unary {
     ($(#[$doc:meta])* $op:ident $name:ident($class:ident) -> $Out:ident [$input:literal => $output:literal]) => {
-        impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+        impl<S: Shape, E: $class, D: Placement> Tensor<S, E, D> {
             $(#[$doc])*
             #[doc = example!(concat!(stringify!($name), "()"), $input, $output)]
             #[track_caller]
-            pub fn $name(&self) -> Tensor<S, $Out, D> where E: $class {
+            pub fn $name(&self) -> Tensor<S, $Out, D> {
                 self.unary(Unary::$op)
             }
         }
@@ -42,14 +42,13 @@ macro_rules! unary {
 
 macro_rules! binary {
     ($(#[$doc:meta])* Pow $name:ident($class:ident) -> E [$input:literal, $other:literal => $output:literal]) => {
-        impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+        impl<S: Shape, E: $class, D: Placement> Tensor<S, E, D> {
             $(#[$doc])*
             ///
             /// The exponent of floats may be a whole number of any integer type: `x.pow(2)`.
             #[doc = example!(concat!("pow(", $other, ")"), $input, $output)]
             #[track_caller]
-            pub fn $name<R: Exponent<S, E, D, Out, Kind>, Out: Shape, Kind>(&self, exponent: R) -> Tensor<Out, E, D>
-            where E: $class {
+            pub fn $name<R: Exponent<S, E, D, Out, Kind>, Out: Shape, Kind>(&self, exponent: R) -> Tensor<Out, E, D> {
                 let base = self.chain();
                 let exponent = exponent.exponent(&base);
                 Tensor::from_raw(base.binary(Binary::Pow, exponent).run(Out::AXES))
@@ -57,12 +56,11 @@ macro_rules! binary {
         }
     };
     ($(#[$doc:meta])* $op:ident $name:ident($class:ident) -> $Out:ident [$input:literal, $other:literal => $output:literal]) => {
-        impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+        impl<S: Shape, E: $class, D: Placement> Tensor<S, E, D> {
             $(#[$doc])*
             #[doc = example!(concat!(stringify!($name), "(", $other, ")"), $input, $output)]
             #[track_caller]
-            pub fn $name<R: Operand<S, E, D, Shape = Out>, Out: Shape>(&self, other: R) -> Tensor<Out, $Out, D>
-            where E: $class {
+            pub fn $name<R: Operand<S, E, D, Shape = Out>, Out: Shape>(&self, other: R) -> Tensor<Out, $Out, D> {
                 self.binary(Binary::$op, other)
             }
         }
@@ -78,23 +76,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn cast<To: Element>(&self) -> Tensor<S, To, D> {
         Tensor::from_raw(self.chain().cast(To::DTYPE).run(S::AXES))
-    }
-
-    /// The remainder with the sign of the divisor, as in Python and PyTorch. The operator `%` has the sign of the
-    /// dividend, as in Rust.
-    ///
-    /// # Panics
-    ///
-    /// If an integer divisor is 0.
-    #[doc = example!("remainder(3.0)", "[-1.0, 4.0]", "[N] = [2.0, 1.0]")]
-    #[track_caller]
-    pub fn remainder<R: Operand<S, E, D, Shape = Out>, Out: Shape>(&self, divisor: R) -> Tensor<Out, E, D>
-    where
-        E: Arithmetic,
-    {
-        let chain = self.chain();
-        let divisor = divisor.__chain(&chain);
-        Tensor::from_raw(chain.remainder(divisor).run(Out::AXES))
     }
 
     /// Limits the elements to `low..=high`. NaN stays NaN.
@@ -135,5 +116,21 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         let mask = self.chain();
         let (yes, no) = (yes.__chain(&mask), no.__chain(&mask));
         Tensor::from_raw(mask.if_else(yes, no).run(S::AXES))
+    }
+}
+
+impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
+    /// The remainder with the sign of the divisor, as in Python and PyTorch. The operator `%` has the sign of the
+    /// dividend, as in Rust.
+    ///
+    /// # Panics
+    ///
+    /// If an integer divisor is 0.
+    #[doc = example!("remainder(3.0)", "[-1.0, 4.0]", "[N] = [2.0, 1.0]")]
+    #[track_caller]
+    pub fn remainder<R: Operand<S, E, D, Shape = Out>, Out: Shape>(&self, divisor: R) -> Tensor<Out, E, D> {
+        let chain = self.chain();
+        let divisor = divisor.__chain(&chain);
+        Tensor::from_raw(chain.remainder(divisor).run(Out::AXES))
     }
 }

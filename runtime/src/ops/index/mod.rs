@@ -8,7 +8,7 @@ use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices};
 use crate::shape::axis::{Axes, Dim};
 use crate::shape::rules::{Combines, Names};
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Arithmetic, Integer, Mask, SameNumber};
+use crate::tensor::element::{Arithmetic, Integer, Mask, SameElement};
 use crate::{Element, Placement, Shape, Tensor};
 use shapewise_kernels::DType;
 
@@ -44,37 +44,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     {
         let x = self.named("take");
         x.gives(x.take(Axes::of(axis), ids.named("take"), Out::AXES))
-    }
-
-    /// This tensor with `values` added where [`take`](Self::take) would read them, so they have the axes of `take`'s
-    /// result. Repeated indices add up.
-    ///
-    /// ```
-    /// # use shapewise::prelude::*;
-    /// axes! { B, Class = 3 }
-    /// let labels = tensor!([B; i64] = [2, 0, 2]);
-    /// let counts: Tensor![Class] = tensor!(zeros(Class).scatter_add(Class, labels, ones(labels.axis(B))));
-    /// assert_eq!(counts.to_vec(), [1.0, 0.0, 2.0]);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
-    #[doc(alias = "index_add")]
-    #[track_caller]
-    pub fn scatter_add<A, R: Shape, V: Shape, Others, At, ValuesAt>(
-        &self,
-        axis: A,
-        ids: &Tensor<R, impl Indices<At>, impl SameDevice<D>>,
-        values: &Tensor<V, impl SameNumber<E>, impl SameDevice<D>>,
-    ) -> Self
-    where
-        Self: IndexedAlong<A, V, Others, At>,
-        Others: Combines<R, V, ValuesAt>,
-        E: Arithmetic,
-    {
-        let x = self.named("scatter_add");
-        x.gives(x.scatter_add(Axes::of(axis), ids.named(x.op), values.named(x.op)))
     }
 
     /// For each of these indices, `f32` zeros along a new last axis, with a one at the index.
@@ -130,5 +99,37 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         let x = self.named("nonzero");
         x.position(Axes::of(axis));
         x.gives(x.nonzero(Axes::of(found)))
+    }
+}
+
+impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
+    /// This tensor with `values` added where [`take`](Self::take) would read them, so they have the axes of `take`'s
+    /// result. Repeated indices add up.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { B, Class = 3 }
+    /// let labels = tensor!([B; i64] = [2, 0, 2]);
+    /// let counts: Tensor![Class] = tensor!(zeros(Class).scatter_add(Class, labels, ones(labels.axis(B))));
+    /// assert_eq!(counts.to_vec(), [1.0, 0.0, 2.0]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
+    #[doc(alias = "index_add")]
+    #[track_caller]
+    pub fn scatter_add<A, R: Shape, V: Shape, Others, At, ValuesAt>(
+        &self,
+        axis: A,
+        ids: &Tensor<R, impl Indices<At>, impl SameDevice<D>>,
+        values: &Tensor<V, impl SameElement<E>, impl SameDevice<D>>,
+    ) -> Self
+    where
+        Self: IndexedAlong<A, V, Others, At>,
+        Others: Combines<R, V, ValuesAt>,
+    {
+        let x = self.named("scatter_add");
+        x.gives(x.scatter_add(Axes::of(axis), ids.named(x.op), values.named(x.op)))
     }
 }

@@ -2,7 +2,9 @@
 
 use crate::shape::After;
 use crate::shape::axis::Dim;
-use crate::shape::rules::{Extends, HasShape, HasSizes, Replace, Resizable, Settled, TakesAxis, sealed};
+use crate::shape::rules::{
+    Extends, HasShape, HasSizes, IsScalar, Replace, Resizable, Settled, TakesAxis, sealed,
+};
 use crate::{AxisName, Integer};
 
 /// The tensor has the axis `A` beside the `Others`, and is read or written along it for an operand of the shape `R`.
@@ -70,7 +72,7 @@ where
 pub trait OnlyAxis<A, S> {}
 
 #[diagnostic::do_not_recommend]
-impl<A, S> OnlyAxis<A, S> for () {}
+impl<Others: IsScalar, A, S> OnlyAxis<A, S> for Others {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has size `{Shown}`, but only the mask can tell how many positions there are",

@@ -9,13 +9,13 @@ use crate::named::Named;
 use crate::shape::axis::Axes;
 use crate::shape::rules::NamesToMix;
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Float, SameFloat};
+use crate::tensor::element::{Float, SameElement};
 use crate::tensor::rules::ReducesSquare;
-use crate::{Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
+use crate::{Error, ErrorKind, Placement, Result, Shape, Tensor};
 use rules::SolvesFor;
 use shapewise_kernels as kernels;
 
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// The `x` for which `self.dot(x, column)` is `b`, by elimination with pivoting.
     ///
     /// `b` has `row` and this tensor's other axes, which are batch axes, and any more of its own. The result is like
@@ -37,13 +37,12 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn solve<R: Shape, A, Column, Batch, Out: Shape, At, RightAt>(
         &self,
-        b: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+        b: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
         row: A,
         column: impl NamesToMix<Column, At>,
     ) -> Result<Tensor<Out, E, D>>
     where
         Self: ReducesSquare<A, Column, Batch, At> + SolvesFor<R, Column, Batch, Out, At, RightAt>,
-        E: Float,
     {
         let a = self.named("solve");
         a.if_regular(a.solve(b.named(a.op), Axes::of((row, column))))
@@ -69,7 +68,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn cholesky<A, Column, Batch, At>(&self, row: A, column: impl NamesToMix<Column, At>) -> Result<Self>
     where
         Self: ReducesSquare<A, Column, Batch, At>,
-        E: Float,
     {
         let a = self.named("cholesky");
         let both = a.square(Axes::of((row, column)));

@@ -8,13 +8,13 @@ use crate::named::{Chain, Named, audit};
 use crate::ops::index::rules::Indices;
 use crate::shape::axis::{Axes, AxisInfo};
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Float, SameFloat};
+use crate::tensor::element::{Float, SameElement};
 use crate::tensor::rules::ReducesAxis;
 use crate::{Element, Placement, Shape, Tensor};
 use rules::{Labels, Logits, Predicts};
 use shapewise_kernels::{AxisSet, Binary, Reduce, Unary};
 
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// The mean squared difference from a target with the same axes.
     ///
     /// ```
@@ -28,11 +28,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn mse<R: Shape, At>(
         &self,
-        target: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+        target: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
     ) -> Tensor<(), E, D>
     where
         S: Predicts<R, At>,
-        E: Float,
     {
         let x = self.named("mse");
         x.gives(x.mean_loss(x.compare(target.named(x.op), |x, y| (x - y).unary(Unary::Square))))
@@ -50,11 +49,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn l1<R: Shape, At>(
         &self,
-        target: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+        target: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
     ) -> Tensor<(), E, D>
     where
         S: Predicts<R, At>,
-        E: Float,
     {
         let x = self.named("l1");
         x.gives(x.mean_loss(x.compare(target.named(x.op), |x, y| (x - y).unary(Unary::Abs))))
@@ -76,12 +74,11 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn huber<R: Shape, At>(
         &self,
-        target: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+        target: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
         delta: f64,
     ) -> Tensor<(), E, D>
     where
         S: Predicts<R, At>,
-        E: Float,
     {
         let x = self.named("huber");
         x.gives(x.mean_loss(x.huber(target.named(x.op), delta)))
@@ -103,12 +100,11 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn huber_each<R: Shape, At>(
         &self,
-        target: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+        target: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
         delta: f64,
     ) -> Self
     where
         S: Predicts<R, At>,
-        E: Float,
     {
         let x = self.named("huber_each");
         x.computes(x.huber(target.named(x.op), delta).cast(E::DTYPE).eval())
@@ -126,11 +122,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn bce_with_logits<R: Shape, At>(
         &self,
-        target: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+        target: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
     ) -> Tensor<(), E, D>
     where
         S: Predicts<R, At>,
-        E: Float,
     {
         let x = self.named("bce_with_logits");
         x.gives(x.mean_loss(x.compare(target.named(x.op), binary_cross_entropy)))
@@ -148,16 +143,17 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn bce_with_logits_each<R: Shape, At>(
         &self,
-        target: &Tensor<R, impl SameFloat<E>, impl SameDevice<D>>,
+        target: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
     ) -> Self
     where
         S: Predicts<R, At>,
-        E: Float,
     {
         let x = self.named("bce_with_logits_each");
         x.computes(x.compare(target.named(x.op), binary_cross_entropy).cast(E::DTYPE).eval())
     }
+}
 
+impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// The mean cross-entropy of these logits. The labels are positions on the axis `classes`, and have all the
     /// other axes.
     ///

@@ -9,7 +9,7 @@ mod product;
 use crate::named::Chain;
 use crate::shape::After;
 use crate::shape::axis::Axes;
-use crate::shape::rules::{Drops, HasShape, MayMix, NamesToMix, TakesAxes, sealed};
+use crate::shape::rules::{Drops, HasShape, MayMix, NamesToMix, TakesAxes, prerequisite, sealed};
 use crate::tensor::element::{Arithmetic, Float, Mask};
 use crate::tensor::rules::{ReducesAxes, ReducesSquare};
 use crate::{AxisNames, Element, Placement, Shape, Tensor};
@@ -21,17 +21,23 @@ use shapewise_kernels::Reduce;
     label = "axes go by name, never by number",
     note = "pass a name declared in `axes!`, such as `B`; to compare element by element, write `a.maximum(b)` or `a.minimum(b)`"
 )]
-pub trait AxesNotOperand: AxisNames {}
-#[diagnostic::do_not_recommend]
-impl<L: AxisNames> AxesNotOperand for L {}
+pub trait AxesNotOperand<Checked> {}
+prerequisite!(AxesNotOperand<> if AxisNames);
 
 /// [`ReducesAxes`], for `max` and `min`, which take axes and not a second operand.
+#[diagnostic::on_unimplemented(
+    message = "expected an axis name or a list of names, found `{L}`",
+    label = "axes go by name, never by number",
+    note = "pass a name declared in `axes!`, such as `B`; to compare element by element, write `a.maximum(b)` or `a.minimum(b)`"
+)]
 pub trait ComparesAlong<L, Out, At>: TakesAxes<L> {
     sealed!();
 }
-impl<T: HasShape<Shape = S>, S, L, Given, Marked, Over, Out, I> ComparesAlong<L, Out, (Over, I)> for T
+impl<T: HasShape<Shape = S>, S, L, Checked, Given, Marked, Over, Out, I>
+    ComparesAlong<L, Out, (Checked, Over, I)> for T
 where
-    L: AxesNotOperand<Names = Given>,
+    L: AxesNotOperand<Checked>,
+    After<Checked, L>: AxisNames<Names = Given>,
     After<Given, L>: AxisNames<MarkedOr<()> = Marked>,
     Marked: MayMix<L, Given, Over>,
     After<Over, S>: Drops<Over, Out, I>,
@@ -49,7 +55,7 @@ pub(crate) fn reduce<Out: Shape, E, D>(
     Tensor::from_raw(chain.reduce(op, how, over, Out::AXES))
 }
 
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     /// The sum over one axis or several. Half precision accumulates in `f32`, and an empty sum is 0.
     ///
     /// ```
@@ -64,7 +70,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn sum<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
         Self: ReducesAxes<L, Out, At>,
-        E: Arithmetic,
     {
         reduce(self.chain(), "sum", Reduce::Sum, Some(Axes::of(over)))
     }
@@ -82,11 +87,52 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn prod<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
         Self: ReducesAxes<L, Out, At>,
-        E: Arithmetic,
     {
         reduce(self.chain(), "prod", Reduce::Prod, Some(Axes::of(over)))
     }
 
+    /// The sum of all elements. Naming the axes in [`sum`](Self::sum) is safer: it notices one that should not be there.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { B, F = 2 }
+    /// let x = tensor!([B, F] = [[1.0, 2.0], [3.0, 5.0]]);
+    /// let total: Tensor![] = x.sum_all();
+    /// assert_eq!(total.item(), 11.0);
+    /// ```
+    #[track_caller]
+    pub fn sum_all(&self) -> Tensor<(), E, D> {
+        reduce(self.chain(), "sum_all", Reduce::Sum, None)
+    }
+
+    /// The sum of the [`diagonal`](Self::diagonal) of two axes of one size.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { N = 2 }
+    /// let trace: Tensor![] = arange((N, Twin::<N>)).trace(N, Twin::<N>);
+    /// assert_eq!(trace.item(), 3.0);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If two run-time axes differ in size.
+    #[track_caller]
+    pub fn trace<A, Second, Out: Shape, At>(
+        &self,
+        first: A,
+        second: impl NamesToMix<Second, At>,
+    ) -> Tensor<Out, E, D>
+    where
+        Self: ReducesSquare<A, Second, Out, At>,
+    {
+        let x = self.named("trace");
+        let [a, b] = x.square(Axes::of((first, second)));
+        x.computes(x.raw.trace(a, b))
+    }
+}
+
+impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// The mean over one axis or several. An empty mean is NaN.
     ///
     /// ```
@@ -100,11 +146,26 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn mean<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
         Self: ReducesAxes<L, Out, At>,
-        E: Float,
     {
         reduce(self.chain(), "mean", Reduce::Mean, Some(Axes::of(over)))
     }
 
+    /// The mean of all elements. Naming the axes in [`mean`](Self::mean) is safer: it notices one that should not be there.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { B, F = 2 }
+    /// let x = tensor!([B, F] = [[1.0, 2.0], [3.0, 5.0]]);
+    /// let mean: Tensor![] = x.mean_all();
+    /// assert_eq!(mean.item(), 2.75);
+    /// ```
+    #[track_caller]
+    pub fn mean_all(&self) -> Tensor<(), E, D> {
+        reduce(self.chain(), "mean_all", Reduce::Mean, None)
+    }
+}
+
+impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// The largest element over one axis or several. NaN propagates, and ties share the gradient evenly.
     ///
     /// # Panics
@@ -183,40 +244,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         reduce(self.chain(), "all", Reduce::Min, Some(Axes::of(over)))
     }
 
-    /// The sum of all elements. Naming the axes in [`sum`](Self::sum) is safer: it notices one that should not be there.
-    ///
-    /// ```
-    /// # use shapewise::prelude::*;
-    /// axes! { B, F = 2 }
-    /// let x = tensor!([B, F] = [[1.0, 2.0], [3.0, 5.0]]);
-    /// let total: Tensor![] = x.sum_all();
-    /// assert_eq!(total.item(), 11.0);
-    /// ```
-    #[track_caller]
-    pub fn sum_all(&self) -> Tensor<(), E, D>
-    where
-        E: Arithmetic,
-    {
-        reduce(self.chain(), "sum_all", Reduce::Sum, None)
-    }
-
-    /// The mean of all elements. Naming the axes in [`mean`](Self::mean) is safer: it notices one that should not be there.
-    ///
-    /// ```
-    /// # use shapewise::prelude::*;
-    /// axes! { B, F = 2 }
-    /// let x = tensor!([B, F] = [[1.0, 2.0], [3.0, 5.0]]);
-    /// let mean: Tensor![] = x.mean_all();
-    /// assert_eq!(mean.item(), 2.75);
-    /// ```
-    #[track_caller]
-    pub fn mean_all(&self) -> Tensor<(), E, D>
-    where
-        E: Float,
-    {
-        reduce(self.chain(), "mean_all", Reduce::Mean, None)
-    }
-
     /// The position of the largest element along an axis: of the first among equals, and of the first NaN if there is one.
     /// Several axes count as one, in the order given, with the last changing fastest.
     ///
@@ -269,32 +296,5 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         x.sizes().require_elements(op, over.iter().copied().collect());
         x.finds_positions(&over);
         x.computes(x.raw.arg_reduce(&over, largest))
-    }
-
-    /// The sum of the [`diagonal`](Self::diagonal) of two axes of one size.
-    ///
-    /// ```
-    /// # use shapewise::prelude::*;
-    /// axes! { N = 2 }
-    /// let trace: Tensor![] = arange((N, Twin::<N>)).trace(N, Twin::<N>);
-    /// assert_eq!(trace.item(), 3.0);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If two run-time axes differ in size.
-    #[track_caller]
-    pub fn trace<A, Second, Out: Shape, At>(
-        &self,
-        first: A,
-        second: impl NamesToMix<Second, At>,
-    ) -> Tensor<Out, E, D>
-    where
-        Self: ReducesSquare<A, Second, Out, At>,
-        E: Arithmetic,
-    {
-        let x = self.named("trace");
-        let [a, b] = x.square(Axes::of((first, second)));
-        x.computes(x.raw.trace(a, b))
     }
 }

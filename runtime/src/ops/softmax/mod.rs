@@ -5,9 +5,9 @@ mod op;
 use crate::shape::axis::Axes;
 use crate::tensor::element::Float;
 use crate::tensor::rules::{MixesAxes, ReducesAxes};
-use crate::{Element, Placement, Shape, Tensor};
+use crate::{Placement, Shape, Tensor};
 
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// `exp(x)`, scaled to sum to 1 over one axis or several. Where all are `-inf`, as in a fully masked row, it is 0.
     ///
     /// ```
@@ -21,7 +21,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn softmax<L, At>(&self, over: L) -> Self
     where
         Self: MixesAxes<L, At>,
-        E: Float,
     {
         let x = self.named("softmax");
         x.computes(x.raw.softmax(x.logits_over(Axes::of(over)), false))
@@ -40,7 +39,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn log_softmax<L, At>(&self, over: L) -> Self
     where
         Self: MixesAxes<L, At>,
-        E: Float,
     {
         let x = self.named("log_softmax");
         x.computes(x.raw.softmax(x.logits_over(Axes::of(over)), true))
@@ -58,7 +56,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn logsumexp<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
         Self: ReducesAxes<L, Out, At>,
-        E: Float,
     {
         let x = self.named("logsumexp");
         x.computes(x.raw.logsumexp(x.set(Axes::of(over))))

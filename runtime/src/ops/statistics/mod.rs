@@ -9,12 +9,12 @@ use crate::shape::After;
 use crate::shape::axis::Axes;
 use crate::shape::rules::{Drops, HasShape, MayMix, SameAxes, TakesAxes, sealed};
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Float, SameFloat};
+use crate::tensor::element::{Float, SameElement};
 use crate::tensor::rules::{MixesAxes, ReducesAxes};
-use crate::{AxisNames, Element, Placement, Shape, Tensor};
+use crate::{AxisNames, Placement, Shape, Tensor};
 use shapewise_kernels::AxisSet;
 
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
+impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// The variance over one axis or several: the summed squared deviations, divided by their count less `correction`.
     ///
     /// The correction is 0 for a population, as in NumPy, and 1 for a sample, as in PyTorch. With too few elements the
@@ -31,7 +31,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn var<L, Out: Shape, At>(&self, over: L, correction: usize) -> Tensor<Out, E, D>
     where
         Self: ReducesAxes<L, Out, At>,
-        E: Float,
     {
         let x = self.named("var");
         x.computes(x.raw.variance(x.set(Axes::of(over)), correction, false))
@@ -49,7 +48,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn std<L, Out: Shape, At>(&self, over: L, correction: usize) -> Tensor<Out, E, D>
     where
         Self: ReducesAxes<L, Out, At>,
-        E: Float,
     {
         let x = self.named("std");
         x.computes(x.raw.variance(x.set(Axes::of(over)), correction, true))
@@ -67,7 +65,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn norm<L, Out: Shape, At>(&self, over: L) -> Tensor<Out, E, D>
     where
         Self: ReducesAxes<L, Out, At>,
-        E: Float,
     {
         let x = self.named("norm");
         x.computes(x.raw.norm(x.set(Axes::of(over))))
@@ -89,7 +86,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn standardize<L, At>(&self, over: L, eps: f64) -> Self
     where
         Self: MixesAxes<L, At>,
-        E: Float,
     {
         let x = self.named("standardize");
         x.gives(x.normalize(Axes::of(over), true, eps, None, None))
@@ -113,15 +109,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn layer_norm<L, Over, Gain: Shape, Bias: Shape, F, G, At, GainAt, BiasAt>(
         &self,
         over: L,
-        gain: &Tensor<Gain, impl SameFloat<E, F>, impl SameDevice<D, G>>,
-        bias: &Tensor<Bias, impl SameFloat<F>, impl SameDevice<G>>,
+        gain: &Tensor<Gain, impl SameElement<E, F>, impl SameDevice<D, G>>,
+        bias: &Tensor<Bias, impl SameElement<F>, impl SameDevice<G>>,
         eps: f64,
     ) -> Self
     where
         Self: Normalizes<L, Over, At>,
         Gain: SameAxes<Over, At, GainAt>,
         Bias: SameAxes<Over, GainAt, BiasAt>,
-        E: Float,
     {
         let x = self.named("layer_norm");
         x.gives(x.normalize(Axes::of(over), true, eps, Some(gain.named(x.op)), Some(bias.named(x.op))))
@@ -144,13 +139,12 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn rms_norm<L, Over, Gain: Shape, At, GainAt>(
         &self,
         over: L,
-        gain: &Tensor<Gain, impl SameFloat<E>, impl SameDevice<D>>,
+        gain: &Tensor<Gain, impl SameElement<E>, impl SameDevice<D>>,
         eps: f64,
     ) -> Self
     where
         Self: Normalizes<L, Over, At>,
         Gain: SameAxes<Over, At, GainAt>,
-        E: Float,
     {
         let x = self.named("rms_norm");
         x.gives(x.normalize(Axes::of(over), false, eps, Some(gain.named(x.op)), None))
