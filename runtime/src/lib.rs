@@ -125,8 +125,6 @@ pub mod __private {
 pub mod prelude {
     #[doc(hidden)]
     pub use crate::expand::messages::*;
-    #[doc(hidden)]
-    pub use crate::expand::refused::OtherElements as _;
     pub use crate::nn::{self, Mode, Module};
     #[doc(hidden)]
     pub use crate::ops::elementwise::MasksOfBorrowed as _;

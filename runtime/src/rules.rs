@@ -50,8 +50,8 @@ pub use crate::ops::view::rules::{
     ReordersTo, SplitsAxis, SqueezesAxis, TwinsAxis, UnsqueezesAxis, WindowsAxis,
 };
 pub use crate::shape::rules::{
-    Combines, GivesAxis, GivesMatrix, GivesShape, Names, NamesAll, NamesAllToMix, NamesToMix, SameAxes,
-    Unfolds,
+    Combines, GivesAxis, GivesMatrix, GivesShape, NamesAxes, NamesAxesToMix, NamesAxis, NamesAxisToMix,
+    SameAxes, Unfolds,
 };
 pub use crate::tensor::device::SameDevice;
 pub use crate::tensor::element::{Mask, SameElement};

@@ -3,7 +3,7 @@
 use super::rows::apply;
 use crate::shape::After;
 use crate::shape::axis::{Axes, run_time_axis};
-use crate::shape::rules::{Names, Settled, sealed};
+use crate::shape::rules::{NamesAxis, Settled, sealed};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::SameElement;
 use crate::tensor::rules::{Broadcasts, MapsAxis, MixesAxis, ReducesAxis};
@@ -172,7 +172,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         &self,
         axis: A,
         op: W,
-        new: impl Names<New, At>,
+        new: impl NamesAxis<New, At>,
     ) -> Tensor<Out, E, D>
     where
         Self: MapsAxis<A, New, Out, At>,

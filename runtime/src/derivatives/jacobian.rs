@@ -5,7 +5,7 @@ use crate::autograd::{Outline, Path, Raw, Recording, no_grad};
 use crate::fuse::Expr;
 use crate::named::{Named, refusing};
 use crate::shape::axis::{Axes, AxisInfo, Dim};
-use crate::shape::rules::{Extends, HasShape, IsScalar, Names, Replace, sealed};
+use crate::shape::rules::{Extends, HasShape, IsScalar, NamesAxis, Replace, sealed};
 use crate::shape::{After, Prepend, Uncons};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::SameElement;
@@ -66,7 +66,7 @@ where
 pub fn jacobian_each<S: Shape, E: Float, D, R: Shape, F, G, Batch: Dim, Out: Shape, At>(
     f: impl FnOnce(&Tensor<S, E, D>) -> Tensor<R, F, G>,
     x: &Tensor<S, E, D>,
-    batch: impl Names<Batch>,
+    batch: impl NamesAxis<Batch>,
 ) -> Tensor<Out, E, D>
 where
     Tensor<S, E, D>: PairsSamples<R, Batch, Out, At>,

@@ -16,7 +16,6 @@ mod names;
 mod operand;
 mod operators;
 mod reduce;
-pub mod refused;
 mod resizes;
 pub mod unbounded;
 mod union;
@@ -76,7 +75,6 @@ pub mod scope {
     pub use super::messages::*;
     pub use super::names::Unmarked as _;
     pub use super::operators::Pairs as _;
-    pub use super::refused::OtherElements as _;
     pub use super::resizes::IfResizeDiffers as _;
     pub use super::unbounded::UnboundedOperand as _;
     pub use super::union::{Fresh as _, Shared as _};

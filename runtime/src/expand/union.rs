@@ -7,7 +7,7 @@ use crate::named::Named;
 use crate::ops::dot::rules::{Contracts, NoDiagonal};
 use crate::ops::index::rules::Indices;
 use crate::shape::axis::{Axes, AxisInfo};
-use crate::shape::rules::{At, Extends, Has, NamesAllToMix, Replace};
+use crate::shape::rules::{At, Extends, Has, NamesAxesToMix, Replace};
 use crate::shape::{After, Concat, Uncons};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Computes, SameElement};
@@ -80,7 +80,7 @@ impl<S: Shape, E, D> Lazy<S, E, D> {
     pub fn dot<'a, R: Shape, F, G, Over, KeptL, KeptR, At, K>(
         &self,
         other: &'a Tensor<R, impl SameElement<K, F>, impl SameDevice<D, G>>,
-        over: impl NamesAllToMix<Over>,
+        over: impl NamesAxesToMix<Over>,
     ) -> Started<'a, Dot<KeptR, F, G>, KeptL, KeptR>
     where
         S: Contracts<R, Over, KeptL, KeptR, At>,

@@ -6,7 +6,7 @@ mod op;
 pub(crate) mod rules;
 
 use crate::shape::axis::{Axes, AxisInfo};
-use crate::shape::rules::NamesToMix;
+use crate::shape::rules::NamesAxisToMix;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Mask, SameElement};
 use crate::{Float, Placement, Shape, Tensor};
@@ -36,8 +36,8 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         &self,
         keys: &Tensor<K, impl SameElement<E, F>, impl SameDevice<D, G>>,
         values: &Tensor<V, impl SameElement<F>, impl SameDevice<G>>,
-        over: impl NamesToMix<Over>,
-        along: impl NamesToMix<Key, Over>,
+        over: impl NamesAxisToMix<Over>,
+        along: impl NamesAxisToMix<Key, Over>,
     ) -> Tensor<Out, E, D>
     where
         K: KeysFor<S, Over, Key, Shared, At>,
@@ -71,9 +71,9 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         &self,
         keys: &Tensor<K, impl SameElement<E, F>, impl SameDevice<D, G>>,
         values: &Tensor<V, impl SameElement<F>, impl SameDevice<G>>,
-        over: impl NamesToMix<Over>,
-        time: impl NamesToMix<Time, Over> + QueriesAlong<S, Time, Over, Shared, TimeAt>,
-        along: impl NamesToMix<Key, Time>,
+        over: impl NamesAxisToMix<Over>,
+        time: impl NamesAxisToMix<Time, Over> + QueriesAlong<S, Time, Over, Shared, TimeAt>,
+        along: impl NamesAxisToMix<Key, Time>,
     ) -> Tensor<Out, E, D>
     where
         K: KeysFor<S, Over, Key, Shared, At>,
@@ -102,8 +102,8 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         &self,
         keys: &Tensor<K, impl SameElement<E, F>, impl SameDevice<D, G>>,
         values: &Tensor<V, impl SameElement<F>, impl SameDevice<G>>,
-        over: impl NamesToMix<Over>,
-        along: impl NamesToMix<Key, Over>,
+        over: impl NamesAxisToMix<Over>,
+        along: impl NamesAxisToMix<Key, Over>,
         visible: &Tensor<M, impl Mask, impl SameDevice<D>>,
     ) -> Tensor<Out, E, D>
     where

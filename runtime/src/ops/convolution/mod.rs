@@ -10,7 +10,7 @@ pub(crate) mod settings;
 use crate::autograd::Raw;
 use crate::ops::convolution::settings::{ConvSettings, PoolSettings};
 use crate::shape::axis::Axes;
-use crate::shape::rules::NamesAll;
+use crate::shape::rules::NamesAxes;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Float, SameElement};
 use crate::{Element, Placement, Shape, Tensor};
@@ -72,7 +72,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         weight: &Tensor<W, impl SameElement<E>, impl SameDevice<D>>,
         over: L,
         settings: P,
-        new: impl NamesAll<New, At>,
+        new: impl NamesAxes<New, At>,
     ) -> Tensor<Out, E, D>
     where
         Self: ConvolvesAxes<L, Channel, Along, At>,
@@ -127,7 +127,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         &self,
         along: L,
         settings: P,
-        new: impl NamesAll<New, At>,
+        new: impl NamesAxes<New, At>,
     ) -> Tensor<Out, E, D>
     where
         Self: PoolsAxes<L, Along, New, Out, At> + PoolsBy<P, Along, New, At>,
@@ -182,7 +182,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         &self,
         along: L,
         settings: P,
-        new: impl NamesAll<New, At>,
+        new: impl NamesAxes<New, At>,
     ) -> Tensor<Out, E, D>
     where
         Self: PoolsAxes<L, Along, New, Out, At> + PoolsBy<P, Along, New, At>,

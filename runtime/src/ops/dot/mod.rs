@@ -6,7 +6,7 @@ pub(crate) mod rules;
 
 use crate::ops::dot::rules::ContractsWith;
 use crate::shape::axis::Axes;
-use crate::shape::rules::NamesAllToMix;
+use crate::shape::rules::NamesAxesToMix;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::SameElement;
 use crate::{Arithmetic, Placement, Shape, Tensor};
@@ -35,7 +35,7 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     pub fn dot<R: Shape, F, Over, Out: Shape, At>(
         &self,
         other: &Tensor<R, impl SameElement<E, F>, impl SameDevice<D>>,
-        over: impl NamesAllToMix<Over>,
+        over: impl NamesAxesToMix<Over>,
     ) -> Tensor<Out, F, D>
     where
         Self: ContractsWith<R, Over, Out, At>,

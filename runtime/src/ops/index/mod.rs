@@ -6,7 +6,7 @@ pub(crate) mod rules;
 
 use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices};
 use crate::shape::axis::{Axes, Dim};
-use crate::shape::rules::{Combines, Names};
+use crate::shape::rules::{Combines, NamesAxis};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Arithmetic, Integer, Mask, SameElement};
 use crate::{Element, Placement, Shape, Tensor};
@@ -90,7 +90,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn nonzero<A, Found: Dim, At>(
         &self,
         axis: A,
-        found: impl Names<Found, At>,
+        found: impl NamesAxis<Found, At>,
     ) -> Tensor<(Found,), i64, D>
     where
         Self: CountsAlong<A, Found, At>,

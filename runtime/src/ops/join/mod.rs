@@ -7,7 +7,7 @@ pub(crate) mod rules;
 use crate::autograd::Raw;
 use crate::named::{Named, audit};
 use crate::shape::axis::{Axes, AxisInfo, Dim};
-use crate::shape::rules::{Names, SameAxes};
+use crate::shape::rules::{NamesAxis, SameAxes};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Number, SameElement};
 use crate::tensor::rules::{ReplacesAxis, ResizesAxis};
@@ -31,7 +31,7 @@ use std::borrow::Borrow;
 #[track_caller]
 pub fn stack<S: Shape, E, D, New, Out: Shape>(
     parts: impl IntoIterator<Item: BorrowsTensor<S, E, D>>,
-    axis: impl Names<New>,
+    axis: impl NamesAxis<New>,
 ) -> Tensor<Out, E, D>
 where
     S: StacksAlong<New, Out>,
@@ -56,7 +56,7 @@ where
 #[track_caller]
 pub fn concat<S: Shape, E, D, Name: Dim, Out: Shape, At>(
     parts: impl IntoIterator<Item: BorrowsTensor<S, E, D>>,
-    along: impl Names<Name>,
+    along: impl NamesAxis<Name>,
 ) -> Tensor<Out, E, D>
 where
     Tensor<S, E, D>: ResizesAxis<Name, Out, At>,
@@ -148,7 +148,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         &self,
         others: O,
         parts: L,
-        whole: impl Names<Whole, At>,
+        whole: impl NamesAxis<Whole, At>,
     ) -> Tensor<Out, E, D>
     where
         Self: JoinsAxes<L, Whole, At> + JoinsWith<O, Whole, Out, At, OthersAt>,
@@ -201,7 +201,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         before: usize,
         after: usize,
         value: impl Number<E>,
-        new: impl Names<New, At>,
+        new: impl NamesAxis<New, At>,
     ) -> Tensor<Out, E, D>
     where
         Self: ReplacesAxis<A, New, Out, At>,

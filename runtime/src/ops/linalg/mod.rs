@@ -7,7 +7,7 @@ pub(crate) mod rules;
 use crate::autograd::Raw;
 use crate::named::Named;
 use crate::shape::axis::Axes;
-use crate::shape::rules::NamesToMix;
+use crate::shape::rules::NamesAxisToMix;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Float, SameElement};
 use crate::tensor::rules::ReducesSquare;
@@ -39,7 +39,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         &self,
         b: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
         row: A,
-        column: impl NamesToMix<Column, At>,
+        column: impl NamesAxisToMix<Column, At>,
     ) -> Result<Tensor<Out, E, D>>
     where
         Self: ReducesSquare<A, Column, Batch, At> + SolvesFor<R, Column, Batch, Out, At, RightAt>,
@@ -65,7 +65,11 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     ///
     /// If a matrix is not positive definite.
     #[track_caller]
-    pub fn cholesky<A, Column, Batch, At>(&self, row: A, column: impl NamesToMix<Column, At>) -> Result<Self>
+    pub fn cholesky<A, Column, Batch, At>(
+        &self,
+        row: A,
+        column: impl NamesAxisToMix<Column, At>,
+    ) -> Result<Self>
     where
         Self: ReducesSquare<A, Column, Batch, At>,
     {

@@ -9,7 +9,7 @@ mod product;
 use crate::named::Chain;
 use crate::shape::After;
 use crate::shape::axis::Axes;
-use crate::shape::rules::{Drops, HasShape, MayMix, NamesToMix, TakesAxes, prerequisite, sealed};
+use crate::shape::rules::{Drops, HasShape, MayMix, NamesAxisToMix, TakesAxes, prerequisite, sealed};
 use crate::tensor::element::{Arithmetic, Float, Mask};
 use crate::tensor::rules::{ReducesAxes, ReducesSquare};
 use crate::{AxisNames, Element, Placement, Shape, Tensor};
@@ -121,7 +121,7 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     pub fn trace<A, Second, Out: Shape, At>(
         &self,
         first: A,
-        second: impl NamesToMix<Second, At>,
+        second: impl NamesAxisToMix<Second, At>,
     ) -> Tensor<Out, E, D>
     where
         Self: ReducesSquare<A, Second, Out, At>,

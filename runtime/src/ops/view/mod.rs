@@ -12,7 +12,7 @@ use crate::ops::view::rules::{
     SplitsAxis, SqueezesAxis, TwinsAxis, UnsqueezesAxis,
 };
 use crate::shape::axis::{Axes, Dim, Rest};
-use crate::shape::rules::{Names, NamesAll, Unfolds};
+use crate::shape::rules::{NamesAxes, NamesAxis, Unfolds};
 use crate::tensor::rules::{DropsAxis, ReplacesAxis, ResizesAxis};
 use crate::{Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
 use std::ops::RangeBounds;
@@ -96,7 +96,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         &self,
         axis: A,
         range: impl RangeBounds<usize>,
-        piece: impl Names<New, At>,
+        piece: impl NamesAxis<New, At>,
     ) -> Tensor<Out, E, D>
     where
         Self: ReplacesAxis<A, New, Out, At>,
@@ -118,7 +118,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If run-time parts leave it open where this one lies. Of two, give the size: `part(Both, T::of(n))`.
     #[track_caller]
-    pub fn part<W, Part, Out: Shape, At>(&self, whole: W, part: impl Names<Part, At>) -> Tensor<Out, E, D>
+    pub fn part<W, Part, Out: Shape, At>(&self, whole: W, part: impl NamesAxis<Part, At>) -> Tensor<Out, E, D>
     where
         Self: NarrowsToPart<W, Part, Out, At>,
     {
@@ -140,7 +140,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If a run-time axis gets a fixed name of another size.
     #[track_caller]
-    pub fn rename<A, New, Out: Shape, At>(&self, from: A, to: impl Names<New, At>) -> Tensor<Out, E, D>
+    pub fn rename<A, New, Out: Shape, At>(&self, from: A, to: impl NamesAxis<New, At>) -> Tensor<Out, E, D>
     where
         Self: RenamesAxis<A, New, Out, At>,
     {
@@ -179,7 +179,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If two run-time axes differ in size.
     #[track_caller]
-    pub fn swap<A, Second: Dim, At>(&self, first: A, second: impl Names<Second, At>) -> Self
+    pub fn swap<A, Second: Dim, At>(&self, first: A, second: impl NamesAxis<Second, At>) -> Self
     where
         Self: HasSquare<A, Second, At>,
     {
@@ -256,7 +256,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn split<A, Parts, Out: Shape, At>(
         &self,
         whole: A,
-        parts: impl NamesAll<Parts, At>,
+        parts: impl NamesAxes<Parts, At>,
     ) -> Tensor<Out, E, D>
     where
         Self: SplitsAxis<A, Parts, Out, At>,
@@ -277,7 +277,11 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "flatten")]
     #[track_caller]
-    pub fn merge<L, Whole, Out: Shape, At>(&self, parts: L, whole: impl Names<Whole, At>) -> Tensor<Out, E, D>
+    pub fn merge<L, Whole, Out: Shape, At>(
+        &self,
+        parts: L,
+        whole: impl NamesAxis<Whole, At>,
+    ) -> Tensor<Out, E, D>
     where
         Self: MergesAxes<L, Whole, Out, At>,
     {
@@ -303,7 +307,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn try_merge<L, Whole, Out: Shape, At>(
         &self,
         parts: L,
-        whole: impl Names<Whole, At>,
+        whole: impl NamesAxis<Whole, At>,
     ) -> Result<Tensor<Out, E, D>>
     where
         Self: MergesAxes<L, Whole, Out, At>,

@@ -2,7 +2,7 @@
 
 use crate::ops::view::rules::{KeepsDiagonal, WindowsAxis};
 use crate::shape::axis::{Axes, Dim};
-use crate::shape::rules::{GivesAxis, Names};
+use crate::shape::rules::{GivesAxis, NamesAxis};
 use crate::tensor::rules::{DropsAxis, ReplacesAxis, ResizesAxis};
 use crate::{Element, Placement, Shape, Tensor};
 
@@ -72,7 +72,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         &self,
         axis: A,
         step: usize,
-        new: impl Names<New, At>,
+        new: impl NamesAxis<New, At>,
     ) -> Tensor<Out, E, D>
     where
         Self: ReplacesAxis<A, New, Out, At>,
@@ -100,7 +100,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         &self,
         axis: A,
         step: usize,
-        which: impl Names<Which, At>,
+        which: impl NamesAxis<Which, At>,
         within: impl GivesAxis<Within, Which>,
     ) -> Tensor<Out, E, D>
     where
@@ -126,7 +126,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn diagonal<A, Second: Dim, Out: Shape, At>(
         &self,
         kept: A,
-        dropped: impl Names<Second, At>,
+        dropped: impl NamesAxis<Second, At>,
     ) -> Tensor<Out, E, D>
     where
         Self: KeepsDiagonal<A, Second, Out, At>,

@@ -5,7 +5,7 @@ use crate::named::{Chain, Sizes, audit, check};
 use crate::ops::view::named::Span;
 use crate::ops::view::rules::{NarrowsToPart, SplitsAxis};
 use crate::shape::axis::{Axes, AxisInfo};
-use crate::shape::rules::{HasShape, Names, NamesAll};
+use crate::shape::rules::{HasShape, NamesAxes, NamesAxis};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Number, SameElement};
 use crate::tensor::rules::{Broadcasts, DropsAxis, HasAxis, ReplacesAxis, ResizesAxis};
@@ -215,7 +215,7 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
         self,
         axis: A,
         range: impl RangeBounds<usize>,
-        piece: impl Names<New, At>,
+        piece: impl NamesAxis<New, At>,
     ) -> ViewMut<'a, Out, E, D>
     where
         Self: ReplacesAxis<A, New, Out, At>,
@@ -227,7 +227,11 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
 
     /// As [`Tensor::part`].
     #[track_caller]
-    pub fn part<W, Part, Out: Shape, At>(self, whole: W, part: impl Names<Part, At>) -> ViewMut<'a, Out, E, D>
+    pub fn part<W, Part, Out: Shape, At>(
+        self,
+        whole: W,
+        part: impl NamesAxis<Part, At>,
+    ) -> ViewMut<'a, Out, E, D>
     where
         Self: NarrowsToPart<W, Part, Out, At>,
     {
@@ -245,7 +249,7 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
     pub fn split<A, Parts, Out: Shape, At>(
         self,
         whole: A,
-        parts: impl NamesAll<Parts, At>,
+        parts: impl NamesAxes<Parts, At>,
     ) -> ViewMut<'a, Out, E, D>
     where
         Self: SplitsAxis<A, Parts, Out, At>,

@@ -22,11 +22,11 @@ impl<Marked: Never, L, T> MayMix<L, T, (Decoy, T)> for Marked {}
     label = "this takes one axis, by name and never by number",
     note = "pass a name declared in `axes!`, such as `B`; outside `tensor!`, the bare `1` is `One`"
 )]
-pub trait Names<Name, Earlier = ()>: AxisName<NamedAxis = Name> {
+pub trait NamesAxis<Name, Earlier = ()>: AxisName<NamedAxis = Name> {
     sealed!();
 }
 #[diagnostic::do_not_recommend]
-impl<A, Name, Earlier: Settled<Named = First>, First> Names<Name, Earlier> for A
+impl<A, Name, Earlier: Settled<Named = First>, First> NamesAxis<Name, Earlier> for A
 where
     After<First, A>: AxisName<NamedAxis = Name>,
 {
@@ -40,27 +40,27 @@ where
     note = "pass a name declared in `axes!`, such as `B`; a list is `[B, T]` inside `tensor!` and `(B, T)` outside",
     note = "a size goes with its name, as in `B::of(32)`"
 )]
-pub trait NamesAll<Axes, Earlier = ()>: AxisNames<NamedShape = Axes> {
+pub trait NamesAxes<Axes, Earlier = ()>: AxisNames<NamedShape = Axes> {
     sealed!();
 }
 #[diagnostic::do_not_recommend]
-impl<L, Axes, Earlier: Settled<Named = First>, First> NamesAll<Axes, Earlier> for L
+impl<L, Axes, Earlier: Settled<Named = First>, First> NamesAxes<Axes, Earlier> for L
 where
     After<First, L>: AxisNames<NamedShape = Axes>,
 {
     sealed!(impl);
 }
 
-/// As [`Names`], for an axis whose positions are mixed: an independent one needs [`across`](crate::across).
+/// As [`NamesAxis`], for an axis whose positions are mixed: an independent one needs [`across`](crate::across).
 #[diagnostic::on_unimplemented(
     message = "expected an axis name, found `{Self}`",
     label = "this takes one axis, by name and never by number",
     note = "pass a name declared in `axes!`, such as `B`; outside `tensor!`, the bare `1` is `One`"
 )]
-pub trait NamesToMix<Name, Earlier = ()>: AxisName {
+pub trait NamesAxisToMix<Name, Earlier = ()>: AxisName {
     sealed!();
 }
-impl<A, Name, Given, Earlier: Settled<Named = First>, First> NamesToMix<Name, Earlier> for A
+impl<A, Name, Given, Earlier: Settled<Named = First>, First> NamesAxisToMix<Name, Earlier> for A
 where
     After<First, A>: AxisName<NamedAxis = Given>,
     Given: MayMix<A, Given, Name>,
@@ -68,17 +68,17 @@ where
     sealed!(impl);
 }
 
-/// As [`NamesToMix`], for one axis or a list. `Over` is that axis, or a tuple of them.
+/// As [`NamesAxisToMix`], for one axis or a list. `Over` is that axis, or a tuple of them.
 #[diagnostic::on_unimplemented(
     message = "expected an axis name or a list of names, found `{Self}`",
     label = "axes go by name, never by number",
     note = "pass a name declared in `axes!`, such as `B`; a list is `[B, T]` inside `tensor!` and `(B, T)` outside",
     note = "a size goes with its name, as in `B::of(32)`"
 )]
-pub trait NamesAllToMix<Over>: AxisNames {
+pub trait NamesAxesToMix<Over>: AxisNames {
     sealed!();
 }
-impl<L, Over, Given, Marked> NamesAllToMix<Over> for L
+impl<L, Over, Given, Marked> NamesAxesToMix<Over> for L
 where
     L: AxisNames<Names = Given>,
     After<Given, L>: AxisNames<MarkedOr<()> = Marked>,

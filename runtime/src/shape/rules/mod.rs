@@ -33,7 +33,8 @@ mod union;
 
 pub use align::{ByRank, Covers, EqualOrScalar, IsScalar, NoStretch, Reorder, SameAxes, UnlessStretched};
 pub use arguments::{
-    AllSizes, GivesAxis, GivesMatrix, GivesShape, MayMix, Names, NamesAll, NamesAllToMix, NamesToMix, TwoAxes,
+    AllSizes, GivesAxis, GivesMatrix, GivesShape, MayMix, NamesAxes, NamesAxesToMix, NamesAxis,
+    NamesAxisToMix, TwoAxes,
 };
 pub use edit::{Becomes, Drops, Extends, Folds, Merge, Replace, Unfolds};
 pub use lookup::{AllFound, At, Has, Without};
