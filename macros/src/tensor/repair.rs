@@ -23,6 +23,11 @@ fn mend(input: TokenStream, has_statements: bool) -> TokenStream {
     let tokens: Vec<TokenTree> = input.into_iter().collect();
     let (mut output, mut in_let) = (Vec::<TokenTree>::new(), false);
     for (at, token) in tokens.iter().enumerate() {
+        // `y.` in front of `z += 1.0` parses as one statement. To complete it, an editor compares its expansion with
+        // that of the same text with a name after the dot, so that must be one statement too.
+        if matches!(&output[..], [.., dot, name] if is(dot, '.') && is_name(name)) && is_name(token) {
+            continue;
+        }
         in_let = if is(token, ';') {
             false
         } else {
@@ -48,6 +53,10 @@ fn mend(input: TokenStream, has_statements: bool) -> TokenStream {
 
 const STATEMENTS: [&str; 6] = ["let", "if", "for", "while", "match", "return"];
 
+fn is_name(token: &TokenTree) -> bool {
+    syn::parse2::<Ident>(token.clone().into()).is_ok()
+}
+
 fn starts_statement(before: &[TokenTree]) -> bool {
     before.last().is_none_or(|last| is(last, ';') || matches!(last, TokenTree::Group(_)))
 }
@@ -71,7 +80,6 @@ fn dangles(before: &[TokenTree], next: Option<&TokenTree>) -> bool {
 
 /// Whether a value is followed at once by another statement.
 fn runs_into(before: &[TokenTree], next: &TokenTree) -> bool {
-    let is_name = |token: &TokenTree| syn::parse2::<Ident>(token.clone().into()).is_ok();
     let ends_value = match before {
         [.., hash, TokenTree::Group(_)] if is(hash, '#') => false,
         [.., TokenTree::Group(group)] => group.delimiter() != Delimiter::Brace,
@@ -81,7 +89,8 @@ fn runs_into(before: &[TokenTree], next: &TokenTree) -> bool {
     };
     // An `if` may be the guard of an arm, and a `for` may belong to an `impl`.
     let after_dot = matches!(before, [.., dot, _] if is(dot, '.'));
-    ends_value && (is_word(next, &["let"]) || is_name(next) || after_dot && is_word(next, &STATEMENTS))
+    ends_value
+        && if after_dot { is_word(next, &STATEMENTS) } else { is_word(next, &["let"]) || is_name(next) }
 }
 
 #[cfg(test)]
@@ -96,7 +105,7 @@ mod tests {
             ("f(x., y) + ", "f(x.__unfinished, y) + __unfinished"),
             ("x. + y", "x.__unfinished + y"),
             ("let y = x. let z = B::", "let y = x.__unfinished; let z = B::__unfinished;"),
-            ("let y = x.su total += y;", "let y = x.su; total += y;"),
+            ("let y = x.sum(T) total += y; x.su y.relu()", "let y = x.sum(T); total += y; x.su.relu()"),
             ("let y = ; for a in b { a. }", "let y = __unfinished; for a in b { a.__unfinished }"),
             ("if let Some(a) = b { x.slice(T, 1..) }", "if let Some(a) = b { x.slice(T, 1..) }"),
             ("#[allow(a)] let y = 1; m!(x.)", "#[allow(a)] let y = 1; m!(x.)"),

@@ -150,3 +150,20 @@ fn a_whole_shape_meets_a_scalar_outside_the_macro() {
     }
     assert_eq!(shares(&arange(H)).to_vec(), [0.5, 1.0]);
 }
+
+#[test]
+fn a_name_in_capitals_is_a_generic_axis_where_one_is_in_scope_and_a_constant_elsewhere() {
+    axes! { Time = 2, Width = 2 }
+    fn pool<SEQ, KV: Axis>(x: &Tensor![SEQ, KV]) -> Tensor![]
+    where
+        SEQ: Axis,
+    {
+        tensor!(x.mean(SEQ).max(KV))
+    }
+    fn total(x: &Tensor![Time, Width]) -> Tensor![] {
+        const SEQ: (Time, Width) = (Time, Width);
+        tensor!(x.sum(SEQ))
+    }
+    let x = arange((Time, Width));
+    assert_eq!((pool(&x).item(), total(&x).item()), (2.0, 6.0));
+}

@@ -12,9 +12,11 @@ mod ownership;
 mod parts;
 mod plain_values;
 mod powers;
+mod results;
 mod run_time_errors;
 mod standard_traits;
 mod views;
+mod warnings;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

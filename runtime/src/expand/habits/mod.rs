@@ -144,7 +144,7 @@ habits! {
         "the count is the size of that name",
         "write `x.top_k(Class, Top::of(5))`";
     Triangle:
-        "there is no `tril` or `triu`: `causal_mask` is true on and below the diagonal",
+        "there is no `tril` or `triu`: `causal_mask` is true up to the diagonal that ends in the last corner",
         "which two axes?",
         "write `causal_mask((x.axis(T), x.axis(S))).if_else(x, 0.0)`";
     SeveralAxes:

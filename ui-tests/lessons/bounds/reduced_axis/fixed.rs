@@ -1,0 +1,12 @@
+use shapewise::prelude::*;
+
+axes! { B = 2, T = 2 }
+
+fn apply<N: Axis>(x: &Tensor![B, N]) -> Tensor![B, N] {
+    tensor!(x / x.sum(N))
+}
+
+pub fn main() {
+    let y = apply(&arange((B, T)));
+    assert_eq!(y.to_vec(), [0.0, 1.0, 0.4, 0.6]);
+}

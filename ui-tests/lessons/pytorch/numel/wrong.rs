@@ -1,0 +1,10 @@
+//! `numel` is `element_count`.
+use shapewise::prelude::*;
+
+axes! { B = 2, T = 3 }
+
+fn main() {
+    let x = arange((B, T));
+    let y = x.numel();
+    println!("{y:?}");
+}

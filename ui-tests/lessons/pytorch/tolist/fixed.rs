@@ -1,0 +1,9 @@
+use shapewise::prelude::*;
+
+axes! { B = 2, T = 3 }
+
+pub fn main() {
+    let x = arange((B, T));
+    let y = x.to_vec();
+    assert_eq!(y, [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
+}

@@ -1,0 +1,10 @@
+//! `unbind` is `unstack`.
+use shapewise::prelude::*;
+
+axes! { B = 2, T = 3 }
+
+fn main() {
+    let x = arange((B, T));
+    let y = x.unbind(0);
+    println!("{y:?}");
+}

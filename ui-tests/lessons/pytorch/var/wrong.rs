@@ -1,0 +1,10 @@
+//! `var` has no default correction.
+use shapewise::prelude::*;
+
+axes! { B = 2, T = 3 }
+
+fn main() {
+    let x = arange((B, T));
+    let y = tensor!(x.var(T));
+    println!("{y:?}");
+}

@@ -1,0 +1,10 @@
+use shapewise::prelude::*;
+
+axes! { B = 1, Hidden = 2, Out = 1 }
+
+pub fn main() {
+    let (gate, x) = (arange((B, Hidden)), full((B, Hidden), 3.0));
+    let layer = nn::Linear::from_weights(&ones((Out, Hidden)), None);
+    let y = tensor!(layer.forward(&(gate * x)));
+    assert_eq!(y.to_vec(), [3.0]);
+}
