@@ -64,6 +64,7 @@ impl Lowerer {
             _ if names_a_type(arg) => {
                 return Ok(quote_spanned!(span=> #rt::axis::<#arg, _>().__shapewise_marked()));
             }
+            Expr::Call(_) if spells_axes(arg) => return Ok(self.lower(arg).value()),
             _ => return self.argument(Role::Other, arg),
         };
         // Among constants, as in `(ROWS, 1)`, a `1` may be a number for a function that is not ours.

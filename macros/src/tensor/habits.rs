@@ -114,6 +114,22 @@ pub fn unless_tensor(receiver: Lowered, habit: &str, span: Span) -> TokenStream 
     quote_spanned!(span=> #operand.habit().#habit())
 }
 
+/// `Conv::new().stride(2)`. Our settings get a message, and any other type of that name is left as it is.
+pub fn unless_settings(receiver: Lowered, call: &ExprMethodCall) -> Lowered {
+    let mut first = bare(&call.receiver);
+    while let Expr::MethodCall(earlier) = first {
+        first = bare(&earlier.receiver);
+    }
+    let is_settings = matches!(first, Expr::Call(new) if spelling(&new.func).split("::").any(|name| name == "Conv" || name == "Pool"));
+    let is_step = ["stride", "padding", "dilation"].iter().any(|step| call.method == step);
+    if !is_settings || !is_step || call.args.len() != 1 {
+        return receiver;
+    }
+    let span = call.method.span();
+    let (rt, settings) = (support(span), receiver.value());
+    Lowered::new(Form::Value, quote_spanned!(span=> #rt::temporary(#settings).settings()), span)
+}
+
 /// `x.select(B, 0) = e`. Rust cannot assign to a call, so this means nothing on any receiver.
 pub fn refuse_assigned_call(left: &Expr) -> syn::Result<()> {
     let Expr::MethodCall(call) = bare(left) else { return Ok(()) };

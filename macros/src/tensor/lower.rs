@@ -152,6 +152,7 @@ impl Lowerer {
             Expr::Block(_) | Expr::Unsafe(_) | Expr::Const(_) => {
                 *expr = Expr::Verbatim(parse::plain_rust(expr))
             }
+            Expr::Field(e) => self.settle(&mut e.base, false),
             // The length is a constant.
             Expr::Repeat(e) => self.visit_expr_mut(&mut e.expr),
             _ => visit_mut::visit_expr_mut(self, expr),

@@ -48,6 +48,7 @@ impl Lowerer {
         if matches!((name.as_str(), args.len()), ("fill" | "assign", 1) | ("view_mut", 0)) {
             receiver = self.written(receiver, &call.receiver, &name, span);
         }
+        receiver = habits::unless_settings(receiver, call);
         // An editor shows the method that the call resolves to, so there it is the tensor's own wherever it can be.
         let fuses = self.host == Host::Compiler;
         let value = |code| Lowered::new(Form::Value, code, span);

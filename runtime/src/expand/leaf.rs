@@ -264,6 +264,9 @@ pub trait PlainTemporary<T> {
     fn floats(&mut self) -> T {
         self.argument()
     }
+    fn settings(&mut self) -> T {
+        self.argument()
+    }
     fn numbers(&mut self) -> T {
         self.argument()
     }

@@ -61,6 +61,7 @@ pub mod scope {
         IfOtherElements as _, IfOtherType as _, IfReordered as _, IfUnbounded as _,
     };
     pub use super::elementwise::{NoMapper as _, OwnMapper as _};
+    pub use super::habits::settings::OwnSettings as _;
     pub use super::lazy::{AnnotatedNumber as _, AnnotatedOther as _, WrapPlain as _};
     pub use super::leaf::{
         AxesTemporary as _, CountPlace as _, FusedPlace as _, IteratorPlace as _, NumberFirst as _,

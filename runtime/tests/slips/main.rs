@@ -5,7 +5,9 @@
 
 mod calls;
 mod compiler;
+mod independent;
 mod operands;
+mod outside;
 mod programs;
 mod variations;
 

@@ -13,6 +13,7 @@ struct Mark<'a> {
     span: Range<usize>,
     axis: &'a str,
     is_new: bool,
+    is_mixed: bool,
 }
 
 impl Mark<'_> {
@@ -28,22 +29,50 @@ fn marks(call: &str) -> Vec<Mark<'_>> {
     opens
         .map(|(start, open)| {
             let end = start + call[start..].find(['>', '}']).unwrap();
-            Mark { span: start..end + 1, axis: &call[start + 1..end], is_new: open == "{" }
+            let axis = &call[start + 1..end];
+            Mark {
+                span: start..end + 1,
+                axis: axis.trim_start_matches('!'),
+                is_new: open == "{",
+                is_mixed: axis.starts_with('!'),
+            }
         })
         .collect()
+}
+
+fn spelled(call: &str, spell: impl Fn(usize, &Mark) -> String) -> String {
+    let mut text = call.to_owned();
+    for (at, mark) in marks(call).iter().enumerate().rev() {
+        text.replace_range(mark.span.clone(), &spell(at, mark));
+    }
+    text
+}
+
+/// The call with `across` on each axis that it mixes, and then without it on one axis at a time, beside that axis.
+pub fn with_independent_axes(call: &str) -> Vec<(Option<&str>, String)> {
+    let without = |bare: usize| {
+        spelled(
+            call,
+            |at, Mark { axis, is_mixed, .. }| {
+                if *is_mixed && at != bare { format!("across({axis})") } else { axis.to_string() }
+            },
+        )
+    };
+    let mixed = marks(call).into_iter().enumerate().filter(|(_, mark)| mark.is_mixed);
+    let slips = mixed.map(|(at, mark)| (Some(mark.axis), without(at)));
+    [(None, without(usize::MAX))].into_iter().chain(slips).collect()
 }
 
 /// The right call, and then each of its slips.
 pub fn variations(call: &str) -> Vec<(Option<Slip>, String)> {
     let marks = marks(call);
     let with = |changed: usize, axis: &str| {
-        let mut text = call.to_owned();
-        for (at, mark) in marks.iter().enumerate().rev() {
-            text.replace_range(mark.span.clone(), if at == changed { axis } else { mark.axis });
-        }
-        text
+        spelled(call, |at, mark| if at == changed { axis } else { mark.axis }.to_owned())
     };
     let mut all = vec![(None, with(usize::MAX, ""))];
+    if marks.len() > 1 {
+        all.push((Some(Slip::Number), spelled(call, |at, _| (at + 2).to_string())));
+    }
     for (at, mark) in marks.iter().enumerate() {
         all.push((Some(Slip::Number), with(at, "0")));
         if !mark.is_new {

@@ -5,6 +5,7 @@
 pub mod methods;
 mod misuse;
 mod operators;
+pub mod settings;
 
 /// The subject of every habit's bound.
 pub struct Tensors;

@@ -35,24 +35,26 @@ impl Default for Conv {
     }
 }
 
+// For `.stride(2)`, rustc quotes the line that declares the method. That is where each says how it is written.
+#[rustfmt::skip]
 impl<const STRIDE: usize, const PADDING: usize, const DILATION: usize, const GROUPED: bool>
     Conv<STRIDE, PADDING, DILATION, GROUPED>
 {
     /// Moves the kernel `N` positions at a time.
     #[must_use]
-    pub const fn stride<const N: usize>(self) -> Conv<N, PADDING, DILATION, GROUPED> {
+    pub const fn stride<const N: usize>(self /* write `.stride::<2>()` */) -> Conv<N, PADDING, DILATION, GROUPED> {
         Conv { groups: self.groups }
     }
 
     /// Adds `N` zeros at both ends of each axis.
     #[must_use]
-    pub const fn padding<const N: usize>(self) -> Conv<STRIDE, N, DILATION, GROUPED> {
+    pub const fn padding<const N: usize>(self /* write `.padding::<2>()` */) -> Conv<STRIDE, N, DILATION, GROUPED> {
         Conv { groups: self.groups }
     }
 
     /// Spreads the kernel's taps `N` positions apart.
     #[must_use]
-    pub const fn dilation<const N: usize>(self) -> Conv<STRIDE, PADDING, N, GROUPED> {
+    pub const fn dilation<const N: usize>(self /* write `.dilation::<2>()` */) -> Conv<STRIDE, PADDING, N, GROUPED> {
         Conv { groups: self.groups }
     }
 
@@ -135,7 +137,7 @@ pub struct Pool<const SIZE: usize, const STRIDE: usize, const PADDING: usize>;
 impl Pool<1, 1, 0> {
     /// Windows of `N` positions along each axis, side by side: the stride is `N` too.
     #[must_use]
-    pub const fn size<const N: usize>() -> Pool<N, N, 0> {
+    pub const fn size<const N: usize>(/* write `Pool::size::<2>()` */) -> Pool<N, N, 0> {
         Pool
     }
 }
@@ -143,13 +145,13 @@ impl Pool<1, 1, 0> {
 impl<const SIZE: usize, const STRIDE: usize, const PADDING: usize> Pool<SIZE, STRIDE, PADDING> {
     /// Moves the window `N` positions at a time.
     #[must_use]
-    pub const fn stride<const N: usize>(self) -> Pool<SIZE, N, PADDING> {
+    pub const fn stride<const N: usize>(self /* write `.stride::<2>()` */) -> Pool<SIZE, N, PADDING> {
         Pool
     }
 
     /// Lets windows reach `N` positions past both ends of each axis. `N` is at most half the size.
     #[must_use]
-    pub const fn padding<const N: usize>(self) -> Pool<SIZE, STRIDE, N> {
+    pub const fn padding<const N: usize>(self /* write `.padding::<2>()` */) -> Pool<SIZE, STRIDE, N> {
         Pool
     }
 }
