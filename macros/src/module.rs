@@ -27,11 +27,11 @@ struct Case<'a> {
 }
 
 pub fn expand(input: &DeriveInput) -> TokenStream {
-    let root = match root(input) {
+    let mut root = match syn::parse_str(&format!("::{}", manifest::crate_name())) {
         Ok(root) => root,
         Err(error) => return report(error),
     };
-    match cases(input) {
+    match read_root(input, &mut root).and_then(|()| cases(input)) {
         Ok(cases) => implement(input, &root, &cases),
         // The stand-in keeps every use of the module from adding an error of its own.
         Err(error) => {
@@ -41,8 +41,8 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
     }
 }
 
-fn root(input: &DeriveInput) -> Result<Path> {
-    let mut root = syn::parse_str(&format!("::{}", manifest::crate_name()))?;
+/// Takes the library's path from `#[module(crate = ..)]`, if the type has that.
+fn read_root(input: &DeriveInput, root: &mut Path) -> Result<()> {
     for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("module")) {
         attribute.parse_nested_meta(|option| {
             if !option.path.is_ident("crate") {
@@ -51,11 +51,11 @@ fn root(input: &DeriveInput) -> Result<Path> {
                 return Err(mistake(option.path.span(), "unknown option of `#[module]`", fix));
             }
             let value = option.value()?;
-            root = if value.peek(LitStr) { value.parse::<LitStr>()?.parse()? } else { value.parse()? };
+            *root = if value.peek(LitStr) { value.parse::<LitStr>()?.parse()? } else { value.parse()? };
             Ok(())
         })?;
     }
-    Ok(root)
+    Ok(())
 }
 
 fn cases(input: &DeriveInput) -> Result<Vec<Case<'_>>> {

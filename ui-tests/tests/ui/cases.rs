@@ -1,15 +1,8 @@
-//! The folders of cases, and what each must hold.
+//! Compiling the cases, and what each must hold.
 
 use crate::selection;
-use std::fs;
-use std::path::{Path, PathBuf};
-
-/// Every case's folder, relative to this package.
-pub fn all() -> Vec<PathBuf> {
-    let mut cases: Vec<_> = folders_in("lessons").flat_map(folders_in).collect();
-    cases.sort();
-    cases
-}
+pub use shapewise_ui_tests::cases::{all, read};
+use std::path::PathBuf;
 
 /// The cases that this run is to compile.
 pub fn selected() -> Vec<PathBuf> {
@@ -18,21 +11,12 @@ pub fn selected() -> Vec<PathBuf> {
     cases
 }
 
-pub fn read(file: impl AsRef<Path>) -> String {
-    let file = file.as_ref();
-    fs::read_to_string(file).unwrap_or_else(|cause| panic!("{}: {cause}", file.display()))
-}
-
 /// Has trybuild check each case's `wrong.rs` against its `wrong.stderr`, or rewrite that if `TRYBUILD` says so.
 pub fn compile(cases: &[PathBuf]) {
     let run = trybuild::TestCases::new();
     for case in cases {
         run.compile_fail(case.join("wrong.rs"));
     }
-}
-
-fn folders_in(parent: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(parent).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir())
 }
 
 fn assertions(file: PathBuf) -> Vec<String> {

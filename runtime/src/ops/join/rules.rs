@@ -103,7 +103,7 @@ where
 #[diagnostic::on_unimplemented(
     message = "`join` takes a tensor or a tuple of tensors, not `{Self}`",
     label = "expected the tensors after the first",
-    note = "write `a.join(b, [Joint, Grip], Both)` or `a.join((b, c), [Joint, Grip, Goal], All)`"
+    note = "write `tensor!(a.join(b, [Joint, Grip], Both))` or `tensor!(a.join((b, c), [Joint, Grip, Goal], All))`"
 )]
 pub trait LaterParts<Shapes, Elements, Devices> {
     #[track_caller]
@@ -114,7 +114,7 @@ pub trait LaterParts<Shapes, Elements, Devices> {
 #[diagnostic::on_unimplemented(
     message = "cannot join `{Self}` to `{First}` along `{Parts}`",
     label = "each part needs one tensor, with the same other axes as the first",
-    note = "list them in the order of the parts, as in `a.join((b, c), [Joint, Grip, Goal], All)`; `expand` an axis that one lacks"
+    note = "list them in the order of the parts, as in `tensor!(a.join((b, c), [Joint, Grip, Goal], All))`; `expand` an axis that one lacks"
 )]
 pub trait FitTogether<First, Parts, Whole, Joined, I> {}
 

@@ -1,0 +1,9 @@
+use shapewise::prelude::*;
+
+axes! { B }
+
+pub fn main() {
+    let x = tensor!([B] = [0.5, 2.0]);
+    let y = tensor!((x > 0.0) & (x < 1.0));
+    assert_eq!(y.to_vec(), [true, false]);
+}
