@@ -140,7 +140,7 @@ pub fn names_a_type(arg: &Expr) -> bool {
     let name = last.ident.to_string();
     let shouts = !name.contains(char::is_lowercase)
         && (name.len() > 2 && name.chars().filter(char::is_ascii_uppercase).count() > 1)
-        && !generic::is_axis(&last.ident);
+        && !generic::is_axis(arg);
     // `model::D`, `Self::Width` and `C::Width` are axes, but `Mode::Fast` is a variant.
     let in_an_enum = path.qself.is_none()
         && segments.iter().nth_back(1).map(|owner| owner.ident.to_string()).is_some_and(|owner| {

@@ -3,11 +3,15 @@
 //! The one is only a type and the other only a value, no stable construct takes both, and a macro cannot look a name
 //! up. So it reads the bound in the source file.
 
+use super::lower::bare;
 use proc_macro2::Ident;
+use syn::Expr;
 
-/// Whether an item around this use of a name bounds it as an axis.
-pub fn is_axis(name: &Ident) -> bool {
-    source_before(name).is_some_and(|source| bounds(&source, &name.to_string()))
+/// Whether this is a name that an item around it bounds as an axis.
+pub fn is_axis(expr: &Expr) -> bool {
+    let Expr::Path(path) = bare(expr) else { return false };
+    let name = path.path.get_ident().filter(|name| name.to_string().starts_with(char::is_uppercase));
+    name.is_some_and(|name| source_before(name).is_some_and(|source| bounds(&source, &name.to_string())))
 }
 
 /// The source file, up to the name.

@@ -68,7 +68,8 @@ pub fn misuse(call: &ExprMethodCall) -> Option<&'static str> {
             Some("element_type")
         }
         ("max" | "min", [Expr::Lit(ExprLit { lit: Lit::Float(_), .. })]) => Some("maximum"),
-        ("var" | "std", [axes]) if names_types(axes) || is_integer(axes) => Some("correction"),
+        ("var" | "std", [axes]) if names_types(axes) => Some("correction"),
+        ("cross_entropy" | "cross_entropy_each", [_]) => Some("classes"),
         ("dot", [_]) => Some("dot"),
         ("split" | "merge" | "try_merge" | "join", _) if miscounted => Some("parts"),
         ("slice" | "slice_as", _) if miscounted => Some("range"),

@@ -62,8 +62,10 @@ impl Lowerer {
         let (Some((kind, roles)), None) = (signature, misuse) else {
             let foreign = habits::foreign_method(self, call) || misuse.is_some();
             // A refused call must not raise a second error over the way that its axes are written.
-            let args =
-                self.arguments(&vec![if foreign { Role::Axes } else { Role::Other }; args.len()], args)?;
+            let is_ours = table::method(&name).is_some();
+            let role =
+                |arg| if foreign || is_ours && generic::is_axis(arg) { Role::Axes } else { Role::Other };
+            let args = self.arguments(&args.iter().map(role).collect::<Vec<_>>(), args)?;
             let receiver = match misuse {
                 Some(habit) => habits::unless_tensor(receiver, habit, span),
                 None => receiver.value(),
@@ -97,7 +99,7 @@ impl Lowerer {
                     return Ok(value(by_receiver(receiver, call, open, probe)));
                 }
                 // `rate.max(LR)`: a short constant is the likelier reading.
-                [b'A'..=b'Z', b'A'..=b'Z'] if !generic::is_axis(&Ident::new(&spelling(arg), start(arg))) => {
+                [b'A'..=b'Z', b'A'..=b'Z'] if !generic::is_axis(arg) => {
                     lowered = self.arguments(&[], args)?;
                 }
                 _ => {}

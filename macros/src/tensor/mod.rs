@@ -30,6 +30,9 @@ pub fn expand(root: &Root, input: TokenStream, host: Host) -> TokenStream {
         Err(error) => return stand_in(&input, report(error)),
     };
     let mut lowerer = Lowerer { host, ..Lowerer::default() };
+    if let Some(span) = warning::bare_literal(&statements) {
+        return lowerer.scope(root, lowerer.without_axes(quote!(#(#statements)*), span));
+    }
     if !lets_outlive(&statements) {
         statements.iter_mut().for_each(|statement| lowerer.visit_stmt_mut(statement));
         return lowerer.scope(root, quote!(#(#statements)*));

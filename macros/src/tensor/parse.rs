@@ -189,6 +189,15 @@ fn foreign_syntax(input: TokenStream) -> Option<Error> {
             "there is no `@`: a product names its axis with `dot`",
             "write `x @ w` as `x.dot(w, D)`",
         )),
+        _ if is_word(token, &["where"])
+            && tokens[at + 1..].first().is_some_and(|next| matches!(next, TokenTree::Group(_))) =>
+        {
+            Some(mistake(
+                token.span(),
+                "there is no `where`: choose with `if_else`",
+                "write `mask.if_else(x, 0.0)`",
+            ))
+        }
         _ if is(token, '~') => Some(mistake(token.span(), "there is no `~`", "negate a mask with `!mask`")),
         TokenTree::Group(group) if is_python_index(&tokens[..at], group) => Some(mistake(
             group.span(),

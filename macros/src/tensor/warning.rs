@@ -1,14 +1,14 @@
 //! Warnings for mistakes that compile. Syntax shows where one may be, and a probe in the runtime's `warnings` decides.
 
 use super::argument::names_a_type;
-use super::lower::{Form, Lowered, Lowerer, bare};
+use super::lower::{Form, Lowered, Lowerer, bare, start};
 use super::parse;
 use crate::editor::Host;
 use crate::emit::{local, matched, own, spelling, support};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::visit_mut::VisitMut;
-use syn::{Expr, ExprMethodCall, Pat, PatIdent};
+use syn::{Expr, ExprMethodCall, Pat, PatIdent, Stmt};
 
 struct Warning {
     span: Span,
@@ -53,6 +53,17 @@ impl Lowerer {
         matched(code, arm, span)
     }
 
+    /// `tensor!([1.0, 2.0])` looks like `torch.tensor([1.0, 2.0])`, and is only an array.
+    pub fn without_axes(&self, code: TokenStream, span: Span) -> TokenStream {
+        let warning = Warning {
+            span,
+            headline: "this is a plain array: a tensor's literal starts with its axes".into(),
+            fix: "write `tensor!([T] = [1.0, 2.0])`".into(),
+            entry: "literal-without-axes",
+        };
+        self.warned(code, |_| quote!(is_so()), warning)
+    }
+
     /// The target of a write. If that is a tensor which a call has just made, nothing can read what is written.
     pub fn written(&self, target: Lowered, written: &Expr, write: &str, span: Span) -> Lowered {
         let is_new =
@@ -73,8 +84,8 @@ impl Lowerer {
         };
         let headline = format!("`{write}` writes to a temporary tensor, which is dropped at once");
         let warning = Warning { span, headline, fix: fix.into(), entry: "write-to-a-temporary" };
-        let start = target.span;
-        Lowered::new(Form::Value, self.warned(target.value(), is_tensor, warning), start)
+        let span = target.span;
+        Lowered::new(Form::Value, self.warned(target.value(), is_tensor, warning), span)
     }
 
     /// The result of a call, with a warning if the call is a mistake.
@@ -160,6 +171,20 @@ impl Lowerer {
         if let (Pat::Ident(PatIdent { ident, mutability: None, .. }), Some(value)) = (pattern, value) {
             self.probabilities.push((ident.clone(), value));
         }
+    }
+}
+
+/// The span of a body that is nothing but nested lists of numbers.
+pub fn bare_literal(statements: &[Stmt]) -> Option<Span> {
+    fn is_list(expr: &Expr) -> bool {
+        matches!(expr, Expr::Array(list) if !list.elems.is_empty() && list.elems.iter().all(|item| is_list(item) || is_literal(item)))
+    }
+    fn is_literal(expr: &Expr) -> bool {
+        matches!(expr, Expr::Lit(_)) || matches!(expr, Expr::Unary(negative) if is_literal(&negative.expr))
+    }
+    match statements {
+        [Stmt::Expr(list, None)] if is_list(list) => Some(start(list)),
+        _ => None,
     }
 }
 

@@ -40,7 +40,7 @@ pub use resizes::{Padded, Picked, Shortened, Stepped, Windowed, resize_fits};
 pub use shapewise_kernels::Binary;
 pub use shapewise_macros::{axes, by_host, tensor, tensor_type};
 pub use typenum::{B0, B1, UInt, UTerm};
-pub use warnings::{Suspect, is_reordered, is_tensor};
+pub use warnings::{Suspect, is_reordered, is_so, is_tensor};
 
 /// The traits that only give a missing method its message. The prelude has them too.
 pub mod messages {

@@ -22,6 +22,11 @@ pub fn is_tensor<T: ?Sized>(_: &T) -> Question<T> {
     Question(PhantomData)
 }
 
+/// Asks nothing, where syntax alone shows the mistake.
+pub fn is_so() -> Question<Tensor<()>> {
+    Question(PhantomData)
+}
+
 pub struct Renamed<Old, New>(PhantomData<(Old, New)>);
 
 /// Asks whether two axes are declared with the same parts, in another order.

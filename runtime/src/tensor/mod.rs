@@ -41,7 +41,6 @@ pub struct Tensor<S, E = f32, D = Device> {
 }
 
 /// Gives PyTorch's `x.shape[0]` an error that says what to write.
-#[derive(Clone, Copy)]
 pub struct UseLenOrSizes;
 
 /// Holds no value of these types, and so is `Send` and `Sync` whatever they are.

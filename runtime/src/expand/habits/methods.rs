@@ -4,8 +4,8 @@
 //! because rustc quotes a failed bound, and would quote the whole of a macro around it.
 
 use super::{
-    Clip, Convert, Count, Gather, Log, MaskedFill, Matmul, Move, Narrow, Pow, Read, Repeat, Reshape, Size,
-    Tensors, Topk, Transpose, Triangle, Unbind,
+    Clip, Convert, Count, Dropout, Gather, Log, MaskedFill, Matmul, Move, Narrow, Pow, Read, Repeat, Reshape,
+    Size, Tensors, Topk, Transpose, Triangle, Unbind,
 };
 use crate::Tensor;
 use crate::shape::After;
@@ -46,7 +46,7 @@ pub trait Habits {
     #[doc(hidden)] fn type_as<Out, A>(&mut self, _: A) -> Out where Tensors: Convert<Out> { Tensors::never() }
     #[doc(hidden)] fn numel<Out>(&mut self) -> Out where Tensors: Count<Out> { Tensors::never() }
     #[doc(hidden)] fn dim<Out>(&mut self) -> Out where Tensors: Count<Out> { Tensors::never() }
-    #[doc(hidden)] fn ndim<Out>(&mut self) -> Out where Tensors: Count<Out> { Tensors::never() }
+    #[doc(hidden)] fn dropout<Out, A>(&mut self, _: A) -> Out where Tensors: Dropout<Out> { Tensors::never() }
     #[doc(hidden)] fn tolist<Out>(&mut self) -> Out where Tensors: Read<Out> { Tensors::never() }
     #[doc(hidden)] fn numpy<Out>(&mut self) -> Out where Tensors: Read<Out> { Tensors::never() }
     #[doc(hidden)] fn unbind<Out, A>(&mut self, _: A) -> Out where Tensors: Unbind<Out> { Tensors::never() }

@@ -3,7 +3,7 @@
 //! They are written out because rustc quotes a failed bound, and would quote the whole of a macro around it.
 
 use super::{
-    Choice, Correction, Dot, ElementType, Keepdim, Maximum, NoAxis, Order, Parts, Position, Range,
+    Choice, Classes, Correction, Dot, ElementType, Keepdim, Maximum, NoAxis, Order, Parts, Position, Range,
     SeveralAxes, Squeeze, Tensors, Transpose, Unsqueeze,
 };
 use crate::expand::lazy::{Lazy, Plain};
@@ -34,7 +34,7 @@ macro_rules! innocent {
         }
     };
 }
-innocent!(transpose squeeze unsqueeze dot no_axis keepdim several_axes maximum element_type order position parts range choice correction);
+innocent!(transpose squeeze unsqueeze dot no_axis keepdim several_axes maximum element_type order position parts range choice correction classes);
 
 impl Misused {
     pub fn maximum<Out>(self) -> Out
@@ -112,6 +112,12 @@ impl Misused {
     pub fn choice<Out>(self) -> Out
     where
         Tensors: Choice<Out>,
+    {
+        Tensors::never()
+    }
+    pub fn classes<Out>(self) -> Out
+    where
+        Tensors: Classes<Out>,
     {
         Tensors::never()
     }

@@ -128,6 +128,14 @@ habits! {
         "`var` and `std` take an axis and a correction, which is subtracted from the count",
         "PyTorch's default correction is 1, and NumPy's is 0",
         "write `x.var(D, 1)` for a sample, or `x.var(D, 0)` for a whole population";
+    Classes:
+        "`cross_entropy` needs the axis of the classes, after the labels",
+        "which axis holds the classes?",
+        "write `logits.cross_entropy(labels, Class)`";
+    Dropout:
+        "dropout is a layer, since it needs to know whether the model is training",
+        "this is PyTorch's spelling",
+        "write `nn::Dropout::new(0.1).forward(&x, mode)`";
     Count:
         "the number of elements is `element_count`, and the number of axes is `rank`",
         "this is PyTorch's or NumPy's spelling",

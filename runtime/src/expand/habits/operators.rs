@@ -9,14 +9,17 @@ use crate::tensor::UseLenOrSizes;
     label = "which axis is this position on?",
     note = "write `x.select(B, 0)`, `x.slice(T, 2..5)` or `table.take(Vocab, ids)`; `.item()` reads a scalar"
 )]
-pub trait Subscript {}
+pub trait Subscript {
+    /// Stays unknown, so that `x[0] = 1.0` is one error.
+    type Piece;
+}
 
 #[doc(hidden)]
 impl<S, E, D, At: Subscript> std::ops::Index<At> for Tensor<S, E, D> {
-    type Output = Self;
+    type Output = At::Piece;
 
-    fn index(&self, _: At) -> &Self {
-        self
+    fn index(&self, _: At) -> &At::Piece {
+        unreachable!("nothing implements `Subscript`")
     }
 }
 
