@@ -6,6 +6,7 @@
 mod calls;
 mod compiler;
 mod independent;
+mod layers;
 mod operands;
 mod outside;
 mod programs;

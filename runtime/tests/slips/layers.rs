@@ -1,0 +1,242 @@
+//! The same slips with every layer and every optimiser: each gives exactly one short error.
+
+use crate::{MOST_LINES, compiler};
+
+const PRELUDE: &str = "#![allow(unused)]
+use shapewise::prelude::*;
+axes! { B, T, Absent, Unsized, In = 4, Out = 6, Row = 8, Col = 8, #[independent] Marked = 4 }
+fn any<X>() -> X { unimplemented!() }";
+
+const PARAMETERS: &str = "rng: &mut Rng, mode: Mode, mut model: nn::LayerNorm<In>, loss: Tensor![]";
+
+/// A right use of a layer.
+struct Layer {
+    /// `{A}` marks an axis that goes with its size, and `<A>` one that is only named.
+    new: &'static str,
+    /// The call on the layer, which may have marks too.
+    call: &'static str,
+    /// The axes of `x` that the layer reads. It also has `B`.
+    reads: &'static [&'static str],
+    /// The element type of `x`, and one that the layer refuses.
+    elements: [&'static str; 2],
+    /// The axes of the result.
+    gives: &'static str,
+}
+
+const fn layer(new: &'static str, call: &'static str, reads: &'static [&'static str], gives: &'static str) -> Layer {
+    Layer { new, call, reads, elements: ["f32", "f64"], gives }
+}
+
+/// A layer that reads no axis, and takes any float.
+const fn step(new: &'static str, call: &'static str) -> Layer {
+    Layer { new, call, reads: &[], elements: ["f64", "i64"], gives: "B; f64" }
+}
+
+const LAYERS: &[Layer] = &[
+    layer("Linear::new({In}, {Out}, rng)", "forward(&x)", &["In"], "B, Out"),
+    Layer { elements: ["i64", "f32"], ..layer("Embedding::new({In}, {Out}, rng)", "forward(&x)", &[], "B, Out") },
+    layer("LayerNorm::new({In})", "forward(&x)", &["In"], "B, In"),
+    layer("RmsNorm::new({In})", "forward(&x)", &["In"], "B, In"),
+    layer("BatchNorm::new({In})", "forward(&x, mode)", &["In"], "B, In"),
+    layer("Conv1d::new({In}, {Out}, <T>, 3, Conv::new(), rng)", "forward(&x)", &["In", "T"], "B, Out, T"),
+    layer(
+        "Conv2d::new({In}, {Out}, (<Row>, <Col>), 1, Conv::new(), rng)",
+        "forward(&x)",
+        &["In", "Row", "Col"],
+        "B, Out, Row, Col",
+    ),
+    layer("MultiHeadAttention::new({In}, 2, rng)", "forward(&x, <T>)", &["T", "In"], "B, T, In"),
+    layer("MultiHeadAttention::new({In}, 2, rng)", "forward_causal(&x, <T>)", &["T", "In"], "B, T, In"),
+    layer(
+        "MultiHeadAttention::new({In}, 2, rng)",
+        "forward_cross(&x, any::<&Tensor![B, T, In]>(), <T>)",
+        &["In"],
+        "B, In",
+    ),
+    layer(
+        "MultiHeadAttention::new({In}, 2, rng)",
+        "forward_masked(&x, any::<&Tensor![B, T, In]>(), <T>, any::<&Tensor![T; bool]>())",
+        &["In"],
+        "B, In",
+    ),
+    layer("GruCell::new({In}, {Out}, rng)", "forward(&x, any::<&Tensor![B, Out]>())", &["In"], "B, Out"),
+    layer("GruCell::new({In}, {Out}, rng)", "initial_state(&x)", &["In"], "B, Out"),
+    layer("Sequential((nn::Linear::new({In}, {Out}, rng),))", "forward(&x, mode)", &["In"], "B, Out"),
+    layer("Recomputed(nn::Linear::new({In}, {Out}, rng))", "forward(&x, mode)", &["In"], "B, Out"),
+    step("Dropout::new(0.1)", "forward(&x, mode)"),
+    step("Sequential((nn::Relu,))", "forward(&x, mode)"),
+    step("Sequential((nn::Gelu,))", "forward(&x, mode)"),
+    step("Sequential((nn::Silu,))", "forward(&x, mode)"),
+    step("Sequential((nn::Tanh,))", "forward(&x, mode)"),
+    step("Sequential((nn::Sigmoid,))", "forward(&x, mode)"),
+    step("Sequential((nn::Function(|x: &Tensor![B; f64]| x.relu()),))", "forward(&x, mode)"),
+];
+
+/// The public names of `nn` that are no layers.
+const NO_LAYERS: &[&str] = &["Layer", "LoadOptions", "Mode", "Module", "Parameter", "Skipped"];
+
+const OPTIMIZERS: &[&str] = &["Adam", "AdamW", "Sgd"];
+
+/// The public names of `optim` that are no optimisers.
+const NO_OPTIMIZERS: &[&str] = &["LearningRate", "Optimizer", "Schedule", "checkpoint", "resume"];
+
+/// The body of a function, and some words of its error, if it is to have one.
+type Case = (String, Option<&'static str>);
+
+impl Layer {
+    fn body(&self, reads: &[&str], elements: &str) -> String {
+        let Self { new, call, gives, .. } = self;
+        let axes = [&["B"], reads].concat().join(", ");
+        format!(
+            "let x: Tensor![{axes}; {elements}] = any(); let layer = nn::{new}; \
+             let y = layer.{call}.relu(); let y: Tensor![{gives}] = y;"
+        )
+    }
+
+    fn cases(&self) -> Vec<Case> {
+        let right = self.body(self.reads, self.elements[0]);
+        let mut cases = vec![(right.clone(), None), (right.replace("(&x", "(x"), Some("borrow"))];
+        cases.push((self.body(self.reads, self.elements[1]), Some(self.elements[1])));
+        for (at, &axis) in self.reads.iter().enumerate() {
+            let mut reads = self.reads.to_vec();
+            reads[at] = "Absent";
+            cases.push((self.body(&reads, self.elements[0]), Some(axis)));
+        }
+        for mark in MARKS.iter().filter(|mark| right.contains(*mark)) {
+            cases.push((right.replace(mark, "4"), Some("axis")));
+            cases.push((right.replace(mark, "Marked"), Some("across")));
+            if mark.starts_with('{') {
+                cases.push((right.replace(mark, "Unsized"), Some("Unsized::of(")));
+            }
+        }
+        let slips = [
+            ("{In}, {Out}", "4, 6", "axis"),
+            ("<Row>, <Col>", "8, 8", "axis"),
+            (", rng)", ")", "Rng"),
+            (", rng)", ", seeded(0))", "&mut"),
+            (", mode)", ")", "Mode"),
+            (", mode)", ", true)", "Mode"),
+        ];
+        let slips = slips.into_iter().filter(|(from, ..)| right.contains(from));
+        cases.extend(slips.map(|(from, to, words)| (right.replace(from, to), Some(words))));
+        let unmarked = |body: String| MARKS.iter().fold(body, |body, mark| body.replace(mark, &mark[1..mark.len() - 1]));
+        cases.into_iter().map(|(body, words)| (unmarked(body), words)).collect()
+    }
+}
+
+const MARKS: &[&str] = &["{In}", "{Out}", "<T>", "<Row>", "<Col>"];
+
+fn optimizer_cases(name: &str) -> Vec<Case> {
+    let right = format!("let mut optimizer = optim::{name}::new(0.1); optimizer.step(&mut model, &loss.backward());");
+    let slips = [
+        ("0.1", "0.1f32", "f64::from"),
+        ("0.1", "1", "learning rate"),
+        ("0.1", "model.parameters()", "learning rate"),
+        ("&mut model", "model", "&mut"),
+        ("&mut model", "&model", "mutable reference"),
+        ("&mut model", "&mut model.parameters()", "not its `parameters()`"),
+        ("&loss.backward()", "loss.backward()", "borrow"),
+        ("&loss.backward()", "&loss", "`&Gradients`"),
+        ("&mut model, &loss.backward()", "", "Gradients"),
+        ("optimizer.step", "optimizer.zero_grad(); optimizer.step", "`backward` returns"),
+        ("optimizer.step", "optimizer.state_dict(); optimizer.step", "optim::checkpoint"),
+        ("optimizer.step", "optimizer.set_lr(0.1); optimizer.step", "`set_learning_rate`"),
+    ];
+    let slips = slips.map(|(from, to, words)| (right.replace(from, to), Some(words)));
+    [(right, None)].into_iter().chain(slips).collect()
+}
+
+/// Mistakes of other kinds, and some words of each one's error.
+const MISTAKES: &[(&str, &str)] = &[
+    ("model.eval();", "`Mode::eval()`"),
+    ("model.train(true);", "`Mode::train(&mut rng)`"),
+    ("fn test(model: &mut impl Module) { model.eval(); }", "PassAModeToForwardInstead"),
+    ("model.zero_grad();", "`backward` returns"),
+    ("model.to(&Cpu);", "`model.move_to(&device);`"),
+    ("model.cuda();", "`model.move_to(&device);`"),
+    ("model.load_state_dict(0);", "`model.load(path)?`"),
+    ("model.named_parameters();", "`parameter.name()`"),
+    ("model.register_buffer(\"mask\", loss);", "`#[module(buffer)]`"),
+    ("loss.backward().clip_grad_norm_(1.0);", "grads.clip_norm(1.0)"),
+    ("for parameter in model.parameters() { parameter.requires_grad_(false); }", "`freeze`"),
+    ("for parameter in model.parameters() { parameter.numel(); }", "`element_count`"),
+    ("optim::Schedule::constant(0.1).step();", "counts the steps"),
+    ("nn::Relu.forward(&loss);", "`x.relu()`"),
+    ("nn::CrossEntropyLoss::new();", "cross_entropy(&labels, Class)"),
+    ("nn::MaxPool2d::new(2);", "`max_pool`"),
+    ("nn::ModuleList::new(vec![model]);", "Vec<Block>"),
+    ("nn::LSTM::new(In, Out, rng);", "`GruCell`"),
+    ("nn::Linear::new(In, In, rng).weight().relu();", "`twin_weight()`"),
+    ("nn::Conv2d::new(In, Out, Row, 3, Conv::new(), rng);", "a tuple of two"),
+    ("nn::Conv2d::new(In, Out, (Row, Col), 3.0, Conv::new(), rng);", "`[3, 5]`"),
+    ("nn::Conv2d::new(In, Out, (Row, Col), 3, 1, rng);", "Conv::new()"),
+    ("for x in batches(any::<&Tensor![T, In]>(), T, 32) { x.relu(); }", "B::of(32)"),
+    ("for x in batches(any::<&Tensor![T, In]>(), T, B) { x.relu(); }", "B::of(32)"),
+    ("for x in batches(any::<&Tensor![T, In]>(), 0, B::of(32)) { x.relu(); }", "axis name"),
+    ("for x in batches(any::<&Tensor![T, In]>(), Absent, B::of(32)) { x.relu(); }", "along `Absent`"),
+    ("for x in batches(any::<Tensor![T, In]>(), T, B::of(32)) { x.relu(); }", "pass `&x`"),
+    ("Metrics::new().log(\"loss\", any::<&Tensor![B]>());", "expected a scalar"),
+    ("#[derive(Module)] struct Head<A> { out: nn::Linear<A, Out> }", "`A: Axis`"),
+    ("#[derive(Module)] struct Head<A> { norms: Vec<(f32, nn::RmsNorm<A>)> }", "`A: Axis`"),
+    ("#[derive(Module)] struct Head { out: nn::Linear }", "missing generics"),
+    ("struct Inner; #[derive(Module)] struct Outer { inner: Inner }", "derive `Module`"),
+    ("struct Inner; #[derive(Module)] enum Outer { Some(Vec<Option<Inner>>) }", "derive `Module`"),
+    ("#[derive(Module)] struct Outer { shared: std::rc::Rc<nn::Relu> }", "no other container"),
+    ("#[derive(Module)] struct Outer { map: std::collections::HashMap<String, Tensor![In]> }", "`BTreeMap`"),
+    ("#[derive(Module)] struct Outer<'a> { gain: &'a Tensor![In] }", "not a module"),
+    ("#[derive(Module)] struct Outer { gain: nn::Parameter }", "`requires_grad`"),
+];
+
+#[test]
+fn each_slip_with_a_layer_or_an_optimiser_gives_one_error() {
+    let cases: Vec<Case> = (LAYERS.iter().flat_map(Layer::cases))
+        .chain(OPTIMIZERS.iter().flat_map(|name| optimizer_cases(name)))
+        .chain(MISTAKES.iter().map(|&(body, words)| (body.to_owned(), Some(words))))
+        .collect();
+    let functions = cases.iter().enumerate().map(|(number, (body, _))| format!("fn f{number}({PARAMETERS}) {{ {body} }}"));
+    let source: Vec<_> = PRELUDE.lines().map(String::from).chain(functions).collect();
+
+    let mut errors = compiler::errors_by_line(&source.join("\n"));
+
+    let mut report = Vec::new();
+    for ((body, words), line) in cases.iter().zip(PRELUDE.lines().count() + 1..) {
+        let errors = errors.remove(&line).unwrap_or_default();
+        let is_right = match (words, &errors[..]) {
+            (None, []) => true,
+            (Some(words), [error]) => {
+                // The quoted line has most of the words that could be asked for.
+                let mut own_lines = error.text.lines().filter(|text| !text.trim_start().starts_with(&format!("{line} ")));
+                own_lines.any(|text| text.contains(words))
+                    && error.text.trim().lines().count() <= MOST_LINES
+                    && !error.headline.contains("the trait bound")
+            }
+            _ => false,
+        };
+        if !is_right {
+            let texts: String = errors.iter().map(|error| &*error.text).collect();
+            report.push(format!("`{body}` should give one short error with {words:?}, or none for `None`:\n{texts}"));
+        }
+    }
+    report.extend(errors.into_values().flatten().map(|error| format!("outside any case: {}", error.text)));
+    println!("{} slips", cases.iter().filter(|(_, words)| words.is_some()).count());
+    assert!(report.is_empty(), "{} of {} cases:\n{}", report.len(), cases.len(), report.join("\n"));
+}
+
+/// The names that a module's source re-exports one by one.
+fn exports(source: &str) -> impl Iterator<Item = &str> {
+    let lists = source.split("\npub use ").skip(1).filter_map(|rest| rest.split(';').next()?.rsplit("::").next());
+    lists.flat_map(|list| list.split(|letter: char| !letter.is_alphanumeric())).filter(|name| !name.is_empty())
+}
+
+#[test]
+fn every_layer_and_optimiser_has_an_entry() {
+    let is_made_by = |name: &str, new: &str| new.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == name);
+    let layers: Vec<_> = exports(include_str!("../../src/nn/mod.rs")).collect();
+    assert!(layers.contains(&"Linear"), "found only {layers:?}");
+    let layers = (layers.into_iter())
+        .filter(|name| !NO_LAYERS.contains(name) && !LAYERS.iter().any(|layer| is_made_by(name, layer.new)));
+    let optimizers = exports(include_str!("../../src/optim/mod.rs"))
+        .filter(|name| !NO_OPTIMIZERS.contains(name) && !OPTIMIZERS.contains(name));
+    let missing: Vec<_> = layers.chain(optimizers).collect();
+    assert!(missing.is_empty(), "add an entry for each to layers.rs: {missing:?}");
+}
