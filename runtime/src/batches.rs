@@ -61,12 +61,8 @@ impl Column {
 
 impl<S, E, D> sealed::Sealed for &Tensor<S, E, D> {}
 #[diagnostic::do_not_recommend]
-impl<S, E, D, N, B, Out, I> Dataset<N, B, Tensor<Out, E, D>, I> for &Tensor<S, E, D>
-where
-    S: Shape + Replace<N, (B,), Out, I>,
-    E: Element,
-    D: Placement,
-    Out: Shape,
+impl<S: Shape + Replace<N, (B,), Out, I>, E: Element, D: Placement, N, B, Out: Shape, I>
+    Dataset<N, B, Tensor<Out, E, D>, I> for &Tensor<S, E, D>
 {
     fn __columns(self, columns: &mut Vec<Column>) {
         columns.push(Column { raw: self.raw().clone(), axes: S::AXES });

@@ -1,5 +1,6 @@
 //! A layer that keeps none of its inner values.
 
+use super::layer::Enters;
 use super::{Layer, Mode, Module};
 use crate::autograd::Raw;
 use crate::derivatives::{Tensors, recomputed, typed, untyped};
@@ -29,9 +30,9 @@ impl<L: Clone + Send + 'static> Recomputed<L> {
     #[track_caller]
     pub fn forward<X: Tensors + 'static, Y: Tensors + 'static, I: 'static>(&self, x: &X, mode: Mode<'_>) -> Y
     where
-        L: Layer<X, Y, I>,
+        X: Enters<L, Y, I>,
     {
-        let run = |layer: &L, x: &[Raw], mode: Mode<'_>| untyped(&layer.apply(&typed(x.to_vec()), mode));
+        let run = |layer: &L, x: &[Raw], mode: Mode<'_>| untyped(&typed::<X>(x.to_vec()).enter(layer, mode));
         let is_training = mode.is_training();
         typed(recomputed(
             &untyped(x),

@@ -11,7 +11,7 @@ const PARAMETERS: &str = "rng: &mut Rng, mode: Mode, mut model: nn::LayerNorm<In
 
 /// A right use of a layer.
 struct Layer {
-    /// `{A}` marks an axis that goes with its size, and `<A>` one that is only named.
+    /// `{A}` marks an axis that goes with its size, and `‹A›` one that is only named.
     new: &'static str,
     /// The call on the layer, which may have marks too.
     call: &'static str,
@@ -23,39 +23,47 @@ struct Layer {
     gives: &'static str,
 }
 
-const fn layer(new: &'static str, call: &'static str, reads: &'static [&'static str], gives: &'static str) -> Layer {
+const fn layer(
+    new: &'static str,
+    call: &'static str,
+    reads: &'static [&'static str],
+    gives: &'static str,
+) -> Layer {
     Layer { new, call, reads, elements: ["f32", "f64"], gives }
 }
 
 /// A layer that reads no axis, and takes any float.
 const fn step(new: &'static str, call: &'static str) -> Layer {
-    Layer { new, call, reads: &[], elements: ["f64", "i64"], gives: "B; f64" }
+    Layer { new, call, reads: &[], elements: ["f64", "i64"], gives: "B" }
 }
 
 const LAYERS: &[Layer] = &[
     layer("Linear::new({In}, {Out}, rng)", "forward(&x)", &["In"], "B, Out"),
-    Layer { elements: ["i64", "f32"], ..layer("Embedding::new({In}, {Out}, rng)", "forward(&x)", &[], "B, Out") },
+    Layer {
+        elements: ["i64", "f32"],
+        ..layer("Embedding::new({In}, {Out}, rng)", "forward(&x)", &[], "B, Out")
+    },
     layer("LayerNorm::new({In})", "forward(&x)", &["In"], "B, In"),
     layer("RmsNorm::new({In})", "forward(&x)", &["In"], "B, In"),
     layer("BatchNorm::new({In})", "forward(&x, mode)", &["In"], "B, In"),
-    layer("Conv1d::new({In}, {Out}, <T>, 3, Conv::new(), rng)", "forward(&x)", &["In", "T"], "B, Out, T"),
+    layer("Conv1d::new({In}, {Out}, ‹T›, 3, Conv::new(), rng)", "forward(&x)", &["In", "T"], "B, Out, T"),
     layer(
-        "Conv2d::new({In}, {Out}, (<Row>, <Col>), 1, Conv::new(), rng)",
+        "Conv2d::new({In}, {Out}, (‹Row›, ‹Col›), 1, Conv::new(), rng)",
         "forward(&x)",
         &["In", "Row", "Col"],
         "B, Out, Row, Col",
     ),
-    layer("MultiHeadAttention::new({In}, 2, rng)", "forward(&x, <T>)", &["T", "In"], "B, T, In"),
-    layer("MultiHeadAttention::new({In}, 2, rng)", "forward_causal(&x, <T>)", &["T", "In"], "B, T, In"),
+    layer("MultiHeadAttention::new({In}, 2, rng)", "forward(&x, ‹T›)", &["T", "In"], "B, T, In"),
+    layer("MultiHeadAttention::new({In}, 2, rng)", "forward_causal(&x, ‹T›)", &["T", "In"], "B, T, In"),
     layer(
         "MultiHeadAttention::new({In}, 2, rng)",
-        "forward_cross(&x, any::<&Tensor![B, T, In]>(), <T>)",
+        "forward_cross(&x, any::<&Tensor![B, T, In]>(), ‹T›)",
         &["In"],
         "B, In",
     ),
     layer(
         "MultiHeadAttention::new({In}, 2, rng)",
-        "forward_masked(&x, any::<&Tensor![B, T, In]>(), <T>, any::<&Tensor![T; bool]>())",
+        "forward_masked(&x, any::<&Tensor![B, T, In]>(), ‹T›, any::<&Tensor![T; bool]>())",
         &["In"],
         "B, In",
     ),
@@ -89,7 +97,7 @@ impl Layer {
         let axes = [&["B"], reads].concat().join(", ");
         format!(
             "let x: Tensor![{axes}; {elements}] = any(); let layer = nn::{new}; \
-             let y = layer.{call}.relu(); let y: Tensor![{gives}] = y;"
+             let y = layer.{call}.relu(); let y: Tensor<({gives},), _> = y;"
         )
     }
 
@@ -104,14 +112,15 @@ impl Layer {
         }
         for mark in MARKS.iter().filter(|mark| right.contains(*mark)) {
             cases.push((right.replace(mark, "4"), Some("axis")));
-            cases.push((right.replace(mark, "Marked"), Some("across")));
+            let axis = mark.trim_matches(|letter: char| !letter.is_alphabetic());
+            cases.push((renamed(&right, axis, "Marked"), Some("across")));
             if mark.starts_with('{') {
-                cases.push((right.replace(mark, "Unsized"), Some("Unsized::of(")));
+                cases.push((renamed(&right, axis, "Unsized"), Some("Unsized::of(")));
             }
         }
         let slips = [
             ("{In}, {Out}", "4, 6", "axis"),
-            ("<Row>, <Col>", "8, 8", "axis"),
+            ("‹Row›, ‹Col›", "8, 8", "axis"),
             (", rng)", ")", "Rng"),
             (", rng)", ", seeded(0))", "&mut"),
             (", mode)", ")", "Mode"),
@@ -119,15 +128,23 @@ impl Layer {
         ];
         let slips = slips.into_iter().filter(|(from, ..)| right.contains(from));
         cases.extend(slips.map(|(from, to, words)| (right.replace(from, to), Some(words))));
-        let unmarked = |body: String| MARKS.iter().fold(body, |body, mark| body.replace(mark, &mark[1..mark.len() - 1]));
+        let unmarked = |body: String| body.replace(['{', '}', '‹', '›'], "");
         cases.into_iter().map(|(body, words)| (unmarked(body), words)).collect()
     }
 }
 
-const MARKS: &[&str] = &["{In}", "{Out}", "<T>", "<Row>", "<Col>"];
+const MARKS: &[&str] = &["{In}", "{Out}", "‹T›", "‹Row›", "‹Col›"];
+
+/// The code with another axis wherever it has `old`.
+fn renamed(code: &str, old: &str, new: &str) -> String {
+    let pieces = code.split_inclusive(|letter: char| !letter.is_alphanumeric());
+    let is_old = |piece: &str| piece.trim_end_matches(|letter: char| !letter.is_alphanumeric()) == old;
+    pieces.map(|piece| if is_old(piece) { piece.replace(old, new) } else { piece.to_owned() }).collect()
+}
 
 fn optimizer_cases(name: &str) -> Vec<Case> {
-    let right = format!("let mut optimizer = optim::{name}::new(0.1); optimizer.step(&mut model, &loss.backward());");
+    let right =
+        format!("let mut optimizer = optim::{name}::new(0.1); optimizer.step(&mut model, &loss.backward());");
     let slips = [
         ("0.1", "0.1f32", "f64::from"),
         ("0.1", "1", "learning rate"),
@@ -193,7 +210,10 @@ fn each_slip_with_a_layer_or_an_optimiser_gives_one_error() {
         .chain(OPTIMIZERS.iter().flat_map(|name| optimizer_cases(name)))
         .chain(MISTAKES.iter().map(|&(body, words)| (body.to_owned(), Some(words))))
         .collect();
-    let functions = cases.iter().enumerate().map(|(number, (body, _))| format!("fn f{number}({PARAMETERS}) {{ {body} }}"));
+    let functions = cases
+        .iter()
+        .enumerate()
+        .map(|(number, (body, _))| format!("fn f{number}({PARAMETERS}) {{ {body} }}"));
     let source: Vec<_> = PRELUDE.lines().map(String::from).chain(functions).collect();
 
     let mut errors = compiler::errors_by_line(&source.join("\n"));
@@ -205,7 +225,8 @@ fn each_slip_with_a_layer_or_an_optimiser_gives_one_error() {
             (None, []) => true,
             (Some(words), [error]) => {
                 // The quoted line has most of the words that could be asked for.
-                let mut own_lines = error.text.lines().filter(|text| !text.trim_start().starts_with(&format!("{line} ")));
+                let mut own_lines =
+                    error.text.lines().filter(|text| !text.trim_start().starts_with(&format!("{line} ")));
                 own_lines.any(|text| text.contains(words))
                     && error.text.trim().lines().count() <= MOST_LINES
                     && !error.headline.contains("the trait bound")
@@ -214,7 +235,9 @@ fn each_slip_with_a_layer_or_an_optimiser_gives_one_error() {
         };
         if !is_right {
             let texts: String = errors.iter().map(|error| &*error.text).collect();
-            report.push(format!("`{body}` should give one short error with {words:?}, or none for `None`:\n{texts}"));
+            report.push(format!(
+                "`{body}` should give one short error with {words:?}, or none for `None`:\n{texts}"
+            ));
         }
     }
     report.extend(errors.into_values().flatten().map(|error| format!("outside any case: {}", error.text)));
@@ -224,13 +247,17 @@ fn each_slip_with_a_layer_or_an_optimiser_gives_one_error() {
 
 /// The names that a module's source re-exports one by one.
 fn exports(source: &str) -> impl Iterator<Item = &str> {
-    let lists = source.split("\npub use ").skip(1).filter_map(|rest| rest.split(';').next()?.rsplit("::").next());
-    lists.flat_map(|list| list.split(|letter: char| !letter.is_alphanumeric())).filter(|name| !name.is_empty())
+    let lists =
+        source.split("\npub use ").skip(1).filter_map(|rest| rest.split(';').next()?.rsplit("::").next());
+    lists
+        .flat_map(|list| list.split(|letter: char| !letter.is_alphanumeric()))
+        .filter(|name| !name.is_empty())
 }
 
 #[test]
 fn every_layer_and_optimiser_has_an_entry() {
-    let is_made_by = |name: &str, new: &str| new.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == name);
+    let is_made_by =
+        |name: &str, new: &str| new.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == name);
     let layers: Vec<_> = exports(include_str!("../../src/nn/mod.rs")).collect();
     assert!(layers.contains(&"Linear"), "found only {layers:?}");
     let layers = (layers.into_iter())

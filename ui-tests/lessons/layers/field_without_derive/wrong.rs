@@ -1,0 +1,16 @@
+//! A part that is not a module would never be trained, saved or moved.
+use shapewise::prelude::*;
+
+axes! { D = 2 }
+
+struct Block {
+    norm: nn::LayerNorm<D>,
+}
+
+#[derive(Module)]
+struct Net {
+    block: Block,
+}
+
+fn main() {
+}
