@@ -4,8 +4,8 @@ use crate::autograd::Raw;
 use crate::named::{Named, check, fail};
 use crate::shape::After;
 use crate::shape::axis::{Axes, AxisInfo, Dim};
-use crate::shape::rules::{Replace, Resizable};
-use crate::{AxisName, Element, Extent, Placement, Rng, Shape, Tensor};
+use crate::shape::rules::{Names, Replace, Resizable};
+use crate::{Element, Extent, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::Place;
 use std::fmt;
 use std::iter::FusedIterator;
@@ -31,7 +31,7 @@ pub trait Dataset<N, B, Batch, I>: sealed::Sealed {
     label = "this names the axis of each batch, and says how long it is",
     note = "write `batches(&x, Sample, B::of(32))`, where `B` is declared with no size, since the last batch may be short"
 )]
-pub trait BatchSize<B> {
+pub trait BatchSize<B>: sealed::Sealed {
     #[doc(hidden)]
     fn __len(self) -> usize;
 }
@@ -59,9 +59,14 @@ impl Column {
     }
 }
 
+/// Puts `B` where `N` was, once both are known.
+pub trait Cuts<N, B, Out, I> {}
+impl<S, N, B, Out, I> Cuts<N, B, Out, I> for S where After<N, After<B, S>>: Replace<N, (B,), Out, I> {}
+
+impl<A> sealed::Sealed for Extent<A> {}
 impl<S, E, D> sealed::Sealed for &Tensor<S, E, D> {}
 #[diagnostic::do_not_recommend]
-impl<S: Shape + Replace<N, (B,), Out, I>, E: Element, D: Placement, N, B, Out: Shape, I>
+impl<S: Shape + Cuts<N, B, Out, I>, E: Element, D: Placement, N, B, Out: Shape, I>
     Dataset<N, B, Tensor<Out, E, D>, I> for &Tensor<S, E, D>
 {
     fn __columns(self, columns: &mut Vec<Column>) {
@@ -121,11 +126,14 @@ tuples!((X1 Y1 I1) (X2 Y2 I2) (X3 Y3 I3) (X4 Y4 I4) (X5 Y5 I5) (X6 Y6 I6));
 ///
 /// If the tensors differ in size along the axis, or the batch size is zero.
 #[track_caller]
-pub fn batches<Data, A, N, B, Batch, I>(data: Data, along: A, batch: impl BatchSize<B>) -> Batches<Batch>
+pub fn batches<Data, N, B, Batch, At>(
+    data: Data,
+    along: impl Names<N>,
+    batch: impl BatchSize<B>,
+) -> Batches<Batch>
 where
-    A: AxisName<NamedAxis = N>,
+    Data: Dataset<N, B, Batch, At>,
     B: Dim + Resizable,
-    After<N, Data>: Dataset<N, B, Batch, I>,
 {
     let mut columns = Vec::new();
     data.__columns(&mut columns);

@@ -50,8 +50,6 @@ mod checks;
 
 pub mod custom;
 
-pub mod rules;
-
 mod expand;
 
 mod files;
@@ -64,6 +62,7 @@ mod batches;
 mod metrics;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+pub mod rules;
 mod training_habits;
 
 // These work by position, which only this crate can.

@@ -32,9 +32,12 @@
 //!
 //! These traits are here to be read. Only the library implements them, and their parameters may change in any release.
 
+pub use crate::batches::BatchSize;
 pub use crate::custom::along_axis::RowOperation;
 pub use crate::custom::element_wise::Zips;
 pub use crate::derivatives::jacobian::PairsSamples;
+pub use crate::nn::arguments::{LayerAxis, SlidingAxes};
+pub use crate::nn::rules::{Feeds, FeedsEach, MasksMemory, MemoryFor, StateFor};
 pub use crate::ops::attention::rules::{KeysFor, QueriesAlong, ValuesFor, VisibleBy};
 pub use crate::ops::convolution::rules::{ConvolvesAxes, FiltersWith, PoolsAxes, PoolsBy, SlidesBy};
 pub use crate::ops::dot::rules::ContractsWith;

@@ -1,61 +1,68 @@
-//! The axes that a layer is made with. Each check waits for the one before, so that `new(4, 32, rng)` is one error.
+//! The axes that a layer is made with.
 
 use crate::shape::After;
 use crate::shape::axis::Dim;
-use crate::shape::rules::{Becomes, prerequisite};
-use crate::{AxisArg, AxisList, Measured, SizedAxis};
+use crate::shape::rules::{Becomes, MayMix, Settled, prerequisite, sealed};
+use crate::{AxisName, AxisNames, Measured, SizedAxis};
 
-/// The axis that a layer reads, as a [`SizedAxis`]. The compiler infers `I`.
+/// The argument is the axis `A` with its size, as a [`SizedAxis`] is. An independent axis needs
+/// [`across`](crate::across). It is checked after `Earlier`.
 #[diagnostic::on_unimplemented(
     message = "expected an axis with its size, found `{Self}`",
     label = "a layer takes the name of each axis, and its size comes with the name",
     note = "in place of a number, declare an axis and pass its name: `axes! {{ Hidden = 32 }}`",
     note = "give a run-time or generic axis its size with `of`, as in `{A}::of(32)`"
 )]
-pub trait InputAxis<A: Dim, I>: SizedAxis<A> {}
-#[diagnostic::do_not_recommend]
-impl<L: SizedAxis<A> + HasSize<I>, A: Dim, I> InputAxis<A, I> for L {}
-
-pub trait HasSize<I> {}
-prerequisite!(HasSize<> if AxisArg + Measured);
-
-/// The axis that a layer writes, as a [`SizedAxis`]. The compiler infers `I`.
-#[diagnostic::on_unimplemented(
-    message = "expected an axis with its size, found `{Self}`",
-    label = "a layer takes the name of each axis, and its size comes with the name",
-    note = "in place of a number, declare an axis and pass its name: `axes! {{ Hidden = 32 }}`",
-    note = "give a run-time or generic axis its size with `of`, as in `{A}::of(32)`"
-)]
-pub trait OutputAxis<A, I> {
+pub trait LayerAxis<A, At, Earlier = ()>: Copy {
+    sealed!();
     #[doc(hidden)]
     fn __size(self) -> usize;
 }
-#[diagnostic::do_not_recommend]
-impl<L, A, I> OutputAxis<A, I> for L
+impl<L: Copy, A, Given, Mixed, Checked, Earlier, First> LayerAxis<A, (Mixed, Checked, ()), Earlier> for L
 where
-    After<I, L>: Measures<A>,
+    Earlier: Settled<Found = First>,
+    After<First, L>: AxisName<NamedAxis = Given>,
+    Given: MayMix<L, Given, Mixed>,
+    After<Mixed, L>: Measures<A, Checked>,
 {
+    sealed!(impl);
     fn __size(self) -> usize {
         self.size()
     }
 }
 
-/// [`SizedAxis`] without its associated types, which the compiler cannot work out in a bound that waits.
-pub trait Measures<A> {
+/// [`SizedAxis`], as a check that waits and can be waited for.
+pub trait Measures<A, Checked> {
     fn size(self) -> usize;
 }
-impl<L: SizedAxis<A>, A: Dim> Measures<A> for L {
+#[diagnostic::do_not_recommend]
+impl<L: SizedAxis<A> + HasSize<Checked>, A: Dim, Checked> Measures<A, Checked> for L {
     fn size(self) -> usize {
         self.extent().len()
     }
 }
 
-/// The axes that a kernel slides along: one, or a tuple of two.
+pub trait HasSize<Checked> {}
+prerequisite!(HasSize<> if Measured);
+
+/// The argument names the `Axes` that a kernel slides along. An independent axis needs [`across`](crate::across).
 #[diagnostic::on_unimplemented(
     message = "expected the names of the axes to slide along, found `{Self}`",
     label = "`Conv1d` takes one axis here, and `Conv2d` a tuple of two",
     note = "a whole call is `Conv2d::new(In, Out, (Row, Col), 3, Conv::new().padding::<1>(), rng)`"
 )]
-pub trait Along<Axes> {}
+pub trait SlidingAxes<Axes> {
+    sealed!();
+}
+impl<L, Axes, Found, Marked> SlidingAxes<Axes> for L
+where
+    L: AxisNames<NamedShape = Found>,
+    After<Found, L>: AxisNames<MarkedOr<()> = Marked> + Spans<Axes>,
+    Marked: MayMix<L, (), ()>,
+{
+    sealed!(impl);
+}
+
+pub trait Spans<Axes> {}
 #[diagnostic::do_not_recommend]
-impl<L: AxisList<Shape = Found>, Found: Becomes<Axes>, Axes> Along<Axes> for L {}
+impl<L: AxisNames<NamedShape: Becomes<Axes>>, Axes> Spans<Axes> for L {}

@@ -1,29 +1,20 @@
 //! Multi-head attention.
 
-use super::weight::{FeedsEach, Weight, affine, cast_optional, raw_of, size};
+use super::arguments::LayerAxis;
+use super::rules::{FeedsEach, MasksMemory, MemoryFor};
+use super::weight::{Weight, affine, cast_optional, raw_of};
 use super::{Linear, Module};
 use crate::autograd::{Raw, inverse};
 use crate::fuse::Expr;
 use crate::named::{Named, fail};
-use crate::ops::attention::rules::{Attends, MasksScores};
-use crate::shape::axis::{Axes, AxisInfo, Dim};
-use crate::shape::rules::{Becomes, Has};
-use crate::shape::{After, Concat};
+use crate::shape::axis::{Axes, AxisInfo};
+use crate::shape::rules::NamesToMix;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Mask, SameElement};
-use crate::{Axis, AxisArg, Float, Placement, Rng, Shape, SizedAxis, Tensor};
+use crate::{Axis, Float, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::{self as kernels, AxisSet, Dims};
 
 crate::axes! { Projections }
-
-#[diagnostic::on_unimplemented(
-    message = "a mask with axes `{Self}` lacks the keys' axis `{Key}`",
-    label = "the mask says which keys are visible",
-    note = "for self-attention, the keys' axis is the twin: pass `&mask.twin(T)`"
-)]
-pub trait PicksKeys<Key, I> {}
-#[diagnostic::do_not_recommend]
-impl<M: Has<Key, I>, Key, I> PicksKeys<Key, I> for M {}
 
 /// Attention with several heads over the features `A`, with projections in and out.
 ///
@@ -66,8 +57,8 @@ impl<A: Axis> MultiHeadAttention<A> {
     /// If the features do not divide into that many heads.
     #[must_use]
     #[track_caller]
-    pub fn new(features: impl SizedAxis<A>, heads: usize, rng: &mut Rng) -> Self {
-        let len = size(features);
+    pub fn new<At>(features: impl LayerAxis<A, At>, heads: usize, rng: &mut Rng) -> Self {
+        let len = features.__size();
         if heads == 0 || !len.is_multiple_of(heads) {
             fail(
                 "MultiHeadAttention",
@@ -109,15 +100,13 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
 
     /// Self-attention: each position on `along` sees all of them.
     #[track_caller]
-    pub fn forward<S: Shape, F, D: Placement, L, T, Y: Shape, I>(
+    pub fn forward<S: Shape, D: Placement, T, Y: Shape, At>(
         &self,
-        x: &Tensor<S, F, D>,
-        along: L,
+        x: &Tensor<S, impl SameElement<E>, D>,
+        along: impl NamesToMix<T>,
     ) -> Tensor<Y, E, D>
     where
-        L: AxisArg<Axis = T>,
-        S: FeedsEach<(T, A), (T, A), Y, I>,
-        F: SameElement<E>,
+        S: FeedsEach<(T, A), (T, A), Y, At>,
     {
         let x = x.named("MultiHeadAttention");
         x.gives(self.attend(x, None, Axes::of(along), Sees::All))
@@ -125,15 +114,13 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
 
     /// Self-attention in which a position sees only itself and earlier ones.
     #[track_caller]
-    pub fn forward_causal<S: Shape, F, D: Placement, L, T, Y: Shape, I>(
+    pub fn forward_causal<S: Shape, D: Placement, T, Y: Shape, At>(
         &self,
-        x: &Tensor<S, F, D>,
-        along: L,
+        x: &Tensor<S, impl SameElement<E>, D>,
+        along: impl NamesToMix<T>,
     ) -> Tensor<Y, E, D>
     where
-        L: AxisArg<Axis = T>,
-        S: FeedsEach<(T, A), (T, A), Y, I>,
-        F: SameElement<E>,
+        S: FeedsEach<(T, A), (T, A), Y, At>,
     {
         let x = x.named("MultiHeadAttention");
         x.gives(self.attend(x, None, Axes::of(along), Sees::Earlier))
@@ -141,19 +128,14 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
 
     /// Attention from `x` to the positions on `along` in `memory`. `x` must have all the memory's other axes.
     #[track_caller]
-    pub fn forward_cross<S: Shape, F, D: Placement, M: Shape, G, H, L, Key, Own, Shared, Y: Shape, I, Typed>(
+    pub fn forward_cross<S: Shape, F, D: Placement, M: Shape, Key, Y: Shape, At>(
         &self,
-        x: &Tensor<S, F, D>,
-        memory: &Tensor<M, G, H>,
-        along: L,
+        x: &Tensor<S, impl SameElement<E, F>, D>,
+        memory: &Tensor<M, impl SameElement<F>, impl SameDevice<D>>,
+        along: impl NamesToMix<Key>,
     ) -> Tensor<Y, E, D>
     where
-        L: AxisArg<Axis = Key>,
-        After<Key, S>: Attends<M, A, Key, Own, Shared, I>,
-        After<Shared, S>: Becomes<Y>,
-        F: SameElement<E, Typed>,
-        After<Typed, G>: SameElement<E>,
-        H: SameDevice<D>,
+        M: MemoryFor<S, A, Key, Y, At>,
     {
         let x = x.named("MultiHeadAttention");
         x.gives(self.attend(x, Some(memory.named(x.op)), Axes::of(along), Sees::All))
@@ -172,46 +154,18 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
     /// let y: Tensor![B, T, D] = attention.forward_masked(&x, &x.twin(T), Twin::<T>, &not_padding.twin(T));
     /// ```
     #[track_caller]
-    pub fn forward_masked<
-        S: Shape,
-        F,
-        D: Placement,
-        M: Shape,
-        G,
-        H,
-        L,
-        Key: Dim,
-        V: Shape,
-        Flag,
-        P,
-        Own,
-        Shared,
-        Y: Shape,
-        I,
-        J,
-        K,
-        Typed,
-    >(
+    pub fn forward_masked<S: Shape, F, D: Placement, M: Shape, V: Shape, Key, Y: Shape, At, MaskAt>(
         &self,
-        x: &Tensor<S, F, D>,
-        memory: &Tensor<M, G, H>,
-        along: L,
-        visible: &Tensor<V, Flag, P>,
+        x: &Tensor<S, impl SameElement<E, F>, D>,
+        memory: &Tensor<M, impl SameElement<F>, impl SameDevice<D>>,
+        along: impl NamesToMix<Key>,
+        visible: &Tensor<V, impl Mask, impl SameDevice<D>>,
     ) -> Tensor<Y, E, D>
     where
-        L: AxisArg<Axis = Key>,
-        After<Key, S>: Attends<M, A, Key, Own, Shared, I>,
-        After<Shared, V>: PicksKeys<Key, J>,
-        After<J, V>: MasksScores<Own, Key, K>,
-        After<K, S>: Becomes<Y>,
-        Own: Concat<(Key,)>,
-        F: SameElement<E, Typed>,
-        After<Typed, G>: SameElement<E>,
-        Flag: Mask,
-        H: SameDevice<D>,
-        P: SameDevice<D>,
+        M: MemoryFor<S, A, Key, Y, At>,
+        Self: MasksMemory<V, At, MaskAt>,
     {
-        const { AxisInfo::assert_distinct(<Own::Out as Shape>::AXES) };
+        const { AxisInfo::assert_distinct(<Self as MasksMemory<V, At, MaskAt>>::__SCORES) };
         let x = x.named("MultiHeadAttention");
         x.gives(self.attend(x, Some(memory.named(x.op)), Axes::of(along), Sees::Where(visible.named(x.op))))
     }

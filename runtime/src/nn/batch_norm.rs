@@ -1,15 +1,17 @@
 //! Normalising each channel over a batch.
 
+use super::arguments::LayerAxis;
 use super::field::Field;
+use super::rules::Feeds;
 use super::setting::not_negative;
 use super::walk::{Shared, Unique};
-use super::weight::{Feeds, Weight, size};
+use super::weight::Weight;
 use super::{Layer, Mode, Module};
 use crate::autograd::{Raw, is_rerun, wide};
 use crate::fuse::Expr;
 use crate::named::check;
 use crate::tensor::element::SameElement;
-use crate::{Axis, DType, Float, Placement, Shape, SizedAxis, Tensor};
+use crate::{Axis, DType, Float, Placement, Shape, Tensor};
 use shapewise_kernels::{self as kernels, AxisSet, Binary, Dims, Reduce, Unary};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -115,8 +117,8 @@ impl<C: Axis> BatchNorm<C> {
     /// A layer with weight 1, bias 0, 1e-5 for [`eps`](Self::eps) and 0.1 for [`momentum`](Self::momentum).
     #[must_use]
     #[track_caller]
-    pub fn new(channels: impl SizedAxis<C>) -> Self {
-        let dims = [size(channels)];
+    pub fn new<At>(channels: impl LayerAxis<C, At>) -> Self {
+        let dims = [channels.__size()];
         let running = Running {
             running_mean: Statistic::new(Weight::constant(&dims, 0)),
             running_var: Statistic::new(Weight::constant(&dims, 1)),
@@ -193,14 +195,13 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
     ///
     /// In training, if there are fewer than two values for each position.
     #[track_caller]
-    pub fn forward<S: Shape, F, D: Placement, Y: Shape, I>(
+    pub fn forward<S: Shape, D: Placement, Y: Shape, At>(
         &self,
-        x: &Tensor<S, F, D>,
+        x: &Tensor<S, impl SameElement<E>, D>,
         mode: Mode<'_>,
     ) -> Tensor<Y, E, D>
     where
-        S: Feeds<C, C, Y, I>,
-        F: SameElement<E>,
+        S: Feeds<C, C, Y, At>,
     {
         let x = x.named("BatchNorm");
         let at = x.input::<C>(self.weight.len(0), &self.weight.raw);

@@ -1,7 +1,8 @@
 //! Convolution along one axis or two.
 
-use super::arguments::{Along, InputAxis, OutputAxis};
-use super::weight::{FeedsEach, Weight, cast_optional, raw_of, size};
+use super::arguments::{LayerAxis, SlidingAxes};
+use super::rules::FeedsEach;
+use super::weight::{Weight, cast_optional, raw_of};
 use super::{Layer, Mode, Module};
 use crate::autograd::Raw;
 use crate::named::{Named, fail};
@@ -144,15 +145,15 @@ impl<In: Axis, Out: Axis, T: Axis> Conv1d<In, Out, T> {
     /// If the kernel is empty, or the channels do not divide into the groups.
     #[must_use]
     #[track_caller]
-    pub fn new<I>(
-        input: impl InputAxis<In, I>,
-        output: impl OutputAxis<Out, I>,
-        along: impl Along<(T,)>,
+    pub fn new<InAt, OutAt>(
+        input: impl LayerAxis<In, InAt>,
+        output: impl LayerAxis<Out, OutAt, InAt>,
+        along: impl SlidingAxes<(T,)>,
         kernel: usize,
         settings: impl ConvSettings,
         rng: &mut Rng,
     ) -> Self {
-        let (_, channels) = (along, [size(input), output.__size()]);
+        let (_, channels) = (along, [input.__size(), output.__size()]);
         Self { filter: Filter::new("Conv1d", channels, &[kernel], settings.steps(), rng), axes: PhantomData }
     }
 }
@@ -160,7 +161,7 @@ impl<In: Axis, Out: Axis, T: Axis> Conv1d<In, Out, T> {
 impl<In: Axis, Out: Axis, T: Axis, E: Float> Conv1d<In, Out, T, T, E> {
     /// Gives the result other names along the way that the kernel slides, as a fixed axis needs when its size changes.
     #[must_use]
-    pub fn output_as<NewT: Axis>(self, new: impl Along<(NewT,)>) -> Conv1d<In, Out, T, NewT, E> {
+    pub fn output_as<NewT: Axis>(self, new: impl SlidingAxes<(NewT,)>) -> Conv1d<In, Out, T, NewT, E> {
         let _ = new;
         Conv1d { filter: self.filter, axes: PhantomData }
     }
@@ -175,15 +176,15 @@ impl<In: Axis, Out: Axis, H: Axis, W: Axis> Conv2d<In, Out, H, W> {
     /// If the kernel is empty, or the channels do not divide into the groups.
     #[must_use]
     #[track_caller]
-    pub fn new<I>(
-        input: impl InputAxis<In, I>,
-        output: impl OutputAxis<Out, I>,
-        along: impl Along<(H, W)>,
+    pub fn new<InAt, OutAt>(
+        input: impl LayerAxis<In, InAt>,
+        output: impl LayerAxis<Out, OutAt, InAt>,
+        along: impl SlidingAxes<(H, W)>,
         kernel: impl PerAxis,
         settings: impl ConvSettings,
         rng: &mut Rng,
     ) -> Self {
-        let (_, channels) = (along, [size(input), output.__size()]);
+        let (_, channels) = (along, [input.__size(), output.__size()]);
         Self {
             filter: Filter::new("Conv2d", channels, &kernel.pair(), settings.steps(), rng),
             axes: PhantomData,
@@ -196,7 +197,7 @@ impl<In: Axis, Out: Axis, H: Axis, W: Axis, E: Float> Conv2d<In, Out, H, W, H, W
     #[must_use]
     pub fn output_as<NewH: Axis, NewW: Axis>(
         self,
-        new: impl Along<(NewH, NewW)>,
+        new: impl SlidingAxes<(NewH, NewW)>,
     ) -> Conv2d<In, Out, H, W, NewH, NewW, E> {
         let _ = new;
         Conv2d { filter: self.filter, axes: PhantomData }
@@ -210,10 +211,12 @@ impl<In: Axis, Out: Axis, T: Axis, NewT: Axis, E: Float> Conv1d<In, Out, T, NewT
     ///
     /// If the kernel does not fit, or the result would not have the size of a fixed axis.
     #[track_caller]
-    pub fn forward<S: Shape, F, D: Placement, Y: Shape, I>(&self, x: &Tensor<S, F, D>) -> Tensor<Y, E, D>
+    pub fn forward<S: Shape, D: Placement, Y: Shape, At>(
+        &self,
+        x: &Tensor<S, impl SameElement<E>, D>,
+    ) -> Tensor<Y, E, D>
     where
-        S: FeedsEach<(In, T), (Out, NewT), Y, I>,
-        F: SameElement<E>,
+        S: FeedsEach<(In, T), (Out, NewT), Y, At>,
     {
         let x = x.named("Conv1d");
         x.gives(self.filter.run::<In>(x, <(In, T)>::AXES, <(NewT,)>::AXES))
@@ -229,10 +232,12 @@ impl<In: Axis, Out: Axis, H: Axis, W: Axis, NewH: Axis, NewW: Axis, E: Float>
     ///
     /// If the kernel does not fit, or the result would not have the size of a fixed axis.
     #[track_caller]
-    pub fn forward<S: Shape, F, D: Placement, Y: Shape, I>(&self, x: &Tensor<S, F, D>) -> Tensor<Y, E, D>
+    pub fn forward<S: Shape, D: Placement, Y: Shape, At>(
+        &self,
+        x: &Tensor<S, impl SameElement<E>, D>,
+    ) -> Tensor<Y, E, D>
     where
-        S: FeedsEach<(In, H, W), (Out, NewH, NewW), Y, I>,
-        F: SameElement<E>,
+        S: FeedsEach<(In, H, W), (Out, NewH, NewW), Y, At>,
     {
         let x = x.named("Conv2d");
         x.gives(self.filter.run::<In>(x, <(In, H, W)>::AXES, <(NewH, NewW)>::AXES))

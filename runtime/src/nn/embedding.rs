@@ -1,7 +1,7 @@
 //! The look-up table.
 
-use super::arguments::{InputAxis, OutputAxis};
-use super::weight::{Weight, size};
+use super::arguments::LayerAxis;
+use super::weight::Weight;
 use super::{Layer, Mode, Module};
 use crate::named::Named;
 use crate::shape::axis::Axes;
@@ -28,12 +28,12 @@ impl<Vocab: Axis, Out: Axis> Embedding<Vocab, Out> {
     /// A table of standard normal samples.
     #[must_use]
     #[track_caller]
-    pub fn new<I>(
-        vocabulary: impl InputAxis<Vocab, I>,
-        output: impl OutputAxis<Out, I>,
+    pub fn new<InAt, OutAt>(
+        vocabulary: impl LayerAxis<Vocab, InAt>,
+        output: impl LayerAxis<Out, OutAt, InAt>,
         rng: &mut Rng,
     ) -> Self {
-        Self { weight: Weight::normal(&[size(vocabulary), output.__size()], rng) }
+        Self { weight: Weight::normal(&[vocabulary.__size(), output.__size()], rng) }
     }
 }
 

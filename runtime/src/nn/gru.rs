@@ -1,27 +1,17 @@
 //! One step of a gated recurrent unit.
 
 use super::Module;
-use super::arguments::{InputAxis, OutputAxis};
-use super::weight::{Feeds, Weight, affine, size};
+use super::arguments::LayerAxis;
+use super::rules::{Feeds, StateFor};
+use super::weight::{Weight, affine};
 use crate::autograd::Raw;
 use crate::named::{Named, check};
-use crate::shape::After;
-use crate::shape::rules::{Becomes, Reorder};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::SameElement;
 use crate::{Axis, Float, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, AxisSet, Dims, Scalar, Unary};
 
 crate::axes! { Gates }
-
-#[diagnostic::on_unimplemented(
-    message = "this input needs a state with axes `{Self}`, but the state has `{State}`",
-    label = "the state has the input's axes, with the hidden axis in place of the one that the cell reads",
-    note = "start from `cell.initial_state(&x)`, and pass one time step, as from `x.select(T, t)`"
-)]
-pub trait Carries<State, I> {}
-#[diagnostic::do_not_recommend]
-impl<S: Reorder<State, I>, State, I> Carries<State, I> for S {}
 
 /// A gated recurrent unit: from an input along `In` and a state along `Hidden`, it computes the next state.
 ///
@@ -48,8 +38,12 @@ impl<In: Axis, Hidden: Axis> GruCell<In, Hidden> {
     /// A cell whose parameters are uniform within `1 / sqrt(Hidden)` of zero.
     #[must_use]
     #[track_caller]
-    pub fn new<I>(input: impl InputAxis<In, I>, hidden: impl OutputAxis<Hidden, I>, rng: &mut Rng) -> Self {
-        let (input, hidden) = (size(input), hidden.__size());
+    pub fn new<InAt, OutAt>(
+        input: impl LayerAxis<In, InAt>,
+        hidden: impl LayerAxis<Hidden, OutAt, InAt>,
+        rng: &mut Rng,
+    ) -> Self {
+        let (input, hidden) = (input.__size(), hidden.__size());
         let (gates, fan_in) = (hidden.saturating_mul(3), hidden as f64);
         Self {
             weight_ih: Weight::uniform(&[gates, input], fan_in, rng),
@@ -75,13 +69,12 @@ impl<In: Axis, Hidden: Axis, E: Float> GruCell<In, Hidden, E> {
 
     /// A state of zeros that suits the input `x`.
     #[track_caller]
-    pub fn initial_state<S: Shape, F, D: Placement, Y: Shape, I>(
+    pub fn initial_state<S: Shape, D: Placement, Y: Shape, At>(
         &self,
-        x: &Tensor<S, F, D>,
+        x: &Tensor<S, impl SameElement<E>, D>,
     ) -> Tensor<Y, E, D>
     where
-        S: Feeds<In, Hidden, Y, I>,
-        F: SameElement<E>,
+        S: Feeds<In, Hidden, Y, At>,
     {
         let x = x.named("initial_state");
         let mut dims = Dims::from(x.raw.dims());
@@ -91,18 +84,14 @@ impl<In: Axis, Hidden: Axis, E: Float> GruCell<In, Hidden, E> {
 
     /// The next state. All other axes pass through, and `x` and `state` must share them.
     #[track_caller]
-    pub fn forward<S: Shape, F, D: Placement, R: Shape, G, H, Y: Shape, Next: Shape, I, J, Typed>(
+    pub fn forward<S: Shape, F, D: Placement, R: Shape, Y: Shape, Next: Shape, At, StateAt>(
         &self,
-        x: &Tensor<S, F, D>,
-        state: &Tensor<R, G, H>,
+        x: &Tensor<S, impl SameElement<E, F>, D>,
+        state: &Tensor<R, impl SameElement<F>, impl SameDevice<D>>,
     ) -> Tensor<Next, E, D>
     where
-        S: Feeds<In, Hidden, Y, I>,
-        After<I, Y>: Carries<R, J>,
-        After<J, R>: Becomes<Next>,
-        F: SameElement<E, Typed>,
-        After<Typed, G>: SameElement<E>,
-        H: SameDevice<D>,
+        S: Feeds<In, Hidden, Y, At>,
+        R: StateFor<Y, Next, At, StateAt>,
     {
         let (x, state) = (x.named("GruCell"), state.named("GruCell"));
         let from = x.input::<In>(self.weight_ih.len(1), &self.weight_ih.raw);

@@ -1,7 +1,8 @@
 //! The affine layer.
 
-use super::arguments::{InputAxis, OutputAxis};
-use super::weight::{Feeds, Weight, affine, cast_optional, raw_of, size};
+use super::arguments::LayerAxis;
+use super::rules::Feeds;
+use super::weight::{Weight, affine, cast_optional, raw_of};
 use super::{Layer, Mode, Module};
 use crate::tensor::element::SameElement;
 use crate::{Axis, Float, Placement, Rng, Shape, Tensor, Twin};
@@ -30,8 +31,12 @@ impl<In: Axis, Out: Axis> Linear<In, Out> {
     /// A layer whose weight and bias are uniform within `1 / sqrt(In)` of zero.
     #[must_use]
     #[track_caller]
-    pub fn new<I>(input: impl InputAxis<In, I>, output: impl OutputAxis<Out, I>, rng: &mut Rng) -> Self {
-        let (input, output) = (size(input), output.__size());
+    pub fn new<InAt, OutAt>(
+        input: impl LayerAxis<In, InAt>,
+        output: impl LayerAxis<Out, OutAt, InAt>,
+        rng: &mut Rng,
+    ) -> Self {
+        let (input, output) = (input.__size(), output.__size());
         let weight = Weight::uniform(&[output, input], input as f64, rng);
         Self { weight, bias: Some(Weight::uniform(&[output], input as f64, rng)) }
     }
@@ -122,10 +127,12 @@ impl<In: Axis, Out: Axis, E: Float> Linear<In, Out, E> {
 
     /// Maps `In` to `Out`, and passes all other axes through.
     #[track_caller]
-    pub fn forward<S: Shape, F, D: Placement, Y: Shape, I>(&self, x: &Tensor<S, F, D>) -> Tensor<Y, E, D>
+    pub fn forward<S: Shape, D: Placement, Y: Shape, At>(
+        &self,
+        x: &Tensor<S, impl SameElement<E>, D>,
+    ) -> Tensor<Y, E, D>
     where
-        S: Feeds<In, Out, Y, I>,
-        F: SameElement<E>,
+        S: Feeds<In, Out, Y, At>,
     {
         let x = x.named("Linear");
         let at = x.input::<In>(self.weight.len(1), &self.weight.raw);

@@ -43,7 +43,7 @@
 )]
 
 mod absent;
-mod arguments;
+pub(crate) mod arguments;
 mod attention;
 mod batch_norm;
 mod containers;
@@ -59,6 +59,7 @@ mod module;
 mod norm;
 mod parameter;
 mod recomputed;
+pub(crate) mod rules;
 pub(crate) mod setting;
 pub(crate) mod storage;
 pub(crate) mod walk;

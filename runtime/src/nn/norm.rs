@@ -1,10 +1,12 @@
 //! Normalising each vector by itself.
 
+use super::arguments::LayerAxis;
+use super::rules::Feeds;
 use super::setting::not_negative;
-use super::weight::{Feeds, Weight, cast_optional, raw_of, size};
+use super::weight::{Weight, cast_optional, raw_of};
 use super::{Layer, Mode, Module};
 use crate::tensor::element::SameElement;
-use crate::{Axis, DType, Float, Placement, Shape, SizedAxis, Tensor};
+use crate::{Axis, DType, Float, Placement, Shape, Tensor};
 
 /// Gives each vector along `A` mean 0 and variance 1, then scales and shifts it.
 ///
@@ -52,8 +54,8 @@ impl<A: Axis> LayerNorm<A> {
     /// A layer with weight 1, bias 0, and 1e-5 for [`eps`](Self::eps).
     #[must_use]
     #[track_caller]
-    pub fn new(axis: impl SizedAxis<A>) -> Self {
-        let dims = [size(axis)];
+    pub fn new<At>(axis: impl LayerAxis<A, At>) -> Self {
+        let dims = [axis.__size()];
         Self { weight: Weight::filled(&dims, 1), bias: Some(Weight::filled(&dims, 0)), eps: 1e-5 }
     }
 }
@@ -63,7 +65,7 @@ impl<A: Axis> RmsNorm<A> {
     /// [`cast`](Self::cast) to `f64`.
     #[must_use]
     #[track_caller]
-    pub fn new(axis: impl SizedAxis<A>) -> Self {
+    pub fn new<At>(axis: impl LayerAxis<A, At>) -> Self {
         Self { norm: LayerNorm::new(axis).without_bias().eps(default_eps::<f32>()), eps_is_set: false }
     }
 }
@@ -106,10 +108,12 @@ impl<A: Axis, E: Float> LayerNorm<A, E> {
 
     /// Normalises along `A`, and passes all other axes through.
     #[track_caller]
-    pub fn forward<S: Shape, F, D: Placement, Y: Shape, I>(&self, x: &Tensor<S, F, D>) -> Tensor<Y, E, D>
+    pub fn forward<S: Shape, D: Placement, Y: Shape, At>(
+        &self,
+        x: &Tensor<S, impl SameElement<E>, D>,
+    ) -> Tensor<Y, E, D>
     where
-        S: Feeds<A, A, Y, I>,
-        F: SameElement<E>,
+        S: Feeds<A, A, Y, At>,
     {
         self.normalize("LayerNorm", x, true)
     }
@@ -154,10 +158,12 @@ impl<A: Axis, E: Float> RmsNorm<A, E> {
 
     /// Normalises along `A`, and passes all other axes through.
     #[track_caller]
-    pub fn forward<S: Shape, F, D: Placement, Y: Shape, I>(&self, x: &Tensor<S, F, D>) -> Tensor<Y, E, D>
+    pub fn forward<S: Shape, D: Placement, Y: Shape, At>(
+        &self,
+        x: &Tensor<S, impl SameElement<E>, D>,
+    ) -> Tensor<Y, E, D>
     where
-        S: Feeds<A, A, Y, I>,
-        F: SameElement<E>,
+        S: Feeds<A, A, Y, At>,
     {
         self.norm.normalize("RmsNorm", x, false)
     }

@@ -5,48 +5,16 @@ use super::walk::{Shared, Unique};
 use crate::autograd::{GradState, Raw};
 use crate::fuse::Expr;
 use crate::named::{Named, Sizes, check};
-use crate::ops::convolution::rules::RenameEach;
-use crate::shape::axis::{Axes, Dim};
-use crate::shape::rules::{Replace, Without};
-use crate::{AxisArg, Element, Float, Measured, Rng, Shape, Tensor};
+use crate::shape::axis::Dim;
+use crate::{Element, Float, Rng, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, DType, Distribution, MAX_RANK, Place, Scalar, Source};
 use std::fmt;
 use std::marker::PhantomData;
-
-/// Puts the axis `New` where `A` was.
-#[diagnostic::on_unimplemented(
-    message = "this layer reads the axis `{A}`, but the tensor has axes `{Self}`",
-    label = "`{A}` is not one of `{Self}`",
-    note = "pass a tensor with the axis `{A}`; if another axis means the same, `rename` it first"
-)]
-pub trait Feeds<A, New, Out, I> {}
-#[diagnostic::do_not_recommend]
-impl<S: Replace<A, (New,), Out, I>, A, New, Out, I> Feeds<A, New, Out, I> for S {}
-
-/// [`Feeds`] for several axes.
-#[diagnostic::on_unimplemented(
-    message = "this layer reads the axes `{Old}`, but the tensor has axes `{Self}`",
-    label = "each of `{Old}` must be one of `{Self}`",
-    note = "pass a tensor with these axes; if another axis means the same, `rename` it first"
-)]
-pub trait FeedsEach<Old, New, Out, I> {}
-#[diagnostic::do_not_recommend]
-impl<S, Old, New, Out, Others, I, J> FeedsEach<Old, New, Out, (Others, I, J)> for S
-where
-    S: Without<Old, I, Rest = Others>,
-    Others: Shape<Then<S>: RenameEach<Old, New, J, Out = Out>>,
-{
-}
 
 /// Like a tensor, but an axis may stand in `S` twice, as in `Linear<D, D>`.
 pub(super) struct Weight<S, E> {
     pub raw: Raw,
     types: PhantomData<fn() -> (S, E)>,
-}
-
-/// The size of an axis argument.
-pub(super) fn size(axis: impl AxisArg + Measured) -> usize {
-    Axes::of(axis).dims()[0]
 }
 
 impl<S: Shape, E> Weight<S, E> {

@@ -1,0 +1,104 @@
+//! The shape rules of layers.
+
+use crate::ops::attention::rules::{Attends, MasksScores};
+use crate::ops::convolution::rules::RenameEach;
+use crate::shape::axis::AxisInfo;
+use crate::shape::rules::{Becomes, Has, Reorder, Replace, Without, sealed};
+use crate::shape::{After, Concat, Shape};
+
+/// These axes include `A`, which a layer reads. `Out` has `New` in its place.
+#[diagnostic::on_unimplemented(
+    message = "this layer reads the axis `{A}`, but the tensor has axes `{Self}`",
+    label = "`{A}` is not one of `{Self}`",
+    note = "pass a tensor with the axis `{A}`; if another axis means the same, `rename` it first"
+)]
+pub trait Feeds<A, New, Out, At> {
+    sealed!();
+}
+#[diagnostic::do_not_recommend]
+impl<S: Replace<A, (New,), Out, I>, A, New, Out, I> Feeds<A, New, Out, I> for S {
+    sealed!(impl);
+}
+
+/// [`Feeds`] for several axes.
+#[diagnostic::on_unimplemented(
+    message = "this layer reads the axes `{Old}`, but the tensor has axes `{Self}`",
+    label = "each of `{Old}` must be one of `{Self}`",
+    note = "pass a tensor with these axes; if another axis means the same, `rename` it first"
+)]
+pub trait FeedsEach<Old, New, Out, At> {
+    sealed!();
+}
+#[diagnostic::do_not_recommend]
+impl<S, Old, New, Out, Others, I, J> FeedsEach<Old, New, Out, (Others, I, J)> for S
+where
+    S: Without<Old, I, Rest = Others>,
+    Others: Shape<Then<S>: RenameEach<Old, New, J, Out = Out>>,
+{
+    sealed!(impl);
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this input needs a state with axes `{Self}`, but the state has `{State}`",
+    label = "the state has the input's axes, with the hidden axis in place of the one that the cell reads",
+    note = "start from `cell.initial_state(&x)`, and pass one time step, as from `x.select(T, t)`"
+)]
+pub trait Carries<State, I> {}
+#[diagnostic::do_not_recommend]
+impl<S: Reorder<State, I>, State, I> Carries<State, I> for S {}
+
+/// These are the axes of a state: those of `Y`, in any order. `Out` is the same shape. It is checked after `Earlier`.
+pub trait StateFor<Y, Out, Earlier, At> {
+    sealed!();
+}
+impl<R, Y, Out, Earlier, At> StateFor<Y, Out, Earlier, At> for R
+where
+    After<Earlier, Y>: Carries<R, At>,
+    After<At, R>: Becomes<Out>,
+{
+    sealed!(impl);
+}
+
+/// These are the axes of a memory for the queries `Q`. Both have `Over`, the memory has `Key`, and the queries have
+/// all the memory's other axes. `Out` is `Q`.
+#[diagnostic::on_unimplemented(
+    message = "queries `{Q}` and keys `{Self}` do not fit attention over `{Over}` along `{Key}`",
+    label = "both need `{Over}`, the keys need `{Key}`, and the queries need every other axis of the keys",
+    note = "`rename` an axis, or `expand` the queries along one that only the keys have"
+)]
+pub trait MemoryFor<Q, Over, Key, Out, At> {
+    sealed!();
+}
+#[diagnostic::do_not_recommend]
+impl<M, Q, Over, Key, Out, Own, Shared, I> MemoryFor<Q, Over, Key, Out, (Key, Shared, (Own, I))> for M
+where
+    After<Key, Q>: Attends<M, Over, Key, Own, Shared, I>,
+    After<Shared, Q>: Becomes<Out>,
+{
+    sealed!(impl);
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a mask with axes `{Self}` lacks the keys' axis `{Key}`",
+    label = "the mask says which keys are visible",
+    note = "for self-attention, the keys' axis is the twin: pass `&mask.twin(T)`"
+)]
+pub trait PicksKeys<Key, I> {}
+#[diagnostic::do_not_recommend]
+impl<M: Has<Key, I>, Key, I> PicksKeys<Key, I> for M {}
+
+/// The mask `V` has the keys' axis, and otherwise only axes of the queries, as `Earlier` found them.
+pub trait MasksMemory<V, Earlier, At> {
+    sealed!();
+    #[doc(hidden)]
+    const __SCORES: &'static [AxisInfo];
+}
+impl<T, V, Key, Shared, Own, I, J, K> MasksMemory<V, (Key, Shared, (Own, I)), (J, K)> for T
+where
+    After<Shared, V>: PicksKeys<Key, J>,
+    After<J, V>: MasksScores<Own, Key, K>,
+    Own: Concat<(Key,)>,
+{
+    sealed!(impl);
+    const __SCORES: &'static [AxisInfo] = Own::Out::AXES;
+}
