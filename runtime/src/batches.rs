@@ -4,7 +4,7 @@ use crate::autograd::Raw;
 use crate::named::{Named, check, fail};
 use crate::shape::After;
 use crate::shape::axis::{Axes, AxisInfo, Dim};
-use crate::shape::rules::{Names, Replace, Resizable};
+use crate::shape::rules::{NamesAxis, Replace, Resizable};
 use crate::{Element, Extent, Placement, Rng, Shape, Tensor};
 use shapewise_kernels::Place;
 use std::fmt;
@@ -25,19 +25,34 @@ pub trait Dataset<N, B, Batch, I>: sealed::Sealed {
     fn __batch(pieces: &mut dyn Iterator<Item = Raw>) -> Batch;
 }
 
-/// The size of a batch, with the name of its axis: an [`Extent`].
+/// This is a [`Dataset`] that has the axis `N`. Each `Batch` has `B` in its place.
+#[diagnostic::on_unimplemented(
+    message = "cannot cut `{Self}` into batches along `{N}`",
+    label = "each tensor needs the axis `{N}`",
+    note = "pass `&x`, or a tuple such as `(&x, &y)`, of tensors that all have the axis `{N}`"
+)]
+pub trait CutsAlong<N, B, Batch, At>: Dataset<N, B, Batch, At> {}
+#[diagnostic::do_not_recommend]
+impl<Data, N, B, Batch, At> CutsAlong<N, B, Batch, At> for Data where
+    After<N, After<B, Data>>: Dataset<N, B, Batch, At>
+{
+}
+
+/// The argument is an [`Extent`] of `B`. It is checked after `Earlier`.
 #[diagnostic::on_unimplemented(
     message = "expected the batch axis with its size, found `{Self}`",
     label = "this names the axis of each batch, and says how long it is",
     note = "write `batches(&x, Sample, B::of(32))`, where `B` is declared with no size, since the last batch may be short"
 )]
-pub trait BatchSize<B>: sealed::Sealed {
-    #[doc(hidden)]
-    fn __len(self) -> usize;
-}
+pub trait BatchSize<B, Earlier>: IsExtent<B> {}
 #[diagnostic::do_not_recommend]
-impl<B: Dim> BatchSize<B> for Extent<B> {
-    fn __len(self) -> usize {
+impl<L, B, Earlier> BatchSize<B, Earlier> for L where After<Earlier, L>: IsExtent<B> {}
+
+pub trait IsExtent<B> {
+    fn size(self) -> usize;
+}
+impl<B: Dim> IsExtent<B> for Extent<B> {
+    fn size(self) -> usize {
         self.len()
     }
 }
@@ -59,14 +74,9 @@ impl Column {
     }
 }
 
-/// Puts `B` where `N` was, once both are known.
-pub trait Cuts<N, B, Out, I> {}
-impl<S, N, B, Out, I> Cuts<N, B, Out, I> for S where After<N, After<B, S>>: Replace<N, (B,), Out, I> {}
-
-impl<A> sealed::Sealed for Extent<A> {}
 impl<S, E, D> sealed::Sealed for &Tensor<S, E, D> {}
 #[diagnostic::do_not_recommend]
-impl<S: Shape + Cuts<N, B, Out, I>, E: Element, D: Placement, N, B, Out: Shape, I>
+impl<S: Shape + Replace<N, (B,), Out, I>, E: Element, D: Placement, N, B, Out: Shape, I>
     Dataset<N, B, Tensor<Out, E, D>, I> for &Tensor<S, E, D>
 {
     fn __columns(self, columns: &mut Vec<Column>) {
@@ -128,16 +138,16 @@ tuples!((X1 Y1 I1) (X2 Y2 I2) (X3 Y3 I3) (X4 Y4 I4) (X5 Y5 I5) (X6 Y6 I6));
 #[track_caller]
 pub fn batches<Data, N, B, Batch, At>(
     data: Data,
-    along: impl Names<N>,
-    batch: impl BatchSize<B>,
+    along: impl NamesAxis<N>,
+    batch: impl BatchSize<B, N>,
 ) -> Batches<Batch>
 where
-    Data: Dataset<N, B, Batch, At>,
+    Data: CutsAlong<N, B, Batch, At>,
     B: Dim + Resizable,
 {
     let mut columns = Vec::new();
     data.__columns(&mut columns);
-    Batches { cut: Cut::new(columns, Axes::of(along), batch.__len()), typed: Data::__batch }
+    Batches { cut: Cut::new(columns, Axes::of(along), batch.size()), typed: Data::__batch }
 }
 
 /// The iterator that [`batches`] returns. In order, its batches are views; shuffled, they are copies.

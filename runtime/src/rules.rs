@@ -32,7 +32,7 @@
 //!
 //! These traits are here to be read. Only the library implements them, and their parameters may change in any release.
 
-pub use crate::batches::BatchSize;
+pub use crate::batches::{BatchSize, CutsAlong};
 pub use crate::custom::along_axis::RowOperation;
 pub use crate::custom::element_wise::Zips;
 pub use crate::derivatives::jacobian::PairsSamples;

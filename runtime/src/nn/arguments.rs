@@ -18,10 +18,9 @@ pub trait LayerAxis<A, At, Earlier = ()>: Copy {
     #[doc(hidden)]
     fn __size(self) -> usize;
 }
-impl<L: Copy, A, Given, Mixed, Checked, Earlier, First> LayerAxis<A, (Mixed, Checked, ()), Earlier> for L
+impl<L: Copy, A, Given, Mixed, Checked, Earlier: Settled> LayerAxis<A, (Mixed, Checked, ()), Earlier> for L
 where
-    Earlier: Settled<Found = First>,
-    After<First, L>: AxisName<NamedAxis = Given>,
+    After<Earlier::Found, L>: AxisName<NamedAxis = Given>,
     Given: MayMix<L, Given, Mixed>,
     After<Mixed, L>: Measures<A, Checked>,
 {

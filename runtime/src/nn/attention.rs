@@ -8,7 +8,7 @@ use crate::autograd::{Raw, inverse};
 use crate::fuse::Expr;
 use crate::named::{Named, fail};
 use crate::shape::axis::{Axes, AxisInfo};
-use crate::shape::rules::NamesToMix;
+use crate::shape::rules::NamesAxisToMix;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Mask, SameElement};
 use crate::{Axis, Float, Placement, Rng, Shape, Tensor};
@@ -103,7 +103,7 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
     pub fn forward<S: Shape, D: Placement, T, Y: Shape, At>(
         &self,
         x: &Tensor<S, impl SameElement<E>, D>,
-        along: impl NamesToMix<T>,
+        along: impl NamesAxisToMix<T>,
     ) -> Tensor<Y, E, D>
     where
         S: FeedsEach<(T, A), (T, A), Y, At>,
@@ -117,7 +117,7 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
     pub fn forward_causal<S: Shape, D: Placement, T, Y: Shape, At>(
         &self,
         x: &Tensor<S, impl SameElement<E>, D>,
-        along: impl NamesToMix<T>,
+        along: impl NamesAxisToMix<T>,
     ) -> Tensor<Y, E, D>
     where
         S: FeedsEach<(T, A), (T, A), Y, At>,
@@ -132,7 +132,7 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
         &self,
         x: &Tensor<S, impl SameElement<E, F>, D>,
         memory: &Tensor<M, impl SameElement<F>, impl SameDevice<D>>,
-        along: impl NamesToMix<Key>,
+        along: impl NamesAxisToMix<Key>,
     ) -> Tensor<Y, E, D>
     where
         M: MemoryFor<S, A, Key, Y, At>,
@@ -158,7 +158,7 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
         &self,
         x: &Tensor<S, impl SameElement<E, F>, D>,
         memory: &Tensor<M, impl SameElement<F>, impl SameDevice<D>>,
-        along: impl NamesToMix<Key>,
+        along: impl NamesAxisToMix<Key>,
         visible: &Tensor<V, impl Mask, impl SameDevice<D>>,
     ) -> Tensor<Y, E, D>
     where

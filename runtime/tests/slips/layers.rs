@@ -192,6 +192,8 @@ const MISTAKES: &[(&str, &str)] = &[
     ("for x in batches(any::<&Tensor![T, In]>(), 0, B::of(32)) { x.relu(); }", "axis name"),
     ("for x in batches(any::<&Tensor![T, In]>(), Absent, B::of(32)) { x.relu(); }", "along `Absent`"),
     ("for x in batches(any::<Tensor![T, In]>(), T, B::of(32)) { x.relu(); }", "pass `&x`"),
+    ("for x in batches(any::<&Tensor![T, In]>(), B::of(32), T) { x.relu(); }", "B::of(32)"),
+    ("struct Own; impl Module for Own {}", "derive `Module`"),
     ("Metrics::new().log(\"loss\", any::<&Tensor![B]>());", "expected a scalar"),
     ("#[derive(Module)] struct Head<A> { out: nn::Linear<A, Out> }", "`A: Axis`"),
     ("#[derive(Module)] struct Head<A> { norms: Vec<(f32, nn::RmsNorm<A>)> }", "`A: Axis`"),

@@ -61,3 +61,18 @@ fn metrics_give_means_and_csv() {
     let expected = "name,step,value\nloss,10,4\nloss,20,1\nloss,30,2.5\n\"right, \"\"top 1\"\"\",30,12\n";
     assert_eq!(std::fs::read_to_string(path).unwrap(), expected);
 }
+
+#[test]
+fn training_takes_an_independent_axis_with_nothing_extra() {
+    axes! { #[independent] Example, #[independent] Batch, Channel = 2 }
+    let x = tensor!([Example, Channel] = [[1.0, 8.0], [3.0, 4.0], [5.0, 0.0], [9.0, 2.0]]);
+    let labels = tensor!([Example; i64] = [1, 0, 1, 0]);
+    let (norm, mut metrics, rng) = (nn::BatchNorm::new(Channel), Metrics::new(), &mut seeded(0));
+    for (x, labels) in batches((&x, &labels), Example, Batch::of(2)) {
+        metrics.log("loss", &norm.forward(&x, Mode::train(rng)).cross_entropy(&labels, Channel));
+    }
+    // The logits are -1 and 1. In the first batch both labels are on the 1, and in the second both logits are equal.
+    let expected = [(1.0 + (-2.0f64).exp()).ln(), 2.0f64.ln()];
+    assert_eq!(metrics.values("loss").len(), 2);
+    assert!(metrics.values("loss").iter().zip(expected).all(|(found, wanted)| (found - wanted).abs() < 1e-4));
+}
