@@ -59,3 +59,14 @@ fn settings_out_of_range_are_refused() {
         optim::Sgd::new(optim::Schedule::from_fn(|_| f64::NAN)).step(&mut w, &grads)
     });
 }
+
+#[test]
+fn a_convolution_whose_result_needs_another_name_asks_for_it() {
+    axes! { Plane = 1, Long = 28, Half = 14 }
+    let (x, rng) = (ones((Plane, Long)), &mut seeded(0));
+    let padded = Conv::new().padding::<1>();
+    let same_name = nn::Conv1d::new(Plane, Plane, Long, 3, padded.stride::<2>(), rng);
+    assert_panics(|| same_name.forward(&x), &["`Long` has size 28", "an axis of size 14", "`output_as`"]);
+    let too_long = nn::Conv1d::new(Plane, Plane, Long, 3, padded.stride::<4>(), rng).output_as(Half);
+    assert_panics(|| too_long.forward(&x), &["`Half` has size 14", "an axis of size 7"]);
+}
