@@ -66,7 +66,7 @@ fn a_convolution_whose_result_needs_another_name_asks_for_it() {
     let (x, rng) = (ones((Plane, Long)), &mut seeded(0));
     let padded = Conv::new().padding::<1>();
     let same_name = nn::Conv1d::new(Plane, Plane, Long, 3, padded.stride::<2>(), rng);
-    assert_panics(|| same_name.forward(&x), &["`Long` has size 28", "an axis of size 14", "`output_as`"]);
+    assert_panics(&["`Long` has size 28", "an axis of size 14", "`output_as`"], || same_name.forward(&x));
     let too_long = nn::Conv1d::new(Plane, Plane, Long, 3, padded.stride::<4>(), rng).output_as(Half);
-    assert_panics(|| too_long.forward(&x), &["`Half` has size 14", "an axis of size 7"]);
+    assert_panics(&["`Half` has size 14", "an axis of size 7"], || too_long.forward(&x));
 }
