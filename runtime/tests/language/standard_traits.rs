@@ -56,6 +56,7 @@ fn numbers_and_rows_collect() {
     assert_eq!(std::iter::empty().collect::<Tensor![T]>().len(T), 0);
     let rows: Tensor![B, F] = (0..3).map(|n| full(F, n as f32)).collect();
     assert_eq!(rows.to_vec(), [0.0, 0.0, 1.0, 1.0, 2.0, 2.0]);
+    assert_eq!(rows.unstack(B).iter().collect::<Tensor![B, F]>(), rows);
     assert_eq!(
         panic_message(|| (0..3).collect::<Tensor![F; i32]>()),
         "`collect`: axis `F` has size 2, but 3 elements were given"
@@ -68,6 +69,7 @@ fn values_convert_both_ways() {
         (2.0.into(), vec![1, 2, 3].into(), [4.0, 5.0].into());
     assert_eq!(scalar.item(), 2.0);
     assert_eq!(run_time, <Tensor![T; i64]>::from([1, 2, 3]));
+    assert_eq!(run_time, <Tensor![T; i64]>::from(&[0, 1, 2, 3][1..]));
     assert_eq!(Vec::from(fixed), [4.0, 5.0]);
     let mut seen = Vec::new();
     for token in &run_time.flip(T) {
@@ -121,6 +123,7 @@ fn operators_take_what_iterators_give() {
     let both = [&x, &y];
     let results = both.iter().zip(&[2.0, 3.0]).map(|(t, w)| (w * t + t * 2.0 - t + -t).to_vec());
     assert_eq!(Vec::from_iter(results), [[0.0, 2.0], [3.0, 3.0]]);
+    assert_eq!((true ^ x.gt(0.0)).to_vec(), [true, false]);
     assert_eq!((&mut y * 2.0 + &mut y).to_vec(), [3.0, 3.0]);
 }
 

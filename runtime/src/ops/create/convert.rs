@@ -70,6 +70,14 @@ impl<A: Dim<DeclaredSize: TakesList<A, RunTime>>, E: Element> From<Vec<E>> for T
     }
 }
 
+/// A copy of the elements along a run-time axis, on the CPU.
+impl<A: Dim<DeclaredSize: TakesList<A, RunTime>>, E: Element> From<&[E]> for Tensor<(A,), E> {
+    #[track_caller]
+    fn from(elements: &[E]) -> Self {
+        Self::from_list("from", elements.into())
+    }
+}
+
 /// The elements along a run-time axis, or a fixed one of the array's length, on the CPU.
 impl<A: Dim<DeclaredSize: TakesList<A, Fixed<N>>>, E: Element, const N: usize> From<[E; N]>
     for Tensor<(A,), E>

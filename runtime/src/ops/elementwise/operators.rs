@@ -170,14 +170,14 @@ unary_operator!([] bool, Not not, &&Tensor<S, bool, D>);
 
 /// `2.0 * x`. The number has the tensor's own element type, which is what lets Rust infer a literal's.
 macro_rules! number_first {
-    ($($E:ty)*) => {$(
-        number_first!(@ $E: $E, Tensor<S, $E, D>; $E, &Tensor<S, $E, D>; $E, &&Tensor<S, $E, D>);
-        number_first!(@ $E: &$E, Tensor<S, $E, D>; &$E, &Tensor<S, $E, D>; &$E, &&Tensor<S, $E, D>);
+    ($operators:tt: $($E:ty)*) => {$(
+        number_first!(@ $operators $E: $E, Tensor<S, $E, D>; $E, &Tensor<S, $E, D>; $E, &&Tensor<S, $E, D>);
+        number_first!(@ $operators $E: &$E, Tensor<S, $E, D>; &$E, &Tensor<S, $E, D>; &$E, &&Tensor<S, $E, D>);
     )*};
-    (@ $E:ty: $($Left:ty, $Right:ty);*) => {$(
-        number_first!(@each $E, $Left, $Right, Add add, Sub sub, Mul mul, Div div, Rem rem);
+    (@ $operators:tt $E:ty: $($Left:ty, $Right:ty);*) => {$(
+        number_first!(@each $E, $Left, $Right, $operators);
     )*};
-    (@each $E:ty, $Left:ty, $Right:ty, $($Op:ident $method:ident),*) => {$(
+    (@each $E:ty, $Left:ty, $Right:ty, [$($Op:ident $method:ident $op:ident),*]) => {$(
         // Or they would be listed in errors that have nothing to do with tensors.
         #[diagnostic::do_not_recommend]
         impl<S: Shape, D> ops::$Op<$Right> for $Left {
@@ -187,9 +187,10 @@ macro_rules! number_first {
             fn $method(self, tensor: $Right) -> Self::Output {
                 let chain = tensor.chain();
                 let number = Operand::<S, $E, D>::__chain(*Borrow::<$E>::borrow(&self), &chain);
-                Tensor::from_raw(number.binary(Binary::$Op, chain).run(S::AXES))
+                Tensor::from_raw(number.binary(Binary::$op, chain).run(S::AXES))
             }
         }
     )*};
 }
-number_first!(f32 f64 i32 i64 half::f16 half::bf16);
+number_first!([Add add Add, Sub sub Sub, Mul mul Mul, Div div Div, Rem rem Rem]: f32 f64 i32 i64 half::f16 half::bf16);
+number_first!([BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor]: bool);

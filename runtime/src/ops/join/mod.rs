@@ -74,13 +74,14 @@ where
 macro_rules! collect_rows {
     ($rank:ident: $($first:ident)?) => {};
     ($rank:ident: $first:ident $($axis:ident)+) => {
-        /// Collects tensors along the first axis, as [`stack`] does.
+        /// Collects tensors, or references to them, along the first axis, as [`stack`] does.
         #[diagnostic::do_not_recommend]
-        impl<$first: Dim, $($axis: Dim,)+ Elements, Place> FromIterator<Tensor<($($axis,)+), Elements, Place>>
-            for Tensor<($first, $($axis),+), Elements, Place>
+        impl<$first: Dim, $($axis: Dim,)+ Elements, Place, Row> FromIterator<Row> for Tensor<($first, $($axis),+), Elements, Place>
+        where
+            Row: Borrow<Tensor<($($axis,)+), Elements, Place>>,
         {
             #[track_caller]
-            fn from_iter<I: IntoIterator<Item = Tensor<($($axis,)+), Elements, Place>>>(rows: I) -> Self {
+            fn from_iter<I: IntoIterator<Item = Row>>(rows: I) -> Self {
                 let rows = gathered::<($($axis,)+), Elements, Place>(rows);
                 stacked("collect", &rows, <($($axis,)+)>::AXES, Axes::of($first::default()))
             }
