@@ -128,7 +128,7 @@ pub trait UnsqueezesAxis<A, Out, At>: TakesAxis<A> {
 impl<T: HasShape<Shape = S>, S, A, Name, Out, Checked> UnsqueezesAxis<A, Out, (Name, Checked, ())> for T
 where
     A: AxisName<NamedAxis = Name>,
-    Name: Dim + Unsqueezable<Name::DeclaredSize, Checked>,
+    Name: Dim + Unsqueezable<<Name as Dim>::DeclaredSize, Checked>,
     After<Checked, (Name,)>: Extends<S, Out>,
 {
     sealed!(impl);

@@ -18,17 +18,18 @@ pub trait Has<A, I> {
     type After: Shape;
 }
 
+// Each position is a literal, since rust-analyzer does not work out a sum in a type.
 macro_rules! has {
-    ($rank:ident: $($a:ident)*) => { has!(@ (0) [] [$($a)*]); };
+    ($rank:ident: $($a:ident)*) => { has!(@ [0 1 2 3 4 5 6 7] [] [$($a)*]); };
     (@ $i:tt [$($l:ident)*] []) => {};
-    (@ $i:tt [$($l:ident)*] [$x:ident $($r:ident)*]) => {
+    (@ [$i:tt $($later:tt)*] [$($l:ident)*] [$x:ident $($r:ident)*]) => {
         #[diagnostic::do_not_recommend]
-        impl<$($l: Dim,)* $x: Dim, $($r: Dim),*> Has<$x, At<{ $i }>> for ($($l,)* $x, $($r,)*) {
+        impl<$($l: Dim,)* $x: Dim, $($r: Dim),*> Has<$x, At<$i>> for ($($l,)* $x, $($r,)*) {
             type Rest = ($($l,)* $($r,)*);
             type Before = ($($l,)*);
             type After = ($($r,)*);
         }
-        has!(@ ($i + 1) [$($l)* $x] [$($r)*]);
+        has!(@ [$($later)*] [$($l)* $x] [$($r)*]);
     };
 }
 crate::shape::each_rank!(has);
