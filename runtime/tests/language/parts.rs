@@ -42,11 +42,13 @@ fn eight_parts_and_generic_ones_join() {
     assert_eq!(all.part(All, T).to_vec(), [0.0, 1.0, 2.0]);
 
     fn whole<W: Axis + Joins<(X, Y, Z)>, X: Axis, Y: Axis, Z: Axis, E: Float>(
-        (x, y, z): (&Tensor![X; E], &Tensor![Y; E], &Tensor![Z; E]),
+        x: &Tensor![X; E],
+        y: &Tensor![Y; E],
+        z: &Tensor![Z; E],
     ) -> Tensor![W; E] {
         tensor!(x.join((y, z), [X, Y, Z], W))
     }
-    let seen: Tensor![Seen] = whole((&zeros(Joint), &ones(Grip), &zeros(Goal)));
+    let seen: Tensor![Seen] = whole(&zeros(Joint), &ones(Grip), &zeros(Goal));
     assert_eq!(seen.to_vec(), [0.0, 0.0, 1.0, 0.0, 0.0, 0.0]);
 }
 

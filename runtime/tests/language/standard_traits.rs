@@ -40,7 +40,7 @@ fn equality_passes_through_references_and_derives() {
 fn masks_are_still_masks() {
     let mut x = arange(F);
     assert_eq!(tensor!(x == x).to_vec(), [true, true]);
-    assert_eq!(x.eq(&ones(F)).to_vec(), [false, true]);
+    assert_eq!(x.eq(ones(F)).to_vec(), [false, true]);
     let unique = &mut x;
     assert_eq!((unique.eq(1.0).to_vec(), unique.ne(1.0).to_vec()), (vec![false, true], vec![true, false]));
     let (twice, shared) = (&&x, std::rc::Rc::new(x.clone()));
