@@ -20,7 +20,7 @@ pub trait Outputs {
 #[diagnostic::on_unimplemented(
     message = "the function's result has no axis `{A}`",
     label = "the function returns `{Self}`",
-    note = "the check watches each position of `{A}`, so return a tensor from before `{A}` is reduced, such as the loss of each sample"
+    note = "return a tensor that still has `{A}`, or a tuple of them, such as the logits and not their mean loss"
 )]
 pub trait OutputsAlong<A, Checked, I>: Outputs {}
 
