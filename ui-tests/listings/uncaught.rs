@@ -1,21 +1,20 @@
 use shapewise::prelude::*;
 
-axes! { B = 2, Class = 2, Row = 2, Col = 3 }
+axes! { Head = 2, Class = 2, Row = 2, Col = 3 }
 
 pub fn main() {
     wrong_axis();
     mislabelled();
-    temporary_view();
 }
 
 fn wrong_axis() {
     // ANCHOR: wrong_axis
-    let logits = tensor!([B, Class] = [[0.0, 0.0], [9.0, 9.0]]);
-    let wrong = tensor!(logits.softmax(B)); // compiles
-    assert!(wrong.sum(Class).select(B, 0).item() < 0.001);
+    let logits = tensor!([Head, Class] = [[0.0, 0.0], [9.0, 9.0]]);
+    let wrong = tensor!(logits.softmax(Head)); // compiles
+    assert!(wrong.sum(Class).select(Head, 0).item() < 0.001);
 
     let p = tensor!(logits.softmax(Class));
-    assert_close!(p.sum(Class), ones(B)); // the guard
+    assert_close!(p.sum(Class), ones(Head)); // the guard
     // ANCHOR_END: wrong_axis
 }
 
@@ -28,15 +27,4 @@ fn mislabelled() {
     let table: Tensor![Col, Row] = Tensor::from_vec((Col, Row), by_column).unwrap();
     assert_eq!(table.select(Row, 0).to_vec(), [1.0, 2.0, 3.0]); // the guard
     // ANCHOR_END: mislabelled
-}
-
-fn temporary_view() {
-    // ANCHOR: temporary_view
-    let mut x = ones((Row, Col));
-    x.select(Row, 0).fill(0.0); // compiles, and fills a copy that is then dropped
-    assert_eq!(x.sum(Col).to_vec(), [3.0, 3.0]);
-
-    x.view_mut().select(Row, 0).fill(0.0);
-    assert_eq!(x.sum(Col).to_vec(), [0.0, 3.0]);
-    // ANCHOR_END: temporary_view
 }

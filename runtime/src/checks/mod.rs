@@ -133,7 +133,8 @@ pub fn assert_ignores_padding<S, E, D, R, G, A, Name, Y, I, J>(
 #[diagnostic::on_unimplemented(
     message = "the mask has axes `{Mask}`, but the input has `{Self}`",
     label = "a padding mask has only axes of the input",
-    note = "`rename` the mask's axes to the input's; a mask for attention can be made from it inside the function"
+    note = "`rename` the mask's axes to the input's; a mask for attention can be made from it inside the function",
+    note = "error index: checked-function"
 )]
 pub trait MaskedBy<Mask, Checked, I> {}
 #[diagnostic::do_not_recommend]

@@ -11,7 +11,8 @@ use std::fmt;
 
 #[diagnostic::on_unimplemented(
     message = "the function must return a tensor or a tuple of tensors, not `{Self}`",
-    note = "if it returns a `Result`, `unwrap` that inside the closure"
+    note = "if it returns a `Result`, `unwrap` that inside the closure",
+    note = "error index: checked-function"
 )]
 pub trait Outputs {
     fn read(&self) -> Vec<Output>;
@@ -20,7 +21,8 @@ pub trait Outputs {
 #[diagnostic::on_unimplemented(
     message = "the function's result has no axis `{A}`",
     label = "the function returns `{Self}`",
-    note = "return a tensor that still has `{A}`, or a tuple of them, such as the logits and not their mean loss"
+    note = "return a tensor that still has `{A}`, or a tuple of them, such as the logits and not their mean loss",
+    note = "error index: checked-function"
 )]
 pub trait OutputsAlong<A, Checked, I>: Outputs {}
 

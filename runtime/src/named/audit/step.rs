@@ -49,6 +49,8 @@ impl AuditStep {
         let layout = *region.unwrap_or(result.array.layout());
         let sized = || axes.iter().zip(layout.dims()).map(|(&axis, &len)| (axis, Some(len)));
         let count = if storage == Storage::Copy { layout.count() } else { 0 };
+        // What `expand` repeats is searched once.
+        let distinct = if layout.count() == 0 { layout } else { layout.without(layout.repeating(layout.rank())) };
         Self {
             location: Location::caller(),
             operation: operation.into(),
@@ -58,7 +60,7 @@ impl AuditStep {
             place: result.place(),
             storage,
             bytes: count.saturating_mul(result.dtype().size()),
-            non_finite: non_finite(&result.array.view(layout).into()),
+            non_finite: non_finite(&result.array.view(distinct).into()),
         }
     }
 

@@ -1,0 +1,8 @@
+use shapewise::prelude::*;
+
+axes! { T = 3, S = 3 }
+
+pub fn main() {
+    let (x, mask) = (arange(T), tensor!([S; bool] = [true, true, false]));
+    assert_ignores_padding(|x, _| x.exp(), &x, &mask.rename(S, T), T);
+}

@@ -1,0 +1,8 @@
+use shapewise::prelude::*;
+
+axes! { B = 2, Class = 3 }
+
+pub fn main() {
+    let (x, labels) = (arange((B, Class)), tensor!([B; i64] = [0, 2]));
+    assert_independent(|x| x.cross_entropy_each(&labels, Class), &x, B);
+}
