@@ -18,8 +18,10 @@ pub fn main() {
         (paid, predicted.cross_entropy(&labels, Class).backward())
     });
     // ANCHOR_END: step
-    let said = report.findings().iter().map(|finding| format!("findings.rs:{}: {}\n", finding.location().line(), finding.message()));
+    let said = report
+        .findings()
+        .iter()
+        .map(|finding| format!("findings.rs:{}: {}\n", finding.location().line(), finding.message()));
     let said = String::from_iter(said);
-    eprintln!("{said}");
     assert_eq!(said, include_str!("findings.txt"));
 }

@@ -26,9 +26,10 @@ pub fn main() {
         // ANCHOR_END: fails
     });
     let said: String = *failure.unwrap_err().downcast().unwrap();
-    eprintln!("{said}");
     // The last digits of the two values depend on the processor.
-    let words = |text: &str| Vec::from_iter(text.split_whitespace().filter(|word| word.parse::<f32>().is_err()).map(String::from));
+    let words = |text: &str| {
+        Vec::from_iter(text.split_whitespace().filter(|word| word.parse::<f32>().is_err()).map(String::from))
+    };
     assert_eq!(words(&said), words(include_str!("leaks.txt")));
 
     // ANCHOR: padding

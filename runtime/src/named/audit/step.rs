@@ -50,7 +50,8 @@ impl AuditStep {
         let sized = || axes.iter().zip(layout.dims()).map(|(&axis, &len)| (axis, Some(len)));
         let count = if storage == Storage::Copy { layout.count() } else { 0 };
         // What `expand` repeats is searched once.
-        let distinct = if layout.count() == 0 { layout } else { layout.without(layout.repeating(layout.rank())) };
+        let distinct =
+            if layout.count() == 0 { layout } else { layout.without(layout.repeating(layout.rank())) };
         Self {
             location: Location::caller(),
             operation: operation.into(),
