@@ -83,11 +83,12 @@ impl<'a> Search<'a> {
     pub fn run(&mut self, splits: impl Iterator<Item = Split>) -> Option<String> {
         let Self { subject, probes, starts } = self;
         for Split { changed, is_thorough } in splits {
-            let mut accepted = 0;
+            let (mut accepted, mut found) = (0, None);
             for (at, start) in starts.iter().enumerate().take(if is_thorough { starts.len() } else { 1 }) {
                 let mut last: Option<&Probe> = None;
                 for probe in &probes.list {
-                    if !is_thorough && last.is_some_and(|last| last.gain == probe.gain) {
+                    let is_alike = last.is_some_and(|last| last.gain == probe.gain);
+                    if (is_alike && !is_thorough) || (found.is_some() && probe.gain.is_some()) {
                         continue;
                     }
                     let Some(outputs) = subject.try_change(start, &probe.values, &changed) else { continue };
@@ -95,9 +96,17 @@ impl<'a> Search<'a> {
                     if let Some(moved) = start.most_moved(&outputs, &changed, at == 0)
                         && !subject.is_rounding(start, probe, &changed, moved)
                     {
-                        return Some(subject.locate(start, &probe.values, &changed, outputs, moved));
+                        let leak = subject.locate(start, &probe.values, &changed, outputs, moved);
+                        if probe.gain.is_none() {
+                            return Some(leak);
+                        }
+                        // It is told only if values like the given ones show no leak across this split.
+                        found.get_or_insert(leak + "\n  only values far larger than the input's showed it, so it may be faint, or an underflow");
                     }
                 }
+            }
+            if found.is_some() {
+                return found;
             }
             if accepted == 0 {
                 subject.x.fail("`f` panics on each changed input, so nothing could be checked");
@@ -114,7 +123,7 @@ impl<'a> Search<'a> {
         let (x, given) = (subject.x, &starts[0].outputs);
         let differs = |outputs: Vec<Output>| {
             let mut pairs = given.iter().zip(&outputs).flat_map(|(a, b)| a.values.iter().zip(&b.values));
-            pairs.any(|(a, b)| a != b && b.is_finite())
+            pairs.any(|(a, b)| a != b && !b.is_nan())
         };
         if !probes.list.iter().any(|probe| subject.try_call(probe.values.clone()).is_some_and(differs)) {
             if given.iter().flat_map(|output| &output.values).any(|value| value.is_nan()) {
@@ -260,7 +269,7 @@ impl Start {
             let (before, after) = (&before.values[..], &outputs[output].values[..]);
             for element in watch.elements(changed) {
                 let (a, b) = (before[element], after[element]);
-                if a == b || !b.is_finite() || !(is_given || a.is_finite()) {
+                if a == b || b.is_nan() || !(is_given || a.is_finite()) {
                     continue;
                 }
                 let relative = distance(a, b) / size(a, watch.typical);

@@ -95,7 +95,9 @@ impl Chain {
     }
 
     pub(crate) fn cast(self, dtype: DType) -> Self {
-        Self { expr: self.expr.cast(dtype), op: "cast", ..self }
+        let is_mask = self.expr.dtype() == DType::Bool;
+        let facts = if is_mask { audit::step(audit::CAST_OF_MASK, [&self.facts]) } else { self.facts };
+        Self { expr: self.expr.cast(dtype), axes: self.axes, op: "cast", facts }
     }
 
     #[track_caller]

@@ -39,7 +39,8 @@ fn probabilities_are_followed_in_any_spelling() {
         x.softmax(A::AXIS)
     }
     type Scores = Tensor![B, Class];
-    let spellings: [fn(&Scores) -> Scores; 15] = [
+    let spellings: [fn(&Scores) -> Scores; 16] = [
+        |x| tensor!(x.softmax(Class) * (x > 0.0).cast::<f32>()),
         |x| recompute(x, |x| x.sigmoid()),
         |x| x.softmax(Class),
         |x| tensor!((x * 2.0).softmax(Class)),

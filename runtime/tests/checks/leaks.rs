@@ -93,6 +93,9 @@ fn a_faint_leak_fails_and_rounding_passes() {
         assert_causal(|x| tensor!(x.sum(T) - x.flip(T).cumsum(T).flip(T) + x), &x, T);
     }
     let x = sample();
+    fails(&["far larger"], || {
+        assert_independent(|x| tensor!((x.max(B) > 9.0).if_else(f32::INFINITY, x)), &x, B)
+    });
     fails(MIXES, || assert_independent(|x| tensor!((x > 1.0).if_else(-1e9, x + x.mean(B) * 0.01)), &x, B));
     fails(MIXES, || assert_independent(|x| tensor!(x + x.mean(B) * 1e-12), &x.cast::<f64>(), B));
 }

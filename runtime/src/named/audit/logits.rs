@@ -15,11 +15,15 @@ use shapewise_kernels::{AxisSet, Binary, Reduce, Result, Scalar, Unary};
 pub(super) enum Scale {
     Probabilities(Origin),
     Logarithms(Origin),
+    /// A mask as numbers.
+    ZerosAndOnes,
     /// These two are on the way to a sigmoid that is written out.
     Exponentials,
     OnePlusExponentials,
 }
 
+pub(crate) const CAST_OF_MASK: &str = "cast of a mask";
+const SIGMOID: &str = "sigmoid";
 /// The operations that take logits along no axis.
 const TAKE_LOGITS: &[&str] = &["sigmoid", "bce_with_logits", "bce_with_logits_each"];
 
@@ -30,7 +34,7 @@ pub(super) fn scale_after(
     operands: &[Option<Meaning>],
 ) -> Option<Scale> {
     use Meaning::{Number, Scores};
-    use Scale::{Exponentials, Logarithms, OnePlusExponentials, Probabilities};
+    use Scale::{Exponentials, Logarithms, OnePlusExponentials, Probabilities, ZerosAndOnes};
     if let (true, [Some(Scores(Probabilities(from))), ..]) = (TAKE_LOGITS.contains(&step.op), operands) {
         report(session, step, *from);
     }
@@ -45,6 +49,7 @@ pub(super) fn scale_after(
         ("ln", &[Some(Scores(Probabilities(from)))]) => Some(Logarithms(from)),
         ("exp", &[Some(Scores(Logarithms(from)))]) => Some(Probabilities(from)),
         ("exp", _) => Some(Exponentials),
+        (CAST_OF_MASK, _) => Some(ZerosAndOnes),
 
         (
             "+",
@@ -53,7 +58,7 @@ pub(super) fn scale_after(
         ("/", [Some(Number(1.0) | Scores(Exponentials)), Some(Scores(OnePlusExponentials))])
         | ("recip", [Some(Scores(OnePlusExponentials))]) => sigmoid,
 
-        // Averaging, smoothing, a temperature and dropout leave them what they were.
+        // Averaging, smoothing, a temperature, a mask and dropout leave them what they were.
         (
             "mean" | "mean_all" | "avg_pool" | "avg_pool_as" | "Dropout",
             &[Some(Scores(Probabilities(from)))],
@@ -63,6 +68,11 @@ pub(super) fn scale_after(
             &([Some(Scores(Probabilities(from))), Some(Number(n))]
             | [Some(Number(n)), Some(Scores(Probabilities(from)))]),
         ) => scaled(from, n),
+        (
+            "*",
+            &([Some(Scores(scale @ Probabilities(_))), Some(Scores(ZerosAndOnes))]
+            | [Some(Scores(ZerosAndOnes)), Some(Scores(scale @ Probabilities(_)))]),
+        ) => Some(scale),
         ("/", &[Some(Scores(Probabilities(from))), Some(Number(n))]) => scaled(from, n.recip()),
         ("+", _) | ("-", [Some(Number(1.0)), _]) => match shared(operands)? {
             Scores(scale @ Probabilities(_)) => Some(scale),
@@ -71,8 +81,6 @@ pub(super) fn scale_after(
         _ => None,
     }
 }
-
-const SIGMOID: &str = "sigmoid";
 
 fn report(session: &mut Session, step: Origin, from: Origin) {
     let given = if from.op == "log_softmax" { format!("the `exp` of {from}") } else { from.to_string() };

@@ -17,6 +17,7 @@ mod writes;
 pub(crate) use backward::{constant_gradient, detach, differentiates};
 pub(crate) use facts::{Known, attach, number, operand, read, step};
 pub use finding::{Finding, FindingKind};
+pub(crate) use logits::CAST_OF_MASK;
 pub(crate) use positions::matches;
 pub(crate) use products::{concatenates, merges, slices, splits};
 use session::Scope;
