@@ -131,6 +131,7 @@ fn sliding(image: &Tensor![Channel, Height, Width], sound: &Tensor![Channel, Tim
         (zeros((Out, image.axis(Channel), Pair, Depth)), zeros((Out, sound.axis(Channel), Pair)));
     let _ = tensor!(image.conv(filters, [Channel, Height, Width], Conv::new().stride::<2>().padding::<1>()));
     let _ = tensor!(sound.conv(taps, [Channel, Time], Conv::new()).max_pool(Time, Pool::size::<2>()));
+    let _ = (Conv::new().dilation::<2>(), RunTimeConv::new(), RunTimePool::size(2));
     let kernel: [usize; 2] = [3, 5];
     let _ = nn::Conv2d::new(In, Out, (Row, Col), 3, Conv::new().padding::<1>(), rng);
 }
@@ -209,6 +210,10 @@ fn layers(
         let _: Tensor![Out] = tensor!(layer.forward(&(gate * x)));
     }
     let _ = nn::Function(|x: &Tensor![B, Class]| x.softmax(Class));
+}
+
+fn dropping(x: Tensor![B], mode: Mode<'_>) -> Tensor![B] {
+    nn::Dropout::new(0.1).forward(&x, mode)
 }
 
 fn key_mask(mask: &Tensor![B, T; bool]) {

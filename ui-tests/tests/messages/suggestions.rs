@@ -86,10 +86,12 @@ fn patched_lines(error: &str) -> Vec<&str> {
 fn a_patch_that_the_compiler_offers_is_the_fix() {
     let mut faults = Vec::new();
     for case in cases::all() {
-        let (error, fixed) = (read(case.join("wrong.stderr")), squeezed(&read(case.join("fixed.rs"))));
+        let (error, fixed) = (read(case.join("wrong.stderr")), read(case.join("fixed.rs")));
+        let fixed = squeezed(&fixed).replace("shapewise::", "");
         // A comment marks a place for the user to fill.
         let patches = patched_lines(&error).into_iter().filter(|line| !line.contains("/*"));
-        let strays = patches.filter(|line| !fixed.contains(&squeezed(line)));
+        // The compiler gives a path even to what the prelude has.
+        let strays = patches.filter(|line| !fixed.contains(&squeezed(line).replace("shapewise::", "")));
         faults.extend(strays.map(|line| format!("{}: fixed.rs lacks `{}`", case.display(), line.trim())));
     }
     assert_none(faults);
