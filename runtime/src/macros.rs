@@ -97,6 +97,12 @@ shapewise_macros::by_host! {
 /// assert_eq!(spread.to_vec(), [1.0, 10.0]);
 /// ```
 ///
+/// # Warnings
+///
+/// The macro warns of a write to a temporary tensor, of probabilities where logits belong, of a product or sum that is
+/// renamed to one with its parts in another order, and of a literal with no axes. Each is reported as a deprecation,
+/// which is the only warning that a macro can give, so `#[allow(deprecated)]` on the statement allows it.
+///
 /// # Values that are not tensors
 ///
 /// They keep Rust's meaning: the receiver's type decides what a method call means. A macro sees no types, though,
@@ -106,8 +112,9 @@ shapewise_macros::by_host! {
 ///   cloned, so its type must be `Clone`.
 /// - Where one of the library's methods takes an axis, a capitalised name of one or two letters, or in camel case,
 ///   is read as a type: write `v.swap({ I }, { J })` for constants. `n.min(N)` and `n.max(N)` on a `usize` need no braces.
-///   A longer name in capitals is read as a constant: write `x.sum(SEQ::AXIS)` for a generic axis `SEQ`. With such a
-///   name, as in `x.select(RGB, 3)`, a literal position or size is checked only at run time.
+///   A longer name in capitals is read as a constant, unless an item around the call bounds it, as in `<SEQ: Axis>`.
+///   If a macro writes that bound, write `x.sum(SEQ::AXIS)`. With a declared axis in capitals, as in `x.select(RGB, 3)`,
+///   a literal position or size is checked only at run time.
 /// - A method of your own named like an element-wise one with arguments, or like `dot` or `take` with an axis, gets
 ///   its variable by `&`.
 #[macro_export]

@@ -3,19 +3,23 @@
 //! Such a tensor has none of its methods, and rustc would say so at each use, in terms of our internals. These stand in
 //! for them, and ask for the bound. The tensor's own method always wins where it exists.
 
+use super::habits::Tensors;
 use super::lazy::Lazy;
 use super::leaf::Place;
 use crate::shape::After;
-use crate::shape::rules::prerequisite;
+use crate::shape::rules::{Decoy, Never};
 use crate::{Arithmetic, Element, Float, Placement, Shape, Tensor};
 
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a shape: a generic axis needs the bound `Axis`",
-    label = "this tensor has no methods until each of `{Self}` is an axis",
+    message = "`{S}` is not a shape: a generic axis needs the bound `Axis`",
+    label = "this tensor has no methods until `{S}` is a tuple of axes",
     note = "write `fn f<N: Axis>(x: &Tensor![B, N])`; a whole generic shape needs the bound `Shape`"
 )]
-pub trait Bounded<Checked> {}
-prerequisite!(Bounded<> if Shape);
+pub trait Bounded<S, Checked> {}
+#[diagnostic::do_not_recommend]
+impl<S: Shape> Bounded<S, S> for Tensors {}
+#[diagnostic::do_not_recommend]
+impl<S: Never> Bounded<S, (Decoy, S)> for Tensors {}
 
 fn refused<Out>() -> Out {
     unreachable!("a program with this call does not compile")
@@ -27,7 +31,7 @@ macro_rules! stand_ins {
     ($Class:ident $arguments:tt: $($method:ident)*) => { $(stand_ins!(@ $Class $arguments $method);)* };
     (@ $Class:ident ($($A:ident)*) $method:ident) => {
         #[doc(hidden)]
-        fn $method<$($A),*>(&self $(, _: $A)*) -> Out where after!(S; $($A)*): Bounded<K>, After<K, E>: $Class, After<K, D>: Placement {
+        fn $method<$($A),*>(&self $(, _: $A)*) -> Out where after!(Tensors; $($A)*): Bounded<S, K>, After<K, E>: $Class, After<K, D>: Placement {
             refused()
         }
     };
@@ -73,7 +77,7 @@ pub trait Unbounded<S, E, D, K, Out> {
     #[doc(hidden)]
     fn cast<To>(&self) -> Out
     where
-        S: Bounded<K>,
+        Tensors: Bounded<S, K>,
         After<K, E>: Element,
         After<K, D>: Placement,
     {
@@ -87,17 +91,17 @@ pub struct LacksTheBoundAxis<S>(S);
 
 /// Lets such a tensor into a chain in silence, so that the chain reports it once.
 ///
-/// Nothing infers `Never`. If no other error follows, that is one.
-pub trait UnboundedOperand<S, E, D, Never> {
+/// Nothing infers `Unknown`. If no other error follows, that is one.
+pub trait UnboundedOperand<S, E, D, Unknown> {
     fn operand(&self) -> Lazy<LacksTheBoundAxis<S>, E, D> {
         refused()
     }
     fn argument<'a, Out>(&self) -> &'a Tensor<Out, E, D>
     where
-        S: Bounded<Out>,
+        Tensors: Bounded<S, Out>,
     {
         refused()
     }
 }
-impl<S, E, D, Never> UnboundedOperand<S, E, D, Never> for Place<'_, Tensor<S, E, D>> {}
-impl<S, E, D, Never> UnboundedOperand<S, E, D, Never> for Place<'_, &Tensor<S, E, D>> {}
+impl<S, E, D, Unknown> UnboundedOperand<S, E, D, Unknown> for Place<'_, Tensor<S, E, D>> {}
+impl<S, E, D, Unknown> UnboundedOperand<S, E, D, Unknown> for Place<'_, &Tensor<S, E, D>> {}
