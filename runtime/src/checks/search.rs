@@ -81,39 +81,44 @@ impl<'a> Search<'a> {
     /// Describes the first leak across one of the splits.
     #[track_caller]
     pub fn run(&mut self, splits: impl Iterator<Item = Split>) -> Option<String> {
-        let Self { subject, probes, starts } = self;
-        for Split { changed, is_thorough } in splits {
-            let (mut accepted, mut found) = (0, None);
-            for (at, start) in starts.iter().enumerate().take(if is_thorough { starts.len() } else { 1 }) {
-                let mut last: Option<&Probe> = None;
-                for probe in &probes.list {
-                    let is_alike = last.is_some_and(|last| last.gain == probe.gain);
-                    if (is_alike && !is_thorough) || (found.is_some() && probe.gain.is_some()) {
-                        continue;
-                    }
-                    let Some(outputs) = subject.try_change(start, &probe.values, &changed) else { continue };
-                    (accepted, last) = (accepted + 1, Some(probe));
-                    if let Some(moved) = start.most_moved(&outputs, &changed, at == 0)
-                        && !subject.is_rounding(start, probe, &changed, moved)
-                    {
-                        let leak = subject.locate(start, &probe.values, &changed, outputs, moved);
-                        if probe.gain.is_none() {
-                            return Some(leak);
-                        }
-                        // It is told only if values like the given ones show no leak across this split.
-                        found.get_or_insert(leak + "\n  only values far larger than the input's showed it, so it may be faint, or an underflow");
-                    }
-                }
-            }
-            if found.is_some() {
-                return found;
-            }
-            if accepted == 0 {
-                subject.x.fail("`f` panics on each changed input, so nothing could be checked");
+        for split in splits {
+            if let Some(leak) = self.leak_across(&split) {
+                return Some(leak);
             }
         }
         self.require_an_effect();
         None
+    }
+
+    #[track_caller]
+    fn leak_across(&mut self, &Split { ref changed, is_thorough }: &Split) -> Option<String> {
+        let Self { subject, probes, starts } = self;
+        // A leak that a large probe shows is told only if values like the given ones show none.
+        let (mut last_accepted, mut large_leak): (Option<&Probe>, _) = (None, None);
+        for (at, start) in starts.iter().enumerate().take(if is_thorough { starts.len() } else { 1 }) {
+            for probe in &probes.list {
+                let is_like_the_last = last_accepted.is_some_and(|last| last.gain == probe.gain);
+                if (is_like_the_last && !is_thorough) || (large_leak.is_some() && probe.gain.is_some()) {
+                    continue;
+                }
+                let Some(outputs) = subject.try_change(start, &probe.values, changed) else { continue };
+                last_accepted = Some(probe);
+                if let Some(moved) = start.most_moved(&outputs, changed, at == 0)
+                    && !subject.is_rounding(start, probe, changed, moved)
+                {
+                    let leak = subject.locate(start, &probe.values, changed, outputs, moved);
+                    match probe.gain {
+                        None => return Some(leak),
+                        Some(_) => large_leak = Some(leak),
+                    }
+                }
+            }
+        }
+        if last_accepted.is_none() {
+            subject.x.fail("`f` panics on each changed input, so nothing could be checked");
+        }
+        let caveat = "only values far larger than the input's showed it, so it may be faint, or an underflow";
+        large_leak.map(|leak| format!("{leak}\n  {caveat}"))
     }
 
     /// Fails if no input gives another result, since then no change could have shown a leak either.

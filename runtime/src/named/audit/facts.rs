@@ -1,6 +1,6 @@
 //! What is known of a value, and how that passes from an operation's operands to its result.
 
-use super::logits::{self, Scale};
+use super::logits;
 use super::positions::Positions;
 use super::session::{Line, Session, with};
 use super::step::short;
@@ -15,7 +15,7 @@ use std::sync::atomic::AtomicBool;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Facts {
-    pub(super) meaning: Option<Meaning>,
+    pub(super) meaning: Meaning,
     /// Where the gradient that it was computed from was taken as a constant.
     pub(super) gradient: Option<Origin>,
     /// Whether it had to be copied so that it could be written to.
@@ -26,11 +26,20 @@ pub(crate) struct Facts {
 pub(crate) type Known = Option<Box<Facts>>;
 
 /// What a value's elements stand for.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Meaning {
+    #[default]
+    Unknown,
     /// A plain number in a chain.
     Number(f64),
-    Scores(Scale),
+    Probabilities(Origin),
+    /// The logarithms of probabilities.
+    Logarithms(Origin),
+    /// A mask as numbers.
+    ZerosAndOnes,
+    /// These two are on the way to a sigmoid that is written out.
+    Exponentials,
+    OnePlusExponentials,
     Positions(Positions),
 }
 
@@ -81,9 +90,7 @@ pub(crate) fn read(raw: &Raw) -> Known {
 
 #[inline]
 pub(crate) fn number(value: Scalar) -> Known {
-    with(|_, _| {
-        Box::new(Facts { meaning: Some(Meaning::Number(f64::from_scalar(value))), ..Facts::default() })
-    })
+    with(|_, _| Box::new(Facts { meaning: Meaning::Number(f64::from_scalar(value)), ..Facts::default() }))
 }
 
 /// The facts after one more step of a chain.
@@ -133,7 +140,9 @@ impl Session {
     }
 
     pub fn attach(&mut self, raw: &mut Raw, mut facts: Facts, is_read: Option<Arc<AtomicBool>>) {
-        facts.meaning.take_if(|meaning| matches!(meaning, Meaning::Number(_)));
+        if let Meaning::Number(_) = facts.meaning {
+            facts.meaning = Meaning::Unknown;
+        }
         facts.gradient.take_if(|_| !raw.dtype().is_float());
         if facts == Facts::default() && is_read.is_none() {
             return raw.set_note(None);
@@ -161,9 +170,9 @@ impl Session {
         }));
         let mut facts = self.facts_after(origin, &operands);
         match op {
-            "randperm" => facts.meaning = Some(Positions::on(origin, axes, result.dims(), &[0])),
+            "randperm" => facts.meaning = Positions::on(origin, axes, result.dims(), &[0]),
             "grad" if !result.is_tracked() => facts.gradient = Some(origin),
-            _ => facts.meaning = gives.or(facts.meaning),
+            _ => facts.meaning = gives.unwrap_or(facts.meaning),
         }
         facts
     }
@@ -174,7 +183,7 @@ impl Session {
             op if MOVES.contains(&op) => meanings[0],
             op if JOINS.contains(&op) => shared(&meanings),
             "if_else" => shared(&meanings[1..]),
-            _ => logits::scale_after(self, origin, &meanings).map(Meaning::Scores),
+            _ => logits::meaning_after(self, origin, &meanings),
         };
         let passes_gradient = grad_enabled() && !FLAT.contains(&origin.op);
         let gradient = operands.iter().find_map(|facts| facts.gradient).filter(|_| passes_gradient);
@@ -183,13 +192,13 @@ impl Session {
 }
 
 /// The meaning that all these have, plain numbers aside.
-pub(super) fn shared(meanings: &[Option<Meaning>]) -> Option<Meaning> {
-    let mut tensors = meanings.iter().filter(|meaning| !matches!(meaning, Some(Meaning::Number(_))));
-    let first = (*tensors.next()?)?;
-    let agrees = |other: &Option<Meaning>| match (first, *other) {
-        (Meaning::Scores(a), Some(Meaning::Scores(b))) => discriminant(&a) == discriminant(&b),
-        (Meaning::Positions(a), Some(Meaning::Positions(b))) => a.axes().eq(b.axes()),
-        _ => false,
+pub(super) fn shared(meanings: &[Meaning]) -> Meaning {
+    let tensors = meanings.iter().copied().filter(|meaning| !matches!(meaning, Meaning::Number(_)));
+    let agree = |first, other| match (first, other) {
+        (Meaning::Positions(a), Meaning::Positions(b)) => a.axes().eq(b.axes()),
+        _ => discriminant(&first) == discriminant(&other),
     };
-    tensors.all(agrees).then_some(first)
+    tensors
+        .reduce(|first, other| if agree(first, other) { first } else { Meaning::Unknown })
+        .unwrap_or_default()
 }

@@ -10,75 +10,46 @@ use crate::named::Named;
 use crate::shape::axis::Axes;
 use shapewise_kernels::{AxisSet, Binary, Reduce, Result, Scalar, Unary};
 
-/// How scores stand to probabilities.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Scale {
-    Probabilities(Origin),
-    Logarithms(Origin),
-    /// A mask as numbers.
-    ZerosAndOnes,
-    /// These two are on the way to a sigmoid that is written out.
-    Exponentials,
-    OnePlusExponentials,
-}
-
 pub(crate) const CAST_OF_MASK: &str = "cast of a mask";
 const SIGMOID: &str = "sigmoid";
 /// The operations that take logits along no axis.
 const TAKE_LOGITS: &[&str] = &["sigmoid", "bce_with_logits", "bce_with_logits_each"];
 
-/// The scale of an operation's result.
-pub(super) fn scale_after(
-    session: &mut Session,
-    step: Origin,
-    operands: &[Option<Meaning>],
-) -> Option<Scale> {
-    use Meaning::{Number, Scores};
-    use Scale::{Exponentials, Logarithms, OnePlusExponentials, Probabilities, ZerosAndOnes};
-    if let (true, [Some(Scores(Probabilities(from))), ..]) = (TAKE_LOGITS.contains(&step.op), operands) {
-        report(session, step, *from);
+/// How an operation's result stands to probabilities. This also reports those that it takes as logits.
+pub(super) fn meaning_after(session: &mut Session, step: Origin, operands: &[Meaning]) -> Meaning {
+    use Meaning::{
+        Exponentials, Logarithms, Number, OnePlusExponentials, Probabilities, Unknown, ZerosAndOnes,
+    };
+    if let (true, &[Probabilities(from), ..]) = (TAKE_LOGITS.contains(&step.op), operands) {
+        report(session, step, from);
     }
     // A sigmoid that is stretched is a soft limit on logits. Nobody stretches a softmax for that.
-    let scaled = |from: Origin, factor: f64| {
-        (factor.abs() <= 1.0 || from.op != SIGMOID).then_some(Probabilities(from))
+    let scaled = |from: Origin, by: f64| {
+        if by.abs() > 1.0 && from.op == SIGMOID { Unknown } else { Probabilities(from) }
     };
-    let sigmoid = Some(Probabilities(Origin { op: SIGMOID, ..step }));
     match (step.op.trim_end_matches('='), operands) {
-        ("softmax" | "sigmoid", _) => Some(Probabilities(step)),
-        ("log_softmax", _) => Some(Logarithms(step)),
-        ("ln", &[Some(Scores(Probabilities(from)))]) => Some(Logarithms(from)),
-        ("exp", &[Some(Scores(Logarithms(from)))]) => Some(Probabilities(from)),
-        ("exp", _) => Some(Exponentials),
-        (CAST_OF_MASK, _) => Some(ZerosAndOnes),
+        ("softmax" | SIGMOID, _) => Probabilities(step),
+        ("log_softmax", _) => Logarithms(step),
+        ("ln", &[Probabilities(from)]) => Logarithms(from),
+        ("exp", &[Logarithms(from)]) => Probabilities(from),
+        (CAST_OF_MASK, _) => ZerosAndOnes,
 
-        (
-            "+",
-            [Some(Scores(Exponentials)), Some(Number(1.0))] | [Some(Number(1.0)), Some(Scores(Exponentials))],
-        ) => Some(OnePlusExponentials),
-        ("/", [Some(Number(1.0) | Scores(Exponentials)), Some(Scores(OnePlusExponentials))])
-        | ("recip", [Some(Scores(OnePlusExponentials))]) => sigmoid,
+        // A sigmoid that is written out.
+        ("exp", _) => Exponentials,
+        ("+", [Exponentials, Number(1.0)] | [Number(1.0), Exponentials]) => OnePlusExponentials,
+        ("/", [Number(1.0) | Exponentials, OnePlusExponentials]) | ("recip", [OnePlusExponentials]) => {
+            Probabilities(Origin { op: SIGMOID, ..step })
+        }
 
         // Averaging, smoothing, a temperature, a mask and dropout leave them what they were.
-        (
-            "mean" | "mean_all" | "avg_pool" | "avg_pool_as" | "Dropout",
-            &[Some(Scores(Probabilities(from)))],
-        ) => Some(Probabilities(from)),
-        (
-            "*",
-            &([Some(Scores(Probabilities(from))), Some(Number(n))]
-            | [Some(Number(n)), Some(Scores(Probabilities(from)))]),
-        ) => scaled(from, n),
-        (
-            "*",
-            &([Some(Scores(scale @ Probabilities(_))), Some(Scores(ZerosAndOnes))]
-            | [Some(Scores(ZerosAndOnes)), Some(Scores(scale @ Probabilities(_)))]),
-        ) => Some(scale),
-        ("/", &[Some(Scores(Probabilities(from))), Some(Number(n))]) => scaled(from, n.recip()),
-        ("+", _) | ("-", [Some(Number(1.0)), _]) => match shared(operands)? {
-            Scores(scale @ Probabilities(_)) => Some(scale),
-            _ => None,
-        },
-        _ => None,
+        ("mean" | "mean_all" | "avg_pool" | "avg_pool_as" | "Dropout", &[same @ Probabilities(_)]) => same,
+        ("*", &[same @ Probabilities(_), ZerosAndOnes] | &[ZerosAndOnes, same @ Probabilities(_)]) => same,
+        ("*", &[Probabilities(from), Number(n)] | &[Number(n), Probabilities(from)]) => scaled(from, n),
+        ("/", &[Probabilities(from), Number(n)]) => scaled(from, n.recip()),
+        ("+", _) | ("-", [Number(1.0), _]) if matches!(shared(operands), Probabilities(_)) => {
+            shared(operands)
+        }
+        _ => Unknown,
     }
 }
 
@@ -100,9 +71,7 @@ impl Named<'_> {
             // Their values give away probabilities that were made by hand, or before the audit.
             let sums_to_one = self.check(is_distribution(&self.raw.detach(), over));
             with(|session, line| match session.facts_of(self.raw).meaning {
-                Some(Meaning::Scores(Scale::Probabilities(from))) => {
-                    report(session, Origin { op: self.op, line }, from)
-                }
+                Meaning::Probabilities(from) => report(session, Origin { op: self.op, line }, from),
                 _ if sums_to_one => {
                     let message = format!(
                         "`{}` takes logits, but was given probabilities, as from a `softmax`: none is negative, and they \

@@ -89,7 +89,7 @@ impl Named<'_> {
     #[track_caller]
     pub fn points_into(self, axis: AxisInfo, len: usize) {
         with(|session, line| {
-            let Some(Meaning::Positions(found)) = session.facts_of(self.raw).meaning else { return };
+            let Meaning::Positions(found) = session.facts_of(self.raw).meaning else { return };
             let own = Vec::from_iter(found.axes());
             if own == [axis] || found.suit(self.op, axis, len) {
                 return;

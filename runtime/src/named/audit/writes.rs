@@ -82,13 +82,15 @@ impl Write {
             let operands = if self.op == "assign" && is_whole { &both[1..] } else { &both };
             let mut facts =
                 Facts { was_shared, ..session.facts_after(Origin { op: self.op, line }, operands) };
-            facts.meaning.take_if(|_| !is_whole && self.op != "assign");
+            if !is_whole && self.op != "assign" {
+                facts.meaning = Meaning::Unknown;
+            }
             session.add(step, target);
             // A training run's last update of a parameter is not a mistake. One of a clone of it is.
             if target.identity().is_some() && !was_shared {
                 return session.attach(target, facts, None);
             }
-            let is_fill = self.op == "assign" && matches!(self.value.meaning, Some(Meaning::Number(_)));
+            let is_fill = self.op == "assign" && matches!(self.value.meaning, Meaning::Number(_));
             let finding = session.suspect(
                 FindingKind::UnreadWrite,
                 line,
