@@ -15,7 +15,8 @@ fn setting() -> (nn::Linear<In, Class>, Tensor![B, In], Tensor![B; i64]) {
 fn a_penalty_on_a_constant_gradient_is_found() {
     let (critic, x, _) = setting();
     let score = || critic.forward(&x).tanh().sum_all();
-    let penalties: [fn(&Tensor![B, In], Tensor![]) -> Tensor![]; 5] = [
+    type Penalty = fn(&Tensor![B, In], Tensor![]) -> Tensor![];
+    let penalties: [Penalty; 5] = [
         |slope, loss| tensor!(loss + (slope.norm(In) - 1.0).square().mean(B)),
         |slope, loss| loss + slope.cast::<f64>().select(B, 0).square().sum(In).cast::<f32>(),
         |slope, loss| tensor!(loss + ones([B, In]).mse(slope) + ones(In).dot(slope, In).sum(B)),

@@ -105,7 +105,8 @@ fn logits_that_come_from_probabilities_are_right() {
 #[test]
 fn positions_are_followed_from_each_source_to_each_use() {
     let (x, values) = (logits(), arange((B, T)));
-    let sources: [fn(&Tensor![B, Class]) -> Tensor![B; i64]; 8] = [
+    type Source = fn(&Tensor![B, Class]) -> Tensor![B; i64];
+    let sources: [Source; 8] = [
         |x| x.argmax(Class),
         |x| tensor!((x * 2.0).argmin(Class)),
         |x| x.argsort(Class).select(Class, 0),
@@ -258,7 +259,7 @@ fn findings_are_listed_once_in_order_and_reach_an_outer_audit() {
     let x = logits();
     let ((_, inner), outer) = audit(|| {
         x.select(B, 0).fill(0.0);
-        audit(|| (0..3).map(|_| x.softmax(Class).softmax(Class)).count())
+        audit(|| [1, 2, 3].map(|_| x.softmax(Class).softmax(Class)))
     });
     let kinds = |report: &shapewise::Audit| Vec::from_iter(report.findings().iter().map(|it| it.kind()));
     assert_eq!(kinds(&inner), [ProbabilitiesAsLogits]);
