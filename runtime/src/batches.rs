@@ -32,6 +32,7 @@ pub trait Dataset<N, B, Batch, I>: sealed::Sealed {
     note = "pass `&x`, or a tuple such as `(&x, &y)`, of tensors that all have the axis `{N}`"
 )]
 pub trait CutsAlong<N, B, Batch, At>: Dataset<N, B, Batch, At> {}
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<Data, N, B, Batch, At> CutsAlong<N, B, Batch, At> for Data where
     After<N, After<B, Data>>: Dataset<N, B, Batch, At>
@@ -45,6 +46,7 @@ impl<Data, N, B, Batch, At> CutsAlong<N, B, Batch, At> for Data where
     note = "write `batches(&x, Sample, B::of(32))`, where `B` is declared with no size, since the last batch may be short"
 )]
 pub trait BatchSize<B, Earlier>: IsExtent<B> {}
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<L, B, Earlier> BatchSize<B, Earlier> for L where After<Earlier, L>: IsExtent<B> {}
 

@@ -13,6 +13,9 @@
 /// Each is a unit struct, and takes `pub`, attributes and doc comments. An axis built from a run-time axis is a
 /// run-time axis.
 ///
+/// `#[independent]` before a name says that the axis holds separate samples. An operation that mixes them is then an
+/// error, unless the call says [`across`](crate::across).
+///
 /// ```
 /// # use shapewise::prelude::*;
 /// axes! {

@@ -1,4 +1,4 @@
-//! Each module uses only those that are declared before it. These tests read the source tree.
+//! Each module uses only those that are declared before it, and each signature reads as its rule. These tests read the source tree.
 
 use std::collections::HashMap;
 use std::fs;
@@ -71,4 +71,32 @@ fn the_runtime_has_layers() {
 fn the_cuda_back_end_has_layers() {
     check("../kernels/src/cuda/mod.rs", "crate::cuda::");
     check("../kernels/src/cuda/driver/mod.rs", "crate::cuda::driver::");
+}
+
+#[test]
+fn no_signature_shows_how_checks_wait() {
+    const MOST_PARAMETERS: usize = 12;
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let (mut count, mut faults) = (0, Vec::new());
+    for file in files_in(&source).iter().filter(|file| !file.starts_with(source.join("expand"))) {
+        let code = code_of(file);
+        // The methods of a trait have no `pub`.
+        let opening = if file.ends_with("on_device.rs") { " fn " } else { "pub fn " };
+        for rest in code.split(opening).skip(1) {
+            let signature = rest.split('{').next().unwrap();
+            let mut depth = 0;
+            let head = signature.split('(').next().unwrap().trim_end_matches(['\n', ' ', '>', ',']);
+            let commas = head.chars().filter(|letter| {
+                depth += i32::from(*letter == '<') - i32::from(*letter == '>');
+                depth == 1 && *letter == ','
+            });
+            let waits = words(signature).any(|word| ["After", "Wait", "Then", "Becomes"].contains(&word));
+            if waits || commas.count() >= MOST_PARAMETERS {
+                faults.push(format!("{}: {signature}", file.display()));
+            }
+            count += 1;
+        }
+    }
+    assert!(count > 300, "only {count} signatures were read");
+    assert!(faults.is_empty(), "state these as traits of `shapewise::rules`:\n{}", faults.join("\n"));
 }

@@ -1,6 +1,6 @@
 use shapewise::prelude::*;
 
-axes! { B, T }
+axes! { #[independent] B, T }
 
 fn without_last_step(x: &Tensor![B, T]) -> Tensor![B, T] {
     let last = x.len(T) as i64 - 1;

@@ -1,6 +1,6 @@
 use shapewise::prelude::*;
 
-axes! { Env, T, Joint = 3 }
+axes! { #[independent] Env, T, Joint = 3 }
 
 fn policy<N: Axis>(obs: &Tensor![N, Joint]) -> Tensor![N, Joint] {
     tensor!(obs - obs.mean(Joint))

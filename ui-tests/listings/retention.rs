@@ -1,10 +1,10 @@
 use shapewise::prelude::*;
 
-axes! { B }
+axes! { #[independent] B }
 
 pub fn main() {
     let w = tensor!([] = 0.5).requires_grad();
-    let validate = || tensor!((w * ones(B::of(1000))).square().mean(B));
+    let validate = || tensor!((w * ones(B::of(1000))).square().mean_all());
     let before = Device::cpu().memory_in_use();
 
     // The bug: each loss keeps its graph, and each graph its batch of 4,000 bytes.

@@ -35,7 +35,7 @@ fn run() -> Result<()> {
     let mut cache = block.new_cache(batch, tokens);
     let one_by_one = concat((0..tokens).map(|t| block.forward(&x.slice(T, t..=t), &mut cache)), T);
 
-    let gap = tensor!((at_once - one_by_one).abs().max([B, T, D]));
+    let gap = tensor!((at_once - one_by_one).abs().max([across(B), T, D]));
     println!("at once and token by token, the outputs differ by at most {:.1e}", gap.item());
     Ok(())
 }

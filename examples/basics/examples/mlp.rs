@@ -5,7 +5,7 @@ use shapewise_examples::options;
 use shapewise_examples::recipes::mlp::Mlp;
 use std::error::Error;
 
-axes! { B, Env, T, Joint = 2, Hidden }
+axes! { #[independent] B, #[independent] Env, T, Joint = 2, Hidden }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let (device, rng) = (options::device("mlp"), &mut seeded(0));

@@ -36,7 +36,10 @@ fn main() {
         let rollout = no_grad(|| walk(&agent, Env::of(64), 20, device, rng));
         agent.update(&rollout, 4, 256, &mut optimizer, rng);
         if round % 5 == 0 {
-            println!("round {round:2}: an episode earns {:.2}", rollout.rewards.sum(T).mean(Env).item());
+            println!(
+                "round {round:2}: an episode earns {:.2}",
+                rollout.rewards.sum(T).mean(across(Env)).item()
+            );
         }
     }
 }

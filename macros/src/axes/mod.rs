@@ -4,6 +4,7 @@ mod mark;
 mod size;
 
 use crate::depth;
+use crate::editor::Host;
 use crate::emit::{MAX_RANK, Root, mistake, report, spelling, support};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
@@ -129,6 +130,13 @@ impl Declaration {
         });
         let mut constants = Vec::new();
         let size = size.as_ref().map_or(quote!(#rt::RunTime), |size| size.ty(&mut constants));
+        // Only errors print it. An editor cannot work the constant out, and would give up on each rule that has it.
+        let shown = match Host::current() {
+            Host::Compiler => {
+                quote!(<Self::Size as #rt::Size>::DeclaredSize<{ <<#name as #rt::Dim>::Size as #rt::Size>::OR_ZERO }>)
+            }
+            Host::Editor => quote!(()),
+        };
         let conditions: Vec<_> = attrs.iter().filter(|attr| attr.path().is_ident("cfg")).collect();
         // rustc quotes the declaration in errors; unspanned, it would quote the whole `axes!` block.
         let declaration = if *independent {
@@ -154,7 +162,7 @@ impl Declaration {
                         ::core::concat!(::core::module_path!(), ":", ::core::line!(), ":", ::core::column!()),
                     )#factors;
                     type Size = #size;
-                    type DeclaredSize = <Self::Size as #rt::Size>::DeclaredSize<{ <<#name as #rt::Dim>::Size as #rt::Size>::OR_ZERO }>;
+                    type DeclaredSize = #shown;
                     type Parts = #parts;
                     type IsOne = #rt::No;
                 }

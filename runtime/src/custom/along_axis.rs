@@ -269,6 +269,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
 pub trait RowOperation<const N: usize, Earlier>: AlongAxis<N> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<W, const N: usize, Earlier: Settled<Found = Found>, Found> RowOperation<N, Earlier> for W
 where

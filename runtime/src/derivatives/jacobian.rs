@@ -118,6 +118,7 @@ impl<S: Twins + Extends<S::Out, Out>, Out> WithTwins<Out> for S {}
 pub trait PairsSamples<R, Batch, Out, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, R, Batch, In, Each, Head, Out, I, J>
     PairsSamples<R, Batch, Out, (In, Each, Head, I, J)> for T
 where

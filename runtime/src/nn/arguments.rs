@@ -18,6 +18,7 @@ pub trait LayerAxis<A, At, Earlier = ()>: Copy {
     #[doc(hidden)]
     fn __size(self) -> usize;
 }
+#[cfg(not(doc))]
 impl<L: Copy, A, Given, Mixed, Checked, Earlier: Settled> LayerAxis<A, (Mixed, Checked, ()), Earlier> for L
 where
     After<Earlier::Found, L>: AxisName<NamedAxis = Given>,
@@ -53,6 +54,7 @@ prerequisite!(HasSize<> if Measured);
 pub trait SlidingAxes<Axes> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<L, Axes, Found, Marked> SlidingAxes<Axes> for L
 where
     L: AxisNames<NamedShape = Found>,

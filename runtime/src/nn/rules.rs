@@ -15,6 +15,7 @@ use crate::shape::{After, Concat, Shape};
 pub trait Feeds<A, New, Out, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<S: Replace<A, (New,), Out, I>, A, New, Out, I> Feeds<A, New, Out, I> for S {
     sealed!(impl);
@@ -29,6 +30,7 @@ impl<S: Replace<A, (New,), Out, I>, A, New, Out, I> Feeds<A, New, Out, I> for S 
 pub trait FeedsEach<Old, New, Out, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<S, Old, New, Out, Others, I, J> FeedsEach<Old, New, Out, (Others, I, J)> for S
 where
@@ -51,6 +53,7 @@ impl<S: Reorder<State, I>, State, I> Carries<State, I> for S {}
 pub trait StateFor<Y, Out, Earlier, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<R, Y, Out, Earlier, At> StateFor<Y, Out, Earlier, At> for R
 where
     After<Earlier, Y>: Carries<R, At>,
@@ -69,6 +72,7 @@ where
 pub trait MemoryFor<Q, Over, Key, Out, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<M, Q, Over, Key, Out, Own, Shared, I> MemoryFor<Q, Over, Key, Out, (Key, Shared, (Own, I))> for M
 where
@@ -93,6 +97,7 @@ pub trait MasksMemory<V, Earlier, At> {
     #[doc(hidden)]
     const __SCORES: &'static [AxisInfo];
 }
+#[cfg(not(doc))]
 impl<T, V, Key, Shared, Own, I, J, K> MasksMemory<V, (Key, Shared, (Own, I)), (J, K)> for T
 where
     After<Shared, V>: PicksKeys<Key, J>,

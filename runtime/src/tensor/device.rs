@@ -302,5 +302,6 @@ impl FromStr for Device {
 )]
 // `Checked` is as in `SameElement`.
 pub trait SameDevice<D, Checked = D> {}
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<D: Placement> SameDevice<D> for D {}

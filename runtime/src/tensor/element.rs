@@ -92,6 +92,7 @@ members!(Integer: i32 i64);
 )]
 // `Checked` is inferred only if the types agree, so one wrong type in two operands is one error.
 pub trait SameElement<E, Checked = E> {}
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<E: Element> SameElement<E> for E {}
 

@@ -12,6 +12,7 @@ use crate::{AxisName, AxisNames, Shape, Tensor};
 pub trait HasAxis<A, Found, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name, Found, I> HasAxis<A, Found, (Name, I, ())> for T
 where
     A: AxisName<NamedAxis = Name>,
@@ -25,6 +26,7 @@ where
 pub trait HasAxes<L, At>: TakesAxes<L> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, L, Over, Others, I> HasAxes<L, (Over, Others, I)> for T
 where
     L: AxisNames<Names = Over>,
@@ -37,6 +39,7 @@ where
 pub trait DropsAxis<A, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name, Out, I> DropsAxis<A, Out, (Name, I, ())> for T
 where
     A: AxisName<NamedAxis = Name>,
@@ -49,6 +52,7 @@ where
 pub trait ReplacesAxis<A, New, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name, New, Out, I> ReplacesAxis<A, New, Out, (Name, I, ())> for T
 where
     A: AxisName<NamedAxis = Name>,
@@ -61,6 +65,7 @@ where
 pub trait ResizesAxis<A, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name: Dim, Out, Holds, Others, I>
     ResizesAxis<A, Out, (Name, Holds, (Others, I))> for T
 where
@@ -76,6 +81,7 @@ where
 pub trait MixesAxis<A, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Given, Name, Others, I> MixesAxis<A, (Name, I, Others)> for T
 where
     A: AxisName<NamedAxis = Given>,
@@ -89,6 +95,7 @@ where
 pub trait MixesAxes<L, At>: TakesAxes<L> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, L, Given, Marked, Over, Others, I> MixesAxes<L, (Over, Others, I)> for T
 where
     L: AxisNames<Names = Given>,
@@ -103,6 +110,7 @@ where
 pub trait ReducesAxis<A, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Given, Name, Out, I> ReducesAxis<A, Out, (Name, I, ())> for T
 where
     A: AxisName<NamedAxis = Given>,
@@ -116,6 +124,7 @@ where
 pub trait ReducesAxes<L, Out, At>: TakesAxes<L> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, L, Given, Marked, Over, Out, I> ReducesAxes<L, Out, (Over, I)> for T
 where
     L: AxisNames<Names = Given>,
@@ -130,6 +139,7 @@ where
 pub trait MapsAxis<A, New, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Given, Name, New, Out, I> MapsAxis<A, New, Out, (Name, I, ())> for T
 where
     A: AxisName<NamedAxis = Given>,
@@ -144,6 +154,7 @@ where
 pub trait ReducesSquare<A, Second, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Given, Name: Dim, Second: Dim, Others, Out, I>
     ReducesSquare<A, Second, Out, (Name, Others, I)> for T
 where
@@ -159,6 +170,7 @@ where
 pub trait Broadcasts<R, Earlier, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, R, Earlier: Settled<Found = Found>, Found, Extra, I>
     Broadcasts<R, Earlier, (Extra, I)> for T
 where

@@ -7,6 +7,7 @@ mod everyday;
 mod fusion;
 mod generics;
 mod hygiene;
+mod independent;
 mod inspection;
 mod ownership;
 mod parts;

@@ -6,7 +6,7 @@ use shapewise::prelude::*;
 use shapewise_examples::plot::{self, Scale};
 use shapewise_examples::{Result, progress};
 
-axes! { B, Round, Sample = Round * Step * Env }
+axes! { #[independent] B, Round, Sample = Round * Step * Env }
 
 type Samples<A> = Tensor![Sample, A];
 type Driver<'a> = &'a dyn Fn(&Tensor![Env, Obs]) -> Tensor![Env, Joint];

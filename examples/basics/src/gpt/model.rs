@@ -4,6 +4,7 @@ use shapewise::prelude::*;
 
 axes! {
     /// The sequences in a batch.
+    #[independent]
     pub B,
     /// The positions in a sequence.
     pub T,

@@ -8,6 +8,7 @@ use std::f32::consts::PI;
 
 axes! {
     /// The points at which the equation is checked.
+    #[independent]
     pub Point,
     /// A place and a time.
     pub Coordinate = 2,
@@ -41,8 +42,8 @@ impl Rod {
     /// How far each point is from the heat equation, `∂u/∂t = k ∂²u/∂x²`.
     fn residual(&self, x: &Tensor![Point], t: &Tensor![Point]) -> Tensor![Point] {
         let (x, t) = (x.clone().requires_grad(), t.clone().requires_grad());
-        let (u_x, u_t) = self.temperature(&x, &t).sum(Point).grad((&x, &t));
-        let u_xx = u_x.sum(Point).grad(&x);
+        let (u_x, u_t) = self.temperature(&x, &t).sum(across(Point)).grad((&x, &t));
+        let u_xx = u_x.sum(across(Point)).grad(&x);
         u_t - u_xx * DIFFUSIVITY
     }
 
@@ -52,7 +53,7 @@ impl Rod {
             let (zero, one) = (x.zeros_like(), x.ones_like());
             let start = self.temperature(x, &zero) - (PI * x).sin();
             let (left, right) = (self.temperature(&zero, t), self.temperature(&one, t));
-            (self.residual(x, t).square() + start.square() + left.square() + right.square()).mean(Point)
+            (self.residual(x, t).square() + start.square() + left.square() + right.square()).mean_all()
         }
     }
     // ANCHOR_END: loss

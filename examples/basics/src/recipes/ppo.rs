@@ -7,6 +7,7 @@ axes! {
     /// The steps of a rollout.
     pub T,
     /// The environments that run side by side.
+    #[independent]
     pub Env,
     /// What the agent sees.
     pub Seen,

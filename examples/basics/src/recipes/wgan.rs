@@ -5,6 +5,7 @@ use shapewise::prelude::*;
 
 axes! {
     /// The samples of a batch.
+    #[independent]
     pub B,
     /// The coordinates of a sample.
     pub Feature,
@@ -35,7 +36,7 @@ impl Critic {
 
     /// The gap between the mean scores. Once the critic is trained, it estimates the Wasserstein distance.
     pub fn distance(&self, real: &Tensor![B, Feature], fake: &Tensor![B, Feature]) -> Tensor![] {
-        self.score(real).mean(B) - self.score(fake).mean(B)
+        self.score(real).mean(across(B)) - self.score(fake).mean(across(B))
     }
 
     // ANCHOR: loss
@@ -47,9 +48,9 @@ impl Critic {
         mix: &Tensor![B],
     ) -> Tensor![] {
         let between = tensor!(fake + (real - fake) * mix).requires_grad();
-        let slope: Tensor![B, Feature] = self.score(&between).sum(B).grad(&between);
+        let slope: Tensor![B, Feature] = self.score(&between).sum(across(B)).grad(&between);
         tensor! {
-            let penalty = (slope.norm(Feature) - 1.0).square().mean(B);
+            let penalty = (slope.norm(Feature) - 1.0).square().mean(across(B));
             PENALTY_WEIGHT * penalty - self.distance(real, fake)
         }
     }

@@ -60,6 +60,7 @@ impl<M, Own: Concat<(Key,), Out: Without<M, I>>, Key, I> MasksScores<Own, Key, I
 pub trait KeysFor<Q, Over, Key, Shared, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<K, Q, Over, Key, Shared, Own, I, Values> KeysFor<Q, Over, Key, Shared, ((Own, I), Values)> for K
 where
@@ -78,6 +79,7 @@ where
 pub trait ValuesFor<Q, Over, Key, Shared, Out, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<V, Q, Over, Key, Shared, Out, Keys, I> ValuesFor<Q, Over, Key, Shared, Out, (Keys, I)> for V
 where
@@ -92,6 +94,7 @@ pub trait VisibleBy<M, Over, Key, Shared, At> {
     #[doc(hidden)]
     const __SCORES: &'static [AxisInfo];
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, M, Over, Key, Shared, Own, I, J> VisibleBy<M, Over, Key, Shared, (I, J)> for T
 where
     After<Shared, S>: Has<Over, I, Rest = Own>,
@@ -106,6 +109,7 @@ where
 pub trait QueriesAlong<Q, Time, Over, Shared, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<A, Q, Time, Over, Shared, Own, I, J> QueriesAlong<Q, Time, Over, Shared, (I, J)> for A
 where
     After<Shared, Q>: Has<Over, I, Rest = Own>,

@@ -201,6 +201,7 @@ type Span<K, D> = Add1<Prod<Sub1<K>, D>>;
 pub trait ConvolvesAxes<L, Channel, Along, At>: TakesAxes<L> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, L, Given, Marked, Over, Channel, Along, I>
     ConvolvesAxes<L, Channel, Along, (Over, (), I)> for T
 where
@@ -217,6 +218,7 @@ where
 pub trait FiltersWith<W, Groups, Channel, Along, New, Kernel, Out, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, W, Groups, Channel, Along, New, Kernel, Out, Produced, Window, Found, I, J>
     FiltersWith<W, Groups, Channel, Along, New, Kernel, Out, (Produced, Window, Found, I, J)> for T
 where
@@ -232,6 +234,7 @@ where
 pub trait SlidesBy<P, Along, Kernel, New> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, P, Along, Kernel, New, Old, Shown> SlidesBy<P, Along, Kernel, New> for T
 where
     After<Kernel, Along>: Space<Shown = Old>,
@@ -246,6 +249,7 @@ where
 pub trait PoolsAxes<L, Along, New, Out, At>: TakesAxes<L> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, L, Given, Marked, Over, Along, New, Found, Out, I>
     PoolsAxes<L, Along, New, Out, (Over, Found, I)> for T
 where
@@ -263,6 +267,7 @@ where
 pub trait PoolsBy<P, Along, New, Earlier> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<
     T: HasShape<Shape = S>,
     S,

@@ -48,6 +48,7 @@ impl<T> Unless<T, T> for B0 {}
 pub trait ContractsWith<R, Over, Out, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, R, Over, Out, KeptL, KeptR, Checked, I, J>
     ContractsWith<R, Over, Out, (KeptL, KeptR, Checked, I, J)> for T
 where

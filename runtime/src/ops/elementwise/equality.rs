@@ -68,7 +68,7 @@ macro_rules! from_a_reference {
         }
     )*};
 }
-from_a_reference!([R, F, G] Tensor<R, F, G>, #[doc(hidden)] [] f64, #[doc(hidden)] [] i32);
+from_a_reference!(#[doc(hidden)] [R, F, G] Tensor<R, F, G>, #[doc(hidden)] [] f64, #[doc(hidden)] [] i32);
 
 /// On a `&mut Tensor`, Rust would find [`PartialEq`]'s methods before the tensor's own. It finds these sooner still.
 pub trait MasksOfBorrowed<S, E, D> {

@@ -67,6 +67,7 @@ prerequisite!(FirstOperand<S, E, D> if Operand<S, E, D, Shape = S>);
 pub trait NextOperand<S, E, D, Out, Earlier>: Operand<S, E, D, Shape = Out> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<R, S, E, D, Out, Earlier> NextOperand<S, E, D, Out, Earlier> for R
 where
@@ -84,6 +85,7 @@ where
 pub trait FirstChoice<S, E, D, Earlier, Checked>: Operand<S, E, D, Shape = S> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<R, S, E, D, Earlier, Checked> FirstChoice<S, E, D, Earlier, Checked> for R
 where

@@ -11,6 +11,7 @@ use crate::{AxisName, Integer};
 pub trait IndexedAlong<A, R, Others, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, R, Name, Others, I> IndexedAlong<A, R, Others, (Name, I, ())> for T
 where
     // In `table.take(ids)` the operand stands in the axis's place, and rustc's count of the arguments says enough.
@@ -29,6 +30,7 @@ where
 pub trait Indices<Earlier> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<F, Earlier: Settled<Found = Found>, Found> Indices<Earlier> for F
 where
@@ -41,6 +43,7 @@ where
 pub trait AppendsAxis<A, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name, Out, Checked> AppendsAxis<A, Out, (Name, Checked, ())> for T
 where
     A: AxisName<NamedAxis = Name>,
@@ -54,6 +57,7 @@ where
 pub trait CountsAlong<A, Found, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name, Found: Dim, Others, I> CountsAlong<A, Found, (Name, I, Others)> for T
 where
     A: AxisName<NamedAxis = Name>,

@@ -19,6 +19,7 @@ use std::borrow::Borrow;
 pub trait BorrowsTensor<S, E, D>: Borrow<Tensor<S, E, D>> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<T, S, E, D> BorrowsTensor<S, E, D> for T
 where
@@ -36,6 +37,7 @@ where
 pub trait StacksAlong<New, Out> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<S, New, Out> StacksAlong<New, Out> for S
 where
@@ -48,6 +50,7 @@ where
 pub trait JoinsAxes<L, Whole, At>: TakesAxes<L> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, L, Parts, Own, Whole: Dim, Ours, I, Holds>
     JoinsAxes<L, Whole, (Parts, Holds, (Ours, I))> for T
 where
@@ -67,6 +70,7 @@ pub trait JoinsWith<O, Whole, Out, Earlier, At> {
     #[track_caller]
     fn __join(&self, others: O, parts: &[AxisInfo]) -> Raw;
 }
+#[cfg(not(doc))]
 impl<
     T: AsTensor<Shape = S, Element = E, Device = D>,
     S,

@@ -22,6 +22,7 @@ where
 pub trait SolvesFor<R, Column, Batch, Out, Matrix, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, R, Row, Column, Batch, Out, Matrix: Settled<Named = Row>, Found, I>
     SolvesFor<R, Column, Batch, Out, Matrix, (Found, I)> for T
 where

@@ -13,6 +13,7 @@ use crate::shape::rules::{Reorder, Settled, sealed};
 pub trait Predicts<Target, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<S, Target, At> Predicts<Target, At> for S
 where
@@ -30,6 +31,7 @@ where
 pub trait Labels<Rows, Earlier, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<R, Rows, Earlier: Settled<Found = Found>, Found, At> Labels<Rows, Earlier, At> for R
 where
@@ -47,6 +49,7 @@ where
 pub trait Logits<Earlier> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<E, Earlier: Settled<Found = Found>, Found> Logits<Earlier> for E
 where

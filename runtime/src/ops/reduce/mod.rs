@@ -33,6 +33,7 @@ prerequisite!(AxesNotOperand<> if AxisNames);
 pub trait ComparesAlong<L, Out, At>: TakesAxes<L> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, L, Checked, Given, Marked, Over, Out, I>
     ComparesAlong<L, Out, (Checked, Over, I)> for T
 where

@@ -176,6 +176,7 @@ impl Named<'_> {
 pub trait Normalizes<L, Over, At>: TakesAxes<L> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, L, Given, Marked, Listed, Over, Others, I>
     Normalizes<L, Over, (Listed, Others, I)> for T
 where

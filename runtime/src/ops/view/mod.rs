@@ -148,7 +148,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         x.gives(x.rename(Axes::of(from), Axes::of(to)))
     }
 
-    /// Renames an axis to its [`Twin`], so that it can meet itself.
+    /// Renames an axis to its [`Twin`](crate::Twin), so that it can meet itself.
     ///
     /// ```
     /// # use shapewise::prelude::*;

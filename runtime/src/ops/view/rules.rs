@@ -12,6 +12,7 @@ use crate::{AxisName, AxisNames, Shape, Tensor, Twin};
 pub trait ReordersTo<L, Out, At>: TakesAxes<L> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, L, Order, Out, I> ReordersTo<L, Out, (Order, I)> for T
 where
     L: AxisNames<NamedShape = Order>,
@@ -27,6 +28,7 @@ pub trait NarrowsToPart<W, Part, Out, At>: TakesAxis<W> {
     #[doc(hidden)]
     const __PARTS: &'static [AxisInfo];
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, W, Whole: Dim, Part, Parts, Found, Out, I, J>
     NarrowsToPart<W, Part, Out, (Whole, I, (Found, Parts, J))> for T
 where
@@ -43,6 +45,7 @@ where
 pub trait RenamesAxis<A, New, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name: Dim, New: Dim, Found, Out, I, Holds>
     RenamesAxis<A, New, Out, (Name, I, (Found, Holds))> for T
 where
@@ -58,6 +61,7 @@ where
 pub trait TwinsAxis<A, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name, Out, I> TwinsAxis<A, Out, (Name, I, ())> for T
 where
     A: AxisName<NamedAxis = Name>,
@@ -70,6 +74,7 @@ where
 pub trait HasSquare<A, Second, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name: Dim, Second: Dim, Others, I> HasSquare<A, Second, (Name, Others, I)>
     for T
 where
@@ -84,6 +89,7 @@ where
 pub trait KeepsDiagonal<A, Second, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name: Dim, Second: Dim, Others, Out, I, J>
     KeepsDiagonal<A, Second, Out, (Name, Others, (I, J))> for T
 where
@@ -99,6 +105,7 @@ where
 pub trait ExpandsBy<L, Out, At>: TakesAxes<L> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, L, New, Out, Checked> ExpandsBy<L, Out, (New, Checked)> for T
 where
     L: AxisNames<NamedShape = New>,
@@ -112,6 +119,7 @@ where
 pub trait SqueezesAxis<A, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name: Dim, Out, I> SqueezesAxis<A, Out, (Name, I, ())> for T
 where
     A: AxisName<NamedAxis = Name>,
@@ -125,6 +133,7 @@ where
 pub trait UnsqueezesAxis<A, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name, Out, Checked> UnsqueezesAxis<A, Out, (Name, Checked, ())> for T
 where
     A: AxisName<NamedAxis = Name>,
@@ -138,6 +147,7 @@ where
 pub trait SplitsAxis<A, Parts, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Name: Dim, Parts, Others, Room, Found, Out, I, Holds>
     SplitsAxis<A, Parts, Out, (Name, I, (Others, Holds, Room, Found))> for T
 where
@@ -156,6 +166,7 @@ where
 pub trait MergesAxes<L, Whole, Out, At>: TakesAxes<L> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, L, Parts, Whole: Dim, Found, Out, I, Holds>
     MergesAxes<L, Whole, Out, (Parts, Found, (I, Holds))> for T
 where
@@ -171,6 +182,7 @@ where
 pub trait WindowsAxis<A, Which, Within, Out, At>: TakesAxis<A> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, A, Given, Name, Which, Within, Others, Room, Out, I>
     WindowsAxis<A, Which, Within, Out, (Name, I, (Others, Room))> for T
 where
@@ -187,6 +199,7 @@ where
 pub trait FoldsAround<L, Kept, Folded, At>: TakesAxes<L> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<T: HasShape<Shape = S>, S, L, Over, Kept, Folded, I> FoldsAround<L, Kept, Folded, (Over, I)> for T
 where
     L: AxisNames<Names = Over>,

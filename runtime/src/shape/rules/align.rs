@@ -102,6 +102,7 @@ crate::shape::each_rank!(scalars);
 pub trait SameAxes<Want, Earlier, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<S, Want, Earlier: Settled<Found = Found>, Found, At> SameAxes<Want, Earlier, At> for S
 where

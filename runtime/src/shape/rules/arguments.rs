@@ -8,7 +8,7 @@ use crate::{AxisList, AxisName, AxisNames, Measured};
 #[diagnostic::on_unimplemented(
     message = "this would mix the samples of `{Self}`, which is declared `#[independent]`",
     label = "the result would depend on the other samples",
-    note = "name another axis, or write `across({Self})` if the samples are meant to meet"
+    note = "name another axis, or write `across({Self})` if the samples are meant to meet; a loss may end in `mean_all()`"
 )]
 pub trait MayMix<L, T, Out> {}
 #[diagnostic::do_not_recommend]
@@ -25,6 +25,7 @@ impl<Marked: Never, L, T> MayMix<L, T, (Decoy, T)> for Marked {}
 pub trait NamesAxis<Name, Earlier = ()>: AxisName<NamedAxis = Name> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<A, Name, Earlier: Settled<Named = First>, First> NamesAxis<Name, Earlier> for A
 where
@@ -43,6 +44,7 @@ where
 pub trait NamesAxes<Axes, Earlier = ()>: AxisNames<NamedShape = Axes> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<L, Axes, Earlier: Settled<Named = First>, First> NamesAxes<Axes, Earlier> for L
 where
@@ -60,6 +62,7 @@ where
 pub trait NamesAxisToMix<Name, Earlier = ()>: AxisName {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<A, Name, Given, Earlier: Settled<Named = First>, First> NamesAxisToMix<Name, Earlier> for A
 where
     After<First, A>: AxisName<NamedAxis = Given>,
@@ -78,6 +81,7 @@ where
 pub trait NamesAxesToMix<Over>: AxisNames {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<L, Over, Given, Marked> NamesAxesToMix<Over> for L
 where
     L: AxisNames<Names = Given>,
@@ -97,6 +101,7 @@ where
 pub trait GivesShape<S>: AxisNames<NamedShape = S> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<L, S> GivesShape<S> for L
 where
     L: AxisNames<NamedShape = S>,
@@ -114,6 +119,7 @@ where
 pub trait GivesAxis<Name, Earlier = ()>: AxisName<NamedAxis = Name> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<A, Name, Earlier: Settled<Named = First>, First> GivesAxis<Name, Earlier> for A
 where
     After<First, A>: AxisName<NamedAxis = Name>,
@@ -132,6 +138,7 @@ where
 pub trait GivesMatrix<S>: AxisNames<NamedShape = S> {
     sealed!();
 }
+#[cfg(not(doc))]
 impl<L, S, Row> GivesMatrix<S> for L
 where
     L: AxisNames<NamedShape = S>,

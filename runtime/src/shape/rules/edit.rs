@@ -111,6 +111,7 @@ where
 pub trait Unfolds<Kept, Out, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<R, Kept, Own, Out, I> Unfolds<Kept, Out, I> for R
 where

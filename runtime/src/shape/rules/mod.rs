@@ -7,6 +7,8 @@
 //! `shapewise::rules`, and that trait's one impl lists the checks. Their positions go into one parameter, `At`, as
 //! `(name, found, the rest)`, so that the checks of later arguments can wait for it: see [`Settled`].
 //!
+//! The impl has `cfg(not(doc))`, since rustdoc would list it, hidden or not, on the page of every type.
+//!
 //! One mistake gives one error if a rule follows three habits:
 //!
 //! 1. Its result is an inferred parameter. As a projection in the return type, or in an impl's header, it would fail

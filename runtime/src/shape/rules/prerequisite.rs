@@ -13,8 +13,10 @@ pub trait Never {}
 /// Unlike an impl for each type, this also answers for a literal whose type is still `{float}`.
 macro_rules! prerequisite {
     ($Gate:ident<$($parameter:ident),*> if $($bound:tt)*) => {
+        #[cfg(not(doc))]
         #[diagnostic::do_not_recommend]
         impl<T: $($bound)*, $($parameter),*> $Gate<$($parameter,)* T> for T {}
+        #[cfg(not(doc))]
         #[diagnostic::do_not_recommend]
         impl<T: $crate::shape::rules::Never + $($bound)*, $($parameter),*> $Gate<$($parameter,)* $crate::shape::rules::Decoy> for T {}
     };

@@ -28,6 +28,7 @@ where
 pub trait Combines<R, Out, At> {
     sealed!();
 }
+#[cfg(not(doc))]
 #[diagnostic::do_not_recommend]
 impl<L, R, Out, Checked, I> Combines<R, Out, (Checked, I)> for L
 where

@@ -10,6 +10,7 @@ use shapewise::prelude::*;
 
 axes! {
     /// Sequences in a batch.
+    #[independent]
     pub B,
     /// The tokens that are being read.
     pub T,
