@@ -19,7 +19,7 @@ fn main() {
         optimizer.step(&mut rod, &loss.backward());
         if step % 400 == 0 {
             let exact = tensor!((PI * x).sin() * (t * (-DIFFUSIVITY * PI * PI)).exp());
-            let error = tensor!((rod.temperature(&x, &t) - exact).abs().max(Point));
+            let error = tensor!((rod.temperature(&x, &t) - exact).abs().max(across(Point)));
             println!("step {step:4}: loss {:.5}, largest error {:.3}", loss.item(), error.item());
         }
     }
