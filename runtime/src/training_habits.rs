@@ -21,6 +21,7 @@ macro_rules! habits {
     ($($Habit:ident [$($method:ident)*] for $receivers:tt: $Refusal:ident;)*) => {
         $(
             #[doc(hidden)]
+            #[allow(clippy::new_ret_no_self, clippy::wrong_self_convention, reason = "no call resolves to these")]
             pub trait $Habit<How> {
                 $(#[doc(hidden)] fn $method(&self) {})*
             }
