@@ -78,7 +78,9 @@ fn no_signature_shows_how_checks_wait() {
     const MOST_PARAMETERS: usize = 12;
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let (mut count, mut faults) = (0, Vec::new());
-    for file in files_in(&source).iter().filter(|file| !file.starts_with(source.join("expand"))) {
+    let only_for_macros =
+        |file: &Path| ["expand", "tensor/close.rs"].iter().any(|path| file.starts_with(source.join(path)));
+    for file in files_in(&source).iter().filter(|file| !only_for_macros(file)) {
         let code = code_of(file);
         // The methods of a trait have no `pub`.
         let opening = if file.ends_with("on_device.rs") { " fn " } else { "pub fn " };
