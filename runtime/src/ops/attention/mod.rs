@@ -32,7 +32,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "scaled_dot_product_attention", alias = "sdpa")]
     #[track_caller]
-    pub fn attention<K: Shape, V: Shape, F, G, Over, Key, Shared, Out: Shape, At>(
+    pub fn attention<K, V, F, G, Over, Key, Shared, Out: Shape, At>(
         &self,
         keys: &Tensor<K, impl SameElement<E, F>, impl SameDevice<D, G>>,
         values: &Tensor<V, impl SameElement<F>, impl SameDevice<G>>,
@@ -40,8 +40,8 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         along: impl NamesAxisToMix<Key, Over>,
     ) -> Tensor<Out, E, D>
     where
-        K: KeysFor<S, Over, Key, Shared, At>,
-        V: ValuesFor<S, Over, Key, Shared, Out, At>,
+        K: Shape + KeysFor<S, Over, Key, Shared, At>,
+        V: Shape + ValuesFor<S, Over, Key, Shared, Out, At>,
     {
         let q = self.named("attention");
         q.gives(q.attention(
@@ -67,7 +67,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// assert_close!(y, tensor!([T, Dh] = [[3.0], [5.0]]));
     /// ```
     #[track_caller]
-    pub fn causal_attention<K: Shape, V: Shape, F, G, Over, Time, Key, Shared, Out: Shape, At, TimeAt>(
+    pub fn causal_attention<K, V, F, G, Over, Time, Key, Shared, Out: Shape, At, TimeAt>(
         &self,
         keys: &Tensor<K, impl SameElement<E, F>, impl SameDevice<D, G>>,
         values: &Tensor<V, impl SameElement<F>, impl SameDevice<G>>,
@@ -76,8 +76,8 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         along: impl NamesAxisToMix<Key, Time>,
     ) -> Tensor<Out, E, D>
     where
-        K: KeysFor<S, Over, Key, Shared, At>,
-        V: ValuesFor<S, Over, Key, Shared, Out, At>,
+        K: Shape + KeysFor<S, Over, Key, Shared, At>,
+        V: Shape + ValuesFor<S, Over, Key, Shared, Out, At>,
     {
         let (q, visible) = (self.named("causal_attention"), Visible::Earlier(Axes::of(time)));
         q.gives(q.attention(keys.named(q.op), values.named(q.op), Axes::of(over), Axes::of(along), visible))
@@ -98,7 +98,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(y.to_vec(), [4.0, 0.0]);
     /// ```
     #[track_caller]
-    pub fn masked_attention<K: Shape, V: Shape, M: Shape, F, G, Over, Key, Shared, Out: Shape, At, MaskAt>(
+    pub fn masked_attention<K, V, M: Shape, F, G, Over, Key, Shared, Out: Shape, At, MaskAt>(
         &self,
         keys: &Tensor<K, impl SameElement<E, F>, impl SameDevice<D, G>>,
         values: &Tensor<V, impl SameElement<F>, impl SameDevice<G>>,
@@ -107,8 +107,8 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         visible: &Tensor<M, impl Mask, impl SameDevice<D>>,
     ) -> Tensor<Out, E, D>
     where
-        K: KeysFor<S, Over, Key, Shared, At>,
-        V: ValuesFor<S, Over, Key, Shared, Out, At>,
+        K: Shape + KeysFor<S, Over, Key, Shared, At>,
+        V: Shape + ValuesFor<S, Over, Key, Shared, Out, At>,
         Self: VisibleBy<M, Over, Key, Shared, MaskAt>,
     {
         const { AxisInfo::assert_distinct(<Self as VisibleBy<M, Over, Key, Shared, MaskAt>>::__SCORES) };

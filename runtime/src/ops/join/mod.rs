@@ -29,12 +29,12 @@ use std::borrow::Borrow;
 ///
 /// If there are no parts, their sizes differ, or their number is not the size of a fixed axis.
 #[track_caller]
-pub fn stack<S: Shape, E, D, New, Out: Shape>(
+pub fn stack<S, E, D, New, Out: Shape>(
     parts: impl IntoIterator<Item: BorrowsTensor<S, E, D>>,
     axis: impl NamesAxis<New>,
 ) -> Tensor<Out, E, D>
 where
-    S: StacksAlong<New, Out>,
+    S: Shape + StacksAlong<New, Out>,
 {
     stacked("stack", &gathered(parts), S::AXES, Axes::of(axis))
 }
@@ -119,14 +119,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "cat", alias = "concatenate")]
     #[track_caller]
-    pub fn concat<R: Shape, A, Out: Shape, At, OtherAt>(
+    pub fn concat<R, A, Out: Shape, At, OtherAt>(
         &self,
         other: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
         along: A,
     ) -> Tensor<Out, E, D>
     where
         Self: ResizesAxis<A, Out, At>,
-        R: SameAxes<S, At, OtherAt>,
+        R: Shape + SameAxes<S, At, OtherAt>,
     {
         let x = self.named("concat");
         let along = x.axes[x.position(Axes::of(along))];

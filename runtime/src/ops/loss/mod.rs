@@ -170,14 +170,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If a label is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
     /// To leave positions out, mask [`cross_entropy_each`](Self::cross_entropy_each).
     #[track_caller]
-    pub fn cross_entropy<R: Shape, A, Rows: Shape, At, LabelsAt>(
+    pub fn cross_entropy<R, A, Rows: Shape, At, LabelsAt>(
         &self,
         labels: &Tensor<R, impl Indices<LabelsAt>, impl SameDevice<D>>,
         classes: A,
     ) -> Tensor<(), E, D>
     where
         Self: ReducesAxis<A, Rows, At>,
-        R: Labels<Rows, At, LabelsAt>,
+        R: Shape + Labels<Rows, At, LabelsAt>,
         E: Logits<At>,
     {
         let x = self.named("cross_entropy");
@@ -199,14 +199,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// As [`cross_entropy`](Self::cross_entropy).
     #[track_caller]
-    pub fn cross_entropy_each<R: Shape, A, Rows: Shape, At, LabelsAt>(
+    pub fn cross_entropy_each<R, A, Rows: Shape, At, LabelsAt>(
         &self,
         labels: &Tensor<R, impl Indices<LabelsAt>, impl SameDevice<D>>,
         classes: A,
     ) -> Tensor<Rows, E, D>
     where
         Self: ReducesAxis<A, Rows, At>,
-        R: Labels<Rows, At, LabelsAt>,
+        R: Shape + Labels<Rows, At, LabelsAt>,
         E: Logits<At>,
     {
         let x = self.named("cross_entropy_each");

@@ -106,7 +106,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     ///
     /// If `eps` is negative or NaN.
     #[track_caller]
-    pub fn layer_norm<L, Over, Gain: Shape, Bias: Shape, F, G, At, GainAt, BiasAt>(
+    pub fn layer_norm<L, Over, Gain, Bias, F, G, At, GainAt, BiasAt>(
         &self,
         over: L,
         gain: &Tensor<Gain, impl SameElement<E, F>, impl SameDevice<D, G>>,
@@ -115,8 +115,8 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     ) -> Self
     where
         Self: Normalizes<L, Over, At>,
-        Gain: SameAxes<Over, At, GainAt>,
-        Bias: SameAxes<Over, GainAt, BiasAt>,
+        Gain: Shape + SameAxes<Over, At, GainAt>,
+        Bias: Shape + SameAxes<Over, GainAt, BiasAt>,
     {
         let x = self.named("layer_norm");
         x.gives(x.normalize(Axes::of(over), true, eps, Some(gain.named(x.op)), Some(bias.named(x.op))))
@@ -136,7 +136,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     ///
     /// If `eps` is negative or NaN.
     #[track_caller]
-    pub fn rms_norm<L, Over, Gain: Shape, At, GainAt>(
+    pub fn rms_norm<L, Over, Gain, At, GainAt>(
         &self,
         over: L,
         gain: &Tensor<Gain, impl SameElement<E>, impl SameDevice<D>>,
@@ -144,7 +144,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     ) -> Self
     where
         Self: Normalizes<L, Over, At>,
-        Gain: SameAxes<Over, At, GainAt>,
+        Gain: Shape + SameAxes<Over, At, GainAt>,
     {
         let x = self.named("rms_norm");
         x.gives(x.normalize(Axes::of(over), false, eps, Some(gain.named(x.op)), None))

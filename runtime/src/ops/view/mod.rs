@@ -359,14 +359,14 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If `f` changes the size of `Rest`.
     #[track_caller]
-    pub fn lift<L, Kept, Folded: Shape, R: Shape, F, Out: Shape, At, RestAt, Checked>(
+    pub fn lift<L, Kept, Folded: Shape, R, F, Out: Shape, At, RestAt, Checked>(
         &self,
         over: L,
         f: impl Lifted<Folded, E, D, R, F, Checked>,
     ) -> Tensor<Out, F, D>
     where
         Self: FoldsAround<L, Kept, Folded, At>,
-        R: Unfolds<Kept, Out, RestAt>,
+        R: Shape + Unfolds<Kept, Out, RestAt>,
     {
         let x = self.named("lift");
         let (folded, kept) = x.fold(Axes::of(over));
