@@ -168,8 +168,10 @@ macro_rules! several_parts {
         {
         }
 
+        #[doc(hidden)]
         #[diagnostic::do_not_recommend]
         impl<E, $($F),*> SameElement<E> for ($($F),*) where $(After<E, $F>: SameElement<E>),* {}
+        #[doc(hidden)]
         #[diagnostic::do_not_recommend]
         impl<D, $($G),*> SameDevice<D> for ($($G),*) where $(After<D, $G>: SameDevice<D>),* {}
     };

@@ -216,6 +216,7 @@ macro_rules! first_marked {
 /// `zeros((32, 6))`, gives one error.
 macro_rules! lists {
     ([$($a:ident $name:ident $waits:ty;)*] $last:ty; $($next:ident $next_name:ident $($more:ident)*)?) => {
+        #[doc(hidden)]
         #[diagnostic::do_not_recommend]
         #[allow(non_snake_case, clippy::unused_unit)]
         impl<$($a: Copy, $name: Dim),*> AxisNames for ($($a,)*)
@@ -237,6 +238,7 @@ macro_rules! lists {
                 padded(&[$($a.__sizes()[0]),*])
             }
         }
+        #[doc(hidden)]
         #[diagnostic::do_not_recommend]
         impl<$($a: Copy, $name: Dim),*> AxisList for ($($a,)*)
         where
