@@ -195,13 +195,14 @@ impl Cut {
     #[track_caller]
     fn piece(&self, column: Named<'_>, start: usize, len: usize) -> Raw {
         let at = column.sizes().at(self.along);
-        let Some(order) = &self.order else { return column.raw.slice(at, start, len, 1) };
-        column.check(
-            order
-                .slice(0, start, len, 1)
-                .to(column.raw.place())
-                .and_then(|ids| column.raw.take_list(at, &ids)),
-        )
+        let piece = match &self.order {
+            None => column.raw.slice(at, start, len, 1),
+            Some(order) => {
+                let ids = order.slice(0, start, len, 1).to(column.raw.place());
+                column.check(ids.and_then(|ids| column.raw.take_list(at, &ids)))
+            }
+        };
+        piece.noted_as(column.raw)
     }
 }
 

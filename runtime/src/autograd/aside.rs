@@ -34,8 +34,8 @@ impl Raw {
         self.set_aside(self.frozen().cloned(), note);
     }
 
-    /// With the note of another value that has the same elements.
-    pub(super) fn noted_as(mut self, other: &Raw) -> Raw {
+    /// With the note of another value that has the same elements, or more of them.
+    pub fn noted_as(mut self, other: &Raw) -> Raw {
         self.set_note(other.note().cloned());
         self
     }

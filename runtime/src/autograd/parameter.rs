@@ -24,6 +24,11 @@ impl Raw {
         self.frozen().is_some()
     }
 
+    /// Whether a clone of this parameter exists, or a graph that used it.
+    pub fn has_clones(&self) -> bool {
+        self.frozen().is_some() || self.node.as_ref().is_some_and(|node| Arc::strong_count(node) > 1)
+    }
+
     /// Stops or resumes recording for this value alone, and not for its clones.
     pub fn set_frozen(&mut self, frozen: bool) {
         let node = self.node.take().or(self.frozen().cloned());

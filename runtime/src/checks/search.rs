@@ -12,6 +12,9 @@ use crate::shape::axis::AxisInfo;
 use shapewise_kernels::{Array, Dims};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+/// A large probe's leak must also show at this part of its size.
+const MILDER: f64 = 1.0 / 8.0;
+
 pub(super) struct Search<'a> {
     subject: Subject<'a>,
     probes: Probes,
@@ -105,6 +108,7 @@ impl<'a> Search<'a> {
                 last_accepted = Some(probe);
                 if let Some(moved) = start.most_moved(&outputs, changed, at == 0)
                     && !subject.is_rounding(start, probe, changed, moved)
+                    && !subject.is_out_of_range(start, probe, changed, moved, at == 0)
                 {
                     let leak = subject.locate(start, &probe.values, changed, outputs, moved);
                     match probe.gain {
@@ -212,15 +216,36 @@ impl Subject<'_> {
         if probe.gain.is_none() {
             return true;
         }
-        for factor in [0.7, 1.3] {
+        // With fewer factors, errors of two, three and four last digits would seem to grow in step.
+        for factor in [0.7, 1.3, 1.9, 2.9] {
             let scaled = self.x.check((Expr::leaf(&probe.values) * factor).eval());
             let Some(outputs) = self.try_change(start, &scaled, changed) else { return true };
             let by = outputs[moved.output].values[moved.element] - output.values[moved.element];
-            if !(factor - 0.05..factor + 0.05).contains(&(by / moved.by)) {
+            if !(0.93..1.07).contains(&(by / moved.by / factor)) {
                 return true;
             }
         }
         false
+    }
+
+    /// Whether a large probe has only broken something that is right for any likely input, as when a score outweighs an
+    /// additive mask, or a shift makes the others underflow. That is a large move, of which a milder probe leaves none.
+    #[track_caller]
+    fn is_out_of_range(
+        &mut self,
+        start: &Start,
+        probe: &Probe,
+        changed: &[bool],
+        moved: Moved,
+        is_given: bool,
+    ) -> bool {
+        let dtype = start.outputs[moved.output].dtype;
+        let Some(gain) = probe.gain.filter(|&gain| moved.relative > noise(dtype, gain)) else { return false };
+        let values = self.x.check((Expr::leaf(&probe.values) * MILDER).eval());
+        let milder = Probe { values, gain: Some(gain * MILDER) };
+        let Some(outputs) = self.try_change(start, &milder.values, changed) else { return false };
+        let moved = start.most_moved(&outputs, changed, is_given);
+        moved.is_none_or(|moved| self.is_rounding(start, &milder, changed, moved))
     }
 
     /// Finds one of the changed positions that moves the element, by changing more or fewer of them.

@@ -80,7 +80,7 @@ impl Chain {
             operands.iter().rev().max_by_key(|operand| operand.axes.len()).expect("a step has an operand");
         let (axes, dims, place) = (widest.axes, widest.expr.shape(), operands[0].expr.place());
         let over = Sizes { axes, dims: &dims };
-        let facts = audit::step(op, operands.each_ref().map(|operand| &operand.facts));
+        let facts = audit::step(op, operands.each_ref());
         let mut exprs = [const { None }; N];
         for (expr, operand) in exprs.iter_mut().zip(operands) {
             *expr = Some(operand.spread(op, over, place));
@@ -90,13 +90,13 @@ impl Chain {
 
     #[track_caller]
     pub(crate) fn unary(self, op: Unary) -> Self {
-        let facts = audit::step(op.name(), [&self.facts]);
+        let facts = audit::step(op.name(), [&self]);
         Self { expr: self.expr.unary(op), axes: self.axes, op: op.name(), facts }
     }
 
     pub(crate) fn cast(self, dtype: DType) -> Self {
         let is_mask = self.expr.dtype() == DType::Bool;
-        let facts = if is_mask { audit::step(audit::CAST_OF_MASK, [&self.facts]) } else { self.facts };
+        let facts = if is_mask { audit::step(audit::CAST_OF_MASK, [&self]) } else { self.facts };
         Self { expr: self.expr.cast(dtype), axes: self.axes, op: "cast", facts }
     }
 
@@ -105,7 +105,7 @@ impl Chain {
         let (ours, theirs) = (&self.expr, &other.expr);
         if self.axes == other.axes && ours.dims().iter().eq(theirs.dims()) && ours.place() == theirs.place() {
             // Nothing needs aligning, which on small tensors would take longer than the step.
-            let facts = audit::step(spelling(op), [&self.facts, &other.facts]);
+            let facts = audit::step(spelling(op), [&self, &other]);
             return Self { expr: self.expr.binary(op, other.expr), axes: self.axes, op: spelling(op), facts };
         }
         Self::zip(spelling(op), [self, other], |[a, b]| a.binary(op, b))
@@ -164,7 +164,7 @@ impl Chain {
     /// `target = self` or `target op= self`, on all of `target` or on a region of it.
     #[track_caller]
     pub(crate) fn write(
-        mut self,
+        self,
         op: Option<Binary>,
         target: &mut Raw,
         region: Option<&Layout>,
@@ -185,7 +185,7 @@ impl Chain {
         let sizes = Sizes { axes, dims: &dims };
         let in_place =
             region.is_some() || (target.is_writable() && !target.is_tracked() && !self.expr.is_tracked());
-        let write = audit::Write::begin(name, target, self.facts.take());
+        let write = audit::Write::begin(name, target, &self);
         let value = self.spread(name, sizes, target.place());
         let written = match region {
             Some(region) => target.write(region, op, value),

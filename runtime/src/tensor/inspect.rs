@@ -20,7 +20,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: HasAxis<A, Name, At>,
     {
-        self.sizes()[self.named("len").position(Axes::of(axis))]
+        self.sizes()[self.measured("len").position(Axes::of(axis))]
     }
 
     /// An axis together with its size, for making another tensor that shares it.
@@ -54,7 +54,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: HasAxis<A, Name, At>,
     {
-        self.strides()[self.named("stride").position(Axes::of(axis))]
+        self.strides()[self.measured("stride").position(Axes::of(axis))]
     }
 
     /// The name of each axis, in the type's order.
@@ -177,7 +177,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         };
         format!(
             "{} {} on {}, strides {:?}, offset {}, {}contiguous, {gradient}",
-            self.named("describe").sizes(),
+            self.measured("describe").sizes(),
             E::DTYPE,
             self.device(),
             self.strides(),
@@ -205,7 +205,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: HasAxes<L, At>,
     {
-        let (own, expected) = (self.named("check_sizes").sizes(), Axes::of(expected));
+        let (own, expected) = (self.measured("check_sizes").sizes(), Axes::of(expected));
         for (axis, size) in expected.iter() {
             let found = own.dims[own.at(axis)];
             if let Some(size) = size.filter(|&size| size != found) {
@@ -231,7 +231,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If one has two.
     pub fn check_against<R: Shape, F, G>(&self, other: &Tensor<R, F, G>) -> Result<()> {
-        match self.named("check_against").sizes().clash(other.named("check_against").sizes(), AxisSet::EMPTY)
+        match self
+            .measured("check_against")
+            .sizes()
+            .clash(other.measured("check_against").sizes(), AxisSet::EMPTY)
         {
             Some(clash) => Err(Error::new(ErrorKind::Shape, clash)),
             None => Ok(()),

@@ -88,6 +88,11 @@ impl<S: Shape, E, D> Tensor<S, E, D> {
         Named { op, raw: self.raw(), axes: S::AXES }
     }
 
+    /// [`named`](Self::named), for an operation that looks at no element.
+    pub(crate) fn measured(&self, op: &'static str) -> Named<'_> {
+        Named { op, raw: &self.raw, axes: S::AXES }
+    }
+
     pub(crate) fn chain(&self) -> Chain {
         Chain::leaf(&self.raw, S::AXES)
     }

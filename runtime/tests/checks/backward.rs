@@ -66,6 +66,52 @@ fn training_and_adversarial_examples_are_right() {
 }
 
 #[test]
+fn each_derivative_is_a_constant_under_no_grad() {
+    let (critic, x, _) = setting();
+    let score = |x: &Tensor![B, In]| critic.forward(x).tanh();
+    let penalties: [&dyn Fn() -> Tensor![]; 3] = [
+        &|| no_grad(|| jacobian_each(score, &x, B)).square().sum_all(),
+        &|| no_grad(|| vjp(score, &x, &ones((B, Class))).1).square().sum_all(),
+        &|| no_grad(|| jvp(score, &x, &x).1).square().sum_all(),
+    ];
+    for penalty in penalties {
+        let report = audit(|| (score(&x).sum_all() + penalty()).backward()).1;
+        assert_eq!(Vec::from_iter(report.findings().iter().map(|it| it.kind())), [ConstantGradient]);
+    }
+    is_clean(|| (score(&x).sum_all() + jacobian_each(score, &x, B).square().sum_all()).backward());
+}
+
+#[test]
+fn a_gradient_may_be_the_data_or_the_coefficient_of_weights() {
+    let (model, x, labels) = setting();
+    let (w, data) = (model.weight(), x.detach());
+    let loss =
+        |x: &Tensor![B, In], w: &Tensor![Class, In]| tensor!(x.dot(w, In).cross_entropy(labels, Class));
+    let grads = loss(&x, &w).backward();
+    is_clean(|| model.forward(&(&x + grads.of(&x) * 0.1)).sum_all().backward());
+    is_clean(|| loss(&(&x + grads.of(&x) * 0.1), &w).backward());
+    is_clean(|| tensor!((grads.of(&w).square() * (w - 1.0).square()).sum_all()).backward());
+    is_clean(|| {
+        (grads.of(&w).zeros_like() + grads.of(&w).randn_like(&mut seeded(0)) + &w).sum_all().backward()
+    });
+
+    is_clean(|| loss(&data, &(&w - loss(&data, &w).grad(&w) * 0.1)).backward());
+    finds(ConstantGradient, &[], || loss(&data, &(&w - grads.of(&w) * 0.1)).backward());
+    finds(ConstantGradient, &[], || (grads.of(&x) - x.tanh()).square().mean_all().backward());
+}
+
+#[test]
+fn the_last_update_is_no_lost_write_while_an_average_shares_the_weights() {
+    is_clean(|| {
+        let mut w = ones(In).requires_grad();
+        let (average, grads) = (w.detach(), w.square().sum(In).backward());
+        let step = grads.of(&w) * 0.1;
+        no_grad(|| w -= step);
+        average
+    });
+}
+
+#[test]
 fn a_nan_that_arises_in_the_backward_pass_is_traced_to_its_line() {
     let x = tensor!([In] = [0.0, 1.0, 4.0]).requires_grad();
     let line = line!() + 3;

@@ -3,7 +3,7 @@
 use shapewise::FindingKind::{self, *};
 use shapewise::prelude::*;
 
-axes! { B = 2, T = 3, S = 3, Class = 3, Top = 2, Token = 5, N, Half = 3, Piece = 2 }
+axes! { B = 2, T = 3, S = 3, Class = 3, Top = 2, Token = 5, N, Half = 3, Piece = 2, Both = Class + Top }
 axes! { H = 2, Dh = 3, D = H * Dh, ByTime = T * Class, ByClass = Class * T }
 axes! { Env, Step, Flat = Env * Step, Rows = Env * T, Cache = H * Step }
 
@@ -66,6 +66,39 @@ fn probabilities_are_followed_in_any_spelling() {
 }
 
 #[test]
+fn probabilities_are_followed_where_their_values_do_not_tell() {
+    type Scores = Tensor![B, Class];
+    let spellings: [fn(&Scores) -> Scores; 9] = [
+        |x| tensor!(x.exp() / x.exp().sum(Class)),
+        |x| {
+            let weights = tensor!((x - x.max(Class)).exp() * (x > 0.0).cast::<f32>());
+            tensor!(weights / (weights.sum(Class) + 1e-9))
+        },
+        |x| tensor!((x - x.logsumexp(Class)).exp()),
+        |x| tensor!((x - x.exp().sum(Class).ln()).exp()),
+        |x| tensor!(x.softmax(Class) + (x > 1.0).if_else(-1e9, 0.0)),
+        |x| x.sigmoid().unstack(B).into_iter().collect(),
+        |x| batches(&x.sigmoid(), B, N::of(2)).shuffled(&mut seeded(0)).next().unwrap().rename(N, B),
+        |x| {
+            let mut buffer = x.zeros_like();
+            (0..2).for_each(|at| buffer.view_mut().select(B, at).assign(&x.select(B, at).sigmoid()));
+            buffer
+        },
+        |x| {
+            let mut total = zeros((B, Class));
+            total += x.sigmoid();
+            total
+        },
+    ];
+    for spelling in spellings {
+        finds(ProbabilitiesAsLogits, &[], || spelling(&logits()).bce_with_logits(&ones((B, Class))));
+    }
+    let x = logits();
+    is_clean(|| tensor!((x - x.logsumexp(Class)).cross_entropy(labels(), Class)));
+    is_clean(|| tensor!((x.exp() / x.exp().sum(Class)).ln().softmax(Class)));
+}
+
+#[test]
 fn each_operation_that_takes_logits_notices() {
     let (x, target) = (logits(), ones((B, Class)));
     let words = &["probabilities from `softmax` (findings.rs:"];
@@ -106,7 +139,12 @@ fn logits_that_come_from_probabilities_are_right() {
 fn positions_are_followed_from_each_source_to_each_use() {
     let (x, values) = (logits(), arange((B, T)));
     type Source = fn(&Tensor![B, Class]) -> Tensor![B; i64];
-    let sources: [Source; 8] = [
+    let sources: [Source; 9] = [
+        |x| {
+            let mut buffer = labels().zeros_like();
+            buffer.view_mut().select(B, 1).assign(&x.select(B, 1).argmax(Class));
+            buffer
+        },
         |x| x.argmax(Class),
         |x| tensor!((x * 2.0).argmin(Class)),
         |x| x.argsort(Class).select(Class, 0),
@@ -144,6 +182,8 @@ fn positions_may_pass_to_an_axis_that_corresponds() {
         let (best, classes) = scores.top_k(Class, Top);
         tensor!(classes.take(Top, best.categorical(Top, &mut seeded(0))).one_hot(Class))
     });
+    is_clean(|| tensor!(scores.join(ones([B, Top]), [Class, Top], Both).take(Both, scores.argmax(Class))));
+    is_clean(|| tensor!(arange(Token).take(Token, scores.argsort(Class).argsort(Class))));
     is_clean(|| tensor!(arange(Token).take(Token, scores.argmax(Class) + 2)));
     is_clean(|| nn::Embedding::new(Token, D, &mut seeded(0)).forward(&scores.argmax(Class)));
     let of_classes = nn::Embedding::new(Class, D, &mut seeded(0));
@@ -158,6 +198,11 @@ fn a_write_to_a_tensor_that_is_then_dropped_is_found() {
     finds(UnreadWrite, &["`fill`"], || x.flip(B).fill(0.0));
     finds(UnreadWrite, &["`fill`"], || no_grad(|| layer.weight().fill(0.0)));
     finds(UnreadWrite, &["`fill`"], || x.unstack(B).iter_mut().for_each(|row| row.fill(1.0)));
+    finds(UnreadWrite, &["`fill`"], || {
+        let mut copy = x.clone();
+        copy.fill(0.0);
+        (copy.len(B), copy.axis(B), copy.zeros_like())
+    });
     finds(UnreadWrite, &["`+=`"], || {
         let mut row = x.select(B, 0);
         tensor!(row += 1.0);
@@ -240,6 +285,35 @@ fn a_cut_must_keep_to_the_parts_of_a_product() {
     is_clean(|| {
         (heads.slice_as(D, 3.., Half), cache.slice(Cache, ..), flat(2, 3).rename(Flat, N).slice(N, 1..))
     });
+}
+
+#[test]
+fn batches_may_cut_across_parts_unless_they_are_split() {
+    let flat = || arange((Env::of(4), Step::of(5))).merge((Env, Step), Flat);
+    let ranges = [0..8, 8..16, 16..20];
+    is_clean(|| flat().slice(Flat, 8..16));
+    is_clean(|| (flat().slice_as(Flat, ..16, N), flat().slice_as(Flat, 16.., N)));
+    is_clean(|| [0, 2, 4].map(|start| arange(D).slice_as(D, start..start + 2, Piece)));
+    is_clean(|| {
+        concat(ranges.clone().map(|range| flat().slice(Flat, range).exp()), Flat)
+            .split(Flat, (Env::of(4), Step))
+    });
+    is_clean(|| {
+        let (x, mut y) = (flat(), flat());
+        for range in ranges.clone() {
+            y.view_mut().slice(Flat, range.clone()).assign(&x.slice(Flat, range));
+        }
+        y.split(Flat, (Env::of(4), Step))
+    });
+    finds(CutAcrossParts, &["0..8 of [Env=4, Step=5], which is later split as [Env=4, Step=2]"], || {
+        flat().slice(Flat, ..8).split(Flat, (Env::of(4), Step))
+    });
+    finds(CutAcrossParts, &["later split"], || {
+        let pieces = ranges.clone().map(|range| flat().slice(Flat, range));
+        pieces[2].split(Flat, (Env::of(4), Step))
+    });
+    let shifted = audit(|| flat().slice(Flat, 1..) - flat().slice(Flat, ..19)).1;
+    assert_eq!(Vec::from_iter(shifted.findings().iter().map(|it| it.kind())), [CutAcrossParts; 2]);
 }
 
 #[test]

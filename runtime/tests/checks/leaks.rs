@@ -142,10 +142,28 @@ fn attention_is_causal_under_the_right_mask_in_any_spelling() {
         tensor!((x.dot(keys, D) + (visible.cast::<f32>() - 1.0) * 1e4).softmax(S).dot(keys, S))
     };
     assert_causal(|x| added(x, &past), &x, T);
+    assert_causal(|x| added(x, &past), &(&x * 5.0), T);
     assert_causal(|x| added(&x.sqrt(), &past), &x.abs(), T);
     assert_causal(|x| tensor!(x.causal_attention(x.rename(T, S), x.rename(T, S), D, T, S)), &x, T);
     fails(LOOKS_AHEAD, || assert_causal(|x| added(x, &past.swap(T, S)), &x, T));
     fails(LOOKS_AHEAD, || assert_causal(|x| added(&x.standardize(T, 1e-5), &past), &x, T));
+}
+
+#[test]
+fn a_stable_softmax_may_shift_by_scores_that_it_then_hides() {
+    fn attend<E: Float>(x: &Tensor![B, T, D; E]) -> Tensor![B, T, D; E] {
+        let (keys, past) = (x.rename(T, S), causal_mask((T, S)).to(&device()));
+        tensor! {
+            let scores = x.dot(keys, D) / 2.0;
+            let weights = (scores - scores.max(S)).exp() * past.cast::<E>();
+            (weights / weights.sum(S)).dot(keys, S)
+        }
+    }
+    for seed in 0..20 {
+        let x = randn((B, T, D), &mut seeded(seed)).to(&device());
+        assert_causal(attend, &x, T);
+        assert_causal(attend, &x.cast::<f64>(), T);
+    }
 }
 
 #[test]

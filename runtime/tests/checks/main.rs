@@ -4,6 +4,7 @@ mod backward;
 mod findings;
 mod leaks;
 mod padding;
+mod programs;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -56,6 +56,22 @@ fn nor_must_how_much_there_is() {
 }
 
 #[test]
+fn nor_must_whether_there_is_any() {
+    let (x, mask) = sample();
+    for mask in [mask.flip(T), mask] {
+        // Each sample is padded already, so more padding changes nothing.
+        let (x, mask) = (x.pad(T, 1, 1, 0.0), mask.pad(T, 1, 1, false));
+        fails(&["how much padding", "`-inf` and not 0"], || {
+            assert_ignores_padding(|x, mask| tensor!(mask.if_else(x, 0.0).max(T)), &x, &mask, T);
+        });
+        assert_ignores_padding(|x, mask| tensor!(mask.if_else(x, f32::NEG_INFINITY).max(T)), &x, &mask, T);
+    }
+    let ((x, mask), lengths) = (sample(), tensor!([B; i64] = [5, 3, 4]).to(&device()));
+    let by_lengths = |x: &X, _: &Mask| tensor!((x.index(T).expand(B) < lengths).if_else(x, -1e9).max(T));
+    assert_ignores_padding(by_lengths, &x, &mask, T);
+}
+
+#[test]
 fn ids_a_fixed_axis_and_a_longest_input_work() {
     let (x, mask) = sample();
     let table = randn((Vocab, D), &mut seeded(1)).to(&device());

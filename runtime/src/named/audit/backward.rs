@@ -1,10 +1,26 @@
 //! Backward passes: their steps, and the gradients that go into them as constants.
 
-use super::facts::{Facts, Origin};
+use super::facts::{Facts, Operand, Origin};
 use super::session::{Line, with};
 use super::step::{non_finite, short};
 use super::{AuditStep, FindingKind};
-use crate::autograd::{Node, Raw};
+use crate::autograd::{Node, Raw, grad_enabled};
+
+/// Operations that give a derivative, which is a constant under `no_grad`.
+const DERIVATIVES: &[&str] = &["grad", "vjp", "jvp", "jacobian", "jacobian_each", "hessian"];
+/// Operations through which no gradient would pass anyway.
+const FLAT: &[&str] =
+    &["sign", "floor", "ceil", "round", "is_nan", "is_finite", "<", "<=", ">", ">=", "==", "!="];
+/// Operations that set their operands side by side, as the terms of a loss or the two sides of a residual.
+#[rustfmt::skip]
+const TERMS: &[&str] = &[
+    "+", "-", "+=", "-=", "assign", "if_else", "minimum", "maximum", "clamp", "stack", "collect", "concat", "join",
+    "mse", "l1", "huber", "huber_each", "bce_with_logits", "bce_with_logits_each",
+];
+/// The layers that have weights.
+#[rustfmt::skip]
+const LAYERS: &[&str] =
+    &["Linear", "Conv1d", "Conv2d", "LayerNorm", "RmsNorm", "BatchNorm", "MultiHeadAttention", "GruCell"];
 
 pub(super) struct Passes {
     /// Operations with smaller ids ran before the audit.
@@ -50,6 +66,21 @@ pub(super) fn rule_has_run(operation: u64, gradients: &[&Raw]) {
         let step = steps.last_mut().expect("there is a step for this rule");
         step.non_finite = step.non_finite.or(found);
     });
+}
+
+/// Where the constant gradient was taken that an operation's result is computed from, if that matters.
+///
+/// It does not once the gradient has met a model's weights. It is then their data, as an adversarial example is, or their
+/// coefficient, as the Fisher information is, and they do learn.
+pub(super) fn gradient_after(step: Origin, operands: &[Operand]) -> Option<Origin> {
+    if !grad_enabled() {
+        return DERIVATIVES.contains(&step.op).then_some(step);
+    }
+    let gradient = operands.iter().find_map(|operand| operand.facts.gradient)?;
+    let is_weight = |operand: &Operand| operand.is_tracked && operand.facts.gradient.is_none();
+    let meets_weights =
+        LAYERS.contains(&step.op) || (!TERMS.contains(&step.op) && operands.iter().any(is_weight));
+    (!meets_weights && !FLAT.contains(&step.op)).then_some(gradient)
 }
 
 /// Notes that a pass starts from `loss`.

@@ -1,11 +1,11 @@
 //! What is known of a value, and how that passes from an operation's operands to its result.
 
-use super::logits;
 use super::positions::Positions;
 use super::session::{Line, Session, with};
 use super::step::short;
-use crate::autograd::{Note, Raw, grad_enabled};
-use crate::named::Named;
+use super::{backward, logits};
+use crate::autograd::{Note, Raw};
+use crate::named::{Chain, Named};
 use crate::shape::axis::AxisInfo;
 use shapewise_kernels::{Element, Scalar};
 use std::fmt;
@@ -32,14 +32,18 @@ pub(super) enum Meaning {
     Unknown,
     /// A plain number in a chain.
     Number(f64),
+    /// Nothing but plain numbers, as in a new buffer or an additive mask.
+    Constants,
     Probabilities(Origin),
     /// The logarithms of probabilities.
     Logarithms(Origin),
     /// A mask as numbers.
     ZerosAndOnes,
-    /// These two are on the way to a sigmoid that is written out.
+    /// These four are on the way to a sigmoid or a softmax that is written out.
     Exponentials,
     OnePlusExponentials,
+    SumOfExponentials,
+    LogSumOfExponentials,
     Positions(Positions),
 }
 
@@ -56,12 +60,27 @@ impl fmt::Display for Origin {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Operand {
+    pub facts: Facts,
+    pub is_tracked: bool,
+}
+
+impl Operand {
+    pub fn of_chain(chain: &Chain) -> Self {
+        Self {
+            facts: chain.facts.as_deref().copied().unwrap_or_default(),
+            is_tracked: chain.expr.is_tracked(),
+        }
+    }
+}
+
 /// What an operation has reported before its result.
 #[derive(Default)]
 pub(super) struct Call {
     op: &'static str,
-    /// Its other operands, and whether each is tracked.
-    operands: Vec<(Facts, bool)>,
+    /// Those other than the first.
+    operands: Vec<Operand>,
     pub gives: Option<Meaning>,
 }
 
@@ -74,11 +93,10 @@ const MOVES: &[&str] = &[
     "max_pool", "max_pool_as", "with_gradient", "with_vjp", "map_gradient",
 ];
 /// Operations whose every element is one of some operand.
-const JOINS: &[&str] = &["stack", "concat", "join", "assign", "minimum", "maximum", "clamp"];
-const LOSSES: &[&str] = &["mse", "l1", "huber", "huber_each", "bce_with_logits", "bce_with_logits_each"];
-/// Operations through which no gradient would pass anyway.
-const FLAT: &[&str] =
-    &["sign", "floor", "ceil", "round", "is_nan", "is_finite", "<", "<=", ">", ">=", "==", "!="];
+const JOINS: &[&str] = &["stack", "collect", "concat", "join", "assign", "minimum", "maximum", "clamp"];
+/// Operations that fill a new tensor with one number.
+const FILLS: &[&str] =
+    &["zeros", "ones", "full", "new_zeros", "new_ones", "new_full", "zeros_like", "ones_like", "full_like"];
 
 /// The facts about a value that a chain reads.
 #[inline]
@@ -96,9 +114,9 @@ pub(crate) fn number(value: Scalar) -> Known {
 /// The facts after one more step of a chain.
 #[inline]
 #[track_caller]
-pub(crate) fn step<const N: usize>(op: &'static str, operands: [&Known; N]) -> Known {
+pub(crate) fn step<const N: usize>(op: &'static str, operands: [&Chain; N]) -> Known {
     with(|session, line| {
-        let operands = operands.map(|facts| facts.as_deref().copied().unwrap_or_default());
+        let operands = operands.map(Operand::of_chain);
         Box::new(session.facts_after(Origin { op, line }, &operands))
     })
 }
@@ -116,7 +134,7 @@ pub(crate) fn attach(raw: &mut Raw, facts: Known) {
 pub(crate) fn operand(other: Named<'_>) {
     with(|session, _| {
         other.raw.mark_read();
-        let operand = (session.facts_of(other.raw), other.raw.is_tracked());
+        let operand = session.operand(other.raw);
         session.call(other.op).operands.push(operand);
     });
 }
@@ -139,9 +157,13 @@ impl Session {
         self.note_of(raw).map_or_else(Facts::default, |note| self.facts[note.entry.1])
     }
 
+    pub fn operand(&self, raw: &Raw) -> Operand {
+        Operand { facts: self.facts_of(raw), is_tracked: raw.is_tracked() }
+    }
+
     pub fn attach(&mut self, raw: &mut Raw, mut facts: Facts, is_read: Option<Arc<AtomicBool>>) {
         if let Meaning::Number(_) = facts.meaning {
-            facts.meaning = Meaning::Unknown;
+            facts.meaning = Meaning::Constants;
         }
         facts.gradient.take_if(|_| !raw.dtype().is_float());
         if facts == Facts::default() && is_read.is_none() {
@@ -161,44 +183,42 @@ impl Session {
         line: Line,
     ) -> Facts {
         let (Call { operands, gives, .. }, origin) = (std::mem::take(self.call(op)), Origin { op, line });
-        // A constant that meets a model's weights is its data, as an adversarial example is.
-        let is_model = result.is_tracked() && !JOINS.contains(&op) && !LOSSES.contains(&op);
-        let source = source.map(|source| (self.facts_of(source), source.is_tracked()));
-        let operands = Vec::from_iter(source.into_iter().chain(operands).map(|(facts, is_tracked)| Facts {
-            gradient: facts.gradient.filter(|_| is_tracked || !is_model),
-            ..facts
-        }));
+        let operands = Vec::from_iter(source.map(|source| self.operand(source)).into_iter().chain(operands));
         let mut facts = self.facts_after(origin, &operands);
-        match op {
-            "randperm" => facts.meaning = Positions::on(origin, axes, result.dims(), &[0]),
-            "grad" if !result.is_tracked() => facts.gradient = Some(origin),
-            _ => facts.meaning = gives.unwrap_or(facts.meaning),
-        }
+        facts.meaning = match (op, operands.first()) {
+            ("randperm", _) => Positions::on(origin, axes, result.dims(), &[0]),
+            // The order of an order is a ranking, which may be looked up in a table of ranks.
+            ("argsort" | "argsort_descending", Some(x))
+                if matches!(x.facts.meaning, Meaning::Positions(_)) =>
+            {
+                Meaning::Unknown
+            }
+            _ => gives.unwrap_or(facts.meaning),
+        };
         facts
     }
 
-    pub fn facts_after(&mut self, origin: Origin, operands: &[Facts]) -> Facts {
-        let meanings = Vec::from_iter(operands.iter().map(|facts| facts.meaning));
+    pub fn facts_after(&mut self, origin: Origin, operands: &[Operand]) -> Facts {
+        let meanings = Vec::from_iter(operands.iter().map(|operand| operand.facts.meaning));
         let meaning = match origin.op {
             op if MOVES.contains(&op) => meanings[0],
             op if JOINS.contains(&op) => shared(&meanings),
+            op if FILLS.contains(&op) => Meaning::Constants,
             "if_else" => shared(&meanings[1..]),
             _ => logits::meaning_after(self, origin, &meanings),
         };
-        let passes_gradient = grad_enabled() && !FLAT.contains(&origin.op);
-        let gradient = operands.iter().find_map(|facts| facts.gradient).filter(|_| passes_gradient);
-        Facts { meaning, gradient, was_shared: false }
+        Facts { meaning, gradient: backward::gradient_after(origin, operands), was_shared: false }
     }
 }
 
 /// The meaning that all these have, plain numbers aside.
 pub(super) fn shared(meanings: &[Meaning]) -> Meaning {
-    let tensors = meanings.iter().copied().filter(|meaning| !matches!(meaning, Meaning::Number(_)));
+    let is_plain = |meaning: &Meaning| matches!(meaning, Meaning::Number(_) | Meaning::Constants);
     let agree = |first, other| match (first, other) {
         (Meaning::Positions(a), Meaning::Positions(b)) => a.axes().eq(b.axes()),
         _ => discriminant(&first) == discriminant(&other),
     };
-    tensors
+    (meanings.iter().copied().filter(|meaning| !is_plain(meaning)))
         .reduce(|first, other| if agree(first, other) { first } else { Meaning::Unknown })
-        .unwrap_or_default()
+        .unwrap_or(Meaning::Constants)
 }

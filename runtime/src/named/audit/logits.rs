@@ -18,7 +18,8 @@ const TAKE_LOGITS: &[&str] = &["sigmoid", "bce_with_logits", "bce_with_logits_ea
 /// How an operation's result stands to probabilities. This also reports those that it takes as logits.
 pub(super) fn meaning_after(session: &mut Session, step: Origin, operands: &[Meaning]) -> Meaning {
     use Meaning::{
-        Exponentials, Logarithms, Number, OnePlusExponentials, Probabilities, Unknown, ZerosAndOnes,
+        Exponentials, LogSumOfExponentials, Logarithms, Number, OnePlusExponentials, Probabilities,
+        SumOfExponentials, Unknown, ZerosAndOnes,
     };
     if let (true, &[Probabilities(from), ..]) = (TAKE_LOGITS.contains(&step.op), operands) {
         report(session, step, from);
@@ -40,6 +41,14 @@ pub(super) fn meaning_after(session: &mut Session, step: Origin, operands: &[Mea
         ("/", [Number(1.0) | Exponentials, OnePlusExponentials]) | ("recip", [OnePlusExponentials]) => {
             Probabilities(Origin { op: SIGMOID, ..step })
         }
+
+        // A softmax that is written out, perhaps with a mask, or a guard against a sum of zero.
+        ("*", [Exponentials, ZerosAndOnes] | [ZerosAndOnes, Exponentials]) => Exponentials,
+        ("sum" | "sum_all", [Exponentials]) => SumOfExponentials,
+        ("+", [SumOfExponentials, Number(_)] | [Number(_), SumOfExponentials]) => SumOfExponentials,
+        ("/", [Exponentials, SumOfExponentials]) => Probabilities(Origin { op: "softmax", ..step }),
+        ("logsumexp", _) | ("ln", [SumOfExponentials]) => LogSumOfExponentials,
+        ("-", [_, LogSumOfExponentials]) => Logarithms(Origin { op: "log_softmax", ..step }),
 
         // Averaging, smoothing, a temperature, a mask and dropout leave them what they were.
         ("mean" | "mean_all" | "avg_pool" | "avg_pool_as" | "Dropout", &[same @ Probabilities(_)]) => same,

@@ -5,6 +5,7 @@ use super::facts::{Call, Facts, Known};
 use super::positions::Lookups;
 use super::products::Products;
 use super::step::Storage;
+use super::symmetry::{self, Peaks};
 use super::writes::Writes;
 use super::{Audit, AuditStep, Finding, FindingKind};
 use crate::autograd::{Raw, observe_rules};
@@ -40,6 +41,7 @@ pub(super) struct Session {
     pub lookups: Lookups,
     pub writes: Writes,
     pub products: Products,
+    pub peaks: Peaks,
     pub passes: Passes,
 }
 
@@ -89,6 +91,9 @@ pub(crate) fn record_chain(op: &'static str, result: &mut Raw, axes: &'static [A
 fn add(op: &'static str, result: &mut Raw, axes: &'static [AxisInfo], storage: Storage, facts: Known) {
     if is_open() {
         let step = AuditStep::new(op, result, None, axes, storage);
+        if storage == Storage::Copy {
+            symmetry::note_peak(result, axes);
+        }
         with(|session, _| {
             session.attach(result, facts.map_or_else(Facts::default, |facts| *facts), None);
             session.add(step, result);
@@ -147,6 +152,7 @@ impl Scope {
             lookups: Lookups::default(),
             writes: Writes::default(),
             products: Products::default(),
+            peaks: Peaks::default(),
             passes: Passes::new(Location::caller()),
         }));
         observe_rules(Some(backward::rule_has_run));
@@ -156,8 +162,9 @@ impl Scope {
 
     pub fn report(self) -> Audit {
         let report = |session: &mut Session, _| {
+            let Session { findings, lookups, writes, products, .. } = &*session;
             let all =
-                session.findings.iter().chain(session.lookups.findings()).chain(session.writes.findings());
+                findings.iter().chain(lookups.findings()).chain(writes.findings()).chain(products.findings());
             let mut own = Vec::from_iter(all.filter(|(time, _)| *time > self.opened));
             own.sort_by_key(|(time, _)| *time);
             let mut seen = HashSet::new();

@@ -1,10 +1,11 @@
 //! Writes that nobody reads.
 
-use super::facts::{Facts, Known, Meaning, Origin};
+use super::facts::{Facts, Meaning, Operand, Origin};
 use super::session::{Line, Timed, is_open, is_running, with};
 use super::step::Storage;
 use super::{AuditStep, FindingKind};
 use crate::autograd::Raw;
+use crate::named::Chain;
 use crate::shape::axis::AxisInfo;
 use shapewise_kernels::Layout;
 use std::collections::{HashMap, HashSet};
@@ -31,27 +32,29 @@ impl Writes {
 /// A write that is under way, with what its target was before.
 pub(crate) struct Write {
     op: &'static str,
-    target: Facts,
-    value: Facts,
+    target: Operand,
+    value: Operand,
+    /// Whether the target is a parameter that something else holds too, such as its layer.
+    has_clones: bool,
     /// The flag of earlier writes that have not been read.
     is_read: Option<Arc<AtomicBool>>,
 }
 
 impl Write {
     #[inline]
-    pub fn begin(op: &'static str, target: &mut Raw, value: Known) -> Option<Box<Self>> {
+    pub fn begin(op: &'static str, target: &mut Raw, value: &Chain) -> Option<Box<Self>> {
         if is_running() { Self::begin_audited(op, target, value) } else { None }
     }
 
     #[cold]
-    fn begin_audited(op: &'static str, target: &mut Raw, value: Known) -> Option<Box<Self>> {
+    fn begin_audited(op: &'static str, target: &mut Raw, value: &Chain) -> Option<Box<Self>> {
         let write = with(|session, _| {
             let is_read = session.note_of(target).and_then(|note| note.is_read.clone());
-            let value = value.map_or_else(Facts::default, |facts| *facts);
             Box::new(Self {
                 op,
-                target: session.facts_of(target),
-                value,
+                target: session.operand(target),
+                value: Operand::of_chain(value),
+                has_clones: target.has_clones(),
                 is_read: is_read.filter(|flag| !flag.load(Relaxed)),
             })
         });
@@ -76,7 +79,7 @@ impl Write {
         let storage = if in_place { Storage::InPlace } else { Storage::Copy };
         let step = AuditStep::new(self.op, target, region, axes, storage);
         let is_whole = region.is_none_or(|region| region.count() == target.count());
-        let was_shared = self.target.was_shared || !in_place;
+        let was_shared = self.target.facts.was_shared || !in_place;
         with(|session, line| {
             let both = [self.target, self.value];
             let operands = if self.op == "assign" && is_whole { &both[1..] } else { &both };
@@ -87,10 +90,10 @@ impl Write {
             }
             session.add(step, target);
             // A training run's last update of a parameter is not a mistake. One of a clone of it is.
-            if target.identity().is_some() && !was_shared {
+            if target.identity().is_some() && !(was_shared && self.has_clones) {
                 return session.attach(target, facts, None);
             }
-            let is_fill = self.op == "assign" && matches!(self.value.meaning, Meaning::Number(_));
+            let is_fill = self.op == "assign" && matches!(self.value.facts.meaning, Meaning::Number(_));
             let finding = session.suspect(
                 FindingKind::UnreadWrite,
                 line,

@@ -135,12 +135,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         E: Float,
     {
-        self.named("rand_like").computes(rng.0.sample(
-            Distribution::Uniform,
-            self.raw.dims(),
-            E::DTYPE,
-            self.raw.place(),
-        ))
+        self.sampled_like("rand_like", Distribution::Uniform, rng)
     }
 
     /// Standard normal samples, in this tensor's element type and on its device.
@@ -172,12 +167,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         E: Float,
     {
-        self.named("randn_like").computes(rng.0.sample(
-            Distribution::Normal,
-            self.raw.dims(),
-            E::DTYPE,
-            self.raw.place(),
-        ))
+        self.sampled_like("randn_like", Distribution::Normal, rng)
     }
 
     /// The positions along one of this tensor's axes, as `i64` on its device.
@@ -193,13 +183,19 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: HasAxis<A, Name, At>,
     {
-        let x = self.named("index");
+        let x = self.measured("index");
         x.computes(Array::iota(x.raw.dims()[x.position(Axes::of(axis))], x.raw.place()).map(Raw::from))
     }
 
     #[track_caller]
     fn filled_like(&self, op: &'static str, value: Scalar) -> Self {
-        self.named(op)
-            .computes(Array::full(self.raw.dims(), value, E::DTYPE, self.raw.place()).map(Raw::from))
+        let filled = Array::full(self.raw.dims(), value, E::DTYPE, self.raw.place());
+        Self::created(op, self.measured(op).check(filled).into())
+    }
+
+    #[track_caller]
+    fn sampled_like(&self, op: &'static str, distribution: Distribution, rng: &mut Rng) -> Self {
+        let samples = rng.0.sample(distribution, self.raw.dims(), E::DTYPE, self.raw.place());
+        Self::created(op, self.measured(op).check(samples))
     }
 }

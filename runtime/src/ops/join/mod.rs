@@ -154,9 +154,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: JoinsAxes<L, Whole, At> + JoinsWith<O, Whole, Out, At, OthersAt>,
     {
-        let (x, parts) = (self.named("join"), Axes::of(parts));
+        let (x, parts, whole) = (self.named("join"), Axes::of(parts), Axes::of(whole));
         let joined = self.__join(others, parts.names);
-        x.sizes().allow(x.op, Axes::of(whole), joined.dims()[x.sizes().at(parts.names[0])]);
+        x.sizes().allow(x.op, whole, joined.dims()[x.sizes().at(parts.names[0])]);
+        audit::matches(parts.names[0], whole.names[0]);
         x.gives(joined)
     }
 

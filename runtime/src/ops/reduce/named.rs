@@ -25,7 +25,7 @@ impl Chain {
         if matches!(op, "max" | "min") {
             sizes.require_elements(op, over);
         }
-        let facts = audit::step(op, [&self.facts]);
+        let facts = audit::step(op, [&self]);
         let mut raw = check(op, sizes, self.expr.reduce(how, over));
         audit::record_chain(op, &mut raw, kept, facts);
         raw
