@@ -342,6 +342,23 @@ fn findings_are_listed_once_in_order_and_reach_an_outer_audit() {
 }
 
 #[test]
+fn a_panic_ends_only_the_audit_that_it_leaves() {
+    let x = logits();
+    let failing = || {
+        crate::fails(&["index 9"], || drop(audit(|| x.sigmoid().sigmoid().select(B, 9))));
+    };
+    failing();
+    let report = audit(|| x.softmax(Class)).1;
+    assert_eq!((report.steps().len(), report.findings()), (1, &[][..]));
+    let outer = audit(|| {
+        failing();
+        x.select(B, 0).fill(0.0);
+    });
+    let kinds = Vec::from_iter(outer.1.findings().iter().map(|it| it.kind()));
+    assert_eq!(kinds, [ProbabilitiesAsLogits, UnreadWrite]);
+}
+
+#[test]
 fn the_audit_changes_neither_sharing_nor_the_size_of_a_tensor() {
     assert!(audit(|| logits().softmax(Class).try_view_mut().is_ok()).0);
     assert_eq!(size_of::<Tensor![B]>(), 3 * size_of::<usize>());
