@@ -55,6 +55,7 @@ fn check_from(input: TokenStream, outer: usize) -> Result<()> {
         }
         if depth > MAX_DEPTH || ranges > MAX_RANGES {
             return Err(mistake(
+                "macro-syntax",
                 token.span(),
                 "this is too long or nested too deeply",
                 "split it into several parts",

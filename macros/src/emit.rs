@@ -75,14 +75,18 @@ pub fn unsigned(n: usize) -> TokenStream {
     quote!(#rt::UInt<#high, #rt::#bit>)
 }
 
-/// An error with its fix on a second line, set out as rustc sets out its own.
-pub fn mistake(span: Span, headline: impl Display, fix: impl Display) -> syn::Error {
-    syn::Error::new(span, format!("{headline}\nhelp: {fix}"))
+/// An error with its fix and its entry of the error index on further lines, set out as rustc sets out its own.
+pub fn mistake(entry: &str, span: Span, headline: impl Display, fix: impl Display) -> syn::Error {
+    syn::Error::new(span, format!("{headline}\nhelp: {fix}\nerror index: {entry}"))
 }
 
 /// Reports only the first message, so that the result is one expression or type.
 pub fn report(error: syn::Error) -> TokenStream {
-    error.into_iter().next().map(syn::Error::into_compile_error).unwrap_or_default()
+    let Some(first) = error.into_iter().next() else { return TokenStream::new() };
+    match first.to_string() {
+        text if text.contains("\nerror index: ") => first.into_compile_error(),
+        text => syn::Error::new(first.span(), text + "\nerror index: macro-syntax").into_compile_error(),
+    }
 }
 
 /// Tokens as a user would have typed them, for messages.

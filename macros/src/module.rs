@@ -48,7 +48,12 @@ fn read_root(input: &DeriveInput, root: &mut Path) -> Result<()> {
             if !option.path.is_ident("crate") {
                 let fix =
                     "a type takes only `crate = path`; `skip`, `buffer`, `flatten` and `rename` go on fields";
-                return Err(mistake(option.path.span(), "unknown option of `#[module]`", fix));
+                return Err(mistake(
+                    "module-attribute",
+                    option.path.span(),
+                    "unknown option of `#[module]`",
+                    fix,
+                ));
             }
             let value = option.value()?;
             *root = if value.peek(LitStr) { value.parse::<LitStr>()?.parse()? } else { value.parse()? };
@@ -67,9 +72,12 @@ fn cases(input: &DeriveInput) -> Result<Vec<Case<'_>>> {
                 Ok(Case { path: quote!(Self::#name), parts: parts(&variant.fields)? })
             })
             .collect(),
-        Data::Union(data) => {
-            Err(mistake(data.union_token.span, "a union cannot be a module", "use a struct or an enum"))
-        }
+        Data::Union(data) => Err(mistake(
+            "module-attribute",
+            data.union_token.span,
+            "a union cannot be a module",
+            "use a struct or an enum",
+        )),
     }
 }
 
@@ -86,7 +94,12 @@ fn parts(fields: &Fields) -> Result<Vec<Part<'_>>> {
         };
         if !part.key.is_empty() && parts.iter().any(|earlier| earlier.key == part.key) {
             let headline = format!("two fields would be saved as `{}`", part.key);
-            return Err(mistake(part.member.span(), headline, "`rename` one of them to something else"));
+            return Err(mistake(
+                "module-attribute",
+                part.member.span(),
+                headline,
+                "`rename` one of them to something else",
+            ));
         }
         parts.push(part);
     }
@@ -105,7 +118,12 @@ fn with_options<'a>(mut part: Part<'a>, field: &Field) -> Result<Option<Part<'a>
                 Some("rename") => part.key = option.value()?.parse::<LitStr>()?.value(),
                 _ => {
                     let fix = "a field takes `skip`, `buffer`, `flatten` and `rename = \"key\"`";
-                    return Err(mistake(option.path.span(), "unknown option of `#[module]`", fix));
+                    return Err(mistake(
+                        "module-attribute",
+                        option.path.span(),
+                        "unknown option of `#[module]`",
+                        fix,
+                    ));
                 }
             }
             Ok(())

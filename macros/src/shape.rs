@@ -46,7 +46,7 @@ pub fn check_distinct(axes: impl IntoIterator<Item = (String, Span)>) -> Result<
                 "1" => "declare a name for one of them, as in `axes! { Out = 1 }`".into(),
                 _ => format!("name each axis once; a second axis of the same size is `Twin<{name}>`"),
             };
-            return Err(mistake(span, format!("axis `{name}` appears twice"), fix));
+            return Err(mistake("axis-twice", span, format!("axis `{name}` appears twice"), fix));
         }
         seen.push(name);
     }
@@ -84,11 +84,13 @@ impl Parse for Dim {
             return match size.base10_digits() {
                 "1" => Ok(Self::One(size.span())),
                 n if n.starts_with('-') => Err(mistake(
+                    "axis-by-number",
                     size.span(),
                     "an axis needs a name",
                     "one declared with no size, as in `axes! { B }`, takes any size",
                 )),
                 n => Err(mistake(
+                    "axis-by-number",
                     size.span(),
                     format!("an axis needs a name, not the number {n}"),
                     format!("declare it, as in `axes! {{ Width = {n} }}`; only `1` may go without a name"),
@@ -98,10 +100,11 @@ impl Parse for Dim {
         if input.peek(Token![_]) || input.peek(Token![..]) {
             let fix =
                 "name every axis; to serve any rank, write the function for one and call it with `lift`";
-            return Err(mistake(input.span(), "a shape has no wildcard", fix));
+            return Err(mistake("shape-syntax", input.span(), "a shape has no wildcard", fix));
         }
         if input.peek(token::Paren) || input.peek(token::Bracket) {
             return Err(mistake(
+                "shape-syntax",
                 input.span(),
                 "a shape is a flat list of axis names",
                 "write it as `[B, T, D]`",
@@ -112,7 +115,12 @@ impl Parse for Dim {
         let text = spelling(&name);
         if ELEMENTS.contains(&text.as_str()) {
             let fix = format!("it goes after a semicolon, as in `[B, T; {text}]`");
-            return Err(mistake(start, format!("`{text}` is an element type, not an axis"), fix));
+            return Err(mistake(
+                "shape-syntax",
+                start,
+                format!("`{text}` is an element type, not an axis"),
+                fix,
+            ));
         }
         Ok(Self::Named(Box::new(name)))
     }
@@ -130,7 +138,12 @@ impl Parse for Shape {
                 || input.peek(Token![:])
             {
                 let fix = "give the axis its size where it is declared, as in `axes! { H = 12, D = H * Dh }`";
-                return Err(mistake(input.span(), "a shape holds axis names, not sizes", fix));
+                return Err(mistake(
+                    "shape-syntax",
+                    input.span(),
+                    "a shape holds axis names, not sizes",
+                    fix,
+                ));
             }
             if !at_end() {
                 input.parse::<Token![,]>()?;
@@ -138,7 +151,12 @@ impl Parse for Shape {
         }
         if let Some(extra) = axes.get(MAX_RANK) {
             let headline = format!("a tensor has at most {MAX_RANK} axes");
-            return Err(mistake(extra.span(), headline, "`merge` two of them into a declared product"));
+            return Err(mistake(
+                "too-many-axes",
+                extra.span(),
+                headline,
+                "`merge` two of them into a declared product",
+            ));
         }
         check_distinct(axes.iter().map(|axis| (axis.name(), axis.span())))?;
 
@@ -147,7 +165,7 @@ impl Parse for Shape {
             while parameters.len() < 2 && !input.is_empty() {
                 if input.peek(LitInt) || (input.peek(Ident) && parameters.is_empty() && is_device(input)) {
                     let fix = "write it as `[B, T; f32]`, or with a device as `[B, T; f32, Cuda]`";
-                    return Err(mistake(input.span(), "expected an element type", fix));
+                    return Err(mistake("shape-syntax", input.span(), "expected an element type", fix));
                 }
                 let what =
                     if parameters.is_empty() { "expected an element type" } else { "expected a device" };

@@ -16,7 +16,8 @@ use std::iter::FusedIterator;
 #[diagnostic::on_unimplemented(
     message = "cannot cut `{Self}` into batches along `{N}`",
     label = "each tensor needs the axis `{N}`",
-    note = "pass `&x`, or a tuple such as `(&x, &y)`, of tensors that all have the axis `{N}`"
+    note = "pass `&x`, or a tuple such as `(&x, &y)`, of tensors that all have the axis `{N}`",
+    note = "error index: training-arguments"
 )]
 pub trait Dataset<N, B, Batch, I>: sealed::Sealed {
     #[doc(hidden)]
@@ -29,7 +30,8 @@ pub trait Dataset<N, B, Batch, I>: sealed::Sealed {
 #[diagnostic::on_unimplemented(
     message = "cannot cut `{Self}` into batches along `{N}`",
     label = "each tensor needs the axis `{N}`",
-    note = "pass `&x`, or a tuple such as `(&x, &y)`, of tensors that all have the axis `{N}`"
+    note = "pass `&x`, or a tuple such as `(&x, &y)`, of tensors that all have the axis `{N}`",
+    note = "error index: training-arguments"
 )]
 pub trait CutsAlong<N, B, Batch, At>: Dataset<N, B, Batch, At> {}
 #[cfg(not(doc))]
@@ -43,7 +45,8 @@ impl<Data, N, B, Batch, At> CutsAlong<N, B, Batch, At> for Data where
 #[diagnostic::on_unimplemented(
     message = "expected the batch axis with its size, found `{Self}`",
     label = "this names the axis of each batch, and says how long it is",
-    note = "write `batches(&x, Sample, B::of(32))`, where `B` is declared with no size, since the last batch may be short"
+    note = "write `batches(&x, Sample, B::of(32))`, where `B` is declared with no size, since the last batch may be short",
+    note = "error index: missing-size"
 )]
 pub trait BatchSize<B, Earlier>: IsExtent<B> {}
 #[cfg(not(doc))]

@@ -73,119 +73,136 @@ habits! {
 #[diagnostic::on_unimplemented(
     message = "there is no `zero_grad`: `backward` returns new gradients each time",
     label = "leave this call out",
-    note = "a whole step is `optimizer.step(&mut model, &loss.backward())`"
+    note = "a whole step is `optimizer.step(&mut model, &loss.backward())`",
+    note = "error index: pytorch-training"
 )]
 pub trait GradientsNeedNoZeroing {}
 
 #[diagnostic::on_unimplemented(
     message = "a model has no `train` or `eval` switch: each forward pass takes a `Mode`",
     label = "leave this call out",
-    note = "pass `Mode::eval()` or `Mode::train(&mut rng)` to `forward`, and on to dropout and batch norm"
+    note = "pass `Mode::eval()` or `Mode::train(&mut rng)` to `forward`, and on to dropout and batch norm",
+    note = "error index: pytorch-training"
 )]
 pub trait PassAModeToForwardInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "a model moves to a device with `move_to`",
     label = "this is PyTorch's spelling",
-    note = "write `model.move_to(&device);`, which works in place; an optimiser follows at its next step"
+    note = "write `model.move_to(&device);`, which works in place; an optimiser follows at its next step",
+    note = "error index: pytorch-training"
 )]
 pub trait CallMoveToInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "there is no `state_dict` or `load_state_dict`: a model has `save` and `load`",
     label = "this is PyTorch's spelling",
-    note = "write `model.save(path)?` or `model.load(path)?`; `optim::checkpoint` and `optim::resume` take optimisers too"
+    note = "write `model.save(path)?` or `model.load(path)?`; `optim::checkpoint` and `optim::resume` take optimisers too",
+    note = "error index: pytorch-training"
 )]
 pub trait CallSaveOrLoadInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "`parameters()` and `buffers()` list a model's tensors, each with its name",
     label = "this is PyTorch's spelling",
-    note = "write `for parameter in model.parameters()`, and ask `parameter.name()`"
+    note = "write `for parameter in model.parameters()`, and ask `parameter.name()`",
+    note = "error index: pytorch-training"
 )]
 pub trait CallParametersInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "a module's tensors are its fields, so there is nothing to register",
     label = "leave this call out",
-    note = "a parameter is a field made with `.requires_grad()`, and a buffer is a field with `#[module(buffer)]`"
+    note = "a parameter is a field made with `.requires_grad()`, and a buffer is a field with `#[module(buffer)]`",
+    note = "error index: pytorch-training"
 )]
 pub trait DeclareAFieldInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "gradients are clipped with `clip_norm` or `clip_value`, on the value that `backward` returns",
     label = "this is PyTorch's spelling",
-    note = "write `let mut grads = loss.backward(); grads.clip_norm(1.0);`, and pass `&grads` to `step`"
+    note = "write `let mut grads = loss.backward(); grads.clip_norm(1.0);`, and pass `&grads` to `step`",
+    note = "error index: pytorch-training"
 )]
 pub trait CallClipNormOnTheGradientsInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "an optimiser has one rate, with `learning_rate` and `set_learning_rate`",
     label = "this is PyTorch's spelling",
-    note = "for different rates, give each part of the model an optimiser"
+    note = "for different rates, give each part of the model an optimiser",
+    note = "error index: pytorch-training"
 )]
 pub trait CallSetLearningRateInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "a schedule has no `step`: the optimiser that is made from it counts the steps",
     label = "leave this call out",
-    note = "write `optim::Adam::new(schedule)`, and read the rate with `optimizer.learning_rate()`"
+    note = "write `optim::Adam::new(schedule)`, and read the rate with `optimizer.learning_rate()`",
+    note = "error index: pytorch-training"
 )]
 pub trait TheOptimizerCountsTheSteps {}
 
 #[diagnostic::on_unimplemented(
     message = "a listed parameter is a copy: to stop training it, `freeze` the layer that holds it",
     label = "this would not change the model",
-    note = "write `model.encoder.freeze()`, and `unfreeze()` to undo that"
+    note = "write `model.encoder.freeze()`, and `unfreeze()` to undo that",
+    note = "error index: pytorch-training"
 )]
 pub trait FreezeTheLayerInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "a parameter has `element_count`, `sizes`, `rank`, `flat` and `flat_gradient`",
     label = "this is PyTorch's spelling",
-    note = "`model.parameter_count()` counts all the elements, and `model.set_parameters(..)` gives new values"
+    note = "`model.parameter_count()` counts all the elements, and `model.set_parameters(..)` gives new values",
+    note = "error index: pytorch-training"
 )]
 pub trait CallElementCountSizesOrFlatInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is only a step of a `Sequential`: elsewhere, an activation is a method of the tensor",
     label = "this has no `forward`",
-    note = "write `x.relu()`, `x.gelu()`, `x.silu()`, `x.tanh()` or `x.sigmoid()`"
+    note = "write `x.relu()`, `x.gelu()`, `x.silu()`, `x.tanh()` or `x.sigmoid()`",
+    note = "error index: pytorch-training"
 )]
 pub trait CallTheMethodOfTheTensorInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "there is no `{Self}`: a loss is a method of the prediction",
     label = "there is nothing to make",
-    note = "write `logits.cross_entropy(&labels, Class)`, `logits.bce_with_logits(&targets)` or `y.mse(&target)`"
+    note = "write `logits.cross_entropy(&labels, Class)`, `logits.bce_with_logits(&targets)` or `y.mse(&target)`",
+    note = "error index: pytorch-training"
 )]
 pub trait ALossIsAMethod {}
 
 #[diagnostic::on_unimplemented(
     message = "there is no layer `{Self}`: call `max_pool`, `avg_pool`, `mean`, `merge` or `softmax` on the tensor",
     label = "what has no parameters is a method, and names its axes",
-    note = "in a `Sequential`, write the call as a step: `nn::Function(|x: &Tensor![B, Class]| x.softmax(Class))`"
+    note = "in a `Sequential`, write the call as a step: `nn::Function(|x: &Tensor![B, Class]| x.softmax(Class))`",
+    note = "error index: pytorch-training"
 )]
 pub trait ThisLayerIsAMethod {}
 
 #[diagnostic::on_unimplemented(
     message = "there is no `{Self}`: a `Vec` or a `BTreeMap` of layers is a module already",
     label = "this is PyTorch's spelling",
-    note = "declare the field as `blocks: Vec<Block>`, and fill it with `(0..n).map(|_| Block::new(rng)).collect()`"
+    note = "declare the field as `blocks: Vec<Block>`, and fill it with `(0..n).map(|_| Block::new(rng)).collect()`",
+    note = "error index: pytorch-training"
 )]
 pub trait HoldLayersInAVecInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "there is no `{Self}`: the recurrent layer is `GruCell`, which takes one step",
     label = "this is PyTorch's name",
-    note = "start from `cell.initial_state(&x)`, and call `cell.forward(&x, &state)` for each `x` of `steps.unstack(T)`"
+    note = "start from `cell.initial_state(&x)`, and call `cell.forward(&x, &state)` for each `x` of `steps.unstack(T)`",
+    note = "error index: pytorch-training"
 )]
 pub trait LoopOverAGruCellInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "the weight of this square layer would have the axis `{A}` twice",
     label = "a tensor has each axis once",
-    note = "write `twin_weight()`, whose axes are `{A}` and `Twin<{A}>`"
+    note = "write `twin_weight()`, whose axes are `{A}` and `Twin<{A}>`",
+    note = "error index: axis-twice"
 )]
 pub trait NotSquare<A, Out> {
     fn never() -> Out;

@@ -16,9 +16,14 @@ pub fn take(attrs: &mut Vec<Attribute>, errors: &mut Vec<Error>) -> bool {
         };
         let fix = "write `#[independent]`";
         if word != MARK {
-            errors.push(mistake(word.span(), format!("an axis has no attribute `{word}`"), fix));
+            errors.push(mistake(
+                "axis-declaration",
+                word.span(),
+                format!("an axis has no attribute `{word}`"),
+                fix,
+            ));
         } else if !matches!(attr.meta, Meta::Path(_)) {
-            errors.push(mistake(word.span(), "`independent` takes no arguments", fix));
+            errors.push(mistake("axis-declaration", word.span(), "`independent` takes no arguments", fix));
         }
         false
     });

@@ -62,16 +62,23 @@ fn read_declaration(
 ) -> Result<()> {
     let (mut attrs, vis) = (input.call(Attribute::parse_outer)?, input.parse()?);
     if input.peek(Token![#]) {
-        errors.push(mistake(input.span(), "an attribute comes before `pub`", "write `#[independent] pub B`"));
+        errors.push(mistake(
+            "axis-declaration",
+            input.span(),
+            "an attribute comes before `pub`",
+            "write `#[independent] pub B`",
+        ));
         attrs.extend(input.call(Attribute::parse_outer)?);
     }
     let independent = mark::take(&mut attrs, errors);
     let start = input.span();
-    let name: Ident =
-        input.parse().map_err(|_| Error::new(start, "expected an axis name, as in `B` or `H = 12`"))?;
+    let name: Ident = input.parse().map_err(|_| {
+        Error::new(start, "expected an axis name, as in `B` or `H = 12`\nerror index: axis-declaration")
+    })?;
     let conditional = attrs.iter().any(|attr| attr.path().is_ident("cfg"));
     if !conditional && declared.iter().any(|earlier| earlier.name == name) {
         return Err(mistake(
+            "axis-declaration",
             start,
             format!("axis `{name}` is declared twice"),
             "remove one, or give it another name",
@@ -80,7 +87,12 @@ fn read_declaration(
     let at = declared.len();
     declared.push(Declaration { attrs, vis, name: name.clone(), size: None, independent });
     if input.peek(Token![:]) {
-        let error = mistake(input.span(), "a size follows `=`", format!("write it as `{name} = 12`"));
+        let error = mistake(
+            "axis-declaration",
+            input.span(),
+            "a size follows `=`",
+            format!("write it as `{name} = 12`"),
+        );
         input.parse::<Token![:]>()?;
         declared[at].size = input.parse().ok();
         return Err(error);
@@ -88,15 +100,23 @@ fn read_declaration(
     if input.parse::<Option<Token![=]>>()?.is_some() {
         let size: Size = input.parse()?;
         if size.mentions(&name) {
-            return Err(Error::new(start, format!("the size of `{name}` depends on itself")));
+            return Err(Error::new(
+                start,
+                format!("the size of `{name}` depends on itself\nerror index: axis-declaration"),
+            ));
         }
         if size.parts().is_some_and(|(_, parts)| parts.len() > MAX_RANK) {
-            return Err(Error::new(start, format!("an axis has at most {MAX_RANK} parts")));
+            return Err(Error::new(
+                start,
+                format!("an axis has at most {MAX_RANK} parts\nerror index: axis-declaration"),
+            ));
         }
         declared[at].size = Some(size);
     }
     if !input.is_empty() {
-        input.parse::<Token![,]>().map_err(|error| Error::new(error.span(), "expected `,` between axes"))?;
+        input.parse::<Token![,]>().map_err(|error| {
+            Error::new(error.span(), "expected `,` between axes\nerror index: axis-declaration")
+        })?;
     }
     Ok(())
 }

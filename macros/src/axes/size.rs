@@ -50,7 +50,7 @@ fn term(input: ParseStream) -> Result<Size> {
     let refuse = || {
         let fix =
             "a size is made of whole numbers, axes, `{ CONST }` and `+ - * /`; a run-time axis has none";
-        mistake(start, "expected a size", fix)
+        mistake("axis-declaration", start, "expected a size", fix)
     };
     if input.peek(token::Paren) {
         let inside;

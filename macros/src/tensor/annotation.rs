@@ -19,6 +19,7 @@ impl Lowerer {
         })?;
         if let Some(device) = &shape.device {
             return Err(mistake(
+                "shape-syntax",
                 device.span(),
                 "an annotation does not choose a device",
                 "move the tensor with `.to(&device)`",

@@ -93,11 +93,13 @@ pub fn refuse_keyword(arg: &Expr) -> Result<()> {
     let (keyword, span) = (spelling(&assign.left), start(arg));
     match keyword.as_str() {
         "keepdim" | "keepdims" => Err(mistake(
+            "pytorch-spelling",
             span,
             format!("there is no `{keyword}`: operands line up by name, so none is needed"),
             "leave it out, as in `x - x.mean(F)`",
         )),
         "dim" | "dims" | "axis" | "axes" => Err(mistake(
+            "python-syntax",
             span,
             format!("there is no `{keyword}=`: pass the axis by name"),
             "write `x.sum(dim=1)` as `x.sum(T)`, and several axes as `x.sum([B, T])`",

@@ -135,6 +135,7 @@ pub fn unless_settings(receiver: Lowered, call: &ExprMethodCall) -> Lowered {
 pub fn refuse_assigned_call(left: &Expr) -> syn::Result<()> {
     let Expr::MethodCall(call) = bare(left) else { return Ok(()) };
     Err(mistake(
+        "pytorch-spelling",
         call.method.span(),
         "a piece of a tensor is written with `assign` or `fill`, not with `=`",
         "write `x.view_mut().select(B, 0).assign(y)` or `x.view_mut().select(B, 0).fill(0.0)`",
@@ -162,6 +163,7 @@ pub fn refuse_type_argument(call: &ExprMethodCall) -> syn::Result<()> {
         return Ok(());
     }
     Err(mistake(
+        "wrong-arguments",
         argument.span(),
         "an element type goes in angle brackets",
         format!("write `x.cast::<{name}>()`"),

@@ -98,7 +98,7 @@ fn sizes(method: &str, axis: &Expr, second: &Expr, rest: &[&Expr]) -> Result<Vec
     let position = |at: &Expr| match integer(at) {
         None if is_integer(at) => {
             let fix = format!("count from the end, as in `x.len({}) - 1`", spelling(axis));
-            Err(mistake(start(at), "an index cannot be negative", fix))
+            Err(mistake("out-of-range", start(at), "an index cannot be negative", fix))
         }
         at => Ok(at),
     };
@@ -114,6 +114,7 @@ fn sizes(method: &str, axis: &Expr, second: &Expr, rest: &[&Expr]) -> Result<Vec
             let len = first.map(|first| end.checked_sub(first));
             if len == Some(None) {
                 return Err(mistake(
+                    "out-of-range",
                     span,
                     "this range ends before it starts",
                     "to reverse an axis, use `flip`",

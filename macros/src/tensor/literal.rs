@@ -26,16 +26,26 @@ impl<'a> Rows<'a> {
                 let fix = format!(
                     "list every entry, or call a function, as in `zeros(B::of({len}))` or `full(D, 0.5)`"
                 );
-                return Err(mistake(span, "a literal cannot repeat an entry", fix));
+                return Err(mistake("malformed-literal", span, "a literal cannot repeat an entry", fix));
             }
             (Expr::Array(_), None) => {
                 let headline =
                     format!("this list is nested {} deep, but the shape has rank {depth}", depth + 1);
-                return Err(mistake(span, headline, "name one axis for each level of brackets"));
+                return Err(mistake(
+                    "malformed-literal",
+                    span,
+                    headline,
+                    "name one axis for each level of brackets",
+                ));
             }
             (_, Some(axis)) => {
                 let headline = format!("expected a list along `{}`", axis.name());
-                return Err(mistake(span, headline, "write one level of brackets for each axis"));
+                return Err(mistake(
+                    "malformed-literal",
+                    span,
+                    headline,
+                    "write one level of brackets for each axis",
+                ));
             }
             (_, None) => {
                 self.values.push(expr);
@@ -47,7 +57,7 @@ impl<'a> Rows<'a> {
             None => self.lens.push((len, span)),
             Some(&(first, _)) if first != len => {
                 let headline = format!("`{axis}` has length {len} here, but {first} before");
-                return Err(mistake(span, headline, "give every row the same length"));
+                return Err(mistake("malformed-literal", span, headline, "give every row the same length"));
             }
             Some(_) => {}
         }

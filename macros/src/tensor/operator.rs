@@ -82,6 +82,7 @@ impl Lowerer {
             && matches!((&right.op, &*right.expr), (UnOp::Deref(_), Expr::Lit(_)))
         {
             return Err(mistake(
+                "python-syntax",
                 span,
                 "there is no `**`",
                 "write `x ** 2` as `x.square()`, and `x ** 3` as `x.pow(3.0)`",

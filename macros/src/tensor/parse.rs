@@ -22,6 +22,7 @@ pub fn statements(input: TokenStream) -> Result<Vec<Stmt>> {
     Block::parse_within.parse2(marked).map_err(|error| {
         if error.to_string().contains("cannot be chained") {
             return mistake(
+                "macro-syntax",
                 error.span(),
                 error,
                 "`&` and `|` bind tighter than comparisons: write `(x > 0.0) & (x < 1.0)`",
@@ -185,6 +186,7 @@ fn foreign_syntax(input: TokenStream) -> Option<Error> {
     };
     tokens.iter().enumerate().find_map(|(at, token)| match token {
         _ if is(token, '@') && !in_pattern(at) => Some(mistake(
+            "python-syntax",
             token.span(),
             "there is no `@`: a product names its axis with `dot`",
             "write `x @ w` as `x.dot(w, D)`",
@@ -193,13 +195,17 @@ fn foreign_syntax(input: TokenStream) -> Option<Error> {
             && tokens[at + 1..].first().is_some_and(|next| matches!(next, TokenTree::Group(_))) =>
         {
             Some(mistake(
+                "pytorch-spelling",
                 token.span(),
                 "there is no `where`: choose with `if_else`",
                 "write `mask.if_else(x, 0.0)`",
             ))
         }
-        _ if is(token, '~') => Some(mistake(token.span(), "there is no `~`", "negate a mask with `!mask`")),
+        _ if is(token, '~') => {
+            Some(mistake("python-syntax", token.span(), "there is no `~`", "negate a mask with `!mask`"))
+        }
         TokenTree::Group(group) if is_python_index(&tokens[..at], group) => Some(mistake(
+            "indexing-by-position",
             group.span(),
             "axes are indexed by name, with `select` and `slice`",
             "write `x[:, 0]` as `x.select(T, 0)`, and `x[:, 2:5]` as `x.slice(T, 2..5)`",

@@ -47,7 +47,8 @@ use crate::{Float, Placement, Rest, Shape, Tensor};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operation along an axis of {N} tensor(s)",
     label = "this needs a type that implements `AlongAxis<{N}>`",
-    note = "pass a value, not a reference or a closure, of a struct that implements `shapewise::custom::AlongAxis`; it comes after the axis"
+    note = "pass a value, not a reference or a closure, of a struct that implements `shapewise::custom::AlongAxis`; it comes after the axis",
+    note = "error index: own-operation"
 )]
 pub trait AlongAxis<const N: usize = 1>: Send + Sync + 'static {
     /// The name in messages and in the audit.
@@ -264,7 +265,8 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operation along an axis of {N} tensor(s)",
     label = "this needs a type that implements `AlongAxis<{N}>`",
-    note = "pass a value, not a reference or a closure, of a struct that implements `shapewise::custom::AlongAxis`; it comes after the axis"
+    note = "pass a value, not a reference or a closure, of a struct that implements `shapewise::custom::AlongAxis`; it comes after the axis",
+    note = "error index: own-operation"
 )]
 pub trait RowOperation<const N: usize, Earlier>: AlongAxis<N> {
     sealed!();

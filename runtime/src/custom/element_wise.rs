@@ -41,7 +41,8 @@ use std::sync::Arc;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an element-wise function of {N} float(s)",
     label = "this needs a type that implements `ElementWise<{N}>`",
-    note = "pass a value, not a reference or a closure, of a struct that implements `shapewise::custom::ElementWise`; it comes after the operands"
+    note = "pass a value, not a reference or a closure, of a struct that implements `shapewise::custom::ElementWise`; it comes after the operands",
+    note = "error index: own-operation"
 )]
 pub trait ElementWise<const N: usize = 1>: Send + Sync + 'static {
     /// The name in messages and in the audit.
@@ -80,7 +81,8 @@ pub trait ElementWise<const N: usize = 1>: Send + Sync + 'static {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an element-wise function of 2 floats",
     label = "this needs a type that implements `ElementWise<2>`",
-    note = "pass a value, not a reference or a closure, of a struct that implements `shapewise::custom::ElementWise`; it comes after the operands"
+    note = "pass a value, not a reference or a closure, of a struct that implements `shapewise::custom::ElementWise`; it comes after the operands",
+    note = "error index: own-operation"
 )]
 pub trait Zips<Checked>: ElementWise<2> {}
 prerequisite!(Zips<> if ElementWise<2>);

@@ -85,7 +85,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
 #[diagnostic::on_unimplemented(
     message = "`grad` is a method of a scalar, and this tensor has the axes `{S}`",
     label = "a tensor does not hold its gradient, so there is no `zero_grad` either",
-    note = "write `loss.backward().of(&w)` or `loss.grad(&w)`; to make a scalar, reduce each axis, as in `.sum(B)`"
+    note = "write `loss.backward().of(&w)` or `loss.grad(&w)`; to make a scalar, reduce each axis, as in `.sum(B)`",
+    note = "error index: not-a-scalar"
 )]
 pub trait MustBeAScalar<S> {}
 impl<E, D> MustBeAScalar<()> for Tensor<(), E, D> {}

@@ -107,7 +107,8 @@ pub fn hessian<S: Shape + WithTwins<Out>, E: Float, D, R: Shape + IsScalar, F: F
 #[diagnostic::on_unimplemented(
     message = "`{Self}` and their twins are more than 8 axes",
     label = "a tensor has at most 8 axes",
-    note = "`merge` some of the input's axes, and `split` them inside the function"
+    note = "`merge` some of the input's axes, and `split` them inside the function",
+    note = "error index: too-many-axes"
 )]
 pub trait WithTwins<Out> {}
 #[diagnostic::do_not_recommend]

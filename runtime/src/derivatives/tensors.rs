@@ -9,7 +9,8 @@ use shapewise_kernels::AxisSet;
 /// A borrowed tensor, or a tuple of up to eight.
 #[diagnostic::on_unimplemented(
     message = "expected a borrowed floating-point tensor or a tuple of them, found `{Self}`",
-    note = "write `&x`, or `(&x, &y)`"
+    note = "write `&x`, or `(&x, &y)`; integers have no derivative, so pass the floats that were cast from them",
+    note = "error index: derivative-inputs"
 )]
 pub trait Inputs {
     /// The same tensors, owned.
@@ -20,7 +21,8 @@ pub trait Inputs {
 /// A tensor, or a tuple of up to eight.
 #[diagnostic::on_unimplemented(
     message = "expected a floating-point tensor or a tuple of them, found `{Self}`",
-    note = "only floats have derivatives; a function can take anything else by capturing it"
+    note = "only floats have derivatives; a function can take anything else by capturing it",
+    note = "error index: derivative-inputs"
 )]
 pub trait Tensors: Sized {
     type Borrowed<'a>: Inputs<Gradients = Self>

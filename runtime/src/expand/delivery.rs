@@ -102,7 +102,8 @@ impl<S, E, D, Want> IfUnbounded<Tensor<LacksTheBoundAxis<S>, E, D>, Want>
 #[diagnostic::on_unimplemented(
     message = "expected `{F}` elements, found `{E}`",
     label = "the axes are right",
-    note = "convert the elements with `.cast::<{F}>()`"
+    note = "convert the elements with `.cast::<{F}>()`",
+    note = "error index: element-mismatch"
 )]
 pub trait ExpectedElements<E, F, Unknown> {}
 
@@ -119,7 +120,8 @@ impl<S, E, D, F, G> IfOtherElements<S, E, D, F, G> for &&&Expected<Tensor<S, E, 
 #[diagnostic::on_unimplemented(
     message = "expected a tensor on `{G}`, found one on `{D}`",
     label = "the axes and the elements are right",
-    note = "move it with `.to(&device)`, where `device` is a `{G}`"
+    note = "move it with `.to(&device)`, where `device` is a `{G}`",
+    note = "error index: device-mismatch"
 )]
 pub trait ExpectedDevice<D, G, Unknown> {}
 
@@ -136,7 +138,8 @@ impl<S, E, D, G> IfOtherDevice<S, E, D, G> for &&&&Expected<Tensor<S, E, D>, Ten
 #[diagnostic::on_unimplemented(
     message = "expected a reference, found a new tensor: borrow it with `&`",
     label = "only operands, and the arguments of a tensor's own methods, are borrowed for you",
-    note = "write `layer.forward(&(gate * x))` or `f(&tensor!(x.relu()))`"
+    note = "write `layer.forward(&(gate * x))` or `f(&tensor!(x.relu()))`",
+    note = "error index: missing-borrow"
 )]
 pub trait ExpectedBorrow<Found, Unknown> {}
 
@@ -154,7 +157,8 @@ impl<'a, Found, T: ?Sized> IfBorrowed<Found, &'a mut T> for &&&Expected<Found, &
 #[diagnostic::on_unimplemented(
     message = "expected a plain `{Want}`, found a tensor with axes `{S}`: read a scalar with `item`",
     label = "a tensor never turns into a number by itself",
-    note = "reduce every axis, and read the result, as in `x.mean_all().item()`"
+    note = "reduce every axis, and read the result, as in `x.mean_all().item()`",
+    note = "error index: not-a-scalar"
 )]
 pub trait ExpectedNumber<S, Want, Unknown> {}
 
@@ -171,7 +175,8 @@ impl<S, E, D, Want: Element> IfNumber<S, Tensor<S, E, D>, Want> for &&Expected<T
 #[diagnostic::on_unimplemented(
     message = "expected the axes in the order `{R}`, found `{S}`",
     label = "these are the right axes, in another order",
-    note = "state the order in front of the value, as in `tensor!([T, B] = x.relu())`, which copies nothing"
+    note = "state the order in front of the value, as in `tensor!([T, B] = x.relu())`, which copies nothing",
+    note = "error index: axis-order"
 )]
 pub trait ExpectedOrder<S, R, Unknown> {}
 
@@ -191,7 +196,8 @@ impl<S: Reorder<R, I>, E, D, R, F, G, I> IfReordered<S, R, Tensor<S, E, D>, Tens
 #[diagnostic::on_unimplemented(
     message = "expected axes `{R}`, found `{S}`",
     label = "this has the axes `{S}`",
-    note = "reduce an extra axis, `expand` a missing one, or `rename` one"
+    note = "reduce an extra axis, `expand` a missing one, or `rename` one",
+    note = "error index: unexpected-axes"
 )]
 pub trait ExpectedAxes<S, R, Unknown> {}
 
@@ -211,7 +217,8 @@ impl<S, E, D, R, F, G> IfOtherAxes<S, R, Tensor<S, E, D>, Tensor<R, F, G>>
 #[diagnostic::on_unimplemented(
     message = "expected `{Want}`, found a tensor with axes `{S}`",
     label = "this is a tensor",
-    note = "wrap it in `Ok` or `Some`, read it with `item` or `to_vec`, or give the function a return type"
+    note = "wrap it in `Ok` or `Some`, read it with `item` or `to_vec`, or give the function a return type",
+    note = "error index: not-a-tensor"
 )]
 pub trait ExpectedOther<S, Want, Unknown> {}
 

@@ -174,7 +174,8 @@ impl<N: Widens> AnnotatedNumber<N> for Plain<N, N> {
 #[diagnostic::on_unimplemented(
     message = "an annotation takes a tensor, a number or a literal, not `{Self}`",
     label = "this gives axes to a value that has none",
-    note = "make a tensor from a vector with `Tensor::from_vec((B::of(n), D), values)?`, and unwrap a `Result` with `?`"
+    note = "make a tensor from a vector with `Tensor::from_vec((B::of(n), D), values)?`, and unwrap a `Result` with `?`",
+    note = "error index: not-a-tensor"
 )]
 pub trait Annotatable<Unknown> {}
 

@@ -106,7 +106,8 @@ impl<T: Bare> FusedPlace for Place<'_, T> {
 #[diagnostic::on_unimplemented(
     message = "expected a tensor or a number, found `{T}`",
     label = "this is no tensor, and cannot be cloned",
-    note = "take a tensor out of a `Result` with `?`, and out of an `Option` with `unwrap`; to move any other value, put it in braces"
+    note = "take a tensor out of a `Result` with `?`, and out of an `Option` with `unwrap`; to move any other value, put it in braces",
+    note = "error index: not-a-tensor"
 )]
 pub trait Copies<T: ?Sized, Out> {
     fn copy(value: &T) -> Out;

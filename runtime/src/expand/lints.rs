@@ -85,7 +85,8 @@ impl<S: Uncons<Tail: Repeats<I>>, I> Repeats<Later<I>> for S {}
 #[diagnostic::on_unimplemented(
     message = "the result would have an axis twice: `{S}`",
     label = "this brings in an axis that the tensor already has",
-    note = "choose another name for it; a second axis of the same size as `A` is `Twin<A>`"
+    note = "choose another name for it; a second axis of the same size as `A` is `Twin<A>`",
+    note = "error index: axis-twice"
 )]
 pub trait Distinct<S, Unknown> {}
 
@@ -161,7 +162,8 @@ size_lint!(parts_fit, PartsDiffer, IfPartsDiffer, size IsNotEqual number);
 #[diagnostic::on_unimplemented(
     message = "index {N} is past the end of `{A}`, which has size {SIZE}",
     label = "`{A}` has no such position",
-    note = "positions count from 0, so the last is `{A}::LEN - 1`"
+    note = "positions count from 0, so the last is `{A}::LEN - 1`",
+    note = "error index: out-of-range"
 )]
 pub trait InRange<A, const SIZE: usize, const N: usize, Unknown> {}
 
@@ -177,7 +179,8 @@ pub trait IfPastEnd<S, A, const SIZE: usize, const N: usize>: Sized {
 #[diagnostic::on_unimplemented(
     message = "this range ends at {N}, but `{A}` has size {SIZE}",
     label = "it runs past the end of `{A}`",
-    note = "end the range at `{A}::LEN` at most"
+    note = "end the range at `{A}::LEN` at most",
+    note = "error index: out-of-range"
 )]
 pub trait RangeFits<A, const SIZE: usize, const N: usize, Unknown> {}
 
@@ -193,7 +196,8 @@ pub trait IfRangePastEnd<S, A, const SIZE: usize, const N: usize>: Sized {
 #[diagnostic::on_unimplemented(
     message = "this range has {N} positions, but `{A}` has size {SIZE}",
     label = "the piece is to be named `{A}`",
-    note = "take `{A}::LEN` positions, or name the piece with a run-time axis"
+    note = "take `{A}::LEN` positions, or name the piece with a run-time axis",
+    note = "error index: size-mismatch"
 )]
 pub trait PieceFits<A, const SIZE: usize, const N: usize, Unknown> {}
 
@@ -209,7 +213,8 @@ pub trait IfPieceDiffers<S, A, const SIZE: usize, const N: usize>: Sized {
 #[diagnostic::on_unimplemented(
     message = "`{A}` has size {SIZE}, but the literal has {N} entries along it",
     label = "this list runs along `{A}`",
-    note = "write `{A}::LEN` entries; the outermost brackets belong to the first axis"
+    note = "write `{A}::LEN` entries; the outermost brackets belong to the first axis",
+    note = "error index: size-mismatch"
 )]
 pub trait LiteralFits<A, const SIZE: usize, const N: usize, Unknown> {}
 
@@ -225,7 +230,8 @@ pub trait IfMiscount<S, A, const SIZE: usize, const N: usize>: Sized {
 #[diagnostic::on_unimplemented(
     message = "`{A}` has size {SIZE}, but there are {N} tensors to stack along it",
     label = "each tensor becomes one position of `{A}`",
-    note = "stack `{A}::LEN` tensors, or stack them along a run-time axis"
+    note = "stack `{A}::LEN` tensors, or stack them along a run-time axis",
+    note = "error index: size-mismatch"
 )]
 pub trait PartsFit<A, const SIZE: usize, const N: usize, Unknown> {}
 
@@ -269,7 +275,8 @@ impl<U, Others: AfterRunTime> Skip<Others> for Known<U> {
 #[diagnostic::on_unimplemented(
     message = "more than one of `{Parts}` has a run-time size, so the split cannot be inferred",
     label = "only one part may go without a size",
-    note = "give the others with `of`, as in `[H::of(12), Dh]`"
+    note = "give the others with `of`, as in `[H::of(12), Dh]`",
+    note = "error index: missing-size"
 )]
 pub trait Inferable<Parts, Unknown> {}
 

@@ -7,7 +7,8 @@ use crate::shape::rules::{Decoy, Never};
 #[diagnostic::on_unimplemented(
     message = "`{A}` is not an axis",
     label = "a generic axis needs the bound `{A}: Axis`",
-    note = "any other axis is declared with `axes!`"
+    note = "any other axis is declared with `axes!`",
+    note = "error index: not-an-axis"
 )]
 pub trait Names<A, Out> {
     fn value() -> Out;

@@ -57,7 +57,8 @@ impl<D> SameDevice<D> for Exempt {}
 #[diagnostic::on_unimplemented(
     message = "`if_else` chooses between tensors, floats, `i64` integers or `bool`s",
     label = "this value is none of those",
-    note = "convert a number with `as f32` or `as i64`"
+    note = "convert a number with `as f32` or `as i64`",
+    note = "error index: number-type"
 )]
 pub trait Chooses<No, Out> {}
 #[diagnostic::do_not_recommend]
@@ -77,7 +78,8 @@ choices!(f32 i64 bool);
 #[diagnostic::on_unimplemented(
     message = "element types differ: `{Self}` and `{F}`",
     label = "`{Self}` meets `{F}` here",
-    note = "convert one side, as in `.cast::<{Self}>()`"
+    note = "convert one side, as in `.cast::<{Self}>()`",
+    note = "error index: element-mismatch"
 )]
 pub trait MeetsElements<F, Out = Self> {}
 #[diagnostic::do_not_recommend]
@@ -86,7 +88,8 @@ impl<E: Element> MeetsElements<E> for E {}
 #[diagnostic::on_unimplemented(
     message = "a value of type `{N}` cannot meet `{Self}` elements",
     label = "expected a tensor, or a number that can be `{Self}`",
-    note = "write floats as `2.0` and integers as `2`, convert a number with `as {Self}`, or `cast` the tensor"
+    note = "write floats as `2.0` and integers as `2`, convert a number with `as {Self}`, or `cast` the tensor",
+    note = "error index: number-type"
 )]
 pub trait MeetsNumber<N, Checked = Self> {
     fn constant(number: &N, like: &Chain) -> Chain;
@@ -114,7 +117,8 @@ impl<E: Never, N> MeetsNumber<N, (Decoy, E)> for E {
 #[diagnostic::on_unimplemented(
     message = "a value of type `{N}` cannot meet `{Self}` elements",
     label = "expected a tensor, or a number that can be `{Self}`",
-    note = "only floats have fractional powers: convert them with `.cast::<f32>()`, or the exponent with `as {Self}`"
+    note = "only floats have fractional powers: convert them with `.cast::<f32>()`, or the exponent with `as {Self}`",
+    note = "error index: number-type"
 )]
 pub trait MeetsExponent<N, Checked, Kind> {
     fn exponent(number: &N, base: &Chain) -> Chain;

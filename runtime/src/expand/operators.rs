@@ -175,7 +175,8 @@ impl<S, E, D> Lazy<S, E, D> {
 #[diagnostic::on_unimplemented(
     message = "`&&` and `||` take one `bool`, not `{Self}`",
     label = "this cannot short-circuit element by element",
-    note = "combine masks with `&` and `|`, as in `(x > 0.0) & (x < 1.0)`"
+    note = "combine masks with `&` and `|`, as in `(x > 0.0) & (x < 1.0)`",
+    note = "error index: mask-as-bool"
 )]
 pub trait Condition<Rest> {
     fn split(self) -> (bool, Rest);
@@ -200,7 +201,8 @@ impl Keep {
 #[diagnostic::on_unimplemented(
     message = "`if` takes one `bool`, not `{Self}`",
     label = "this cannot branch element by element",
-    note = "choose for each element with `mask.if_else(a, b)`, or ask one question, as in `mask.any(B).item()`"
+    note = "choose for each element with `mask.if_else(a, b)`, or ask one question, as in `mask.any(B).item()`",
+    note = "error index: mask-as-bool"
 )]
 pub trait Branches {
     fn decide(self) -> bool;

@@ -49,7 +49,8 @@ pub fn resize_fits<A, C, How, R>(_: PhantomData<R>) -> Lint<Resized<A, C, How>, 
 #[diagnostic::on_unimplemented(
     message = "`{C}` has size {NEW}, which this call does not make of `{A}`, of size {OLD}",
     label = "the result is to be named `{C}`",
-    note = "declare `{C}` with the size that the call gives, or name the result with a run-time axis"
+    note = "declare `{C}` with the size that the call gives, or name the result with a run-time axis",
+    note = "error index: size-mismatch"
 )]
 pub trait ResizeFits<A, const OLD: usize, C, const NEW: usize, Unknown> {}
 

@@ -13,7 +13,8 @@ use crate::{Arithmetic, Element, Float, Placement, Shape, Tensor};
 #[diagnostic::on_unimplemented(
     message = "`{S}` is not a shape: a generic axis needs the bound `Axis`",
     label = "this tensor has no methods until `{S}` is a tuple of axes",
-    note = "write `fn f<N: Axis>(x: &Tensor![B, N])`; a whole generic shape needs the bound `Shape`"
+    note = "write `fn f<N: Axis>(x: &Tensor![B, N])`; a whole generic shape needs the bound `Shape`",
+    note = "error index: not-an-axis"
 )]
 pub trait Bounded<S, Checked> {}
 #[diagnostic::do_not_recommend]

@@ -63,7 +63,10 @@ pub struct Formula<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Condition<'a>(pub(crate) Formula<'a>);
 
-#[diagnostic::on_unimplemented(message = "expected a formula or an `f64`, found `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "expected a formula or an `f64`, found `{Self}`",
+    note = "error index: own-operation"
+)]
 pub trait Term<'a> {
     fn beside(self, like: Formula<'a>) -> Formula<'a>;
 }

@@ -11,7 +11,8 @@ use crate::{AxisName, AxisNames, Measured, SizedAxis};
     message = "expected an axis with its size, found `{Self}`",
     label = "a layer takes the name of each axis, and its size comes with the name",
     note = "in place of a number, declare an axis and pass its name: `axes! {{ Hidden = 32 }}`",
-    note = "give a run-time or generic axis its size with `of`, as in `{A}::of(32)`"
+    note = "give a run-time or generic axis its size with `of`, as in `{A}::of(32)`",
+    note = "error index: axis-by-number"
 )]
 pub trait LayerAxis<A, At, Earlier = ()>: Copy {
     sealed!();
@@ -49,7 +50,8 @@ prerequisite!(HasSize<> if Measured);
 #[diagnostic::on_unimplemented(
     message = "expected the names of the axes to slide along, found `{Self}`",
     label = "`Conv1d` takes one axis here, and `Conv2d` a tuple of two",
-    note = "a whole call is `Conv2d::new(In, Out, (Row, Col), 3, Conv::new().padding::<1>(), rng)`"
+    note = "a whole call is `Conv2d::new(In, Out, (Row, Col), 3, Conv::new().padding::<1>(), rng)`",
+    note = "error index: axis-by-number"
 )]
 pub trait SlidingAxes<Axes> {
     sealed!();

@@ -24,7 +24,8 @@ use std::time::Duration;
     label = "expected a layer, a tensor, a plain setting, or a type with `#[derive(Module)]`",
     note = "derive `Module` for each type of your own in it, or mark a field that holds no tensors with `#[module(skip)]`",
     note = "layers may stand in an `Option`, `Box`, `Vec`, array, tuple or `BTreeMap`, and in no other container",
-    note = "a parameter is a `Tensor` that is marked with `requires_grad` and not pinned to a device"
+    note = "a parameter is a `Tensor` that is marked with `requires_grad` and not pinned to a device",
+    note = "error index: not-a-module"
 )]
 pub trait Field {
     #[doc(hidden)]

@@ -26,7 +26,8 @@ use std::fmt;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a layer that takes `{X}`",
-    note = "a type of your own needs `impl nn::Layer`, and a closure, such as one that calls attention, goes in `nn::Function(..)`"
+    note = "a type of your own needs `impl nn::Layer`, and a closure, such as one that calls attention, goes in `nn::Function(..)`",
+    note = "error index: training-arguments"
 )]
 pub trait Layer<X, Y, I = ()> {
     /// The forward pass.

@@ -54,7 +54,8 @@ use std::path::Path;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a module",
     label = "expected a layer, a tensor, or a type with `#[derive(Module)]`",
-    note = "pass the model itself, as in `&mut model`, and not its `parameters()`; a tensor that is pinned to a device is no module"
+    note = "pass the model itself, as in `&mut model`, and not its `parameters()`; a tensor that is pinned to a device is no module",
+    note = "error index: not-a-module"
 )]
 pub trait Module: Field {
     /// The parameters, frozen ones too, in the order of the fields. A tied one comes once, under its first name.

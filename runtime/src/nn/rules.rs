@@ -10,7 +10,8 @@ use crate::shape::{After, Concat, Shape};
 #[diagnostic::on_unimplemented(
     message = "this layer reads the axis `{A}`, but the tensor has axes `{Self}`",
     label = "`{A}` is not one of `{Self}`",
-    note = "pass a tensor with the axis `{A}`; if another axis means the same, `rename` it first"
+    note = "pass a tensor with the axis `{A}`; if another axis means the same, `rename` it first",
+    note = "error index: layer-axes"
 )]
 pub trait Feeds<A, New, Out, At> {
     sealed!();
@@ -25,7 +26,8 @@ impl<S: Replace<A, (New,), Out, I>, A, New, Out, I> Feeds<A, New, Out, I> for S 
 #[diagnostic::on_unimplemented(
     message = "this layer reads the axes `{Old}`, but the tensor has axes `{Self}`",
     label = "each of `{Old}` must be one of `{Self}`",
-    note = "pass a tensor with these axes; if another axis means the same, `rename` it first"
+    note = "pass a tensor with these axes; if another axis means the same, `rename` it first",
+    note = "error index: layer-axes"
 )]
 pub trait FeedsEach<Old, New, Out, At> {
     sealed!();
@@ -43,7 +45,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "this input needs a state with axes `{Self}`, but the state has `{State}`",
     label = "the state has the input's axes, with the hidden axis in place of the one that the cell reads",
-    note = "start from `cell.initial_state(&x)`, and pass one time step, as from `x.select(T, t)`"
+    note = "start from `cell.initial_state(&x)`, and pass one time step, as from `x.select(T, t)`",
+    note = "error index: layer-axes"
 )]
 pub trait Carries<State, I> {}
 #[diagnostic::do_not_recommend]
@@ -67,7 +70,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "queries `{Q}` and keys `{Self}` do not fit attention over `{Over}` along `{Key}`",
     label = "both need `{Over}`, the keys need `{Key}`, and the queries need every other axis of the keys",
-    note = "`rename` an axis, or `expand` the queries along one that only the keys have"
+    note = "`rename` an axis, or `expand` the queries along one that only the keys have",
+    note = "error index: attention-axes"
 )]
 pub trait MemoryFor<Q, Over, Key, Out, At> {
     sealed!();
@@ -85,7 +89,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "a mask with axes `{Self}` lacks the keys' axis `{Key}`",
     label = "the mask says which keys are visible",
-    note = "for self-attention, the keys' axis is the twin: pass `&mask.twin(T)`"
+    note = "for self-attention, the keys' axis is the twin: pass `&mask.twin(T)`",
+    note = "error index: attention-axes"
 )]
 pub trait PicksKeys<Key, I> {}
 #[diagnostic::do_not_recommend]

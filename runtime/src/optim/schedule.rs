@@ -87,7 +87,8 @@ impl Schedule {
     message = "expected a learning rate, which is an `f64` or a `Schedule`, found `{Self}`",
     label = "an optimiser is made from its learning rate alone",
     note = "write `Adam::new(1e-3)`, and convert an `f32` with `f64::from(rate)`",
-    note = "the model goes to each step instead: `optimizer.step(&mut model, &loss.backward())`"
+    note = "the model goes to each step instead: `optimizer.step(&mut model, &loss.backward())`",
+    note = "error index: training-arguments"
 )]
 pub trait LearningRate: Into<Schedule> {}
 #[diagnostic::do_not_recommend]

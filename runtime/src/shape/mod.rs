@@ -68,7 +68,8 @@ pub trait Matches<InOrder>:
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a shape",
     label = "a shape is a tuple of at most 8 axes, and a generic one needs the bound `Axis`",
-    note = "write the type as `Tensor![B, T]`; a whole generic shape needs the bound `Shape`"
+    note = "write the type as `Tensor![B, T]`; a whole generic shape needs the bound `Shape`",
+    note = "error index: not-an-axis"
 )]
 pub trait Shape: Matches<Self::InOrder> + sealed::Sealed + Sized + 'static {
     /// The number of axes.

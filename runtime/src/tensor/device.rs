@@ -9,7 +9,8 @@ use std::sync::Once;
 /// What a tensor's type says about its device: nothing ([`Device`]), or its kind ([`Cpu`] or [`Cuda`]).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a device",
-    note = "the devices are `Device`, `Cpu` and `Cuda`"
+    note = "the devices are `Device`, `Cpu` and `Cuda`",
+    note = "error index: device-mismatch"
 )]
 pub trait Placement: Located + Copy + Eq + fmt::Debug + fmt::Display + Send + Sync + 'static {
     /// Waits until the device has finished all the work given to it.
@@ -298,7 +299,8 @@ impl FromStr for Device {
 #[diagnostic::on_unimplemented(
     message = "devices differ: `{D}` and `{Self}`",
     label = "a tensor on `{Self}` meets one on `{D}`",
-    note = "move one side, as in `y.to(&x.device())`"
+    note = "move one side, as in `y.to(&x.device())`",
+    note = "error index: device-mismatch"
 )]
 // `Checked` is as in `SameElement`.
 pub trait SameDevice<D, Checked = D> {}

@@ -10,7 +10,8 @@ use shapewise_kernels::{Element as Stored, Scalar};
 /// and `E::DTYPE` is the type as a [`DType`](crate::DType).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an element type",
-    note = "the element types are f32, f64, f16, bf16, i32, i64, u8 and bool"
+    note = "the element types are f32, f64, f16, bf16, i32, i64, u8 and bool",
+    note = "error index: not-an-element"
 )]
 pub trait Element: Stored + Number<Self> {}
 
@@ -18,7 +19,8 @@ pub trait Element: Stored + Number<Self> {}
 #[diagnostic::on_unimplemented(
     message = "`{Self}` elements have no arithmetic",
     label = "this computes with `{Self}` elements",
-    note = "convert first, as in `.cast::<i32>()` or `.cast::<f32>()`"
+    note = "convert first, as in `.cast::<i32>()` or `.cast::<f32>()`",
+    note = "error index: unsupported-elements"
 )]
 pub trait Arithmetic: Element {}
 
@@ -26,7 +28,8 @@ pub trait Arithmetic: Element {}
 #[diagnostic::on_unimplemented(
     message = "`{Self}` elements have no arithmetic",
     label = "this computes with `{Self}` elements",
-    note = "convert first, as in `.cast::<i32>()` or `.cast::<f32>()`"
+    note = "convert first, as in `.cast::<i32>()` or `.cast::<f32>()`",
+    note = "error index: unsupported-elements"
 )]
 pub trait Computes<Checked> {}
 prerequisite!(Computes<> if Arithmetic);
@@ -37,7 +40,8 @@ prerequisite!(Computes<> if Arithmetic);
 #[diagnostic::on_unimplemented(
     message = "this needs floating-point elements, not `{Self}`",
     label = "`{Self}` is not a `Float`",
-    note = "convert first with `.cast::<f32>()`"
+    note = "convert first with `.cast::<f32>()`",
+    note = "error index: unsupported-elements"
 )]
 pub trait Float: Arithmetic + Into<f64> {}
 
@@ -45,7 +49,8 @@ pub trait Float: Arithmetic + Into<f64> {}
 #[diagnostic::on_unimplemented(
     message = "this needs floating-point elements, not `{Self}`",
     label = "`{Self}` is not a `Float`",
-    note = "convert first with `.cast::<f32>()`"
+    note = "convert first with `.cast::<f32>()`",
+    note = "error index: unsupported-elements"
 )]
 pub trait Floats<Checked> {}
 prerequisite!(Floats<> if Float);
@@ -54,7 +59,8 @@ prerequisite!(Floats<> if Float);
 #[diagnostic::on_unimplemented(
     message = "indices must be `i32` or `i64`, not `{Self}`",
     label = "the elements are `{Self}`",
-    note = "convert first with `.cast::<i64>()`"
+    note = "convert first with `.cast::<i64>()`",
+    note = "error index: unsupported-elements"
 )]
 pub trait Integer: Arithmetic + Into<i64> {}
 
@@ -62,7 +68,8 @@ pub trait Integer: Arithmetic + Into<i64> {}
 #[diagnostic::on_unimplemented(
     message = "a mask must have `bool` elements, not `{Self}`",
     label = "the elements are `{Self}`",
-    note = "make one with a comparison, as in `x > 0.5`"
+    note = "make one with a comparison, as in `x > 0.5`",
+    note = "error index: unsupported-elements"
 )]
 pub trait Mask: Element {
     /// Just `Self`, for later checks to wait on.
@@ -88,7 +95,8 @@ members!(Integer: i32 i64);
 #[diagnostic::on_unimplemented(
     message = "element types differ: `{E}` and `{Self}`",
     label = "`{Self}` meets `{E}` here",
-    note = "convert one side, as in `.cast::<{E}>()`"
+    note = "convert one side, as in `.cast::<{E}>()`",
+    note = "error index: element-mismatch"
 )]
 // `Checked` is inferred only if the types agree, so one wrong type in two operands is one error.
 pub trait SameElement<E, Checked = E> {}
@@ -102,7 +110,8 @@ impl<E: Element> SameElement<E> for E {}
 #[diagnostic::on_unimplemented(
     message = "a value of type `{Self}` cannot meet `{E}` elements",
     label = "expected a tensor, or a number that can be `{E}`",
-    note = "write floats as `2.0` and integers as `2`, convert a number with `as {E}`, or convert the tensor with `.cast::<f32>()`"
+    note = "write floats as `2.0` and integers as `2`, convert a number with `as {E}`, or convert the tensor with `.cast::<f32>()`",
+    note = "error index: number-type"
 )]
 pub trait Number<E>: Widens {}
 

@@ -96,7 +96,8 @@ any_arguments! {
 #[diagnostic::on_unimplemented(
     message = "no method ends in `_`: a tensor is changed with `fill`, `assign`, or `+=` and its like",
     label = "this is PyTorch's spelling",
-    note = "write `x.fill(0.0)`, `x.assign(&y)` or `x += &y`; to track a gradient, `let w = x.requires_grad();`"
+    note = "write `x.fill(0.0)`, `x.assign(&y)` or `x += &y`; to track a gradient, `let w = x.requires_grad();`",
+    note = "error index: pytorch-spelling"
 )]
 pub trait InPlace {}
 

@@ -7,7 +7,8 @@ use crate::tensor::UseLenOrSizes;
 #[diagnostic::on_unimplemented(
     message = "a tensor is indexed by axis name, with `select`, `slice` and `take`",
     label = "which axis is this position on?",
-    note = "write `x.select(B, 0)`, `x.slice(T, 2..5)` or `table.take(Vocab, ids)`; `.item()` reads a scalar"
+    note = "write `x.select(B, 0)`, `x.slice(T, 2..5)` or `tensor!(table.take(Vocab, ids))`; `.item()` reads a scalar",
+    note = "error index: indexing-by-position"
 )]
 pub trait Subscript {
     /// Stays unknown, so that `x[0] = 1.0` is one error.
@@ -26,7 +27,8 @@ impl<S, E, D, At: Subscript> std::ops::Index<At> for Tensor<S, E, D> {
 #[diagnostic::on_unimplemented(
     message = "there is no `shape` to index: ask for an axis by name, with `len`",
     label = "which axis is at this position?",
-    note = "write `x.len(B)`; `x.sizes()` lists all sizes"
+    note = "write `x.len(B)`; `x.sizes()` lists all sizes",
+    note = "error index: indexing-by-position"
 )]
 pub trait ShapeSubscript {}
 

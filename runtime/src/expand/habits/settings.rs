@@ -8,7 +8,8 @@ use crate::{Conv, Pool};
     message = "a stride, a padding or a dilation goes in angle brackets, so that the compiler can check the sizes",
     label = "this takes no argument",
     note = "write `.stride::<2>()`, `.padding::<1>()` or `.dilation::<2>()`",
-    note = "for numbers known only at run time, start with `RunTimeConv::new()` or `RunTimePool::size(2)`"
+    note = "for numbers known only at run time, start with `RunTimeConv::new()` or `RunTimePool::size(2)`",
+    note = "error index: wrong-arguments"
 )]
 pub trait InAngleBrackets<Out> {
     fn never() -> Out;

@@ -8,7 +8,8 @@ use crate::shape::{After, Concat, Shape};
 #[diagnostic::on_unimplemented(
     message = "queries `{Self}` and keys `{K}` do not fit attention over `{Over}` along `{Key}`",
     label = "both need `{Over}`, the keys need `{Key}`, and the queries need every other axis of the keys",
-    note = "`rename` an axis, or `expand` the queries along one that only the keys have"
+    note = "`rename` an axis, or `expand` the queries along one that only the keys have",
+    note = "error index: attention-axes"
 )]
 pub trait Attends<K, Over, Key, Own, Shared, I> {}
 #[diagnostic::do_not_recommend]
@@ -33,7 +34,8 @@ where
 
 #[diagnostic::on_unimplemented(
     message = "`{Query}` cannot be the queries' time axis",
-    label = "it must be one of `{Self}`, and not one of `{Shared}`, which the keys have too"
+    label = "it must be one of `{Self}`, and not one of `{Shared}`, which the keys have too",
+    note = "error index: attention-axes"
 )]
 pub trait QueryAxis<Query, Shared, I> {}
 #[diagnostic::do_not_recommend]
@@ -44,7 +46,8 @@ impl<Own: Has<Query, I, Rest: Without<Shared, J>>, Query, Shared, I, J> QueryAxi
 
 #[diagnostic::on_unimplemented(
     message = "a mask with axes `{Self}` does not fit the scores",
-    label = "the mask may have `{Key}` and any of `{Own}`"
+    label = "the mask may have `{Key}` and any of `{Own}`",
+    note = "error index: attention-axes"
 )]
 pub trait MasksScores<Own, Key, I> {}
 #[diagnostic::do_not_recommend]
@@ -55,7 +58,8 @@ impl<M, Own: Concat<(Key,), Out: Without<M, I>>, Key, I> MasksScores<Own, Key, I
 #[diagnostic::on_unimplemented(
     message = "queries `{Q}` and keys `{Self}` do not fit attention over `{Over}` along `{Key}`",
     label = "both need `{Over}`, the keys need `{Key}`, and the queries need every other axis of the keys",
-    note = "`rename` an axis, or `expand` the queries along one that only the keys have"
+    note = "`rename` an axis, or `expand` the queries along one that only the keys have",
+    note = "error index: attention-axes"
 )]
 pub trait KeysFor<Q, Over, Key, Shared, At> {
     sealed!();
@@ -74,7 +78,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "values `{Self}` do not fit the keys",
     label = "the values need `{Key}`, the keys' axes `{Shared}`, and one axis more",
-    note = "`rename`, `merge` or `expand` the values until they differ from the keys only in `{Over}`"
+    note = "`rename`, `merge` or `expand` the values until they differ from the keys only in `{Over}`",
+    note = "error index: attention-axes"
 )]
 pub trait ValuesFor<Q, Over, Key, Shared, Out, At> {
     sealed!();

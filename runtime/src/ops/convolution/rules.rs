@@ -53,7 +53,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "cannot convolve a tensor with axes `{Self}` over `{Over}`",
     label = "this takes the channel axis, then one or two axes to slide along",
-    note = "name axes that the tensor has, each once, as in `[Channel, Time]` or `[Channel, Height, Width]`"
+    note = "name axes that the tensor has, each once, as in `[Channel, Time]` or `[Channel, Height, Width]`",
+    note = "error index: convolution-axes"
 )]
 pub trait Convolves<Over, Channel, Along, I> {}
 #[diagnostic::do_not_recommend]
@@ -69,7 +70,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "a weight with axes `{Self}` does not fit a convolution of `{Channel}` along `{Along}`",
     label = "the weight's axes must be: channels out, `{Channel}`, then a kernel axis for each of `{Along}`",
-    note = "if the channels out are `{Channel}` too, the second axis is `Twin<{Channel}>`; with `groups`, it may have any name"
+    note = "if the channels out are `{Channel}` too, the second axis is `Twin<{Channel}>`; with `groups`, it may have any name",
+    note = "error index: convolution-axes"
 )]
 pub trait ConvWeight<Channel, Along, Grouping, Produced, Kernel, I> {}
 #[diagnostic::do_not_recommend]
@@ -91,7 +93,10 @@ impl<A> Reads<A, Grouped<false>, ItsTwin> for Twin<A> {}
 impl<A, Channel> Reads<Channel, Grouped<true>, Itself> for A {}
 
 /// The result of a convolution, once its operands fit.
-#[diagnostic::on_unimplemented(message = "`{New}` must name one axis for each of `{Along}`")]
+#[diagnostic::on_unimplemented(
+    message = "`{New}` must name one axis for each of `{Along}`",
+    note = "error index: convolution-axes"
+)]
 pub trait Convolved<Channel, Along, Produced, New, Out, I> {}
 #[diagnostic::do_not_recommend]
 impl<S, Channel, Along, Produced, New, Out, I> Convolved<Channel, Along, Produced, New, Out, I> for S
@@ -105,7 +110,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "cannot pool a tensor with axes `{Self}` along `{Along}`",
     label = "this takes one or two axes of `{Self}`",
-    note = "name axes that the tensor has, each once, and as many for the result"
+    note = "name axes that the tensor has, each once, and as many for the result",
+    note = "error index: convolution-axes"
 )]
 pub trait Pools<Along, New, Out, I> {}
 #[diagnostic::do_not_recommend]
@@ -122,7 +128,8 @@ where
     message = "`{Along}` has size `{Shown}`, which `{Self}` does not turn into `{ShownNew}`, the size of `{New}`",
     label = "each size becomes (n + 2 * padding - dilation * (kernel - 1) - 1) / stride + 1",
     note = "name a result of that size with the `_as` form, such as `conv_as`, or change the settings",
-    note = "with generic axes, use `RunTimeConv` or `RunTimePool`, which are checked at run time"
+    note = "with generic axes, use `RunTimeConv` or `RunTimePool`, which are checked at run time",
+    note = "error index: size-mismatch"
 )]
 pub trait Slides<Along, Kernel, New, Shown, ShownNew> {}
 

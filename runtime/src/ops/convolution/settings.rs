@@ -191,7 +191,8 @@ impl RunTimePool {
 
 #[diagnostic::on_unimplemented(
     message = "expected a `usize` for all axes, or `[usize; 2]` for two, found `{Self}`",
-    label = "this takes a size, such as `3` or `[3, 5]`"
+    label = "this takes a size, such as `3` or `[3, 5]`",
+    note = "error index: convolution-axes"
 )]
 pub trait PerAxis {
     fn pair(self) -> [usize; 2];
@@ -224,7 +225,8 @@ pub struct Steps {
 
 #[diagnostic::on_unimplemented(
     message = "expected the settings of a convolution, found `{Self}`",
-    note = "write them as in `Conv::new().stride::<2>().padding::<1>()`"
+    note = "write them as in `Conv::new().stride::<2>().padding::<1>()`",
+    note = "error index: convolution-axes"
 )]
 pub trait ConvSettings: Copy {
     /// Whether there are groups, as a type.
@@ -261,7 +263,8 @@ impl<const S: usize, const P: usize, const D: usize, const GROUPED: bool> ConvSe
 
 #[diagnostic::on_unimplemented(
     message = "expected the settings of pooling, found `{Self}`",
-    note = "write them as in `Pool::size::<2>()`"
+    note = "write them as in `Pool::size::<2>()`",
+    note = "error index: convolution-axes"
 )]
 pub trait PoolSettings: Copy {
     /// Just `T`, but only for real settings: a check on it adds no second error.

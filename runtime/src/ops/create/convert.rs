@@ -12,7 +12,8 @@ use std::vec;
 #[diagnostic::on_unimplemented(
     message = "`{A}` has size `{Self}`, but the list has length `{Len}`",
     label = "this conversion cannot fail, so the types must show that the lengths agree",
-    note = "`Tensor::from_vec({A}, values)` checks the length, and gives a `Result`"
+    note = "`Tensor::from_vec({A}, values)` checks the length, and gives a `Result`",
+    note = "error index: size-mismatch"
 )]
 pub trait TakesList<A, Len> {}
 #[diagnostic::do_not_recommend]

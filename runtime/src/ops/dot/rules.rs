@@ -11,7 +11,8 @@ use typenum::{And, B0, Eq, IsEqual, IsNotEqual, NotEq, U0};
 #[diagnostic::on_unimplemented(
     message = "cannot contract `{Self}` with `{R}` over `{Over}`",
     label = "both operands need `{Over}`",
-    note = "name an axis that they share; if two axes mean the same, `rename` one to the other first"
+    note = "name an axis that they share; if two axes mean the same, `rename` one to the other first",
+    note = "error index: contraction"
 )]
 pub trait Contracts<R, Over, KeptL, KeptR, I> {}
 #[diagnostic::do_not_recommend]
@@ -27,7 +28,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "both operands would keep `{KeptL}`, so this `dot` gives only a diagonal",
     label = "each position meets only itself",
-    note = "for all pairs, `twin` or `rename` the axis on one side; for the diagonal, write `(a * b).sum(axis)`"
+    note = "for all pairs, `twin` or `rename` the axis on one side; for the diagonal, write `(a * b).sum(axis)`",
+    note = "error index: diagonal-product"
 )]
 pub trait NoDiagonal<KeptL, KeptR, Checked> {}
 #[diagnostic::do_not_recommend]

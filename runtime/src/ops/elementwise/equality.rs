@@ -9,7 +9,8 @@ use shapewise_kernels::Binary;
 #[diagnostic::on_unimplemented(
     message = "outside `tensor!`, `==` compares whole tensors, and `{Self}` is not one with axes `{S}` and `{E}` elements",
     label = "expected a tensor of the same type",
-    note = "for a mask, write `tensor!(x == y)`; read a scalar with `.item()`; `assert_close!(x, y)` takes axes in any order"
+    note = "for a mask, write `tensor!(x == y)`; read a scalar with `.item()`; `assert_close!(x, y)` takes axes in any order",
+    note = "error index: outside-the-macro"
 )]
 pub trait Comparable<S, E> {
     #[track_caller]

@@ -25,7 +25,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "indices must be `i32` or `i64`, not `{Self}`",
     label = "the elements are `{Self}`",
-    note = "convert first with `.cast::<i64>()`"
+    note = "convert first with `.cast::<i64>()`",
+    note = "error index: unsupported-elements"
 )]
 pub trait Indices<Earlier> {
     sealed!();
@@ -71,7 +72,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "`nonzero` takes a mask along `{A}` alone, not one with axes `{S}`",
     label = "each position of `{Self}` would have its own count",
-    note = "`select` or reduce the other axes, or `merge` them with `{A}`"
+    note = "`select` or reduce the other axes, or `merge` them with `{A}`",
+    note = "error index: operand-axes"
 )]
 pub trait OnlyAxis<A, S> {}
 
@@ -81,7 +83,8 @@ impl<Others: IsScalar, A, S> OnlyAxis<A, S> for Others {}
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has size `{Shown}`, but only the mask can tell how many positions there are",
     label = "this must be a run-time axis",
-    note = "declare one with no size; for a generic axis, add the bound `{Self}: Resizable`"
+    note = "declare one with no size; for a generic axis, add the bound `{Self}: Resizable`",
+    note = "error index: fixed-axis-resized"
 )]
 pub trait Counted<Shown> {}
 

@@ -14,7 +14,8 @@ use std::borrow::Borrow;
 #[diagnostic::on_unimplemented(
     message = "expected a list of tensors, but its items are `{Self}`",
     label = "each item must be a tensor, or a reference to one",
-    note = "numbers become a tensor with `Tensor::from_slice(T::of(list.len()), &list)`"
+    note = "numbers become a tensor with `Tensor::from_slice(T::of(list.len()), &list)`",
+    note = "error index: not-a-tensor"
 )]
 pub trait BorrowsTensor<S, E, D>: Borrow<Tensor<S, E, D>> {
     sealed!();
@@ -32,7 +33,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "`{New}` and `{Self}` together are more than 8 axes",
     label = "a tensor has at most 8 axes",
-    note = "`merge` two of them into a declared product"
+    note = "`merge` two of them into a declared product",
+    note = "error index: too-many-axes"
 )]
 pub trait StacksAlong<New, Out> {
     sealed!();
@@ -107,7 +109,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "`join` takes a tensor or a tuple of tensors, not `{Self}`",
     label = "expected the tensors after the first",
-    note = "write `tensor!(a.join(b, [Joint, Grip], Both))` or `tensor!(a.join((b, c), [Joint, Grip, Goal], All))`"
+    note = "write `tensor!(a.join(b, [Joint, Grip], Both))` or `tensor!(a.join((b, c), [Joint, Grip, Goal], All))`",
+    note = "error index: joined-tensors"
 )]
 pub trait LaterParts<Shapes, Elements, Devices> {
     #[track_caller]
@@ -118,7 +121,8 @@ pub trait LaterParts<Shapes, Elements, Devices> {
 #[diagnostic::on_unimplemented(
     message = "cannot join `{Self}` to `{First}` along `{Parts}`",
     label = "each part needs one tensor, with the same other axes as the first",
-    note = "list them in the order of the parts, as in `tensor!(a.join((b, c), [Joint, Grip, Goal], All))`; `expand` an axis that one lacks"
+    note = "list them in the order of the parts, as in `tensor!(a.join((b, c), [Joint, Grip, Goal], All))`; `expand` an axis that one lacks",
+    note = "error index: joined-tensors"
 )]
 pub trait FitTogether<First, Parts, Whole, Joined, I> {}
 

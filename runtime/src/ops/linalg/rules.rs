@@ -6,7 +6,8 @@ use crate::shape::rules::{Becomes, Has, HasShape, Replace, Settled, Without, sea
 #[diagnostic::on_unimplemented(
     message = "a right-hand side with axes `{Self}` does not fit the matrix",
     label = "it needs the rows, `{Row}`, and the batch axes `{Batch}`",
-    note = "`rename` an axis to `{Row}`, or `expand` a missing batch axis"
+    note = "`rename` an axis to `{Row}`, or `expand` a missing batch axis",
+    note = "error index: operand-axes"
 )]
 pub trait Solves<Batch, Row, Column, Out, I> {}
 #[diagnostic::do_not_recommend]

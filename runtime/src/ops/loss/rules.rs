@@ -8,7 +8,8 @@ use crate::shape::rules::{Reorder, Settled, sealed};
 #[diagnostic::on_unimplemented(
     message = "the prediction has axes `{Self}`, but the target has `{Target}`",
     label = "a loss never broadcasts",
-    note = "`squeeze` or `select` an axis too many, or `rename` axes that mean the same"
+    note = "`squeeze` or `select` an axis too many, or `rename` axes that mean the same",
+    note = "error index: loss-axes"
 )]
 pub trait Predicts<Target, At> {
     sealed!();
@@ -26,7 +27,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "the logits have axes `{Rows}` beside the classes, but the labels have `{Self}`",
     label = "each row of logits needs one label",
-    note = "labels are positions on the class axis, so they have all the other axes and not that one"
+    note = "labels are positions on the class axis, so they have all the other axes and not that one",
+    note = "error index: loss-axes"
 )]
 pub trait Labels<Rows, Earlier, At> {
     sealed!();
@@ -44,7 +46,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "this needs floating-point elements, not `{Self}`",
     label = "the elements are `{Self}`",
-    note = "convert first with `.cast::<f32>()`"
+    note = "convert first with `.cast::<f32>()`",
+    note = "error index: unsupported-elements"
 )]
 pub trait Logits<Earlier> {
     sealed!();

@@ -19,7 +19,8 @@ use shapewise_kernels::Reduce;
 #[diagnostic::on_unimplemented(
     message = "expected an axis name or a list of names, found `{Self}`",
     label = "axes go by name, never by number",
-    note = "pass a name declared in `axes!`, such as `B`; to compare element by element, write `a.maximum(b)` or `a.minimum(b)`"
+    note = "pass a name declared in `axes!`, such as `B`; to compare element by element, write `a.maximum(b)` or `a.minimum(b)`",
+    note = "error index: axis-by-number"
 )]
 pub trait AxesNotOperand<Checked> {}
 prerequisite!(AxesNotOperand<> if AxisNames);
@@ -28,7 +29,8 @@ prerequisite!(AxesNotOperand<> if AxisNames);
 #[diagnostic::on_unimplemented(
     message = "expected an axis name or a list of names, found `{L}`",
     label = "axes go by name, never by number",
-    note = "pass a name declared in `axes!`, such as `B`; to compare element by element, write `a.maximum(b)` or `a.minimum(b)`"
+    note = "pass a name declared in `axes!`, such as `B`; to compare element by element, write `a.maximum(b)` or `a.minimum(b)`",
+    note = "error index: axis-by-number"
 )]
 pub trait ComparesAlong<L, Out, At>: TakesAxes<L> {
     sealed!();

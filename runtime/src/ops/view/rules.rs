@@ -212,7 +212,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "`lift` has the axes `{Folded}` for its function, and cannot use `{Self}`",
     label = "expected a function from `&Tensor<{Folded}, {E}>` to a tensor",
-    note = "make it generic over its first axis, as in `fn f<N: Axis>(x: &Tensor![N, D])`, and name its other axes in the call"
+    note = "make it generic over its first axis, as in `fn f<N: Axis>(x: &Tensor![N, D])`, and name its other axes in the call",
+    note = "error index: lifted-function"
 )]
 pub trait Lifted<Folded, E, D, R, F, Checked>: FnOnce(&Tensor<Folded, E, D>) -> Tensor<R, F, D> {}
 prerequisite!(Lifted<Folded, E, D, R, F> if FnOnce(&Tensor<Folded, E, D>) -> Tensor<R, F, D>);

@@ -42,7 +42,8 @@ impl<A: Dim> fmt::Debug for Extent<A> {
 #[diagnostic::on_unimplemented(
     message = "expected an axis name, found `{Self}`",
     label = "this takes one axis, by name and never by number",
-    note = "pass a name declared in `axes!`, such as `B`; outside `tensor!`, the bare `1` is `One`"
+    note = "pass a name declared in `axes!`, such as `B`; outside `tensor!`, the bare `1` is `One`",
+    note = "error index: axis-by-number"
 )]
 pub trait AxisName: AxisNames {
     /// The axis that is named.
@@ -55,7 +56,8 @@ pub trait AxisName: AxisNames {
     message = "expected an axis name or a list of names, found `{Self}`",
     label = "axes go by name, never by number",
     note = "pass a name declared in `axes!`, such as `B`; a list is `[B, T]` inside `tensor!` and `(B, T)` outside",
-    note = "a size goes with its name, as in `B::of(32)`"
+    note = "a size goes with its name, as in `B::of(32)`",
+    note = "error index: axis-by-number"
 )]
 pub trait AxisNames: Copy {
     /// The axes as a shape.
@@ -83,7 +85,8 @@ pub trait AxisNames: Copy {
 #[diagnostic::on_unimplemented(
     message = "expected an axis name, found `{Self}`",
     label = "this takes one axis, by name and never by number",
-    note = "pass a name declared in `axes!`, such as `T`; an independent axis is passed as `across(B)`"
+    note = "pass a name declared in `axes!`, such as `T`; an independent axis is passed as `across(B)`",
+    note = "error index: axis-by-number"
 )]
 pub trait AxisArg: AxisList + AxisName<NamedAxis = <Self as AxisArg>::Axis> {
     /// The axis that is named.
@@ -95,7 +98,8 @@ pub trait AxisArg: AxisList + AxisName<NamedAxis = <Self as AxisArg>::Axis> {
     message = "expected an axis name or a list of names, found `{Self}`",
     label = "axes go by name, never by number",
     note = "pass a name declared in `axes!`, such as `T`; a list is `[T, D]` inside `tensor!` and `(T, D)` outside",
-    note = "a size goes with its name, as in `T::of(32)`, and an independent axis is passed as `across(B)`"
+    note = "a size goes with its name, as in `T::of(32)`, and an independent axis is passed as `across(B)`",
+    note = "error index: axis-by-number"
 )]
 pub trait AxisList: AxisNames<NamedShape = <Self as AxisList>::Shape, Unmarked = Self> {
     /// The axes as a shape.
@@ -155,7 +159,8 @@ fn padded(given: &[Option<usize>]) -> [Option<usize>; MAX_RANK] {
 #[diagnostic::on_unimplemented(
     message = "a size is missing from `{Self}`",
     label = "a run-time or generic axis needs its size",
-    note = "give it with `of`, as in `B::of(32)`, or take it from a tensor with `x.axis(B)`"
+    note = "give it with `of`, as in `B::of(32)`, or take it from a tensor with `x.axis(B)`",
+    note = "error index: missing-size"
 )]
 pub trait Measured: sealed::Sealed {}
 
@@ -187,7 +192,8 @@ measured!(#[doc(hidden)] impl[] i32, #[doc(hidden)] impl[] usize, #[doc(hidden)]
 #[diagnostic::on_unimplemented(
     message = "expected the axis `{A}` with its size, found `{Self}`",
     label = "a run-time or generic axis needs its size, and a size needs a name from `axes!`",
-    note = "give it with `of`, as in `{A}::of(32)`, or take it from a tensor with `x.axis({A})`"
+    note = "give it with `of`, as in `{A}::of(32)`, or take it from a tensor with `x.axis({A})`",
+    note = "error index: missing-size"
 )]
 pub trait SizedAxis<A: Dim>: AxisArg<Axis = A> + AxisList<Shape = (A,), Names = A> + Measured {
     /// The axis and its size in one type for both kinds, as a field needs.

@@ -17,7 +17,8 @@ use std::marker::PhantomData;
 /// Anything that can stand in a shape: an [`Axis`], or the bare `1`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an axis",
-    note = "declare axes with `axes!`; a generic one needs the bound `{Self}: Axis`"
+    note = "declare axes with `axes!`; a generic one needs the bound `{Self}: Axis`",
+    note = "error index: not-an-axis"
 )]
 pub trait Dim:
     AxisArg<Axis = Self> + AxisList<Shape = (Self,), Names = Self> + Default + Debug + Send + Sync + 'static
@@ -53,7 +54,8 @@ pub struct NoParts;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a named axis",
-    note = "declare axes with `axes!`; a generic one needs the bound `{Self}: Axis`"
+    note = "declare axes with `axes!`; a generic one needs the bound `{Self}: Axis`",
+    note = "error index: not-an-axis"
 )]
 // The bound on `IsOne` lets generic code prove that an axis is not the bare `1`.
 pub trait Axis: Dim<IsOne = No> {
@@ -81,7 +83,8 @@ pub trait Axis: Dim<IsOne = No> {
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not declared with a fixed size",
-    note = "read a run-time size from a tensor, with `x.len({Self})`"
+    note = "read a run-time size from a tensor, with `x.len({Self})`",
+    note = "error index: missing-size"
 )]
 pub trait FixedAxis: Axis + HasLen {
     /// The declared size.
@@ -95,7 +98,7 @@ impl<A: HasLen> FixedAxis for A {}
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no `LEN`, since it is not declared with a fixed size",
     label = "its size is known only at run time",
-    note = "read it from a tensor, with `x.len({Self})`; a generic axis may have the bound `{Self}: FixedAxis`"
+    note = "read it from a tensor, with `x.len({Self})`; a generic axis may have the bound `{Self}: FixedAxis` (error index: missing-size)"
 )]
 pub trait HasLen: Axis {}
 impl<A: FixedAxis> HasLen for Twin<A> {}

@@ -9,7 +9,8 @@ use typenum::{B0, B1, IsGreaterOrEqual};
 #[diagnostic::on_unimplemented(
     message = "cannot line `{Self}` up with `{R}`, since a generic shape shows no axes",
     label = "a generic shape meets only itself and scalars",
-    note = "make the function generic over axes, as in `<N: Axis, F: Axis>`, and call it on other ranks with `lift`"
+    note = "make the function generic over axes, as in `<N: Axis, F: Axis>`, and call it on other ranks with `lift`",
+    note = "error index: generic-shape"
 )]
 pub trait ByRank<R, Big, Small> {}
 #[diagnostic::do_not_recommend]
@@ -26,7 +27,8 @@ impl<L, R> Pick<L, R, R, L> for B0 {}
 #[diagnostic::on_unimplemented(
     message = "unintended broadcast: `{Small}` has an axis that `{Self}` lacks",
     label = "`{Self}` meets `{Small}` here",
-    note = "`rename` axes that mean the same, reduce or `squeeze` a stray one, or ask for the outer product with `expand`"
+    note = "`rename` axes that mean the same, reduce or `squeeze` a stray one, or ask for the outer product with `expand`",
+    note = "error index: unintended-broadcast"
 )]
 pub trait Covers<Small, Extra, I> {}
 #[diagnostic::do_not_recommend]
@@ -35,7 +37,8 @@ impl<Big: Without<Small, I, Rest = Extra>, Small, Extra, I> Covers<Small, Extra,
 #[diagnostic::on_unimplemented(
     message = "unintended broadcast: `{Big}` has a size-1 axis that `{Small}` lacks",
     label = "a bare `1` never stretches",
-    note = "drop it with `.squeeze(1)`: names already line the axes up"
+    note = "drop it with `.squeeze(1)`: names already line the axes up",
+    note = "error index: size-one-broadcast"
 )]
 pub trait NoStretch<Big, Small> {}
 #[diagnostic::do_not_recommend]
@@ -49,7 +52,8 @@ impl<Big, Out> UnlessStretched<Big, Out> for Yes {}
 #[diagnostic::on_unimplemented(
     message = "expected axes `{Want}`, found `{Self}`",
     label = "the value has axes `{Self}`",
-    note = "only the order may differ: reduce an extra axis, `expand` a missing one, or `rename` one"
+    note = "only the order may differ: reduce an extra axis, `expand` a missing one, or `rename` one",
+    note = "error index: unexpected-axes"
 )]
 pub trait Reorder<Want, I> {}
 #[diagnostic::do_not_recommend]
@@ -58,7 +62,8 @@ impl<S: Without<Want, I, Rest: IsScalar>, Want, I> Reorder<Want, I> for S {}
 #[diagnostic::on_unimplemented(
     message = "expected a scalar, found a tensor with axes `{Self}`",
     label = "this needs a tensor with no axes",
-    note = "reduce each axis by name first, as in `.mean(B)`"
+    note = "reduce each axis by name first, as in `.mean(B)`",
+    note = "error index: not-a-scalar"
 )]
 pub trait IsScalar {}
 #[diagnostic::do_not_recommend]
@@ -68,7 +73,8 @@ impl IsScalar for () {}
 #[diagnostic::on_unimplemented(
     message = "outside `tensor!`, operands must have equal shapes, not `{Self}` and `{R}`",
     label = "`{Self}` meets `{R}` here",
-    note = "put the expression in `tensor!`, which lines axes up by name"
+    note = "put the expression in `tensor!`, which lines axes up by name",
+    note = "error index: outside-the-macro"
 )]
 pub trait EqualOrScalar<R> {
     type Out: Shape;
@@ -97,7 +103,8 @@ crate::shape::each_rank!(scalars);
 #[diagnostic::on_unimplemented(
     message = "expected axes `{Want}`, found `{Self}`",
     label = "the value has axes `{Self}`",
-    note = "only the order may differ: reduce an extra axis, `expand` a missing one, or `rename` one"
+    note = "only the order may differ: reduce an extra axis, `expand` a missing one, or `rename` one",
+    note = "error index: unexpected-axes"
 )]
 pub trait SameAxes<Want, Earlier, At> {
     sealed!();

@@ -8,7 +8,8 @@ use crate::{AxisList, AxisName, AxisNames, Measured};
 #[diagnostic::on_unimplemented(
     message = "this would mix the samples of `{Self}`, which is declared `#[independent]`",
     label = "the result would depend on the other samples",
-    note = "name another axis, or write `across({Self})` if the samples are meant to meet; a loss may end in `mean_all()`"
+    note = "name another axis, or write `across({Self})` if the samples are meant to meet; a loss may end in `mean_all()`",
+    note = "error index: mixed-samples"
 )]
 pub trait MayMix<L, T, Out> {}
 #[diagnostic::do_not_recommend]
@@ -20,7 +21,8 @@ impl<Marked: Never, L, T> MayMix<L, T, (Decoy, T)> for Marked {}
 #[diagnostic::on_unimplemented(
     message = "expected an axis name, found `{Self}`",
     label = "this takes one axis, by name and never by number",
-    note = "pass a name declared in `axes!`, such as `B`; outside `tensor!`, the bare `1` is `One`"
+    note = "pass a name declared in `axes!`, such as `B`; outside `tensor!`, the bare `1` is `One`",
+    note = "error index: axis-by-number"
 )]
 pub trait NamesAxis<Name, Earlier = ()>: AxisName<NamedAxis = Name> {
     sealed!();
@@ -39,7 +41,8 @@ where
     message = "expected an axis name or a list of names, found `{Self}`",
     label = "axes go by name, never by number",
     note = "pass a name declared in `axes!`, such as `B`; a list is `[B, T]` inside `tensor!` and `(B, T)` outside",
-    note = "a size goes with its name, as in `B::of(32)`"
+    note = "a size goes with its name, as in `B::of(32)`",
+    note = "error index: axis-by-number"
 )]
 pub trait NamesAxes<Axes, Earlier = ()>: AxisNames<NamedShape = Axes> {
     sealed!();
@@ -57,7 +60,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "expected an axis name, found `{Self}`",
     label = "this takes one axis, by name and never by number",
-    note = "pass a name declared in `axes!`, such as `B`; outside `tensor!`, the bare `1` is `One`"
+    note = "pass a name declared in `axes!`, such as `B`; outside `tensor!`, the bare `1` is `One`",
+    note = "error index: axis-by-number"
 )]
 pub trait NamesAxisToMix<Name, Earlier = ()>: AxisName {
     sealed!();
@@ -76,7 +80,8 @@ where
     message = "expected an axis name or a list of names, found `{Self}`",
     label = "axes go by name, never by number",
     note = "pass a name declared in `axes!`, such as `B`; a list is `[B, T]` inside `tensor!` and `(B, T)` outside",
-    note = "a size goes with its name, as in `B::of(32)`"
+    note = "a size goes with its name, as in `B::of(32)`",
+    note = "error index: axis-by-number"
 )]
 pub trait NamesAxesToMix<Over>: AxisNames {
     sealed!();
@@ -96,7 +101,8 @@ where
     message = "expected an axis name or a list of names, found `{Self}`",
     label = "axes go by name, never by number",
     note = "pass a name declared in `axes!`, such as `B`; a list is `[B, T]` inside `tensor!` and `(B, T)` outside",
-    note = "a size goes with its name, as in `B::of(32)`"
+    note = "a size goes with its name, as in `B::of(32)`",
+    note = "error index: axis-by-number"
 )]
 pub trait GivesShape<S>: AxisNames<NamedShape = S> {
     sealed!();
@@ -114,7 +120,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "expected an axis name, found `{Self}`",
     label = "this takes one axis, by name and never by number",
-    note = "pass a name declared in `axes!`, such as `B`; outside `tensor!`, the bare `1` is `One`"
+    note = "pass a name declared in `axes!`, such as `B`; outside `tensor!`, the bare `1` is `One`",
+    note = "error index: axis-by-number"
 )]
 pub trait GivesAxis<Name, Earlier = ()>: AxisName<NamedAxis = Name> {
     sealed!();
@@ -133,7 +140,8 @@ where
     message = "expected an axis name or a list of names, found `{Self}`",
     label = "axes go by name, never by number",
     note = "pass a name declared in `axes!`, such as `B`; a list is `[B, T]` inside `tensor!` and `(B, T)` outside",
-    note = "a size goes with its name, as in `B::of(32)`"
+    note = "a size goes with its name, as in `B::of(32)`",
+    note = "error index: axis-by-number"
 )]
 pub trait GivesMatrix<S>: AxisNames<NamedShape = S> {
     sealed!();
@@ -156,7 +164,8 @@ pub struct AllSizes;
 #[diagnostic::on_unimplemented(
     message = "a size is missing from `{L}`",
     label = "a run-time or generic axis needs its size",
-    note = "give it with `of`, as in `B::of(32)`, or take it from a tensor with `x.axis(B)`"
+    note = "give it with `of`, as in `B::of(32)`, or take it from a tensor with `x.axis(B)`",
+    note = "error index: missing-size"
 )]
 pub trait GivenBy<L> {}
 #[diagnostic::do_not_recommend]
@@ -168,7 +177,8 @@ pub struct TwoAxes;
 #[diagnostic::on_unimplemented(
     message = "expected two axes, found `{S}`",
     label = "this makes a matrix",
-    note = "name its rows and its columns; a square one is `(N, Twin::<N>)`"
+    note = "name its rows and its columns; a square one is `(N, Twin::<N>)`",
+    note = "error index: operand-axes"
 )]
 pub trait AreIn<S> {
     type Row;

@@ -14,7 +14,8 @@ impl<S> Becomes<S> for S {}
 #[diagnostic::on_unimplemented(
     message = "cannot find `{Axes}` in a tensor with axes `{Self}`",
     label = "the tensor has only `{Self}`",
-    note = "name axes that the tensor has, each once; an earlier reduction or `select` may have dropped one"
+    note = "name axes that the tensor has, each once; an earlier reduction or `select` may have dropped one",
+    note = "error index: absent-axis"
 )]
 pub trait Drops<Axes, Out, I> {}
 #[diagnostic::do_not_recommend]
@@ -24,7 +25,8 @@ impl<S: Without<Axes::Shape, I, Rest = Out>, Axes: AxisList, Out, I> Drops<Axes,
 #[diagnostic::on_unimplemented(
     message = "no axis `{A}` in a tensor with axes `{Self}`",
     label = "`{A}` is not one of `{Self}`",
-    note = "name an axis that the tensor has; an earlier reduction or `select` may have dropped it"
+    note = "name an axis that the tensor has; an earlier reduction or `select` may have dropped it",
+    note = "error index: absent-axis"
 )]
 pub trait Replace<A, New, Out, I> {}
 #[diagnostic::do_not_recommend]
@@ -40,7 +42,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "`{Self}` and `{More}` together are more than 8 axes",
     label = "a tensor has at most 8 axes",
-    note = "`merge` two of them into a declared product"
+    note = "`merge` two of them into a declared product",
+    note = "error index: too-many-axes"
 )]
 pub trait Extends<More, Out> {}
 #[diagnostic::do_not_recommend]
@@ -50,7 +53,8 @@ impl<S: Concat<More, Out = Out>, More, Out> Extends<More, Out> for S {}
 #[diagnostic::on_unimplemented(
     message = "cannot find `{Parts}` in a tensor with axes `{Self}`",
     label = "the tensor has only `{Self}`",
-    note = "name axes that the tensor has, each once"
+    note = "name axes that the tensor has, each once",
+    note = "error index: absent-axis"
 )]
 pub trait Merge<Parts, Whole, Out, I> {}
 #[diagnostic::do_not_recommend]
@@ -91,7 +95,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "cannot find `{Over}` in a tensor with axes `{Self}`",
     label = "the tensor has only `{Self}`",
-    note = "name axes that the tensor has, each once"
+    note = "name axes that the tensor has, each once",
+    note = "error index: absent-axis"
 )]
 pub trait Folds<Over, Kept, Folded, I> {}
 #[diagnostic::do_not_recommend]
@@ -106,7 +111,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "the function given to `lift` must keep the axis `Rest`, but it returns `{Self}`",
     label = "`Rest` stands for `{Kept}` here",
-    note = "make the function generic over its first axis, and return that axis (the result may have at most 8)"
+    note = "make the function generic over its first axis, and return that axis (the result may have at most 8)",
+    note = "error index: lifted-function"
 )]
 pub trait Unfolds<Kept, Out, At> {
     sealed!();

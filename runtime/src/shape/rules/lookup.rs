@@ -10,7 +10,8 @@ pub struct At<const I: usize>;
 #[diagnostic::on_unimplemented(
     message = "no axis `{A}` in a tensor with axes `{Self}`",
     label = "`{A}` is not one of `{Self}`",
-    note = "name one of the axes that the tensor has, or `rename` one of them to `{A}` first"
+    note = "name one of the axes that the tensor has, or `rename` one of them to `{A}` first",
+    note = "error index: absent-axis"
 )]
 pub trait Has<A, I> {
     type Rest: Shape;

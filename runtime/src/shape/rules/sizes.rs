@@ -16,7 +16,8 @@ impl<T> Is<T> for T {}
 #[diagnostic::on_unimplemented(
     message = "cannot squeeze `{Self}`: its size is `{Shown}`, not 1",
     label = "only an axis that is declared with size 1 can be squeezed",
-    note = "take one position with `.select({Self}, 0)`, or reduce it with `.sum({Self})`"
+    note = "take one position with `.select({Self}, 0)`, or reduce it with `.sum({Self})`",
+    note = "error index: squeeze"
 )]
 pub trait Squeezable<Shown = <Self as Dim>::DeclaredSize> {}
 #[diagnostic::do_not_recommend]
@@ -25,7 +26,8 @@ impl<A: Dim<Size: Is<Known<U1>>>, Shown> Squeezable<Shown> for A {}
 #[diagnostic::on_unimplemented(
     message = "cannot unsqueeze `{Self}`, which has size `{Shown}`",
     label = "only an axis that is declared with size 1 can be squeezed",
-    note = "repeat the tensor along it with `.expand({Self})`; for a batch of one, write `.expand(B::of(1))`"
+    note = "repeat the tensor along it with `.expand({Self})`; for a batch of one, write `.expand(B::of(1))`",
+    note = "error index: squeeze"
 )]
 pub trait Unsqueezable<Shown, Checked> {}
 prerequisite!(Unsqueezable<Shown> if Squeezable<Shown>);
@@ -34,7 +36,8 @@ prerequisite!(Unsqueezable<Shown> if Squeezable<Shown>);
 #[diagnostic::on_unimplemented(
     message = "a size is missing from `{Self}`",
     label = "a run-time or generic axis needs its size",
-    note = "give it with `of`, as in `B::of(32)`, or take it from a tensor with `x.axis(B)`"
+    note = "give it with `of`, as in `B::of(32)`, or take it from a tensor with `x.axis(B)`",
+    note = "error index: missing-size"
 )]
 pub trait HasSizes<Checked> {}
 prerequisite!(HasSizes<> if Measured);
@@ -51,7 +54,8 @@ prerequisite!(HasSizes<> if Measured);
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has size `{Shown}`, so a shorter or longer axis needs another name",
     label = "only a run-time axis can change its size",
-    note = "name the result with `slice_as` or `join`; for a generic axis, add the bound `{Self}: Resizable`"
+    note = "name the result with `slice_as` or `join`; for a generic axis, add the bound `{Self}: Resizable`",
+    note = "error index: fixed-axis-resized"
 )]
 pub trait Resizable<Shown = <Self as Dim>::DeclaredSize, Holds = ()> {}
 #[diagnostic::do_not_recommend]
@@ -69,7 +73,8 @@ impl<A: Dim<Size: Is<RunTime, Holds>>, Shown, Holds> Resizable<Shown, Holds> for
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has size `{Shown}`, but `{C}` has size `{ShownC}`",
     label = "the sizes must be equal",
-    note = "take a piece with `slice_as`; for generic axes, add the bound `{Self}: SameSize<{C}>`"
+    note = "take a piece with `slice_as`; for generic axes, add the bound `{Self}: SameSize<{C}>`",
+    note = "error index: size-mismatch"
 )]
 pub trait SameSize<C: Dim, Shown = <Self as Dim>::DeclaredSize, ShownC = <C as Dim>::DeclaredSize, Holds = ()>:
     Dim<Size: Agrees<C::Size, Holds>> + About<C::Size, It = C::Size> + About<C::Size, It: Agrees<Self::Size>>
@@ -105,7 +110,8 @@ impl<A, T> About<T> for A {
     label = "`{Self}` is declared as `{Declared}`, of size `{Shown}`",
     note = "list the parts as they are declared, as in `D = H * Dh`",
     note = "for another factoring, first `rename` to an axis that is declared with it",
-    note = "a generic axis needs the bound `{Self}: Splits<{Parts}>`"
+    note = "a generic axis needs the bound `{Self}: Splits<{Parts}>`",
+    note = "error index: not-a-product"
 )]
 pub trait Splits<Parts, Shown = <Self as Dim>::DeclaredSize, Declared = <Self as Dim>::Parts, Holds = ()> {}
 #[diagnostic::do_not_recommend]
@@ -124,7 +130,8 @@ impl<A: Dim<Parts: Is<ProductOf<Parts>, Holds>>, Parts, X, Y, Holds> Splits<Part
     message = "axis `{Self}` is not declared as the sum of `{Parts}`",
     label = "`{Self}` is declared as `{Declared}`, of size `{Shown}`",
     note = "list the parts as they are declared, as in `Both = Joint + Pair`",
-    note = "a generic axis needs the bound `{Self}: Joins<{Parts}>`"
+    note = "a generic axis needs the bound `{Self}: Joins<{Parts}>`",
+    note = "error index: not-a-sum"
 )]
 pub trait Joins<Parts, Shown = <Self as Dim>::DeclaredSize, Declared = <Self as Dim>::Parts, Holds = ()> {}
 #[diagnostic::do_not_recommend]
@@ -134,7 +141,8 @@ impl<A: Dim<Parts: Is<SumOf<Parts>, Holds>>, Parts, X, Y, Holds> Joins<Parts, X,
 #[diagnostic::on_unimplemented(
     message = "axis `{Self}` is not declared as a sum with the part `{A}`",
     label = "`{Self}` has `{Declared}`",
-    note = "declare it so, as in `Both = Joint + Pair`, or take a range with `slice_as`"
+    note = "declare it so, as in `Both = Joint + Pair`, or take a range with `slice_as`",
+    note = "error index: not-a-sum"
 )]
 pub trait HasPart<A, Declared, Parts, I> {
     const PARTS: &'static [AxisInfo];

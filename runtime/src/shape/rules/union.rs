@@ -7,7 +7,8 @@ use crate::Shape;
 #[diagnostic::on_unimplemented(
     message = "axes `{Self}` and `{R}` do not make `{Out}`",
     label = "the result has each axis of `{Self}` and `{R}`, once",
-    note = "mend the annotation, or put the call in `tensor!`, which works the axes out"
+    note = "mend the annotation, or put the call in `tensor!`, which works the axes out",
+    note = "error index: unexpected-axes"
 )]
 pub trait UnionIs<R, Out, Checked, I> {}
 
@@ -23,7 +24,8 @@ where
 #[diagnostic::on_unimplemented(
     message = "axes `{Self}` and `{R}` do not make `{Out}`",
     label = "the result has each axis of `{Self}` and `{R}`, once",
-    note = "mend the annotation, or put the call in `tensor!`, which works the axes out"
+    note = "mend the annotation, or put the call in `tensor!`, which works the axes out",
+    note = "error index: unexpected-axes"
 )]
 pub trait Combines<R, Out, At> {
     sealed!();
