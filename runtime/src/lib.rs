@@ -125,8 +125,6 @@ pub mod prelude {
     #[doc(hidden)]
     pub use crate::expand::messages::*;
     pub use crate::nn::{self, Mode, Module};
-    #[doc(hidden)]
-    pub use crate::ops::elementwise::MasksOfBorrowed as _;
     pub use crate::optim::{self, Optimizer};
     #[doc(hidden)]
     pub use crate::training_habits::in_scope::*;

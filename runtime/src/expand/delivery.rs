@@ -107,15 +107,18 @@ impl<S, E, D, Want> IfUnbounded<Tensor<LacksTheBoundAxis<S>, E, D>, Want>
 )]
 pub trait ExpectedElements<E, F, Unknown> {}
 
-pub trait IfOtherElements<S, E, D, F, G> {
-    fn check<Unknown>(&self) -> fn(Tensor<S, E, D>) -> Tensor<S, F, G>
+pub trait IfOtherElements<E, F, Found, Want> {
+    fn check<Unknown>(&self) -> fn(Found) -> Want
     where
         Tensors: ExpectedElements<E, F, Unknown>,
     {
         refused
     }
 }
-impl<S, E, D, F, G> IfOtherElements<S, E, D, F, G> for &&&Expected<Tensor<S, E, D>, Tensor<S, F, G>> {}
+impl<S, E, D, F, G> IfOtherElements<E, F, Tensor<S, E, D>, Tensor<S, F, G>>
+    for &&&Expected<Tensor<S, E, D>, Tensor<S, F, G>>
+{
+}
 
 #[diagnostic::on_unimplemented(
     message = "expected a tensor on `{G}`, found one on `{D}`",
@@ -125,15 +128,18 @@ impl<S, E, D, F, G> IfOtherElements<S, E, D, F, G> for &&&Expected<Tensor<S, E, 
 )]
 pub trait ExpectedDevice<D, G, Unknown> {}
 
-pub trait IfOtherDevice<S, E, D, G> {
-    fn check<Unknown>(&self) -> fn(Tensor<S, E, D>) -> Tensor<S, E, G>
+pub trait IfOtherDevice<D, G, Found, Want> {
+    fn check<Unknown>(&self) -> fn(Found) -> Want
     where
         Tensors: ExpectedDevice<D, G, Unknown>,
     {
         refused
     }
 }
-impl<S, E, D, G> IfOtherDevice<S, E, D, G> for &&&&Expected<Tensor<S, E, D>, Tensor<S, E, G>> {}
+impl<S, E, D, G> IfOtherDevice<D, G, Tensor<S, E, D>, Tensor<S, E, G>>
+    for &&&&Expected<Tensor<S, E, D>, Tensor<S, E, G>>
+{
+}
 
 #[diagnostic::on_unimplemented(
     message = "expected a reference, found a new tensor: borrow it with `&`",

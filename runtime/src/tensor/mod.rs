@@ -24,8 +24,8 @@ use std::marker::PhantomData;
 ///
 /// # Reading the signatures
 ///
-/// A bound such as `S: Drops<Over, Out, I>` is a method's shape rule. The compiler infers all of its parameters:
-/// never spell them. Their number and names, and the traits that have no page here, may change in any release.
+/// A bound such as `Self: ReducesAxes<L, Out, At>` is a method's shape rule, and [`rules`](crate::rules) lists them. The
+/// compiler infers all of its parameters: never spell them. Their number and names may change in any release.
 ///
 /// # Panics
 ///
@@ -33,7 +33,9 @@ use std::marker::PhantomData;
 /// caller's line, with both shapes: a run-time axis with two sizes, an index out of range, operands on two
 /// devices, or memory that cannot be had.
 #[must_use = "an operation returns a new tensor, and leaves its operands as they were"]
-pub struct Tensor<S, E = f32, D = Device> {
+// rustc quotes the next line where it refuses a comparison.
+#[rustfmt::skip]
+pub struct Tensor<S, E = f32, D = Device> { // Compare in `tensor!`, or with `assert_close!`.
     pub(crate) raw: Raw,
     types: Types<S, E, D>,
     #[doc(hidden)]

@@ -89,6 +89,6 @@ fn headers_and_indexes_are_written_to_the_byte_as_serde_json_would() {
     let text = fs::read_to_string(&index).unwrap();
     assert_eq!(text, format!("{:#}\n", serde_json::from_str::<Value>(&text).unwrap()));
     for path in [single, index] {
-        assert_eq!(Archive::open(path).unwrap().get::<(F,), f32>(&name).unwrap(), ones(F));
+        assert_eq!(Archive::open(path).unwrap().get::<(F,), f32>(&name).unwrap().to_vec(), [1.0; 2]);
     }
 }

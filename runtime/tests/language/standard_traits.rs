@@ -5,46 +5,16 @@ use shapewise::prelude::*;
 
 axes! { B, T, F = 2 }
 
+/// If a tensor had `PartialEq` or `PartialOrd`, Rust would find those traits' methods first on each of these.
 #[test]
-fn equality_looks_at_sizes_and_elements_alone() {
-    let x = tensor!([B, F] = [[1.0, 2.0], [3.0, 4.0]]);
-    assert_eq!(x, tensor!([F, B] = [[1.0, 3.0], [2.0, 4.0]]).reorder((B, F)));
-    assert_eq!(x, x.to(&Cpu));
-    assert_eq!(x, x.clone().requires_grad());
-    assert_eq!(ones(F).expand(B::of(3)), ones((B::of(3), F)));
-    assert_ne!(x, tensor!(x * 2.0));
-    assert_ne!(x, x.slice(B, 0..1));
-    assert_ne!(zeros((B::of(2), T::of(3))), zeros((B::of(3), T::of(2))));
-    assert_ne!(zeros((B::of(0), T::of(3))), zeros((B::of(0), T::of(2))));
-    let nan = full(F, f32::NAN);
-    assert_ne!(nan, nan.clone());
-    assert_eq!(zeros(F), -zeros(F));
-}
-
-#[test]
-fn equality_passes_through_references_and_derives() {
-    #[derive(Clone, Debug, Default, PartialEq, Eq)]
-    struct Sample {
-        tokens: Tensor![T; i64],
-    }
-    let sample = Sample { tokens: index(T::of(2)) };
-    assert_eq!(sample, sample.clone());
-    assert_ne!(sample, Sample::default());
-    let (owned, borrowed) = (index(T::of(2)), &sample.tokens);
-    assert_eq!(owned, borrowed);
-    assert_eq!(borrowed, owned);
-    assert!([owned].contains(borrowed));
-}
-
-#[test]
-fn masks_are_still_masks() {
+fn comparisons_give_masks_through_any_pointer() {
     let mut x = arange(F);
-    assert_eq!(tensor!(x == x).to_vec(), [true, true]);
-    assert_eq!(x.eq(ones(F)).to_vec(), [false, true]);
+    let (boxed, shared, twice) = (Box::new(x.clone()), std::rc::Rc::new(x.clone()), &&x);
+    for mask in [boxed.eq(1.0), shared.ne(0.0), twice.eq(1.0), twice.gt(0.0), shared.ge(1.0)] {
+        assert_eq!(mask.to_vec(), [false, true]);
+    }
     let unique = &mut x;
-    assert_eq!((unique.eq(1.0).to_vec(), unique.ne(1.0).to_vec()), (vec![false, true], vec![true, false]));
-    let (twice, shared) = (&&x, std::rc::Rc::new(x.clone()));
-    assert_eq!(tensor!(twice.eq(1.0) & shared.ne(0.0) & (twice == shared)).to_vec(), [false, true]);
+    assert_eq!((unique.eq(1.0).to_vec(), unique.lt(1.0).to_vec()), (vec![false, true], vec![true, false]));
 }
 
 #[test]
@@ -56,7 +26,7 @@ fn numbers_and_rows_collect() {
     assert_eq!(std::iter::empty().collect::<Tensor![T]>().len(T), 0);
     let rows: Tensor![B, F] = (0..3).map(|n| full(F, n as f32)).collect();
     assert_eq!(rows.to_vec(), [0.0, 0.0, 1.0, 1.0, 2.0, 2.0]);
-    assert_eq!(rows.unstack(B).iter().collect::<Tensor![B, F]>(), rows);
+    assert_eq!(rows.unstack(B).iter().collect::<Tensor![B, F]>().to_vec(), rows.to_vec());
     assert_eq!(
         panic_message(|| (0..3).collect::<Tensor![F; i32]>()),
         "`collect`: axis `F` has size 2, but 3 elements were given"
@@ -68,8 +38,8 @@ fn values_convert_both_ways() {
     let (scalar, run_time, fixed): (Tensor![], Tensor![T; i64], Tensor![F]) =
         (2.0.into(), vec![1, 2, 3].into(), [4.0, 5.0].into());
     assert_eq!(scalar.item(), 2.0);
-    assert_eq!(run_time, <Tensor![T; i64]>::from([1, 2, 3]));
-    assert_eq!(run_time, <Tensor![T; i64]>::from(&[0, 1, 2, 3][1..]));
+    assert_eq!(<Tensor![T; i64]>::from([1, 2, 3]).to_vec(), [1, 2, 3]);
+    assert_eq!(<Tensor![T; i64]>::from(&[0, 1, 2, 3][1..]).to_vec(), [1, 2, 3]);
     assert_eq!(Vec::from(fixed), [4.0, 5.0]);
     let mut seen = Vec::new();
     for token in &run_time.flip(T) {
@@ -97,7 +67,7 @@ fn sums_and_products_keep_the_graph() {
     assert_eq!(product.to_vec(), [3.0, 8.0]);
     assert_eq!(product.sum(F).backward().of(&weights[0]).to_vec(), [3.0, 4.0]);
     assert_eq!(tensor!(weights.iter().sum::<Tensor![F]>() / 2.0).to_vec(), [2.0, 3.0]);
-    assert_eq!(weights.into_iter().product::<Tensor![F]>(), product);
+    assert_eq!(weights.into_iter().product::<Tensor![F]>().to_vec(), product.to_vec());
 }
 
 #[test]

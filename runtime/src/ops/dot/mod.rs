@@ -32,7 +32,9 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     /// ```
     #[doc(alias = "matmul", alias = "einsum", alias = "tensordot")]
     #[track_caller]
-    pub fn dot<R: Shape, F, Over, Out: Shape, At>(
+    // rustc quotes the line with `Out` if it cannot infer that.
+    #[rustfmt::skip]
+    pub fn dot<R: Shape, F, Over, Out: Shape, At>( // Call this in `tensor!`, or give the result a type.
         &self,
         other: &Tensor<R, impl SameElement<E, F>, impl SameDevice<D>>,
         over: impl NamesAxesToMix<Over>,

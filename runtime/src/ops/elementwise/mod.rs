@@ -1,13 +1,11 @@
 //! Element-wise functions.
 
-mod equality;
 mod fold;
 pub(crate) mod operators;
 pub(crate) mod power;
 
 use crate::tensor::element::{Arithmetic, Float, Mask};
 use crate::{Element, Placement, Shape, Tensor};
-pub use equality::MasksOfBorrowed;
 use operators::{FirstChoice, FirstOperand, NextOperand, Operand};
 use power::Exponent;
 use shapewise_kernels::{Binary, Unary};

@@ -33,7 +33,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
     #[doc(alias = "gather", alias = "index_select", alias = "embedding")]
     #[track_caller]
-    pub fn take<A, R: Shape, Others, Out: Shape, At, OutAt>(
+    // rustc quotes the line with `Out` if it cannot infer that.
+    #[rustfmt::skip]
+    pub fn take<A, R: Shape, Others, Out: Shape, At, OutAt>( // Call this in `tensor!`, or give the result a type.
         &self,
         axis: A,
         ids: &Tensor<R, impl Indices<At>, impl SameDevice<D>>,

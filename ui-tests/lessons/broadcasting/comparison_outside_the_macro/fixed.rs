@@ -4,6 +4,6 @@ axes! { F = 2 }
 
 pub fn main() {
     let x = arange(F);
-    let y = tensor!(x == 0.0);
-    assert_eq!(y.to_vec(), [true, false]);
+    let y = tensor!(x > 0.0);
+    assert_eq!(y.to_vec(), [false, true]);
 }
