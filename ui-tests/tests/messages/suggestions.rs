@@ -88,8 +88,9 @@ fn a_patch_that_the_compiler_offers_is_the_fix() {
     for case in cases::all() {
         let (error, fixed) = (read(case.join("wrong.stderr")), read(case.join("fixed.rs")));
         let fixed = squeezed(&fixed).replace("shapewise::", "");
-        // A comment marks a place for the user to fill.
-        let patches = patched_lines(&error).into_iter().filter(|line| !line.contains("/*"));
+        // A comment marks a place for the user to fill, and so does the name of a shape that is not inferred.
+        let is_whole = |line: &&str| !line.contains("/*") && !line.contains(": Tensor<S> =");
+        let patches = patched_lines(&error).into_iter().filter(is_whole);
         // The compiler gives a path even to what the prelude has.
         let strays = patches.filter(|line| !fixed.contains(&squeezed(line).replace("shapewise::", "")));
         faults.extend(strays.map(|line| format!("{}: fixed.rs lacks `{}`", case.display(), line.trim())));
