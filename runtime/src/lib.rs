@@ -80,7 +80,7 @@ pub use files::{
     AnyTensor, Archive, ArchiveWriter, Entry, load_npy, load_npy_any, load_npy_cast, load_npy_sized, save_npy,
 };
 pub use half::{bf16, f16};
-#[doc(inline)]
+#[cfg(not(doc))]
 pub use macros::Tensor;
 pub use metrics::{Metrics, live_graph_nodes};
 pub use named::audit::{Audit, AuditStep, Finding, FindingKind, audit};

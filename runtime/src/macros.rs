@@ -31,15 +31,33 @@ macro_rules! axes {
     ($($declarations:tt)*) => { $crate::__private::axes! { $crate $($declarations)* } };
 }
 
+/// Names a tensor type.
+///
+/// | Written | Type |
+/// |---|---|
+/// | `Tensor![B, T]` | `Tensor<(B, T)>`: `f32` elements, on a device chosen at run time |
+/// | `Tensor![B; i64]` | `Tensor<(B,), i64>` |
+/// | `Tensor![B; f32, Cuda]` | `Tensor<(B,), f32, Cuda>`: pinned to a kind of device |
+/// | `Tensor![]` | `Tensor<()>`: a scalar |
+/// | `Tensor![B, 1]` | `Tensor<(B, One)>` |
+///
+/// Rust refuses `derive` on a generic struct with a type macro in it; there the right-hand form serves.
+#[cfg(doc)]
+#[macro_export]
+macro_rules! Tensor {
+    ($($shape:tt)*) => { $crate::__Tensor![$($shape)*] };
+}
+
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __Tensor {
     ($($shape:tt)*) => { $crate::__private::tensor_type! { $crate $($shape)* } };
 }
 
-/// In a function's signature, rust-analyzer follows a name through one macro only. So it gets this one, which checks
-/// nothing.
-#[doc(hidden)]
+/// Names a tensor type: `Tensor![B, T]`, `Tensor![B; i64]`, or with a kind of device `Tensor![B; f32, Cuda]`.
+// In a function's signature, rust-analyzer follows a name through one macro only. So it gets this one, which checks
+// nothing. It is not hidden there, or it would not be completed.
+#[cfg(not(doc))]
 #[macro_export]
 macro_rules! __TensorInAnEditor {
     ($($axis:ty),* $(,)? $(; $($parameter:ty),* $(,)?)?) => {
@@ -50,26 +68,11 @@ macro_rules! __TensorInAnEditor {
     };
 }
 
+// rustdoc gives no page to a macro that is exported under another name, so it has the one above.
+#[cfg(not(doc))]
 shapewise_macros::by_host! {
-    {
-        /// Names a tensor type.
-        ///
-        /// | Written | Type |
-        /// |---|---|
-        /// | `Tensor![B, T]` | `Tensor<(B, T)>`: `f32` elements, on a device chosen at run time |
-        /// | `Tensor![B; i64]` | `Tensor<(B,), i64>` |
-        /// | `Tensor![B; f32, Cuda]` | `Tensor<(B,), f32, Cuda>`: pinned to a kind of device |
-        /// | `Tensor![]` | `Tensor<()>`: a scalar |
-        /// | `Tensor![B, 1]` | `Tensor<(B, One)>` |
-        ///
-        /// Rust refuses `derive` on a generic struct with a type macro in it; there the right-hand form serves.
-        #[doc(inline)]
-        pub use __Tensor as Tensor;
-    }
-    {
-        /// Names a tensor type: `Tensor![B, T]`, `Tensor![B; i64]`, or with a kind of device `Tensor![B; f32, Cuda]`.
-        pub use __TensorInAnEditor as Tensor;
-    }
+    { pub use __Tensor as Tensor; }
+    { pub use __TensorInAnEditor as Tensor; }
 }
 
 /// Computes with tensors, lining their axes up by name and fusing element-wise work.

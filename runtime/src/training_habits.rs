@@ -64,6 +64,7 @@ habits! {
         nn::MaxPool1d, nn::MaxPool2d, nn::AvgPool1d, nn::AvgPool2d, nn::AdaptiveAvgPool2d, nn::Flatten, nn::Softmax,
         nn::LogSoftmax
     ]: ThisLayerIsAMethod;
+    Wrap [new] for [Parameter]: MarkATensorInstead;
     List [new] for [nn::ModuleList, nn::ModuleDict]: HoldLayersInAVecInstead;
     Recurrent [new] for [nn::GRU, nn::LSTM, nn::RNN]: LoopOverAGruCellInstead;
 }
@@ -181,6 +182,14 @@ pub trait ALossIsAMethod {}
     note = "error index: pytorch-training"
 )]
 pub trait ThisLayerIsAMethod {}
+
+#[diagnostic::on_unimplemented(
+    message = "a parameter is a tensor in a field, marked with `requires_grad`",
+    label = "this is PyTorch's spelling",
+    note = "give the field a tensor's type, and fill it with `x.requires_grad()`",
+    note = "error index: pytorch-training"
+)]
+pub trait MarkATensorInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "there is no `{Self}`: a `Vec` or a `BTreeMap` of layers is a module already",

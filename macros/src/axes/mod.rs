@@ -145,8 +145,11 @@ impl Declaration {
             _ => quote!(),
         };
         // An axis built from others is fixed only if they all are.
-        let has_len = size.is_some().then(|| {
+        let has_len = size.is_some().then(|| match Host::current() {
+            Host::Compiler => {
             quote!(impl<ShapewiseLen> #rt::HasLen for #name where Self: #rt::Dim<Size = #rt::Known<ShapewiseLen>> {})
+}
+ Host::Editor => quote!(impl #rt::HasLen for #name {}),
         });
         let mut constants = Vec::new();
         let size = size.as_ref().map_or(quote!(#rt::RunTime), |size| size.ty(&mut constants));

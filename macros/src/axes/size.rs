@@ -1,5 +1,6 @@
 //! The right-hand side of a declaration: `12`, `H * Dh`, `4 * D + 1`, `{ WIDTH }`.
 
+use crate::editor::Host;
 use crate::emit::{mistake, support, unsigned};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -136,6 +137,10 @@ fn aliased(ty: TokenStream, items: &mut Vec<TokenStream>) -> TokenStream {
 fn known(value: TokenStream, span: Span, items: &mut Vec<TokenStream>) -> TokenStream {
     let (rt, name) = (support(Span::call_site()), format_ident!("__SHAPEWISE_SIZE_{}", items.len()));
     items.push(quote_spanned!(span=> const #name: usize = #value;));
+    // An editor cannot follow that. Every rule takes a run-time size, and gives the same axes.
+    if Host::current() == Host::Editor {
+        return quote!(#rt::RunTime);
+    }
     let digits = (0..u64::BITS).rev().fold(
         quote!(#rt::UTerm),
         |high, bit| quote!(<#high as #rt::PushBit<{ #rt::bit(#name, #bit) }>>::Out),

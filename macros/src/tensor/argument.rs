@@ -87,8 +87,8 @@ impl Lowerer {
     }
 }
 
-/// `dim=1` is an assignment to Rust, and of no use as an argument.
-pub fn refuse_keyword(arg: &Expr) -> Result<()> {
+/// `dim=1` is an assignment to Rust, and of no use as an argument. Other names are refused only in a call of ours.
+pub fn refuse_keyword(arg: &Expr, is_ours: bool) -> Result<()> {
     let Expr::Assign(assign) = arg else { return Ok(()) };
     let (keyword, span) = (spelling(&assign.left), start(arg));
     match keyword.as_str() {
@@ -103,6 +103,18 @@ pub fn refuse_keyword(arg: &Expr) -> Result<()> {
             span,
             format!("there is no `{keyword}=`: pass the axis by name"),
             "write `x.sum(dim=1)` as `x.sum(T)`, and several axes as `x.sum([B, T])`",
+        )),
+        "ignore_index" | "reduction" | "weight" | "label_smoothing" if is_ours => Err(mistake(
+            "python-syntax",
+            span,
+            format!("there is no `{keyword}=`: a loss has no settings"),
+            "take the loss at each position, as in `logits.cross_entropy_each(labels, Class)`, and weigh it yourself",
+        )),
+        _ if is_ours && matches!(&*assign.left, Expr::Path(_)) => Err(mistake(
+            "python-syntax",
+            span,
+            format!("there is no `{keyword}=`: Rust has no keyword arguments"),
+            "pass every argument in its place, as in `x.clamp(0.0, 1.0)`; a single bound is `x.maximum(0.0)`",
         )),
         _ => Ok(()),
     }

@@ -70,6 +70,7 @@ pub fn misuse(call: &ExprMethodCall) -> Option<&'static str> {
         ("max" | "min", [Expr::Lit(ExprLit { lit: Lit::Float(_), .. })]) => Some("maximum"),
         ("var" | "std", [axes]) if names_types(axes) => Some("correction"),
         ("cross_entropy" | "cross_entropy_each", [_]) => Some("classes"),
+        ("cross_entropy" | "cross_entropy_each", [_, axis, _, ..]) if names_a_type(axis) => Some("classes"),
         ("dot", [_]) => Some("dot"),
         ("split" | "merge" | "try_merge" | "join", _) if miscounted => Some("parts"),
         ("slice" | "slice_as", _) if miscounted => Some("range"),

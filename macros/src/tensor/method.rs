@@ -23,6 +23,7 @@ impl Lowerer {
             _ => None,
         };
         let roles = name.and_then(|name| table::function(&name.to_string()));
+        refuse_keywords(&call.args, roles.is_some())?;
         let (span, args) = (start(&call.func), self.arguments(roles.unwrap_or_default(), &call.args)?);
         let function = self.argument(Role::Other, &call.func)?;
         let args = separated(args, &call.args);
@@ -33,8 +34,6 @@ impl Lowerer {
 
     /// Arguments beyond the last role are passed as they are.
     fn arguments(&mut self, roles: &[Role], args: &Arguments) -> Result<Vec<TokenStream>> {
-        // With both `dim=1` and `keepdim=true`, the second is the one that needs explaining.
-        args.iter().rev().try_for_each(refuse_keyword)?;
         args.iter()
             .enumerate()
             .map(|(at, arg)| self.argument(roles.get(at).copied().unwrap_or(Role::Other), arg))
@@ -44,6 +43,7 @@ impl Lowerer {
     pub fn method_call(&mut self, call: &ExprMethodCall) -> Result<Lowered> {
         let (name, span, args) = (call.method.to_string(), call.method.span(), &call.args);
         habits::refuse_type_argument(call)?;
+        refuse_keywords(args, table::method(&name).is_some())?;
         let mut receiver = self.lower(&call.receiver);
         if matches!((name.as_str(), args.len()), ("fill" | "assign", 1) | ("view_mut", 0)) {
             receiver = self.written(receiver, &call.receiver, &name, span);
@@ -169,7 +169,6 @@ impl Lowerer {
         call: &ExprMethodCall,
         roles: &[Role],
     ) -> Result<TokenStream> {
-        call.args.iter().try_for_each(refuse_keyword)?;
         let span = call.method.span();
         let (r, shape) = (blamed("receiver", span), local("shape", span));
         let name = |(at, arg)| blamed(&format!("argument{at}"), start(arg));
@@ -232,6 +231,11 @@ fn invoke(
     let args = separated(args, &call.args);
     let ExprMethodCall { dot_token, method, turbofish, .. } = call;
     quote_spanned!(call.paren_token.span.join()=> #receiver #dot_token #method #turbofish(#args))
+}
+
+/// With both `dim=1` and `keepdim=true`, the second is the one that needs explaining.
+fn refuse_keywords(args: &Arguments, is_ours: bool) -> Result<()> {
+    args.iter().rev().try_for_each(|arg| refuse_keyword(arg, is_ours))
 }
 
 /// Lowered arguments between the user's own commas, by which an editor knows the parameter under the cursor.

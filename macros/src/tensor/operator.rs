@@ -150,7 +150,7 @@ impl Lowerer {
         }
         let (left, right) = (self.lower(&e.left).value(), self.lower(&e.right).value());
         let (rt, [l, rest]) = (support(span), ["left", "rest"].map(|name| local(name, span)));
-        let arm = quote_spanned!(span=> (#l, #rest) => #l #op #rest.next(#right));
+        let arm = quote_spanned!(span=> (#l, #rest) => #rest.next(#l #op #rest.next(#right)));
         Some(Lowered::new(
             Form::Value,
             matched(quote_spanned!(span=> #rt::condition(#left)), arm, span),

@@ -92,7 +92,7 @@ pub trait IfUnbounded<Found, Want> {
     }
 }
 impl<S, E, D, Want> IfUnbounded<Tensor<LacksTheBoundAxis<S>, E, D>, Want>
-    for &&&Expected<Tensor<LacksTheBoundAxis<S>, E, D>, Want>
+    for &&Expected<Tensor<LacksTheBoundAxis<S>, E, D>, Want>
 {
 }
 
@@ -157,8 +157,8 @@ pub trait IfBorrowed<Found, Want> {
         refused
     }
 }
-impl<'a, Found, T: ?Sized> IfBorrowed<Found, &'a T> for &&&Expected<Found, &'a T> {}
-impl<'a, Found, T: ?Sized> IfBorrowed<Found, &'a mut T> for &&&Expected<Found, &'a mut T> {}
+impl<'a, Found, T: ?Sized> IfBorrowed<Found, &'a T> for &&&&Expected<Found, &'a T> {}
+impl<'a, Found, T: ?Sized> IfBorrowed<Found, &'a mut T> for &&&&Expected<Found, &'a mut T> {}
 
 #[diagnostic::on_unimplemented(
     message = "expected a plain `{Want}`, found a tensor with axes `{S}`: read a scalar with `item`",
@@ -176,7 +176,7 @@ pub trait IfNumber<S, Found, Want> {
         refused
     }
 }
-impl<S, E, D, Want: Element> IfNumber<S, Tensor<S, E, D>, Want> for &&Expected<Tensor<S, E, D>, Want> {}
+impl<S, E, D, Want: Element> IfNumber<S, Tensor<S, E, D>, Want> for &&&Expected<Tensor<S, E, D>, Want> {}
 
 #[diagnostic::on_unimplemented(
     message = "expected the axes in the order `{R}`, found `{S}`",

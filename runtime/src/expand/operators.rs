@@ -193,8 +193,9 @@ pub fn condition<C: Condition<Rest>, Rest>(left: C) -> (bool, Rest) {
 }
 
 impl Keep {
-    pub fn next(self, right: bool) -> bool {
-        right
+    /// Takes the right side, and then the result.
+    pub fn next(&self, value: bool) -> bool {
+        value
     }
 }
 

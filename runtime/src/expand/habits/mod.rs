@@ -156,9 +156,9 @@ habits! {
         "write `x.var(D, 1)` for a sample, or `x.var(D, 0)` for a whole population",
         "error index: wrong-arguments";
     Classes:
-        "`cross_entropy` needs the axis of the classes, after the labels",
-        "which axis holds the classes?",
-        "write `logits.cross_entropy(labels, Class)`",
+        "`cross_entropy` takes the labels and the axis of the classes, and no settings",
+        "these are not its arguments",
+        "write `logits.cross_entropy(labels, Class)`; to leave padding out, mask the result of `cross_entropy_each`",
         "error index: wrong-arguments";
     Dropout:
         "dropout is a layer, since it needs to know whether the model is training",

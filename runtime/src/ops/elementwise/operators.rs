@@ -16,7 +16,7 @@ use std::ops;
 #[diagnostic::on_unimplemented(
     message = "outside `tensor!`, a tensor with axes `{S}` and `{E}` elements cannot meet `{Self}`",
     label = "expected equal axes and elements on `{D}`, or a scalar",
-    note = "put the expression in `tensor!`, which lines axes up by name (but not in braces or other macros); convert an element type with `.cast::<{E}>()`",
+    note = "if one has every axis of the other, put the expression in `tensor!` (but not in braces or other macros); if not, an axis is wrong; convert an element type with `.cast::<{E}>()`",
     note = "error index: outside-the-macro"
 )]
 pub trait Operand<S, E, D> {
@@ -54,7 +54,7 @@ impl<S: Shape, E: Element, D, N: Number<E>> Operand<S, E, D> for N {
 #[diagnostic::on_unimplemented(
     message = "outside `tensor!`, a tensor with axes `{S}` and `{E}` elements cannot meet `{Self}`",
     label = "expected equal axes and elements on `{D}`, or a scalar",
-    note = "put the expression in `tensor!`, which lines axes up by name (but not in braces or other macros); convert an element type with `.cast::<{E}>()`",
+    note = "if one has every axis of the other, put the expression in `tensor!` (but not in braces or other macros); if not, an axis is wrong; convert an element type with `.cast::<{E}>()`",
     note = "error index: outside-the-macro"
 )]
 pub trait FirstOperand<S, E, D, Checked>: Operand<S, E, D, Shape = S> {}
@@ -64,7 +64,7 @@ prerequisite!(FirstOperand<S, E, D> if Operand<S, E, D, Shape = S>);
 #[diagnostic::on_unimplemented(
     message = "outside `tensor!`, a tensor with axes `{S}` and `{E}` elements cannot meet `{Self}`",
     label = "expected equal axes and elements on `{D}`, or a scalar",
-    note = "put the expression in `tensor!`, which lines axes up by name (but not in braces or other macros); convert an element type with `.cast::<{E}>()`",
+    note = "if one has every axis of the other, put the expression in `tensor!` (but not in braces or other macros); if not, an axis is wrong; convert an element type with `.cast::<{E}>()`",
     note = "error index: outside-the-macro"
 )]
 pub trait NextOperand<S, E, D, Out, Earlier>: Operand<S, E, D, Shape = Out> {
@@ -83,7 +83,7 @@ where
 #[diagnostic::on_unimplemented(
     message = "outside `tensor!`, a tensor with axes `{S}` and `{E}` elements cannot meet `{Self}`",
     label = "expected equal axes and elements on `{D}`, or a scalar",
-    note = "put the expression in `tensor!`, which lines axes up by name (but not in braces or other macros); convert an element type with `.cast::<{E}>()`",
+    note = "if one has every axis of the other, put the expression in `tensor!` (but not in braces or other macros); if not, an axis is wrong; convert an element type with `.cast::<{E}>()`",
     note = "error index: outside-the-macro"
 )]
 pub trait FirstChoice<S, E, D, Earlier, Checked>: Operand<S, E, D, Shape = S> {

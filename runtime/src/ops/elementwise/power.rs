@@ -36,7 +36,7 @@ pub enum Whole {}
 #[diagnostic::on_unimplemented(
     message = "outside `tensor!`, a tensor with axes `{S}` and `{E}` elements cannot meet `{Self}`",
     label = "expected equal axes and elements on `{D}`, or a scalar",
-    note = "put the expression in `tensor!`, which lines axes up by name (but not in braces or other macros); convert an element type with `.cast::<{E}>()`",
+    note = "if one has every axis of the other, put the expression in `tensor!` (but not in braces or other macros); if not, an axis is wrong; convert an element type with `.cast::<{E}>()`",
     note = "error index: outside-the-macro"
 )]
 pub trait Exponent<S, E, D, Out, Kind> {
