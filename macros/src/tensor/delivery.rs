@@ -23,7 +23,7 @@ impl Lowerer {
             _ => return lowered.value(),
         };
         let [value, expected] = ["value", "expected"].map(|name| local(name, span));
-        let (finished, check) = (quote_spanned!(span=> .finished()), quote_spanned!(span=> .check()));
+        let (finished, check) = (quote_spanned!(span=> .finished()), quote_spanned!(span=> .__check()));
         quote_spanned!(own(span)=> (match #result #finished {
             (#value, #expected) => #value.deliver(#expected, (&&&&&&#expected) #check),
         }))

@@ -128,7 +128,7 @@ impl Lowerer {
         };
         let arm = quote_spanned!(span=> (#l, #r) => {
             let #shape = #aligned;
-            let (#l, #r, #rest) = #shape.pair(#l, #r);
+            let (#l, #r, #rest) = #shape.__pair(#l, #r);
             #rest.#finish(#rt::Binary::#name, #plain, #shape)
         });
         Ok(Some(Lowered::new(Form::Operand, matched(quote!((#left, #right)), arm, span), span)))

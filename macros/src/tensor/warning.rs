@@ -46,7 +46,7 @@ impl Lowerer {
                     fn warns(self) {}
                 }
                 impl Shapewise for #rt::Suspect {}
-                (&&&#rt::#question).answer().#warns();
+                (&&&#rt::#question).__answer().#warns();
             }
             #value
         });
@@ -61,7 +61,9 @@ impl Lowerer {
             fix: "write `tensor!([T] = [1.0, 2.0])`".into(),
             entry: "literal-without-axes",
         };
-        self.warned(code, |_| quote!(is_so()), warning)
+        // In a closure that is never called, so that the array stays a constant.
+        let probe = self.warned(quote!(()), |_| quote!(is_so()), warning);
+        quote!({ let _ = || #probe; #code })
     }
 
     /// The target of a write. If that is a tensor which a call has just made, nothing can read what is written.

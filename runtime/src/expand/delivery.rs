@@ -1,4 +1,4 @@
-//! Hands a result to the Rust around it: `match chain.finished() { (value, e) => value.deliver(e, (&&&&&&e).check()) }`.
+//! Hands a result to the Rust around it: `match chain.finished() { (value, e) => value.deliver(e, (&&&&&&e).__check()) }`.
 //!
 //! rustc would report a result of the wrong type as a bare mismatch, on the whole macro. But it also passes the type
 //! that it expects of a call on to the arguments. So the first argument learns that type, and the second is a probe that
@@ -75,7 +75,7 @@ impl<S, E, D> Temporary<Tensor<S, E, D>> {
 
 pub trait AsExpected<T> {
     #[inline(always)]
-    fn check(&self) -> fn(T) -> T {
+    fn __check(&self) -> fn(T) -> T {
         |value| value
     }
 }
@@ -87,7 +87,7 @@ fn refused<Found, Want>(_: Found) -> Want {
 
 /// The missing bound has been reported.
 pub trait IfUnbounded<Found, Want> {
-    fn check(&self) -> fn(Found) -> Want {
+    fn __check(&self) -> fn(Found) -> Want {
         refused
     }
 }
@@ -108,7 +108,7 @@ impl<S, E, D, Want> IfUnbounded<Tensor<LacksTheBoundAxis<S>, E, D>, Want>
 pub trait ExpectedElements<E, F, Unknown> {}
 
 pub trait IfOtherElements<E, F, Found, Want> {
-    fn check<Unknown>(&self) -> fn(Found) -> Want
+    fn __check<Unknown>(&self) -> fn(Found) -> Want
     where
         Tensors: ExpectedElements<E, F, Unknown>,
     {
@@ -129,7 +129,7 @@ impl<S, E, D, F, G> IfOtherElements<E, F, Tensor<S, E, D>, Tensor<S, F, G>>
 pub trait ExpectedDevice<D, G, Unknown> {}
 
 pub trait IfOtherDevice<D, G, Found, Want> {
-    fn check<Unknown>(&self) -> fn(Found) -> Want
+    fn __check<Unknown>(&self) -> fn(Found) -> Want
     where
         Tensors: ExpectedDevice<D, G, Unknown>,
     {
@@ -150,7 +150,7 @@ impl<S, E, D, G> IfOtherDevice<D, G, Tensor<S, E, D>, Tensor<S, E, G>>
 pub trait ExpectedBorrow<Found, Unknown> {}
 
 pub trait IfBorrowed<Found, Want> {
-    fn check<Unknown>(&self) -> fn(Found) -> Want
+    fn __check<Unknown>(&self) -> fn(Found) -> Want
     where
         Tensors: ExpectedBorrow<Found, Unknown>,
     {
@@ -169,7 +169,7 @@ impl<'a, Found, T: ?Sized> IfBorrowed<Found, &'a mut T> for &&&&Expected<Found, 
 pub trait ExpectedNumber<S, Want, Unknown> {}
 
 pub trait IfNumber<S, Found, Want> {
-    fn check<Unknown>(&self) -> fn(Found) -> Want
+    fn __check<Unknown>(&self) -> fn(Found) -> Want
     where
         Tensors: ExpectedNumber<S, Want, Unknown>,
     {
@@ -187,7 +187,7 @@ impl<S, E, D, Want: Element> IfNumber<S, Tensor<S, E, D>, Want> for &&&Expected<
 pub trait ExpectedOrder<S, R, Unknown> {}
 
 pub trait IfReordered<S, R, Found, Want, I> {
-    fn check<Unknown>(&self) -> fn(Found) -> Want
+    fn __check<Unknown>(&self) -> fn(Found) -> Want
     where
         Tensors: ExpectedOrder<S, R, Unknown>,
     {
@@ -208,7 +208,7 @@ impl<S: Reorder<R, I>, E, D, R, F, G, I> IfReordered<S, R, Tensor<S, E, D>, Tens
 pub trait ExpectedAxes<S, R, Unknown> {}
 
 pub trait IfOtherAxes<S, R, Found, Want> {
-    fn check<Unknown>(&self) -> fn(Found) -> Want
+    fn __check<Unknown>(&self) -> fn(Found) -> Want
     where
         Tensors: ExpectedAxes<S, R, Unknown>,
     {
@@ -229,7 +229,7 @@ impl<S, E, D, R, F, G> IfOtherAxes<S, R, Tensor<S, E, D>, Tensor<R, F, G>>
 pub trait ExpectedOther<S, Want, Unknown> {}
 
 pub trait IfOtherType<S, Found, Want> {
-    fn check<Unknown>(&self) -> fn(Found) -> Want
+    fn __check<Unknown>(&self) -> fn(Found) -> Want
     where
         Tensors: ExpectedOther<S, Want, Unknown>,
     {

@@ -45,8 +45,9 @@ pub use warnings::{Suspect, is_reordered, is_so, is_tensor};
 /// The traits that only give a missing method its message. The prelude has them too.
 pub mod messages {
     pub use super::habits::methods::{
-        Habits as _, Permutes as _, Repeats as _, Reshapes as _, Sizes as _, Underscored as _,
+        Habits as _, Permutes as _, Reshapes as _, Sizes as _, Underscored as _,
     };
+    pub use super::habits::yielding::in_scope::*;
     pub use super::unbounded::Unbounded as _;
 }
 

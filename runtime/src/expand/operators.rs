@@ -1,4 +1,4 @@
-//! `a + b` becomes `let (l, r, rest) = shape.pair(a, b); rest.arithmetic(op, l + r, shape)`.
+//! `a + b` becomes `let (l, r, rest) = shape.__pair(a, b); rest.arithmetic(op, l + r, shape)`.
 //!
 //! Two plain values meet the user's own operator, with Rust's inference for literals. With a tensor on either side
 //! the operator gets two `Inert`s, and `rest` does the work.
@@ -73,7 +73,7 @@ impl<S, E, D, R> Pair<R> for Lazy<S, E, D> {
 /// A method of the result's shape. If an error in an operand has left that without a type, the rest is silent.
 pub trait Pairs: Sized {
     #[inline]
-    fn pair<L: Pair<R>, R>(self, left: L, right: R) -> L::Parts {
+    fn __pair<L: Pair<R>, R>(self, left: L, right: R) -> L::Parts {
         left.parts(right)
     }
 }

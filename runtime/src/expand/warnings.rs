@@ -35,7 +35,7 @@ pub fn is_reordered<Old, New>() -> Question<Renamed<Old, New>> {
 }
 
 pub trait IfSameParts {
-    fn answer(&self) -> Clear {
+    fn __answer(&self) -> Clear {
         Clear
     }
 }
@@ -46,7 +46,7 @@ impl<Old: Reorder<New, I>, New, I> Permutes<ProductOf<New>, I> for ProductOf<Old
 impl<Old: Reorder<New, I>, New, I> Permutes<SumOf<New>, I> for SumOf<Old> {}
 
 pub trait IfSuspect<I> {
-    fn answer(&self) -> Suspect {
+    fn __answer(&self) -> Suspect {
         Suspect
     }
 }
@@ -54,7 +54,7 @@ impl<S, E, D> IfSuspect<()> for &Question<Tensor<S, E, D>> {}
 impl<Old: Dim<Parts: Permutes<New::Parts, I>>, New: Dim, I> IfSuspect<I> for &Question<Renamed<Old, New>> {}
 
 pub trait IfClear {
-    fn answer(&self) -> Clear {
+    fn __answer(&self) -> Clear {
         Clear
     }
 }

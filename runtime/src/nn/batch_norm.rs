@@ -2,7 +2,7 @@
 
 use super::arguments::LayerAxis;
 use super::field::Field;
-use super::rules::Feeds;
+use super::rules::{Feeds, TakesElements};
 use super::setting::not_negative;
 use super::walk::{Shared, Unique};
 use super::weight::Weight;
@@ -254,13 +254,13 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
     }
 }
 
-impl<C: Axis, E: Float, S, F, D: Placement, Y: Shape, I> Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I>
+impl<C: Axis, E, S, F, D: Placement, Y: Shape, I> Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I>
     for BatchNorm<C, E>
 where
     S: Shape + Feeds<C, C, Y, I>,
-    F: SameElement<E>,
+    E: TakesElements<F>,
 {
     fn apply(&self, x: &Tensor<S, F, D>, mode: Mode<'_>) -> Tensor<Y, E, D> {
-        self.forward(x, mode)
+        self.forward(E::__same(x), mode)
     }
 }

@@ -1,7 +1,7 @@
 //! Convolution along one axis or two.
 
 use super::arguments::{LayerAxis, SlidingAxes};
-use super::rules::FeedsEach;
+use super::rules::{FeedsEach, TakesElements};
 use super::weight::{Weight, cast_optional, raw_of};
 use super::{Layer, Mode, Module};
 use crate::autograd::Raw;
@@ -89,14 +89,14 @@ macro_rules! convolution {
             }
         }
 
-        impl<In: Axis, Out: Axis, $($along: Axis, $new: Axis,)* E: Float, S, F, D: Placement, Y: Shape, I>
+        impl<In: Axis, Out: Axis, $($along: Axis, $new: Axis,)* E, S, F, D: Placement, Y: Shape, I>
             Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I> for $name<In, Out, $($along,)* $($new,)* E>
         where
             S: Shape + FeedsEach<(In, $($along),*), (Out, $($new),*), Y, I>,
-            F: SameElement<E>,
+            E: TakesElements<F>,
         {
             fn apply(&self, x: &Tensor<S, F, D>, _: Mode<'_>) -> Tensor<Y, E, D> {
-                self.forward(x)
+                self.forward(E::__same(x))
             }
         }
     };

@@ -1,7 +1,7 @@
 //! The affine layer.
 
 use super::arguments::LayerAxis;
-use super::rules::Feeds;
+use super::rules::{Feeds, TakesElements};
 use super::weight::{Weight, affine, cast_optional, raw_of};
 use super::{Layer, Mode, Module};
 use crate::tensor::element::SameElement;
@@ -140,13 +140,13 @@ impl<In: Axis, Out: Axis, E: Float> Linear<In, Out, E> {
     }
 }
 
-impl<In: Axis, Out: Axis, E: Float, S, F, D: Placement, Y: Shape, I>
-    Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I> for Linear<In, Out, E>
+impl<In: Axis, Out: Axis, E, S, F, D: Placement, Y: Shape, I> Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I>
+    for Linear<In, Out, E>
 where
     S: Shape + Feeds<In, Out, Y, I>,
-    F: SameElement<E>,
+    E: TakesElements<F>,
 {
     fn apply(&self, x: &Tensor<S, F, D>, _: Mode<'_>) -> Tensor<Y, E, D> {
-        self.forward(x)
+        self.forward(E::__same(x))
     }
 }

@@ -1,7 +1,7 @@
 //! Normalising each vector by itself.
 
 use super::arguments::LayerAxis;
-use super::rules::Feeds;
+use super::rules::{Feeds, TakesElements};
 use super::setting::not_negative;
 use super::weight::{Weight, cast_optional, raw_of};
 use super::{Layer, Mode, Module};
@@ -169,24 +169,23 @@ impl<A: Axis, E: Float> RmsNorm<A, E> {
     }
 }
 
-impl<A: Axis, E: Float, S, F, D: Placement, Y: Shape, I> Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I>
+impl<A: Axis, E, S, F, D: Placement, Y: Shape, I> Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I>
     for LayerNorm<A, E>
 where
     S: Shape + Feeds<A, A, Y, I>,
-    F: SameElement<E>,
+    E: TakesElements<F>,
 {
     fn apply(&self, x: &Tensor<S, F, D>, _: Mode<'_>) -> Tensor<Y, E, D> {
-        self.forward(x)
+        self.forward(E::__same(x))
     }
 }
 
-impl<A: Axis, E: Float, S, F, D: Placement, Y: Shape, I> Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I>
-    for RmsNorm<A, E>
+impl<A: Axis, E, S, F, D: Placement, Y: Shape, I> Layer<Tensor<S, F, D>, Tensor<Y, E, D>, I> for RmsNorm<A, E>
 where
     S: Shape + Feeds<A, A, Y, I>,
-    F: SameElement<E>,
+    E: TakesElements<F>,
 {
     fn apply(&self, x: &Tensor<S, F, D>, _: Mode<'_>) -> Tensor<Y, E, D> {
-        self.forward(x)
+        self.forward(E::__same(x))
     }
 }

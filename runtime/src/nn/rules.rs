@@ -5,6 +5,25 @@ use crate::ops::convolution::rules::RenameEach;
 use crate::shape::axis::AxisInfo;
 use crate::shape::rules::{Becomes, Has, Reorder, Replace, Without, sealed};
 use crate::shape::{After, Concat, Shape};
+use crate::{Float, Tensor};
+
+/// A layer with these elements takes a tensor of `F`. The layer's type is the subject, so that `F` can be inferred.
+#[diagnostic::on_unimplemented(
+    message = "element types differ: `{Self}` and `{F}`",
+    label = "`{F}` meets `{Self}` here",
+    note = "convert one side, as in `.cast::<{Self}>()`",
+    note = "error index: element-mismatch"
+)]
+pub trait TakesElements<F>: Float {
+    #[doc(hidden)]
+    fn __same<S, D>(x: &Tensor<S, F, D>) -> &Tensor<S, Self, D>;
+}
+#[diagnostic::do_not_recommend]
+impl<E: Float> TakesElements<E> for E {
+    fn __same<S, D>(x: &Tensor<S, E, D>) -> &Tensor<S, E, D> {
+        x
+    }
+}
 
 /// These axes include `A`, which a layer reads. `Out` has `New` in its place.
 #[diagnostic::on_unimplemented(

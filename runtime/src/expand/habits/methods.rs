@@ -3,60 +3,28 @@
 //! They take `&mut self` because that is tried last: a user's own extension of the same name wins. They are written out
 //! because rustc quotes a failed bound, and would quote the whole of a macro around it.
 
-use super::{
-    Clip, Convert, Count, Dropout, Gather, Log, MaskedFill, Matmul, Move, Narrow, Pow, Read, Repeat, Reshape,
-    Size, Tensors, Topk, Transpose, Triangle, Unbind,
-};
+use super::{Clip, Gather, Log, MaskedFill, Matmul, Move, Pow, Reshape, Size, Tensors, Transpose};
 use crate::Tensor;
 use crate::shape::After;
 
-/// Methods with a usual number of arguments.
+/// Methods with a usual number of arguments. A new one goes in [`super::yielding`], where it can break no program.
 #[doc(hidden)]
 #[rustfmt::skip]
 pub trait Habits {
-    #[doc(hidden)] fn view_as<Out, A>(&mut self, _: A) -> Out where Tensors: Reshape<Out> { Tensors::never() }
-    #[doc(hidden)] fn reshape_as<Out, A>(&mut self, _: A) -> Out where Tensors: Reshape<Out> { Tensors::never() }
-    #[doc(hidden)] fn unflatten<Out, A, B>(&mut self, _: A, _: B) -> Out where Tensors: Reshape<Out> { Tensors::never() }
     #[doc(hidden)] fn transpose<Out, A, B>(&mut self, _: A, _: B) -> Out where Tensors: Transpose<Out> { Tensors::never() }
     #[doc(hidden)] fn t<Out>(&mut self) -> Out where Tensors: Transpose<Out> { Tensors::never() }
     // In `x.matmul(w.t())`, the argument has had its message.
     #[doc(hidden)] fn matmul<Out, A>(&mut self, _: A) -> Out where After<A, Tensors>: Matmul<Out> { <After<A, Tensors>>::never() }
-    #[doc(hidden)] fn mm<Out, A>(&mut self, _: A) -> Out where After<A, Tensors>: Matmul<Out> { <After<A, Tensors>>::never() }
-    #[doc(hidden)] fn bmm<Out, A>(&mut self, _: A) -> Out where After<A, Tensors>: Matmul<Out> { <After<A, Tensors>>::never() }
     #[doc(hidden)] fn masked_fill<Out, A, B>(&mut self, _: A, _: B) -> Out where Tensors: MaskedFill<Out> { Tensors::never() }
     #[doc(hidden)] fn gather<Out, A, B>(&mut self, _: A, _: B) -> Out where Tensors: Gather<Out> { Tensors::never() }
     #[doc(hidden)] fn index_select<Out, A, B>(&mut self, _: A, _: B) -> Out where Tensors: Gather<Out> { Tensors::never() }
     #[doc(hidden)] fn shape<Out>(&mut self) -> Out where Tensors: Size<Out> { Tensors::never() }
     #[doc(hidden)] fn log<Out>(&mut self) -> Out where Tensors: Log<Out> { Tensors::never() }
-    #[doc(hidden)] fn log1p<Out>(&mut self) -> Out where Tensors: Log<Out> { Tensors::never() }
     #[doc(hidden)] fn powi<Out, A>(&mut self, _: A) -> Out where Tensors: Pow<Out> { Tensors::never() }
     #[doc(hidden)] fn powf<Out, A>(&mut self, _: A) -> Out where Tensors: Pow<Out> { Tensors::never() }
     #[doc(hidden)] fn clip<Out, A, B>(&mut self, _: A, _: B) -> Out where Tensors: Clip<Out> { Tensors::never() }
-    #[doc(hidden)] fn clamp_min<Out, A>(&mut self, _: A) -> Out where Tensors: Clip<Out> { Tensors::never() }
-    #[doc(hidden)] fn clamp_max<Out, A>(&mut self, _: A) -> Out where Tensors: Clip<Out> { Tensors::never() }
     #[doc(hidden)] fn cuda<Out>(&mut self) -> Out where Tensors: Move<Out> { Tensors::never() }
     #[doc(hidden)] fn cpu<Out>(&mut self) -> Out where Tensors: Move<Out> { Tensors::never() }
-    #[doc(hidden)] fn float<Out>(&mut self) -> Out where Tensors: Convert<Out> { Tensors::never() }
-    #[doc(hidden)] fn double<Out>(&mut self) -> Out where Tensors: Convert<Out> { Tensors::never() }
-    #[doc(hidden)] fn half<Out>(&mut self) -> Out where Tensors: Convert<Out> { Tensors::never() }
-    #[doc(hidden)] fn long<Out>(&mut self) -> Out where Tensors: Convert<Out> { Tensors::never() }
-    #[doc(hidden)] fn int<Out>(&mut self) -> Out where Tensors: Convert<Out> { Tensors::never() }
-    #[doc(hidden)] fn bool<Out>(&mut self) -> Out where Tensors: Convert<Out> { Tensors::never() }
-    #[doc(hidden)] fn astype<Out, A>(&mut self, _: A) -> Out where Tensors: Convert<Out> { Tensors::never() }
-    #[doc(hidden)] fn type_as<Out, A>(&mut self, _: A) -> Out where Tensors: Convert<Out> { Tensors::never() }
-    #[doc(hidden)] fn numel<Out>(&mut self) -> Out where Tensors: Count<Out> { Tensors::never() }
-    #[doc(hidden)] fn dim<Out>(&mut self) -> Out where Tensors: Count<Out> { Tensors::never() }
-    #[doc(hidden)] fn dropout<Out, A>(&mut self, _: A) -> Out where Tensors: Dropout<Out> { Tensors::never() }
-    #[doc(hidden)] fn tolist<Out>(&mut self) -> Out where Tensors: Read<Out> { Tensors::never() }
-    #[doc(hidden)] fn numpy<Out>(&mut self) -> Out where Tensors: Read<Out> { Tensors::never() }
-    #[doc(hidden)] fn unbind<Out, A>(&mut self, _: A) -> Out where Tensors: Unbind<Out> { Tensors::never() }
-    #[doc(hidden)] fn topk<Out, A>(&mut self, _: A) -> Out where Tensors: Topk<Out> { Tensors::never() }
-    #[doc(hidden)] fn tril<Out>(&mut self) -> Out where Tensors: Triangle<Out> { Tensors::never() }
-    #[doc(hidden)] fn triu<Out>(&mut self) -> Out where Tensors: Triangle<Out> { Tensors::never() }
-    #[doc(hidden)] fn narrow<Out, A, B, C>(&mut self, _: A, _: B, _: C) -> Out where Tensors: Narrow<Out> { Tensors::never() }
-    #[doc(hidden)] fn chunk<Out, A, B>(&mut self, _: A, _: B) -> Out where Tensors: Narrow<Out> { Tensors::never() }
-    #[doc(hidden)] fn expand_as<Out, A>(&mut self, _: A) -> Out where Tensors: Repeat<Out> { Tensors::never() }
-    #[doc(hidden)] fn broadcast_to<Out, A>(&mut self, _: A) -> Out where Tensors: Repeat<Out> { Tensors::never() }
     // With no argument, rustc's own error shows the parameter's name.
     #[doc(hidden)]
     fn flatten<Out, A>(&mut self, there_is_no_flatten_so_use_merge_or_to_vec: A) -> Out
@@ -90,7 +58,6 @@ any_arguments! {
     Reshapes: Reshape [reshape view];
     Permutes: Transpose [permute];
     Sizes: Size [size];
-    Repeats: Repeat [repeat];
 }
 
 #[diagnostic::on_unimplemented(

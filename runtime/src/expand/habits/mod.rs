@@ -6,6 +6,7 @@ pub mod methods;
 mod misuse;
 mod operators;
 pub mod settings;
+pub mod yielding;
 
 /// The subject of every habit's bound.
 pub struct Tensors;
