@@ -105,9 +105,10 @@ shapewise_macros::by_host! {
 ///
 /// # Warnings
 ///
-/// The macro warns of a write to a temporary tensor, of probabilities where logits belong, of a product or sum that is
-/// renamed to one with its parts in another order, and of a literal with no axes. Each is reported as a deprecation,
-/// which is the only warning that a macro can give, so `#[allow(deprecated)]` on the statement allows it.
+/// The macro warns of a write to a temporary tensor, of probabilities where logits belong, of a mask on a loss that
+/// is a mean already, of a product or sum that is renamed to one with its parts in another order, and of a literal with
+/// no axes. Each is reported as a deprecation, which is the only warning that a macro can give, so
+/// `#[allow(deprecated)]` on the statement allows it.
 ///
 /// # Values that are not tensors
 ///

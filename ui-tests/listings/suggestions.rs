@@ -240,6 +240,10 @@ fn batching(x: Tensor![Sample, In], y: Tensor![Sample]) {
     for (x, y) in batches((&x, &y), Sample, B::of(32)) {}
 }
 
+fn activations(x: Tensor![In]) {
+    let _ = (tensor!(x.maximum(0.01 * x)), tensor!((x > 0.0).if_else(x, x.exp_m1())));
+}
+
 fn square() {
     axes! { N = 2 }
     let _ = eye((N, Twin::<N>));

@@ -1,7 +1,7 @@
 //! Walks the syntax tree. The macro never knows which values are tensors, so every expansion also has to
 //! give a plain value the meaning that it has in Rust.
 
-use super::warning::Squash;
+use super::warning::Origin;
 use super::{habits, parse};
 use crate::editor::Host;
 use crate::emit::{Root, parenthesized, report, support};
@@ -14,8 +14,8 @@ use syn::{Attribute, Block, Expr, ExprClosure, ExprIf, Item, Local, Pat, Result,
 #[derive(Default)]
 pub struct Lowerer {
     pub host: Host,
-    /// The variables that are known to hold probabilities.
-    pub probabilities: Vec<(Ident, Squash)>,
+    /// The variables that are known to hold probabilities or a mean loss.
+    pub origins: Vec<(Ident, Origin)>,
     /// Traits that give PyTorch's method names a message, by the name that each answers to.
     pub habits: Vec<(String, TokenStream)>,
 }
@@ -199,7 +199,7 @@ impl VisitMut for Lowerer {
             }
             // Its `let`s may outlive it.
             Stmt::Macro(call) if call.mac.path.segments.last().is_some_and(|last| last.ident == "tensor") => {
-                self.probabilities.clear();
+                self.origins.clear();
             }
             _ => visit_mut::visit_stmt_mut(self, statement),
         }
@@ -207,7 +207,7 @@ impl VisitMut for Lowerer {
 
     fn visit_local_mut(&mut self, local: &mut Local) {
         let Some(init) = &mut local.init else { return self.bind(&mut local.pat, None) };
-        let squash = self.squash(&init.expr);
+        let origin = self.origin(&init.expr);
         if let Pat::Type(typed) = &local.pat
             && let Type::Macro(ty) = &*typed.ty
             && let Some(shape) = parse::marked(&ty.mac)
@@ -217,16 +217,16 @@ impl VisitMut for Lowerer {
         } else {
             self.settle(&mut init.expr, matches!(local.pat, Pat::Type(_)));
         }
-        self.bind(&mut local.pat, squash);
+        self.bind(&mut local.pat, origin);
         if let Some((_, otherwise)) = &mut init.diverge {
             self.body(otherwise);
         }
     }
 
     fn visit_block_mut(&mut self, block: &mut Block) {
-        let outer: Vec<Ident> = self.probabilities.iter().map(|(name, _)| name.clone()).collect();
+        let outer: Vec<Ident> = self.origins.iter().map(|(name, _)| name.clone()).collect();
         block.stmts.iter_mut().for_each(|statement| self.visit_stmt_mut(statement));
-        self.probabilities.retain(|(name, _)| outer.contains(name));
+        self.origins.retain(|(name, _)| outer.contains(name));
     }
 
     fn visit_expr_if_mut(&mut self, e: &mut ExprIf) {

@@ -178,6 +178,8 @@ impl Lowerer {
         let operands: Vec<_> = call.args.iter().take(count).map(|arg| self.lower(arg).operand()).collect();
         let function = call.args.get(count).map(|arg| self.argument(Role::Function, arg)).transpose()?;
         let aligned = aligned(&[std::slice::from_ref(&r), &names].concat(), span);
+        let aligned =
+            if call.method == "if_else" { self.weighted(aligned, &call.args, span) } else { aligned };
         let (receiver, open) = match receiver.form {
             Form::Place => (receiver.borrowed(), quote_spanned!(span=> (*#r.shaped(#shape).place()))),
             _ => (receiver.operand(), quote_spanned!(span=> #r.shaped(#shape).open())),

@@ -122,6 +122,9 @@ impl Lowerer {
             (Form::Number, _) => aligned(std::slice::from_ref(&r), span),
             _ => aligned(&[l.clone(), r.clone()], span),
         };
+        let is_weight =
+            matches!(op, BinOp::Mul(_)) && left.form != Form::Number && right.form != Form::Number;
+        let aligned = if is_weight { self.weighted(aligned, [&*e.left, &*e.right], span) } else { aligned };
         let (left, right, plain) = match class {
             Class::Compare => (left.borrowed(), right.borrowed(), quote_spanned!(own(span)=> *#l #op *#r)),
             _ => (left.operand(), right.operand(), quote!(#l #op #r)),

@@ -17,11 +17,13 @@ struct Warning {
     entry: &'static str,
 }
 
-/// A call that turns logits into probabilities.
+/// What made a value, where that matters to a warning.
 #[derive(Clone)]
-pub struct Squash {
-    method: String,
-    axis: Option<String>,
+pub enum Origin {
+    /// A method that turns logits into probabilities, and its axis.
+    Probabilities(&'static str, Option<String>),
+    /// A loss that is averaged over all positions.
+    Mean(String),
 }
 
 impl Lowerer {
@@ -110,20 +112,16 @@ impl Lowerer {
             };
             return self.warned(code, |_| quote!(is_reordered::<#old, #new>()), warning);
         }
-        let takes_logits = |squash: &Squash| match name.as_str() {
+        let Some(Origin::Probabilities(method, axis)) = self.origin(&call.receiver) else { return code };
+        match name.as_str() {
             "cross_entropy"
             | "cross_entropy_each"
             | "bce_with_logits"
             | "bce_with_logits_each"
-            | "categorical" => true,
-            "softmax" | "log_softmax" => {
-                squash.axis.is_some() && squash.axis == call.args.first().map(spelling)
-            }
-            _ => false,
-        };
-        let Some(Squash { method, .. }) = self.squash(&call.receiver).filter(takes_logits) else {
-            return code;
-        };
+            | "categorical" => {}
+            "softmax" | "log_softmax" if axis.is_some() && axis == call.args.first().map(spelling) => {}
+            _ => return code,
+        }
         let warning = Warning {
             span,
             headline: format!("`{name}` takes logits, and `{method}` has made these probabilities"),
@@ -133,45 +131,65 @@ impl Lowerer {
         self.warned(code, is_tensor, warning)
     }
 
-    /// The call that made a value probabilities, if nothing but their layout or type has changed since.
-    pub fn squash(&self, expr: &Expr) -> Option<Squash> {
+    /// The shape of a product or a choice, with a warning if it spreads a mean loss over positions again.
+    pub fn weighted<'a>(
+        &self,
+        shape: TokenStream,
+        operands: impl IntoIterator<Item = &'a Expr>,
+        span: Span,
+    ) -> TokenStream {
+        let mean = |operand| if let Origin::Mean(loss) = self.origin(operand)? { Some(loss) } else { None };
+        let Some(loss) = operands.into_iter().find_map(mean) else { return shape };
+        let each = match loss.as_str() {
+            "mse" => "the squared difference".into(),
+            "l1" => "the absolute difference".into(),
+            _ => format!("`{loss}_each`"),
+        };
+        let warning = Warning {
+            span,
+            headline: format!("`{loss}` is a mean already, so this weighs no position and masks none"),
+            fix: format!("weigh {each}, and reduce afterwards"),
+            entry: "weighted-mean-loss",
+        };
+        self.warned(shape, |shape| quote!(has_axes(#shape)), warning)
+    }
+
+    /// The call that made a value, if nothing but its layout or type has changed since.
+    pub fn origin(&self, expr: &Expr) -> Option<Origin> {
         match bare(expr) {
-            Expr::MethodCall(call) => match (call.method.to_string(), call.args.len()) {
-                (method, count)
-                    if (method.as_str(), count) == ("softmax", 1)
-                        || (method.as_str(), count) == ("sigmoid", 0) =>
-                {
-                    Some(Squash { method, axis: call.args.first().map(spelling) })
+            Expr::MethodCall(call) => match (call.method.to_string().as_str(), call.args.len()) {
+                ("softmax", 1) => Some(Origin::Probabilities("softmax", call.args.first().map(spelling))),
+                ("sigmoid", 0) => Some(Origin::Probabilities("sigmoid", None)),
+                (loss @ ("cross_entropy" | "huber"), 2) | (loss @ ("bce_with_logits" | "mse" | "l1"), 1) => {
+                    Some(Origin::Mean(loss.into()))
                 }
-                (method, _) if KEEP_VALUES.contains(&method.as_str()) => self.squash(&call.receiver),
+                (method, _) if KEEP_VALUES.contains(&method) => self.origin(&call.receiver),
                 _ => None,
             },
-            Expr::Reference(e) => self.squash(&e.expr),
+            Expr::Reference(e) => self.origin(&e.expr),
             Expr::Assign(e) if matches!(&*e.left, Expr::Macro(left) if parse::marked(&left.mac).is_some()) => {
-                self.squash(&e.right)
+                self.origin(&e.right)
             }
-            Expr::Path(e) => self
-                .probabilities
-                .iter()
-                .find(|(name, _)| e.path.is_ident(name))
-                .map(|(_, squash)| squash.clone()),
+            Expr::Path(e) => {
+                self.origins.iter().find(|(name, _)| e.path.is_ident(name)).map(|(_, origin)| origin.clone())
+            }
             _ => None,
         }
     }
 
     /// Notes what the variables of a pattern hold from here on. One that can be assigned to is never known.
-    pub fn bind(&mut self, pattern: &mut Pat, value: Option<Squash>) {
-        struct Forget<'a>(&'a mut Vec<(Ident, Squash)>);
+    pub fn bind(&mut self, pattern: &mut Pat, value: Option<Origin>) {
+        struct Forget<'a>(&'a mut Vec<(Ident, Origin)>);
         impl VisitMut for Forget<'_> {
             fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
                 self.0.retain(|(name, _)| *name != binding.ident);
                 syn::visit_mut::visit_pat_ident_mut(self, binding);
             }
         }
-        Forget(&mut self.probabilities).visit_pat_mut(pattern);
+        Forget(&mut self.origins).visit_pat_mut(pattern);
         let pattern = if let Pat::Type(typed) = pattern { &*typed.pat } else { &*pattern };
         if let (Pat::Ident(PatIdent { ident, mutability: None, .. }), Some(value)) = (pattern, value) {
-            self.probabilities.push((ident.clone(), value));
+            self.origins.push((ident.clone(), value));
         }
     }
 }

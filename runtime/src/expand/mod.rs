@@ -40,12 +40,12 @@ pub use resizes::{Padded, Picked, Shortened, Stepped, Windowed, resize_fits};
 pub use shapewise_kernels::Binary;
 pub use shapewise_macros::{axes, by_host, tensor, tensor_type};
 pub use typenum::{B0, B1, UInt, UTerm};
-pub use warnings::{Suspect, is_reordered, is_so, is_tensor};
+pub use warnings::{Suspect, has_axes, is_reordered, is_so, is_tensor};
 
 /// The traits that only give a missing method its message. The prelude has them too.
 pub mod messages {
     pub use super::habits::methods::{
-        Habits as _, Permutes as _, Reshapes as _, Sizes as _, Underscored as _,
+        Activations as _, Habits as _, Permutes as _, Reshapes as _, Sizes as _, Underscored as _,
     };
     pub use super::habits::yielding::in_scope::*;
     pub use super::unbounded::Unbounded as _;

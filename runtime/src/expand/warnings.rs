@@ -4,6 +4,7 @@
 //! of its own, deprecated with the text of the warning.
 
 use crate::Tensor;
+use crate::shape::Uncons;
 use crate::shape::axis::{Dim, ProductOf, SumOf};
 use crate::shape::rules::Reorder;
 use std::marker::PhantomData;
@@ -24,6 +25,13 @@ pub fn is_tensor<T: ?Sized>(_: &T) -> Question<T> {
 
 /// Asks nothing, where syntax alone shows the mistake.
 pub fn is_so() -> Question<Tensor<()>> {
+    Question(PhantomData)
+}
+
+pub struct Shaped<S>(PhantomData<S>);
+
+/// Asks whether a shape is more than a scalar's.
+pub fn has_axes<S>(_: PhantomData<S>) -> Question<Shaped<S>> {
     Question(PhantomData)
 }
 
@@ -50,6 +58,7 @@ pub trait IfSuspect<I> {
         Suspect
     }
 }
+impl<S: Uncons> IfSuspect<()> for &Question<Shaped<S>> {}
 impl<S, E, D> IfSuspect<()> for &Question<Tensor<S, E, D>> {}
 impl<Old: Dim<Parts: Permutes<New::Parts, I>>, New: Dim, I> IfSuspect<I> for &Question<Renamed<Old, New>> {}
 

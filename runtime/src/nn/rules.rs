@@ -29,7 +29,7 @@ impl<E: Float> TakesElements<E> for E {
 #[diagnostic::on_unimplemented(
     message = "this layer reads the axis `{A}`, but the tensor has axes `{Self}`",
     label = "`{A}` is not one of `{Self}`",
-    note = "pass a tensor with the axis `{A}`; if another axis means the same, `rename` it first",
+    note = "pass a tensor with the axis `{A}`: `merge` the axes that it is the product of, or `rename` one that means the same",
     note = "error index: layer-axes"
 )]
 pub trait Feeds<A, New, Out, At> {

@@ -62,6 +62,20 @@ fn probabilities_are_followed_through_variables_and_views() {
 }
 
 #[test]
+fn a_mean_loss_may_be_scaled_but_not_masked() {
+    let (x, target, rate) = (zeros(B), full(B, 2.0), 0.5);
+    tensor! {
+        let loss = x.mse(target);
+        let scaled = rate * loss * loss.detach() * 2.0;
+        #[expect(deprecated)]
+        let weighed = target * loss;
+        #[expect(deprecated)]
+        let masked = (x == 0.0).if_else(x.l1(target), 0.0);
+    }
+    assert_eq!((scaled.item(), weighed.to_vec(), masked.to_vec()), (16.0, vec![8.0; 2], vec![2.0; 2]));
+}
+
+#[test]
 fn only_the_same_parts_in_another_order_are_suspected() {
     fn generic<A: Axis + SameSize<C>, C: Axis>(x: &Tensor![A]) -> Tensor![C] {
         tensor!(x.rename(A, C))

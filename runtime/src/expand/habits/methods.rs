@@ -84,3 +84,25 @@ pub trait Underscored: Sized {
     #[doc(hidden)] fn requires_grad_(self) {}
 }
 impl<S, E, D> Underscored for Tensor<S, E, D> where Self: InPlace {}
+
+#[diagnostic::on_unimplemented(
+    message = "this activation has no method: write its formula in `tensor!`, where it runs as one pass",
+    label = "there are `relu`, `gelu`, `silu`, `softplus`, `sigmoid` and `tanh`",
+    note = "`leaky_relu` is `tensor!(x.maximum(0.01 * x))`, and `elu` is `tensor!((x > 0.0).if_else(x, x.exp_m1()))`",
+    note = "error index: pytorch-spelling"
+)]
+pub trait WriteItsFormulaInstead {}
+
+/// Users often define these themselves, so the impl never applies.
+#[doc(hidden)]
+#[rustfmt::skip]
+pub trait Activations: Sized {
+    #[doc(hidden)] fn leaky_relu(self) {}
+    #[doc(hidden)] fn elu(self) {}
+    #[doc(hidden)] fn selu(self) {}
+    #[doc(hidden)] fn relu6(self) {}
+    #[doc(hidden)] fn hardtanh(self) {}
+    #[doc(hidden)] fn hardswish(self) {}
+    #[doc(hidden)] fn mish(self) {}
+}
+impl<S, E, D> Activations for Tensor<S, E, D> where Self: WriteItsFormulaInstead {}

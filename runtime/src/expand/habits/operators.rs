@@ -8,6 +8,7 @@ use crate::tensor::UseLenOrSizes;
     message = "a tensor is indexed by axis name, with `select`, `slice` and `take`",
     label = "which axis is this position on?",
     note = "write `x.select(B, 0)`, `x.slice(T, 2..5)` or `tensor!(table.take(Vocab, ids))`; `.item()` reads a scalar",
+    note = "a mask chooses with `if_else`, or becomes positions with `nonzero`",
     note = "error index: indexing-by-position"
 )]
 pub trait Subscript {
@@ -49,4 +50,5 @@ macro_rules! accumulate {
         }
     )*};
 }
-accumulate!(f32: Tensor<S, E, D>, f64: Tensor<S, E, D>, f32: &Tensor<S, E, D>, f64: &Tensor<S, E, D>);
+// With impls for `f64` too, a total that starts as `0.0` would match none, and get rustc's own message.
+accumulate!(f32: Tensor<S, E, D>, f32: &Tensor<S, E, D>);
