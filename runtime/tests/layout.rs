@@ -102,3 +102,21 @@ fn no_signature_shows_how_checks_wait() {
     assert!(count > 300, "only {count} signatures were read");
     assert!(faults.is_empty(), "state these as traits of `shapewise::rules`:\n{}", faults.join("\n"));
 }
+
+/// Without one, generic code that lacks a bound gets an error in terms of our internals.
+#[test]
+fn every_method_has_a_stand_in() {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let (api, stand_ins) =
+        (code_of(&package.join("public-api.txt")), code_of(&package.join("src/expand/unbounded.rs")));
+    let methods = api.lines().filter(|line| line.contains("(&self"));
+    let methods = Vec::from_iter(
+        methods.filter_map(|line| words(line.strip_prefix("pub fn Tensor<S, E, D>::")?).next()),
+    );
+    assert!(methods.len() > 100, "only {methods:?} were read");
+    // `grad` has a message of its own, and the other needs a feature.
+    let is_covered =
+        |name: &&str| ["grad", "as_ndarray"].contains(name) || words(&stand_ins).any(|word| word == *name);
+    let missing = Vec::from_iter(methods.into_iter().filter(|name| !is_covered(name)));
+    assert!(missing.is_empty(), "add {missing:?} to src/expand/unbounded.rs");
+}

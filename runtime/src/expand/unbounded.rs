@@ -53,12 +53,14 @@ pub trait Unbounded<S, E, D, K, Out> {
     stand_ins!(Float (A): atan2 pow);
 
     stand_ins!(Element (): contiguous describe detach device element_count item iter ones_like sizes to_vec);
-    stand_ins!(Element (): zeros_like);
+    stand_ins!(Element (): as_slice axis_names element_type is_contiguous is_empty is_tracked offset rank);
+    stand_ins!(Element (): strides zeros_like);
+    stand_ins!(Element (A): check_against check_sizes pin_memory shares_storage stride);
     stand_ins!(Element (A): all any argmax argmin argsort argsort_descending axis expand flip full_like);
     stand_ins!(Element (A): index len max min new_eye new_ones new_zeros one_hot reorder sort);
     stand_ins!(Element (A): sort_descending squeeze to twin unsqueeze unstack);
     stand_ins!(Element (A B): clamp concat diagonal if_else lift merge new_full nonzero part rename roll);
-    stand_ins!(Element (A B): select slice split step_by swap take top_k);
+    stand_ins!(Element (A B): select slice split step_by swap take top_k try_merge);
     stand_ins!(Element (A B C): join slice_as step_by_as);
     stand_ins!(Element (A B C F): pad windows);
     stand_ins!(Element (A B C F G): pad_as);
@@ -68,7 +70,8 @@ pub trait Unbounded<S, E, D, K, Out> {
     stand_ins!(Arithmetic (A B C): max_pool_as scatter_add);
     stand_ins!(Float (): backward mean_all);
     stand_ins!(Float (A): bce_with_logits bce_with_logits_each l1 log_softmax logsumexp map_elements mean);
-    stand_ins!(Float (A): mse norm rand_like randn_like softmax);
+    stand_ins!(Float (A): mse norm rand_like randn_like softmax map_gradient);
+    stand_ins!(Float (A B): with_gradient with_vjp);
     stand_ins!(Float (A B): avg_pool categorical cholesky cross_entropy cross_entropy_each huber huber_each);
     stand_ins!(Float (A B): map_axis new_rand new_randn reduce_axis standardize std var zip_elements);
     stand_ins!(Float (A B C): avg_pool_as conv map_axis_as rms_norm solve zip_axis);
