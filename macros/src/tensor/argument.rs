@@ -46,8 +46,11 @@ impl Lowerer {
         else {
             return self.argument(Role::Tensor, arg);
         };
+        if elems.iter().any(|item| matches!(bare(item), Expr::Lit(_))) {
+            return self.argument(Role::Tensor, arg);
+        }
         let items = elems.iter().map(|item| self.argument(Role::Tensor, item)).collect::<Result<Vec<_>>>()?;
-        Ok(quote_spanned!(start(arg)=> (#(#items),*)))
+        Ok(quote_spanned!(start(arg)=> &(#(#items),*)))
     }
 
     /// Beside an axis name, the literal `1` can only be the anonymous axis.

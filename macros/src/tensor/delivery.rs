@@ -1,10 +1,10 @@
 //! Where a result meets the Rust around it. The runtime's `delivery` compares it with the type that is expected there.
 
-use super::argument::names_types;
-use super::lower::{Form, Lowered, Lowerer, bare};
-use super::table::{self, Kind, Role};
+use super::argument::spells_axes;
+use super::lower::{Form, Lowered, Lowerer, bare, is_pure_place};
+use super::table::{self, Kind};
 use crate::editor::Host;
-use crate::emit::{local, own, support};
+use crate::emit::{local, own, spelling, support};
 use proc_macro2::TokenStream;
 use quote::quote_spanned;
 use syn::Expr;
@@ -16,9 +16,16 @@ impl Lowerer {
         let result = match lowered.form {
             _ if self.host == Host::Editor => return lowered.value(),
             Form::Operand => lowered.code,
-            Form::Value if is_ours(written) => {
+            Form::Value if is_probed(written) => {
                 let code = lowered.code;
                 quote_spanned!(span=> #rt::temporary(#code))
+            }
+            Form::Value
+                if names_an_axis(written)
+                    && let Some(start) = start_of_chain(written) =>
+            {
+                let code = lowered.code;
+                quote_spanned!(span=> #rt::Place(&#start).__kind().holds(#code))
             }
             _ => return lowered.value(),
         };
@@ -30,30 +37,35 @@ impl Lowerer {
     }
 }
 
-/// Whether this is spelled as only the library's calls are. Another call may need the expected type to infer its own.
-fn is_ours(expr: &Expr) -> bool {
-    let names_axes = |roles: &[Role], args: Vec<&Expr>| {
-        roles.len() == args.len()
-            && roles.iter().zip(args).any(|(role, arg)| *role == Role::Axes && names_types(arg))
-    };
+/// Whether the expansion probes the type of this result anyway. Any other may need the expected type to infer its own.
+fn is_probed(expr: &Expr) -> bool {
     match bare(expr) {
         Expr::MethodCall(call) => {
             let name = call.method.to_string();
-            table::method(&name).is_some_and(|(kind, roles)| match name.as_str() {
-                "len" | "axis" | "stride" => false,
-                _ if table::needs_floats(&name) || table::needs_numbers(&name) || kind == Kind::Naming => {
-                    roles.len() == call.args.len()
-                }
-                _ => names_axes(roles, call.args.iter().collect()),
+            table::method(&name).is_some_and(|(kind, roles)| {
+                let is_screened = table::needs_floats(&name) || table::needs_numbers(&name);
+                roles.len() == call.args.len() && (is_screened || kind == Kind::Naming)
             })
         }
-        Expr::Call(call) => {
-            let Expr::Path(function) = bare(&call.func) else { return false };
-            let roles = function.path.get_ident().and_then(|name| table::function(&name.to_string()));
-            roles.is_some_and(|roles| names_axes(roles, call.args.iter().collect()))
-        }
+        Expr::Call(call) => call.args.len() == 2 && spelling(&call.func) == "stack",
         // An annotation.
         Expr::Assign(_) => true,
         _ => false,
     }
+}
+
+/// The variable or field from which a chain of the library's calls starts, if the last of them gives a tensor.
+fn start_of_chain(expr: &Expr) -> Option<&Expr> {
+    let Expr::MethodCall(call) = bare(expr) else { return None };
+    let name = call.method.to_string();
+    table::method(&name).filter(|(_, roles)| roles.len() == call.args.len())?;
+    match name.as_str() {
+        "len" | "axis" | "stride" | "assign" => None,
+        _ if is_pure_place(&call.receiver) => Some(&call.receiver),
+        _ => start_of_chain(&call.receiver),
+    }
+}
+
+fn names_an_axis(expr: &Expr) -> bool {
+    matches!(bare(expr), Expr::MethodCall(call) if call.args.iter().any(spells_axes))
 }

@@ -5,8 +5,8 @@
 //! compares it with the result's. Where nothing is expected, the probe makes the two equal.
 
 use super::habits::Tensors;
-use super::lazy::{Lazy, Plain};
-use super::leaf::Temporary;
+use super::lazy::{Lazy, Plain, plain};
+use super::leaf::{AsTensor, Place, Temporary, temporary};
 use super::unbounded::LacksTheBoundAxis;
 use crate::shape::rules::Reorder;
 use crate::{Element, Shape, Tensor};
@@ -72,6 +72,34 @@ impl<S, E, D> Temporary<Tensor<S, E, D>> {
         Computed::new(self.value())
     }
 }
+
+/// Whether a chain of calls starts from a tensor, so that the type of its result is known and may be probed.
+pub struct Starts<const FROM_A_TENSOR: bool>;
+
+impl Starts<true> {
+    pub fn holds<T>(self, result: T) -> Temporary<T> {
+        temporary(result)
+    }
+}
+impl Starts<false> {
+    pub fn holds<T>(self, result: T) -> Plain<T, T> {
+        plain(result)
+    }
+}
+
+pub trait FromTensor: Sized {
+    fn __kind(self) -> Starts<true> {
+        Starts
+    }
+}
+impl<T: AsTensor> FromTensor for Place<'_, T> {}
+
+pub trait FromOther {
+    fn __kind(&self) -> Starts<false> {
+        Starts
+    }
+}
+impl<T: ?Sized> FromOther for Place<'_, T> {}
 
 pub trait AsExpected<T> {
     #[inline(always)]

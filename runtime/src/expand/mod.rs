@@ -58,8 +58,8 @@ pub mod scope {
         RightScalar as _,
     };
     pub use super::delivery::{
-        AsExpected as _, IfBorrowed as _, IfNumber as _, IfOtherAxes as _, IfOtherDevice as _,
-        IfOtherElements as _, IfOtherType as _, IfReordered as _, IfUnbounded as _,
+        AsExpected as _, FromOther as _, FromTensor as _, IfBorrowed as _, IfNumber as _, IfOtherAxes as _,
+        IfOtherDevice as _, IfOtherElements as _, IfOtherType as _, IfReordered as _, IfUnbounded as _,
     };
     pub use super::elementwise::{NoMapper as _, OwnMapper as _};
     pub use super::habits::settings::OwnSettings as _;

@@ -20,10 +20,10 @@ pub trait LayerAxis<A, At, Earlier = ()>: Copy {
     fn __size(self) -> usize;
 }
 #[cfg(not(doc))]
-impl<L: Copy, A, Given, Mixed, Checked, Earlier: Settled> LayerAxis<A, (Mixed, Checked, ()), Earlier> for L
+impl<L: Copy, A, Marked, Mixed, Checked, Earlier: Settled> LayerAxis<A, (Mixed, Checked, ()), Earlier> for L
 where
-    After<Earlier::Found, L>: AxisName<NamedAxis = Given>,
-    Given: MayMix<L, Given, Mixed>,
+    After<Earlier::Found, L>: AxisName<MarkedOr<()> = Marked>,
+    Marked: MayMix<L, (), Mixed>,
     After<Mixed, L>: Measures<A, Checked>,
 {
     sealed!(impl);

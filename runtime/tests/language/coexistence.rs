@@ -70,3 +70,39 @@ fn a_layer_tells_its_input_which_elements_to_have() {
     let inferred = model.forward(&bytes.cast(), Mode::eval());
     assert_close!(inferred, model.forward(&tensor!([N] = [3.0, 4.0]), Mode::eval()));
 }
+
+#[test]
+fn a_call_of_the_users_own_infers_its_result_from_its_place() {
+    struct Settings;
+    impl Settings {
+        fn select<T: From<u8>>(&self, _: N, at: u8) -> T {
+            at.into()
+        }
+        fn join(&self, numbers: [u8; 2], _: (N, Out), _: Wide) -> u8 {
+            numbers[1]
+        }
+    }
+    fn zeros<T: Default>(_: N) -> T {
+        T::default()
+    }
+    let (settings, at) = (Settings, 3);
+    let found: (u32, u32, u8) =
+        tensor!((settings.select(N, at), zeros(N), settings.join([1, 2], (N, Out), Wide)));
+    assert_eq!(found, (3, 0, 2));
+}
+
+#[test]
+fn join_only_borrows_through_a_unique_reference() {
+    axes! { Both = N + Out }
+    let last = &mut ones(Out);
+    let joined = zeros(N).join(last, (N, Out), Both);
+    last.fill(2.0);
+    assert_eq!((joined.to_vec(), last.sum(Out).item()), (vec![0.0, 0.0, 1.0], 2.0));
+}
+
+#[test]
+fn a_layers_type_names_an_axis_that_is_given_by_its_size_alone() {
+    axes! { In }
+    let layer: nn::Linear<In, Out> = nn::Linear::new(Axis::of(3), Out, &mut seeded(0));
+    assert_eq!(layer.weight().sizes(), [1, 3]);
+}

@@ -15,7 +15,7 @@ fn three_parts_join_in_any_order_of_axes_and_come_apart() {
         let seen: [B, Seen] = joints.join((grip, goal), [Joint, Grip, Goal], Seen);
         let listed = joints.join([grip * 1.0, goal], [Joint, Grip, Goal], Seen);
     }
-    let outside = joints.join((&grip, &goal), (Joint, Grip, Goal), Seen);
+    let outside = joints.join(&(&grip, &goal), (Joint, Grip, Goal), Seen);
     for all in [&seen, &listed, &outside] {
         assert_eq!(all.to_vec(), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 11.0, 12.0]);
     }
@@ -37,7 +37,7 @@ fn each_part_gets_its_own_gradient() {
 fn eight_parts_and_generic_ones_join() {
     axes! { P = 1, Q = 1, R = 1, S = 1, T, U = 1, V = 1, W = 1, All = P + Q + R + S + T + U + V + W }
     let others = (ones(Q), zeros(R), ones(S), arange(T::of(3)), ones(U), zeros(V), ones(W));
-    let all = zeros(P).join(others, (P, Q, R, S, T, U, V, W), All);
+    let all = zeros(P).join(&others, (P, Q, R, S, T, U, V, W), All);
     assert_eq!(all.to_vec(), [0.0, 1.0, 0.0, 1.0, 0.0, 1.0, 2.0, 1.0, 0.0, 1.0]);
     assert_eq!(all.part(All, T).to_vec(), [0.0, 1.0, 2.0]);
 
@@ -53,13 +53,13 @@ fn eight_parts_and_generic_ones_join() {
 }
 
 #[test]
-fn a_part_may_be_owned_or_behind_any_pointer() {
+fn a_part_may_be_behind_any_pointer() {
     let (joints, shared, mut grip) = (zeros(Joint), Rc::new(ones(Grip)), ones(Grip));
     let all = [
         joints.join(&shared, (Joint, Grip), Both),
         joints.join(&mut grip, (Joint, Grip), Both),
         joints.join(&&grip, (Joint, Grip), Both),
-        joints.join(grip, (Joint, Grip), Both),
+        joints.join(&grip, (Joint, Grip), Both),
     ];
     assert_eq!(all.map(|both| both.to_vec()), [[0.0, 0.0, 1.0]; 4]);
 }

@@ -134,6 +134,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     }
 
     /// This tensor followed by another, or by a tuple of others, along axes that become the one declared as their sum.
+    /// Outside [`tensor!`](crate::tensor), the tuple is borrowed: `&(&grip, &goal)`.
     ///
     /// ```
     /// # use shapewise::prelude::*;
@@ -147,7 +148,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     pub fn join<O, L, Whole, Out: Shape, At, OthersAt>(
         &self,
-        others: O,
+        others: &O,
         parts: L,
         whole: impl NamesAxis<Whole, At>,
     ) -> Tensor<Out, E, D>

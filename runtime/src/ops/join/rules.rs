@@ -70,7 +70,7 @@ pub trait JoinsWith<O, Whole, Out, Earlier, At> {
     sealed!();
     #[doc(hidden)]
     #[track_caller]
-    fn __join(&self, others: O, parts: &[AxisInfo]) -> Raw;
+    fn __join(&self, others: &O, parts: &[AxisInfo]) -> Raw;
 }
 #[cfg(not(doc))]
 impl<
@@ -82,6 +82,7 @@ impl<
     R,
     F,
     G,
+    Kind,
     Whole,
     Out,
     Parts,
@@ -89,10 +90,10 @@ impl<
     Ours,
     I,
     J,
-> JoinsWith<O, Whole, Out, (Parts, Holds, (Ours, I)), (R, F, G, J)> for T
+> JoinsWith<O, Whole, Out, (Parts, Holds, (Ours, I)), (R, F, G, Kind, J)> for T
 where
     S: Shape,
-    O: LaterParts<R, F, G>,
+    O: LaterParts<R, F, G, Kind>,
     After<Holds, R>: FitTogether<S, Parts, Whole, Ours, J>,
     After<J, Ours>: Becomes<Out>,
     F: SameElement<E>,
@@ -100,21 +101,21 @@ where
 {
     sealed!(impl);
 
-    fn __join(&self, others: O, parts: &[AxisInfo]) -> Raw {
+    fn __join(&self, others: &O, parts: &[AxisInfo]) -> Raw {
         others.follow(self.as_tensor(), parts)
     }
 }
 
-/// A tensor, or a tuple of tensors.
+/// A tensor, or a tuple of tensors. `Kind` keeps the impls apart.
 #[diagnostic::on_unimplemented(
     message = "`join` takes a tensor or a tuple of tensors, not `{Self}`",
     label = "expected the tensors after the first",
     note = "write `tensor!(a.join(b, [Joint, Grip], Both))` or `tensor!(a.join((b, c), [Joint, Grip, Goal], All))`",
     note = "error index: joined-tensors"
 )]
-pub trait LaterParts<Shapes, Elements, Devices> {
+pub trait LaterParts<Shapes, Elements, Devices, Kind> {
     #[track_caller]
-    fn follow<S: Shape, E, D>(self, first: &Tensor<S, E, D>, parts: &[AxisInfo]) -> Raw;
+    fn follow<S: Shape, E, D>(&self, first: &Tensor<S, E, D>, parts: &[AxisInfo]) -> Raw;
 }
 
 /// With `Whole` in place of its part, each of these shapes has the axes `Joined`, as `First` has.
@@ -126,21 +127,16 @@ pub trait LaterParts<Shapes, Elements, Devices> {
 )]
 pub trait FitTogether<First, Parts, Whole, Joined, I> {}
 
-macro_rules! one_part {
-    ($([$($generics:tt)*] $Given:ty),*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl<$($generics)* R: Shape, F, G> LaterParts<R, F, G> for $Given
-        where
-            Self: AsTensor<Shape = R, Element = F, Device = G>,
-        {
-            fn follow<S: Shape, E, D>(self, first: &Tensor<S, E, D>, parts: &[AxisInfo]) -> Raw {
-                let first = first.named("join");
-                first.concat([(first, parts[0]), (self.as_tensor().named("join"), parts[1])])
-            }
-        }
-    )*};
+#[diagnostic::do_not_recommend]
+impl<T, R: Shape, F, G> LaterParts<R, F, G, [(); 1]> for T
+where
+    T: AsTensor<Shape = R, Element = F, Device = G>,
+{
+    fn follow<S: Shape, E, D>(&self, first: &Tensor<S, E, D>, parts: &[AxisInfo]) -> Raw {
+        let first = first.named("join");
+        first.concat([(first, parts[0]), (self.as_tensor().named("join"), parts[1])])
+    }
 }
-one_part!([T,] &T, [T,] &mut T, [] Tensor<R, F, G>);
 
 #[diagnostic::do_not_recommend]
 impl<R, First, A, C, Whole, Joined, With, I, J> FitTogether<First, (A, C), Whole, Joined, (With, I, J)> for R
@@ -154,11 +150,11 @@ where
 macro_rules! several_parts {
     ([$([$at:tt $T:ident $Part:ident $R:ident $F:ident $G:ident $I:ident])*]) => {
         #[diagnostic::do_not_recommend]
-        impl<$($T, $R: Shape, $F, $G),*> LaterParts<($($R),*), ($($F),*), ($($G),*)> for ($($T),*)
+        impl<$($T, $R: Shape, $F, $G),*> LaterParts<($($R),*), ($($F),*), ($($G),*), ()> for ($($T),*)
         where
             $($T: AsTensor<Shape = $R, Element = $F, Device = $G>),*
         {
-            fn follow<S: Shape, E, D>(self, first: &Tensor<S, E, D>, parts: &[AxisInfo]) -> Raw {
+            fn follow<S: Shape, E, D>(&self, first: &Tensor<S, E, D>, parts: &[AxisInfo]) -> Raw {
                 let first = first.named("join");
                 first.concat([(first, parts[0]), $((self.$at.as_tensor().named("join"), parts[$at + 1])),*])
             }
