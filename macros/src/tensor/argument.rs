@@ -46,7 +46,7 @@ impl Lowerer {
         else {
             return self.argument(Role::Tensor, arg);
         };
-        if elems.iter().any(|item| matches!(bare(item), Expr::Lit(_))) {
+        if elems.iter().all(|item| matches!(bare(item), Expr::Lit(_))) {
             return self.argument(Role::Tensor, arg);
         }
         let items = elems.iter().map(|item| self.argument(Role::Tensor, item)).collect::<Result<Vec<_>>>()?;
