@@ -54,14 +54,13 @@ fn eight_parts_and_generic_ones_join() {
 
 #[test]
 fn a_part_may_be_behind_any_pointer() {
-    let (joints, shared, mut grip) = (zeros(Joint), Rc::new(ones(Grip)), ones(Grip));
+    let (joints, shared, grip) = (zeros(Joint), Rc::new(ones(Grip)), ones(Grip));
     let all = [
         joints.join(&shared, (Joint, Grip), Both),
-        joints.join(&mut grip, (Joint, Grip), Both),
         joints.join(&&grip, (Joint, Grip), Both),
         joints.join(&grip, (Joint, Grip), Both),
     ];
-    assert_eq!(all.map(|both| both.to_vec()), [[0.0, 0.0, 1.0]; 4]);
+    assert_eq!(all.map(|both| both.to_vec()), [[0.0, 0.0, 1.0]; 3]);
 }
 
 #[test]

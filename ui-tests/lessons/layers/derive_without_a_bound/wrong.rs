@@ -8,5 +8,4 @@ struct Head<In> {
     out: nn::Linear<In, Class>,
 }
 
-fn main() {
-}
+fn main() {}

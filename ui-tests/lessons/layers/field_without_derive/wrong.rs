@@ -12,5 +12,4 @@ struct Net {
     block: Block,
 }
 
-fn main() {
-}
+fn main() {}
