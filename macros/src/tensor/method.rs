@@ -43,7 +43,8 @@ impl Lowerer {
     pub fn method_call(&mut self, call: &ExprMethodCall) -> Result<Lowered> {
         let (name, span, args) = (call.method.to_string(), call.method.span(), &call.args);
         habits::refuse_type_argument(call)?;
-        refuse_keywords(args, table::method(&name).is_some())?;
+        let known = table::method(&name);
+        refuse_keywords(args, known.is_some())?;
         let mut receiver = self.lower(&call.receiver);
         if matches!((name.as_str(), args.len()), ("fill" | "assign", 1) | ("view_mut", 0)) {
             receiver = self.written(receiver, &call.receiver, &name, span);
@@ -56,15 +57,15 @@ impl Lowerer {
         // A closure is no function of ours, and its parameters are inferred only in the call as it was written.
         let fits =
             |(role, arg): (&Role, &Expr)| *role != Role::Function || !matches!(bare(arg), Expr::Closure(_));
-        let signature = table::method(&name)
-            .filter(|(_, roles)| roles.len() == args.len() && roles.iter().zip(args).all(fits));
+        let signature =
+            known.filter(|(_, roles)| roles.len() == args.len() && roles.iter().zip(args).all(fits));
         let misuse = habits::misuse(call).filter(|_| fuses);
         let (Some((kind, roles)), None) = (signature, misuse) else {
             let foreign = habits::foreign_method(self, call) || misuse.is_some();
             // A refused call must not raise a second error over the way that its axes are written.
-            let is_ours = table::method(&name).is_some();
-            let role =
-                |arg| if foreign || is_ours && generic::is_axis(arg) { Role::Axes } else { Role::Other };
+            let role = |arg| {
+                if foreign || known.is_some() && generic::is_axis(arg) { Role::Axes } else { Role::Other }
+            };
             let args = self.arguments(&args.iter().map(role).collect::<Vec<_>>(), args)?;
             let receiver = match misuse {
                 Some(habit) => habits::unless_tensor(receiver, habit, span),

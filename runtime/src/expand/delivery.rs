@@ -7,6 +7,7 @@
 use super::habits::Tensors;
 use super::lazy::{Lazy, Plain, plain};
 use super::leaf::{AsTensor, Place, Temporary, temporary};
+use super::refused;
 use super::unbounded::LacksTheBoundAxis;
 use crate::shape::rules::Reorder;
 use crate::{Element, Shape, Tensor};
@@ -109,14 +110,10 @@ pub trait AsExpected<T> {
 }
 impl<T> AsExpected<T> for &&&&&Expected<T, T> {}
 
-fn refused<Found, Want>(_: Found) -> Want {
-    unreachable!("a program with this call does not compile")
-}
-
 /// The missing bound has been reported.
 pub trait IfUnbounded<Found, Want> {
     fn __check(&self) -> fn(Found) -> Want {
-        refused
+        |_| refused()
     }
 }
 impl<S, E, D, Want> IfUnbounded<Tensor<LacksTheBoundAxis<S>, E, D>, Want>
@@ -140,7 +137,7 @@ pub trait IfOtherElements<E, F, Found, Want> {
     where
         Tensors: ExpectedElements<E, F, Unknown>,
     {
-        refused
+        |_| refused()
     }
 }
 impl<S, E, D, F, G> IfOtherElements<E, F, Tensor<S, E, D>, Tensor<S, F, G>>
@@ -161,7 +158,7 @@ pub trait IfOtherDevice<D, G, Found, Want> {
     where
         Tensors: ExpectedDevice<D, G, Unknown>,
     {
-        refused
+        |_| refused()
     }
 }
 impl<S, E, D, G> IfOtherDevice<D, G, Tensor<S, E, D>, Tensor<S, E, G>>
@@ -182,7 +179,7 @@ pub trait IfBorrowed<Found, Want> {
     where
         Tensors: ExpectedBorrow<Found, Unknown>,
     {
-        refused
+        |_| refused()
     }
 }
 impl<'a, Found, T: ?Sized> IfBorrowed<Found, &'a T> for &&&&Expected<Found, &'a T> {}
@@ -201,7 +198,7 @@ pub trait IfNumber<S, Found, Want> {
     where
         Tensors: ExpectedNumber<S, Want, Unknown>,
     {
-        refused
+        |_| refused()
     }
 }
 impl<S, E, D, Want: Element> IfNumber<S, Tensor<S, E, D>, Want> for &&&Expected<Tensor<S, E, D>, Want> {}
@@ -219,7 +216,7 @@ pub trait IfReordered<S, R, Found, Want, I> {
     where
         Tensors: ExpectedOrder<S, R, Unknown>,
     {
-        refused
+        |_| refused()
     }
 }
 impl<S: Reorder<R, I>, E, D, R, F, G, I> IfReordered<S, R, Tensor<S, E, D>, Tensor<R, F, G>, I>
@@ -240,7 +237,7 @@ pub trait IfOtherAxes<S, R, Found, Want> {
     where
         Tensors: ExpectedAxes<S, R, Unknown>,
     {
-        refused
+        |_| refused()
     }
 }
 impl<S, E, D, R, F, G> IfOtherAxes<S, R, Tensor<S, E, D>, Tensor<R, F, G>>
@@ -261,7 +258,7 @@ pub trait IfOtherType<S, Found, Want> {
     where
         Tensors: ExpectedOther<S, Want, Unknown>,
     {
-        refused
+        |_| refused()
     }
 }
 impl<S, E, D, Want> IfOtherType<S, Tensor<S, E, D>, Want> for Expected<Tensor<S, E, D>, Want> {}

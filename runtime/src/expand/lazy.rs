@@ -1,6 +1,7 @@
 //! Every operand becomes a `Lazy` or a `Plain`, so that traits can tell the two apart even while a literal's type
 //! is still `{float}`. They have the same methods, and the expansion calls them without knowing which it has.
 
+use super::refused;
 use crate::autograd::Raw;
 use crate::named::{Chain, Sizes, check};
 use crate::tensor::element::{Number, SameElement, Widens};
@@ -185,7 +186,7 @@ pub trait AnnotatedOther<N, Unknown> {
     where
         N: Annotatable<Unknown>,
     {
-        unreachable!("a program with this call does not compile")
+        refused()
     }
 
     fn untyped(&self) -> Lazy<Unknown, f32, Device>

@@ -4,6 +4,7 @@ use super::delivery::{Expected, Other};
 use super::habits::Tensors;
 use super::lazy::{Lazy, Pending, Plain, plain};
 use super::names::Names;
+use super::refused;
 use super::write::PlainTarget;
 use crate::named::Chain;
 use crate::shape::rules::{Becomes, Decoy, Never};
@@ -241,7 +242,7 @@ macro_rules! screen {
         }
         pub trait $Without<Out> {
             fn $method(&self) -> Out {
-                unreachable!("a program with this call does not compile")
+                refused()
             }
         }
         screen!(@ Tensor, $method: $With, $Without, $Class);

@@ -3,6 +3,7 @@
 //! Nothing is provable of a generic axis, so generic code needs no where-clause for them, and run-time checks take
 //! over. A lint that fails returns a gate of unknown shape, on which the next one waits for ever.
 
+use super::refused;
 use crate::shape::axis::Dim;
 use crate::shape::rules::Has;
 use crate::shape::size::{Fixed, Known, RunTime};
@@ -38,7 +39,7 @@ impl<R> Verdict<R, R> for Clean<R> {
 // The result is cut loose, so that what follows neither fails because of it nor wakes the lints that are waiting.
 impl<Unknown, R, Out> Verdict<R, Out> for Refused<Unknown> {
     fn pass(_: R) -> Out {
-        unreachable!("a program with this call does not compile")
+        refused()
     }
 }
 

@@ -85,6 +85,11 @@ pub mod scope {
     pub use crate::__private as __shapewise;
 }
 
+/// The body of a method that exists to give an error.
+fn refused<Out>() -> Out {
+    unreachable!("a program with this call does not compile")
+}
+
 /// An argument of a call that only an editor sees.
 pub fn unknown<T>() -> T {
     unreachable!("the compiler is never given this call")

@@ -6,6 +6,7 @@
 use super::habits::Tensors;
 use super::lazy::Lazy;
 use super::leaf::Place;
+use super::refused;
 use crate::shape::After;
 use crate::shape::rules::{Decoy, Never};
 use crate::{Arithmetic, Element, Float, Placement, Shape, Tensor};
@@ -21,10 +22,6 @@ pub trait Bounded<S, Checked> {}
 impl<S: Shape> Bounded<S, S> for Tensors {}
 #[diagnostic::do_not_recommend]
 impl<S: Never> Bounded<S, (Decoy, S)> for Tensors {}
-
-fn refused<Out>() -> Out {
-    unreachable!("a program with this call does not compile")
-}
 
 /// The shape waits for the arguments, of which an axis with no bound has had its error, and the rest waits for the shape.
 // rustc quotes the bound and the call of the macro, so each is one line.
