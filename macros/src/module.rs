@@ -1,6 +1,6 @@
 //! `#[derive(Module)]`.
 
-use crate::emit::{blamed, local, mistake, report};
+use crate::emit::{blamed, local, mistake, report, spelling};
 use crate::manifest;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -210,10 +210,14 @@ fn visit(
         }
         let (patterns, visits): (Vec<_>, Vec<_>) = (parts.iter().enumerate())
             .map(|(at, Part { member, ty, key, buffer })| {
-                // The argument reaches from the type's first token to its last, so that an error marks the type.
-                let last = ty.to_token_stream().into_iter().last().map_or(ty.span(), |token| token.span());
+                // The argument reaches from the type's first token to its last, so that an error marks the type. Fields
+                // of one type share that place, and so their error.
+                let first = parts.iter().map(|part| part.ty).find(|other| spelling(other) == spelling(ty));
+                let shown = first.unwrap_or(ty);
+                let last =
+                    shown.to_token_stream().into_iter().last().map_or(shown.span(), |token| token.span());
                 let name = blamed(&format!("field{at}"), last);
-                let mut field = quote_spanned!(ty.span()=> &#mutable *#name);
+                let mut field = quote_spanned!(shown.span()=> &#mutable *#name);
                 if unchecked(ty, &input.generics, root).is_some() {
                     field = quote!(#field as &#mutable dyn #root::__private::Field);
                 }

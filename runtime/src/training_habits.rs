@@ -9,11 +9,13 @@ use crate::nn::{self, Module, Parameter};
 use crate::optim::{Optimizer, Schedule};
 use crate::{Axis, Gradients};
 
-/// A module, an optimiser or gradients, or a reference to one. `How` keeps the impls apart.
+/// A module, its listed parameters, an optimiser or gradients, or a reference to one. `How` keeps the impls apart.
 pub trait PartOfTraining<How> {}
 impl<M: Module + ?Sized> PartOfTraining<[(); 0]> for M {}
 impl<O: Optimizer + ?Sized> PartOfTraining<[(); 1]> for O {}
 impl PartOfTraining<[(); 2]> for Gradients {}
+impl PartOfTraining<[(); 3]> for Vec<Parameter> {}
+impl PartOfTraining<[(); 3]> for [Parameter] {}
 impl<T: PartOfTraining<How> + ?Sized, How> PartOfTraining<(How,)> for &T {}
 impl<T: PartOfTraining<How> + ?Sized, How> PartOfTraining<(How,)> for &mut T {}
 

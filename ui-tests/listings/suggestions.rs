@@ -22,6 +22,7 @@ mod declarations {
 
     type Pinned = Tensor![B, T; f32, Cuda];
     type Floats = Tensor![B, T; f32];
+    type Ids = Tensor![B, T; i64];
 
     fn mixed(x: &Tensor![B, T]) -> Tensor![T] {
         x.mean(across(B))

@@ -1,7 +1,7 @@
 //! Lowers arguments: axis names, and tensors that are to be borrowed.
 
 use super::generic;
-use super::lower::{Form, Lowerer, bare, is_pure_place, start};
+use super::lower::{Form, Lowerer, bare, end, is_pure_place, start};
 use super::table::Role;
 use crate::emit::{MAX_RANK, mistake, own, spelling, support};
 use crate::shape::check_distinct;
@@ -32,9 +32,11 @@ impl Lowerer {
             (Role::Tensor, _) => {
                 let (rt, tensor) = (support(span), self.lower(arg));
                 let (form, tensor) = (tensor.form, tensor.value());
+                // An error in the argument underlines all of it.
+                let borrow = quote_spanned!(end(arg)=> ());
                 Ok(match form {
-                    Form::Place => quote_spanned!(span=> #rt::Place(&#tensor).argument()),
-                    _ => quote_spanned!(span=> #rt::temporary(#tensor).argument()),
+                    Form::Place => quote_spanned!(span=> #rt::Place(&#tensor).argument #borrow),
+                    _ => quote_spanned!(span=> #rt::temporary(#tensor).argument #borrow),
                 })
             }
         }

@@ -1,10 +1,10 @@
 //! Where a result meets the Rust around it. The runtime's `delivery` compares it with the type that is expected there.
 
 use super::argument::spells_axes;
-use super::lower::{Form, Lowered, Lowerer, bare, is_pure_place};
+use super::lower::{Form, Lowered, Lowerer, bare, end, is_pure_place, start};
 use super::table::{self, Kind};
 use crate::editor::Host;
-use crate::emit::{local, own, spelling, support};
+use crate::emit::{local, own, parenthesized, spelling, support};
 use proc_macro2::TokenStream;
 use quote::quote_spanned;
 use syn::Expr;
@@ -31,9 +31,10 @@ impl Lowerer {
         };
         let [value, expected] = ["value", "expected"].map(|name| local(name, span));
         let (finished, check) = (quote_spanned!(span=> .finished()), quote_spanned!(span=> .__check()));
-        quote_spanned!(own(span)=> (match #result #finished {
-            (#value, #expected) => #value.deliver(#expected, (&&&&&&#expected) #check),
-        }))
+        let arm = quote_spanned!(own(span)=> (#value, #expected) => #value.deliver(#expected, (&&&&&&#expected) #check));
+        // The match reaches over all that was written, since rustc quotes that text in the fixes that it offers.
+        let arms = quote_spanned!(end(written)=> { #arm });
+        parenthesized(quote_spanned!(start(written)=> match #result #finished #arms), span)
     }
 }
 

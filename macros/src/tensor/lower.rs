@@ -155,6 +155,14 @@ impl Lowerer {
             Expr::Field(e) => self.settle(&mut e.base, false),
             // The length is a constant.
             Expr::Repeat(e) => self.visit_expr_mut(&mut e.expr),
+            Expr::Reference(e) => {
+                let end = end(&e.expr);
+                self.visit_expr_mut(&mut e.expr);
+                // rustc underlines and quotes `&e` from the `&` to the last token, which has to be the user's own.
+                if let (Expr::Verbatim(code), Host::Compiler) = (&mut *e.expr, self.host) {
+                    *code = quote_spanned!(end=> (#code));
+                }
+            }
             _ => visit_mut::visit_expr_mut(self, expr),
         }
     }
@@ -306,6 +314,15 @@ pub fn start(expr: &Expr) -> Span {
             e.path.get_ident().map_or_else(|| e.span(), |name| name.span())
         }
         _ => expr.span(),
+    }
+}
+
+/// Where an expression ends.
+pub fn end(expr: &Expr) -> Span {
+    match expr {
+        Expr::Binary(e) => end(&e.right),
+        Expr::MethodCall(e) => e.paren_token.span.close(),
+        _ => expr.to_token_stream().into_iter().last().map_or_else(Span::call_site, |token| token.span()),
     }
 }
 

@@ -8,7 +8,7 @@ use super::table::{self, Kind, Role};
 use super::{generic, habits, lint};
 use crate::editor::{Host, nowhere};
 use crate::emit::{MAX_RANK, blamed, local, matched, spelling, support};
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use std::borrow::Cow;
 use syn::punctuated::Punctuated;
@@ -69,7 +69,7 @@ impl Lowerer {
             let args = self.arguments(&args.iter().map(role).collect::<Vec<_>>(), args)?;
             let receiver = match misuse {
                 Some(habit) => habits::unless_tensor(receiver, habit, span),
-                None => receiver.value(),
+                None => self.receiver(receiver, call),
             };
             return Ok(value(invoke(&receiver, call, &args)));
         };
@@ -128,10 +128,24 @@ impl Lowerer {
                 let (rt, method) = (support(span), &call.method);
                 if fuses { code } else { quote!(#rt::value({ let _ = #rt::Tensor0::<f32>::#method; #code })) }
             }
-            _ => invoke(&receiver.value(), call, &lowered),
+            _ => invoke(&self.receiver(receiver, call), call, &lowered),
         };
         let code = self.suspected(self.linted(code, &lint::for_call(call, kind)?, span), call);
         Ok(self.screened(value(code), &name))
+    }
+
+    /// The receiver of an ordinary call. It starts where the user's does, which is where rustc would add a `&`.
+    fn receiver(&self, receiver: Lowered, call: &ExprMethodCall) -> TokenStream {
+        let (is_place, code) = (receiver.form == Form::Place, receiver.value());
+        let first = code.clone().into_iter().next();
+        match first {
+            Some(TokenTree::Ident(word))
+                if !is_place && self.host == Host::Compiler && word == support(word.span()) =>
+            {
+                quote_spanned!(start(&call.receiver)=> (#code))
+            }
+            _ => code,
+        }
     }
 
     fn linted(&self, code: TokenStream, lints: &[Lint], span: Span) -> TokenStream {

@@ -42,7 +42,7 @@ pub trait Optimizer: Steps + std::fmt::Debug + Send + Sync {
     /// - went into the loss together with a clone that has missed a step;
     /// - has a gradient that would skip the step, if the optimiser was built with `panic_on_non_finite`.
     #[track_caller]
-    fn step(&mut self, model: &mut dyn Module, gradients: &Gradients) {
+    fn step(&mut self, model: &mut dyn Module, gradients: &Gradients /* `&loss.backward()` */) {
         self.stepper_mut().step(model, &gradients.0);
     }
 

@@ -59,7 +59,7 @@ prerequisite!(Floats<> if Float);
 #[diagnostic::on_unimplemented(
     message = "indices must be `i32` or `i64`, not `{Self}`",
     label = "the elements are `{Self}`",
-    note = "convert first with `.cast::<i64>()`",
+    note = "declare them as in `Tensor![B, T; i64]`, or convert them with `.cast::<i64>()`",
     note = "error index: unsupported-elements"
 )]
 pub trait Integer: Arithmetic + Into<i64> {}

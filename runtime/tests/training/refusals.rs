@@ -69,4 +69,6 @@ fn a_convolution_whose_result_needs_another_name_asks_for_it() {
     assert_panics(&["`Long` has size 28", "an axis of size 14", "`output_as`"], || same_name.forward(&x));
     let too_long = nn::Conv1d::new(Plane, Plane, Long, 3, padded.stride::<4>(), rng).output_as(Half);
     assert_panics(&["`Half` has size 14", "an axis of size 7"], || too_long.forward(&x));
+    let unpadded = nn::Conv1d::new(Plane, Plane, Long, 5, Conv::new(), rng);
+    assert_panics(&["an axis of size 24", "a padding of 2"], || unpadded.forward(&x));
 }

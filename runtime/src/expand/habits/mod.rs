@@ -104,7 +104,7 @@ habits! {
     NoAxis:
         "this operation needs the axis to work along",
         "which axis?",
-        "name it, as in `x.mean(B)`; `sum_all` and `mean_all` reduce every axis",
+        "name it, as in `x.mean(F)`; `sum_all` and `mean_all` reduce every axis",
         "error index: wrong-arguments";
     Keepdim:
         "there is no `keepdim`: operands line up by name, so none is needed",
@@ -194,6 +194,6 @@ habits! {
     SeveralAxes:
         "several axes go in one list",
         "this takes one argument",
-        "write `x.sum([B, T])`",
+        "put brackets around them, as in `[B, T]`",
         "error index: wrong-arguments";
 }

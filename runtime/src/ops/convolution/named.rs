@@ -6,6 +6,16 @@ use crate::ops::convolution::settings::Steps;
 use crate::shape::axis::Axes;
 use shapewise_kernels::{self as kernels, Convolution, Sliding, Window};
 
+/// How a layer that makes `count` positions of `len` can be mended, where its result has `wanted`.
+fn layer_fix(along: Sliding, len: usize, count: usize, wanted: usize) -> String {
+    let rename = format!("; declare an axis of size {count}, and name it with the layer's `output_as`");
+    let usual = along.dilation * (along.size - 1) / 2;
+    match (Sliding { padding: usual, ..along }).count(len) {
+        Some(padded) if padded == wanted => format!("{rename}, or give the layer a padding of {usual}"),
+        _ => rename,
+    }
+}
+
 impl Named<'_> {
     /// Checks that windows fit on the axes at `space`, and that their counts suit the result's axes: `new`, or the same.
     #[track_caller]
@@ -29,9 +39,7 @@ impl Named<'_> {
             if let Some(wanted) = wanted.filter(|&wanted| wanted != count) {
                 let sizes = self.sizes();
                 let fix = match self.op {
-                    "Conv1d" | "Conv2d" => {
-                        format!("; declare an axis of size {count}, and name it with the layer's `output_as`")
-                    }
+                    "Conv1d" | "Conv2d" => layer_fix(*along, self.raw.dims()[at], count, wanted),
                     _ => String::new(),
                 };
                 self.fail(format_args!(

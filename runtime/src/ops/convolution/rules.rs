@@ -125,9 +125,9 @@ where
 
 /// The sizes of `New` are those that the settings give, or only run time can tell.
 #[diagnostic::on_unimplemented(
-    message = "`{Along}` has size `{Shown}`, which `{Self}` does not turn into `{ShownNew}`, the size of `{New}`",
+    message = "`{Along}` has size `{Shown}`, which these settings do not turn into `{ShownNew}`, the size of the result's `{New}`",
     label = "each size becomes (n + 2 * padding - dilation * (kernel - 1) - 1) / stride + 1",
-    note = "name a result of that size with the `_as` form, such as `conv_as`, or change the settings",
+    note = "declare axes of the new size and name them with `conv_as`, `max_pool_as` or `avg_pool_as`, or change the settings",
     note = "with generic axes, use `RunTimeConv` or `RunTimePool`, which are checked at run time",
     note = "error index: size-mismatch"
 )]

@@ -9,10 +9,12 @@ struct Block {
 
 #[derive(Module)]
 struct Net {
-    block: Block,
+    first: Block,
+    second: Block,
 }
 
 pub fn main() {
-    let net = Net { block: Block { norm: nn::LayerNorm::new(D) } };
-    assert_eq!(net.parameters()[0].name(), "block.norm.weight");
+    let block = || Block { norm: nn::LayerNorm::new(D) };
+    let net = Net { first: block(), second: block() };
+    assert_eq!(net.parameters()[2].name(), "second.norm.weight");
 }

@@ -9,7 +9,8 @@ struct Block {
 
 #[derive(Module)]
 struct Net {
-    block: Block,
+    first: Block,
+    second: Block,
 }
 
 fn main() {}

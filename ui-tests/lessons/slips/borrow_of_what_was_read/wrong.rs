@@ -1,0 +1,13 @@
+//! Rust's own fixes apply inside the macro as they stand.
+use shapewise::prelude::*;
+
+axes! { D = 2 }
+
+fn total(values: &[f32]) -> f32 {
+    values.iter().sum()
+}
+
+fn main() {
+    let x = ones(D);
+    let sum = tensor!(total((x + 1.0).relu().to_vec()));
+}
