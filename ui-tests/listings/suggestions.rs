@@ -43,6 +43,10 @@ where
 
 fn generic<N: Axis, F: Axis>(x: &Tensor![N, F]) {}
 
+fn generic_layers<A: Axis, C: FixedAxis>(axis: impl SizedAxis<A>) -> (nn::LayerNorm<A>, nn::LayerNorm<C>) {
+    (nn::LayerNorm::new(axis), nn::LayerNorm::new(C::AXIS))
+}
+
 fn lifted(x: &Tensor![B, T, D]) -> Tensor![B, T] {
     fn f<N: Axis>(x: &Tensor![N, D]) -> Tensor![N] {
         x.sum(D)

@@ -30,6 +30,7 @@ impl<E: Float> TakesElements<E> for E {
     message = "this layer reads the axis `{A}`, but the tensor has axes `{Self}`",
     label = "`{A}` is not one of `{Self}`",
     note = "pass a tensor with the axis `{A}`: `merge` the axes that it is the product of, or `rename` one that means the same",
+    note = "if the tensor is right, this is the wrong layer, or it was declared with the wrong axis",
     note = "error index: layer-axes"
 )]
 pub trait Feeds<A, New, Out, At> {

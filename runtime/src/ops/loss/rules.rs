@@ -8,7 +8,7 @@ use crate::shape::rules::{Reorder, Settled, sealed};
 #[diagnostic::on_unimplemented(
     message = "the prediction has axes `{Self}`, but the target has `{Target}`",
     label = "a loss never broadcasts",
-    note = "`squeeze` or `select` an axis too many, or `rename` axes that mean the same",
+    note = "`squeeze` or `select` an axis too many, `merge` the parts of a product, or `rename` axes that mean the same",
     note = "error index: loss-axes"
 )]
 pub trait Predicts<Target, At> {

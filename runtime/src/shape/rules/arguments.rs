@@ -164,7 +164,7 @@ pub struct AllSizes;
 #[diagnostic::on_unimplemented(
     message = "a size is missing from `{L}`",
     label = "a run-time or generic axis needs its size",
-    note = "give it with `of`, as in `B::of(32)`, or take it from a tensor with `x.axis(B)`",
+    note = "give it with `of`, as in `B::of(32)`, or take it from a tensor with `x.axis(B)`; a generic axis may instead have the bound `A: FixedAxis`",
     note = "error index: missing-size"
 )]
 pub trait GivenBy<L> {}

@@ -14,7 +14,7 @@ impl<S> Becomes<S> for S {}
 #[diagnostic::on_unimplemented(
     message = "cannot find `{Axes}` in a tensor with axes `{Self}`",
     label = "the tensor has only `{Self}`",
-    note = "name axes that the tensor has, each once; an earlier reduction or `select` may have dropped one",
+    note = "name axes that the tensor has, each once; a reduction or `select` drops one, and a loss without `_each` drops all",
     note = "error index: absent-axis"
 )]
 pub trait Drops<Axes, Out, I> {}
