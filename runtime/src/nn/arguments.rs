@@ -11,7 +11,7 @@ use crate::{AxisName, AxisNames, Measured, SizedAxis};
     message = "expected an axis with its size, found `{Self}`",
     label = "a layer takes the name of each axis, and its size comes with the name",
     note = "in place of a number, declare an axis and pass its name: `axes! {{ Hidden = 32 }}`",
-    note = "a run-time axis takes its size as in `B::of(32)`; a generic one needs the bound `A: FixedAxis`, or an argument `impl SizedAxis<A>`",
+    note = "a run-time axis takes its size as in `{A}::of(32)`; a generic one needs the bound `A: FixedAxis`, or an argument `impl SizedAxis<A>`",
     note = "error index: axis-by-number"
 )]
 pub trait LayerAxis<A, At, Earlier = ()>: Copy {
