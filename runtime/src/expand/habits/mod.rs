@@ -191,6 +191,11 @@ habits! {
         "which two axes?",
         "write `tensor!(causal_mask((x.axis(T), x.axis(S))).if_else(x, 0.0))`",
         "error index: pytorch-spelling";
+    Loss:
+        "the losses are `mse`, `l1`, `huber`, `bce_with_logits` and `cross_entropy`",
+        "this is PyTorch's spelling",
+        "write `y.mse(&target)`; the last two take logits, so leave out the sigmoid or softmax before them",
+        "error index: pytorch-spelling";
     SeveralAxes:
         "several axes go in one list",
         "this takes one argument",

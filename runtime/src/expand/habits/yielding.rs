@@ -5,7 +5,7 @@
 //! call. Through a `&mut` that would come before a user's `&self`, so there is no such impl.
 
 use super::{
-    Clip, Convert, Count, Dropout, Log, Matmul, Narrow, Read, Repeat, Reshape, Tensors, Topk, Triangle,
+    Clip, Convert, Count, Dropout, Log, Loss, Matmul, Narrow, Read, Repeat, Reshape, Tensors, Topk, Triangle,
     Unbind,
 };
 use crate::Tensor;
@@ -106,6 +106,18 @@ pub trait RepeatHabits {
     #[doc(hidden)] fn repeat<Out, A>(&mut self, _: A) -> Out where Tensors: Repeat<Out> { Tensors::never() }
 }
 
+#[doc(hidden)]
+#[rustfmt::skip]
+pub trait LossHabits {
+    #[doc(hidden)] fn mse_loss<Out, A>(&mut self, _: A) -> Out where Tensors: Loss<Out> { Tensors::never() }
+    #[doc(hidden)] fn l1_loss<Out, A>(&mut self, _: A) -> Out where Tensors: Loss<Out> { Tensors::never() }
+    #[doc(hidden)] fn huber_loss<Out, A>(&mut self, _: A) -> Out where Tensors: Loss<Out> { Tensors::never() }
+    #[doc(hidden)] fn smooth_l1_loss<Out, A>(&mut self, _: A) -> Out where Tensors: Loss<Out> { Tensors::never() }
+    #[doc(hidden)] fn nll_loss<Out, A>(&mut self, _: A) -> Out where Tensors: Loss<Out> { Tensors::never() }
+    #[doc(hidden)] fn binary_cross_entropy<Out, A>(&mut self, _: A) -> Out where Tensors: Loss<Out> { Tensors::never() }
+    #[doc(hidden)] fn binary_cross_entropy_with_logits<Out, A>(&mut self, _: A) -> Out where Tensors: Loss<Out> { Tensors::never() }
+}
+
 macro_rules! yielding {
     ($($Methods:ident: $Message:ident),*) => {
         $(
@@ -123,5 +135,5 @@ yielding! {
     ReshapeHabits: Reshape, MatmulHabits: Matmul, LogHabits: Log, ClipHabits: Clip,
     ConvertHabits: Convert, CountHabits: Count, DropoutHabits: Dropout, ReadHabits: Read,
     UnbindHabits: Unbind, TopkHabits: Topk, TriangleHabits: Triangle, NarrowHabits: Narrow,
-    RepeatHabits: Repeat
+    RepeatHabits: Repeat, LossHabits: Loss
 }
