@@ -53,6 +53,11 @@ pub fn blamed(name: &str, span: Span) -> Ident {
     Ident::new(&format!("shapewise_{name}"), span)
 }
 
+/// The place of the last token.
+pub fn last_span(tokens: impl ToTokens) -> Span {
+    tokens.into_token_stream().into_iter().last().map_or_else(Span::call_site, |token| token.span())
+}
+
 /// Evaluates `scrutinee` once, and then `arms`. A method call may follow it, and errors about its value land on `span`.
 pub fn matched(scrutinee: impl ToTokens, arms: impl ToTokens, span: Span) -> TokenStream {
     let (rt, inner) = (support(span), quote_spanned!(own(span)=> match (#scrutinee) { #arms }));

@@ -1,6 +1,6 @@
 //! `#[derive(Module)]`.
 
-use crate::emit::{blamed, local, mistake, report, spelling};
+use crate::emit::{blamed, last_span, local, mistake, report, spelling};
 use crate::manifest;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -214,9 +214,7 @@ fn visit(
                 // of one type share that place, and so their error.
                 let first = parts.iter().map(|part| part.ty).find(|other| spelling(other) == spelling(ty));
                 let shown = first.unwrap_or(ty);
-                let last =
-                    shown.to_token_stream().into_iter().last().map_or(shown.span(), |token| token.span());
-                let name = blamed(&format!("field{at}"), last);
+                let name = blamed(&format!("field{at}"), last_span(shown));
                 let mut field = quote_spanned!(shown.span()=> &#mutable *#name);
                 if unchecked(ty, &input.generics, root).is_some() {
                     field = quote!(#field as &#mutable dyn #root::__private::Field);

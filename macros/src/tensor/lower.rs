@@ -4,7 +4,7 @@
 use super::warning::Origin;
 use super::{habits, parse};
 use crate::editor::Host;
-use crate::emit::{Root, parenthesized, report, support};
+use crate::emit::{Root, last_span, parenthesized, report, support};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -322,7 +322,7 @@ pub fn end(expr: &Expr) -> Span {
     match expr {
         Expr::Binary(e) => end(&e.right),
         Expr::MethodCall(e) => e.paren_token.span.close(),
-        _ => expr.to_token_stream().into_iter().last().map_or_else(Span::call_site, |token| token.span()),
+        _ => last_span(expr),
     }
 }
 
