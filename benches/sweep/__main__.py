@@ -87,7 +87,7 @@ def main() -> None:
         bench = Bench(timed, weighed, file, options.rounds, options.seconds, directions, options.any_layout, [], [])
         for record, _, dtypes in (entry.partition("=") for entry in timed.ask("records").split()):
             if record not in table and not options.chains:
-                raise SystemExit(f"`{record}` has no record in make_fixtures.py, and is no sampler in operations.py")
+                raise SystemExit(f"`{record}` is neither in records/ nor a sampler in operations.py")
             if record not in table or not matches(record, options.records):
                 continue
             for dtype in (dtype for dtype in dtypes.split(",") if matches(dtype, options.types.split(","))):

@@ -1,6 +1,7 @@
 """The operation table as PyTorch sees it. A record needs an entry here only where the defaults do not suit it."""
 
-import runpy
+import importlib
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -151,7 +152,8 @@ def default_shapes(inputs: list[str], sizes: dict[int, list[int]]) -> Shapes:
 
 
 def table() -> dict[str, Operation]:
-    records = runpy.run_path(str(ROOT / "runtime/tests/operations/make_fixtures.py"))["RECORDS"]
+    sys.path.append(str(ROOT / "runtime/tests/operations"))
+    records = importlib.import_module("records").RECORDS
     operations = [
         Operation(it.name, DOMAINS.get(it.name, it.inputs).split(), USUAL.get(it.name, it.reference)) for it in records
     ]

@@ -8,11 +8,11 @@ mod custom;
 #[expect(dead_code, reason = "only the tests read a record's class")]
 mod record;
 mod serve;
-#[path = "../../../runtime/tests/operations/table.rs"]
+#[path = "../../../runtime/tests/operations/table/mod.rs"]
 mod table;
 
 static DEVICE: std::sync::LazyLock<shapewise::Device> = std::sync::LazyLock::new(Default::default);
 
 fn main() -> serve::Result<()> {
-    serve::serve(&[table::RECORDS, table::SAMPLERS])
+    serve::serve(&[table::FAMILIES, &[table::SAMPLERS]].concat())
 }

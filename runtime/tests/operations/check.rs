@@ -3,7 +3,7 @@
 use crate::call::{Call, Layout, Outcome};
 use crate::fixtures::{CASES, Case, Data, weights};
 use crate::record::Run;
-use crate::table::RECORDS;
+use crate::records;
 use shapewise::DType;
 
 pub fn layouts(case: &Case) -> &'static [Layout] {
@@ -56,7 +56,8 @@ pub fn compare_all(got: &[Data], want: &[Data], tolerance: f64) -> Result<(), St
 /// Runs `check` on every record that takes `dtype`, with each of its cases, and reports all failures at once.
 pub fn for_each_case(all: &[Case], dtype: DType, check: impl Fn(Run, &Case) -> Result<(), String>) {
     let mut failures = Vec::new();
-    for record in RECORDS {
+    let chosen = std::env::var("SHAPEWISE_TEST_RECORDS").unwrap_or_default();
+    for record in records().filter(|record| chosen.split(',').any(|start| record.name.starts_with(start))) {
         let Some(&(_, kind, run)) = record.runs.iter().find(|(own, ..)| *own == dtype) else { continue };
         let cases: Vec<_> =
             all.iter().filter(|case| (case.record, case.kind) == (record.name, kind)).collect();

@@ -1,7 +1,8 @@
 //! Keeps the library, the table, the fixtures and the reference in step. These tests read the source tree.
 
 use crate::fixtures::CASES;
-use crate::table::{RECORDS, SAMPLERS};
+use crate::records;
+use crate::table::SAMPLERS;
 use shapewise_kernels::{Binary, Unary};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -22,7 +23,7 @@ fn read(path: impl AsRef<Path>) -> String {
 /// Each operation in the table, with the classes of element types of its records.
 fn table() -> BTreeMap<&'static str, Vec<&'static str>> {
     let mut table = BTreeMap::<_, Vec<_>>::new();
-    for record in RECORDS.iter().chain(SAMPLERS) {
+    for record in records().chain(SAMPLERS) {
         table.entry(record.name.split('/').next().unwrap()).or_default().push(record.class);
     }
     table
@@ -60,7 +61,7 @@ fn every_operation_is_in_the_table() {
     });
     let table = table();
     let missing: Vec<_> = public.iter().filter(|name| !table.contains_key(name.as_str())).collect();
-    assert!(missing.is_empty(), "add {missing:?} to table.rs and make_fixtures.py, or to NOT_OPERATIONS");
+    assert!(missing.is_empty(), "add {missing:?} to table/ and records/, or to NOT_OPERATIONS");
     let unknown: Vec<_> = table.keys().filter(|&&name| !public.contains(name)).collect();
     assert!(unknown.is_empty(), "the table has {unknown:?}, which were not found in the library");
 }
@@ -68,7 +69,7 @@ fn every_operation_is_in_the_table() {
 #[test]
 fn every_fixture_is_used() {
     for case in CASES.iter() {
-        let record = RECORDS.iter().find(|record| record.name == case.record);
+        let record = records().find(|record| record.name == case.record);
         let used = record.is_some_and(|record| record.runs.iter().any(|(_, kind, _)| *kind == case.kind));
         assert!(used, "no record runs the fixture `{} {}`", case.record, case.kind);
     }

@@ -5,7 +5,7 @@ use crate::call::{Bowl, Call, Layout, Scalar};
 use crate::check::{compare_all, for_each_case, layouts};
 use crate::fixtures::{CASES, Case, Data};
 use crate::record::Run;
-use crate::table::RECORDS;
+use crate::records;
 use shapewise::DType;
 use shapewise::prelude::*;
 
@@ -30,7 +30,7 @@ struct Differences {
 
 impl Differences {
     fn new(case: &Case, tilt: f64) -> Self {
-        let record = RECORDS.iter().find(|record| record.name == case.record).unwrap();
+        let record = records().find(|record| record.name == case.record).unwrap();
         let run = record.runs.iter().find(|(dtype, ..)| *dtype == DType::F64).unwrap_or(&record.runs[0]).2;
         let bowl = Bowl { centre: &run(Call::new(&case.inputs, Layout::Contiguous, false)).result, tilt };
         let [before, after] = [-STEP, STEP].map(|step| {

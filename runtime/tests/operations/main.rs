@@ -1,9 +1,10 @@
 //! The operation table, and what derives from it.
 //!
-//! `table.rs` has one record for each operation, and `make_fixtures.py` says what PyTorch gives for it. From the two,
+//! `table/` has one record for each operation, and `records/` says what PyTorch gives for it. From the two,
 //! every operation is run in each of its element types and in every layout, and its gradient is checked against both
 //! PyTorch and finite differences. So are its `jvp` and its second derivatives, against finite differences.
-//! `SHAPEWISE_TEST_DEVICE` names the device; the default is `cpu`.
+//! `SHAPEWISE_TEST_DEVICE` names the device; the default is `cpu`. `SHAPEWISE_TEST_RECORDS=conv,sort` runs only the
+//! records whose names start so.
 
 mod autograd;
 mod call;
@@ -34,6 +35,10 @@ static DEVICE: LazyLock<Device> = LazyLock::new(|| {
     let name = std::env::var("SHAPEWISE_TEST_DEVICE").unwrap_or_else(|_| "cpu".into());
     name.parse().unwrap_or_else(|why| panic!("SHAPEWISE_TEST_DEVICE: {why}"))
 });
+
+fn records() -> impl Iterator<Item = &'static record::Record> {
+    table::FAMILIES.iter().copied().flatten()
+}
 
 /// The message with which `f` panics.
 #[track_caller]

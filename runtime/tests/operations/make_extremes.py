@@ -14,7 +14,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import torch
-from make_fixtures import RECORDS, Record, causal, sample, show, weights
+from make_fixtures import sample, show, weights
+from records import RECORDS
+from records.record import Record, causal
 from torch import Tensor
 
 # Each keeps the elements exact. The first two are for the range of `f32`, and the others for that of `f16`.

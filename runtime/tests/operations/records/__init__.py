@@ -1,0 +1,31 @@
+"""PyTorch's side of the operation table. Each family has a file, as it has in `table/`."""
+
+from . import (
+    attention,
+    creation,
+    elementwise,
+    indexing,
+    joining,
+    losses,
+    matrices,
+    order,
+    own,
+    reductions,
+    sliding,
+    views,
+)
+
+RECORDS = [
+    *creation.RECORDS,
+    *elementwise.RECORDS,
+    *reductions.RECORDS,
+    *order.RECORDS,
+    *indexing.RECORDS,
+    *views.RECORDS,
+    *joining.RECORDS,
+    *matrices.RECORDS,
+    *attention.RECORDS,
+    *sliding.RECORDS,
+    *losses.RECORDS,
+    *own.RECORDS,
+]
