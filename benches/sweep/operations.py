@@ -113,6 +113,8 @@ SHAPES = {
     "linspace": {"large": "350000x1"},
     "flip": {"long": "1x1048576x1"},
     "top_k/many": {"large": "1x50257", "small": "1x64"},
+    "pad_with": {"narrow": "175000x6", "long": "1x1048576"},
+    "pad_with/image": {"large": "320x56x56"},
     "take": {"large": "1365x768 8x96", "small": "4x8 2x2"},
     "dot": {
         "large": "4x128x512 512x512",

@@ -189,6 +189,7 @@ backend! {
         fn multiply() -> Option<Multiply> = None;
         fn multiply_scattered() -> Option<MultiplyScattered> = None;
 
+        fn extend() -> Option<Extend> = None;
         fn flip() -> Option<AlongOne> = None;
         fn roll() -> Option<Roll> = None;
         fn sort_bytes() -> Option<SortBytes> = None;
@@ -209,6 +210,10 @@ pub(crate) type AlongOne = fn(out: &mut Array, x: &Array, axis: usize) -> Result
 
 /// As [`AlongOne`], with two operands.
 pub(crate) type AlongTwo = fn(out: &mut Array, a: &Array, b: &Array, axis: usize) -> Result<()>;
+
+/// The kernel of [`crate::extend`].
+pub(crate) type Extend =
+    fn(out: &mut Array, x: &Array, axis: usize, margins: [crate::Margin; 2]) -> Result<()>;
 
 /// The kernel of [`crate::roll`], for a contiguous operand.
 pub(crate) type Roll = fn(out: &mut Array, x: &Array, axis: usize, shift: usize) -> Result<()>;

@@ -22,6 +22,10 @@ impl Backend for Cpu {
         pool::take(bytes).map(Storage::new)
     }
 
+    fn extend(self) -> Option<backend::Extend> {
+        Some(super::order::extend)
+    }
+
     fn flip(self) -> Option<backend::AlongOne> {
         Some(super::order::flip)
     }

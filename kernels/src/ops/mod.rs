@@ -4,6 +4,7 @@
 mod along;
 mod attention;
 mod deferral;
+mod extend;
 mod fused;
 mod index;
 mod linalg;
@@ -18,6 +19,7 @@ pub use along::{RowKernel, RowLoop, along_axis};
 pub use attention::{Attention, Trace, VisibleProduct, attention};
 pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};
+pub use extend::{Margin, extend};
 pub use fused::{Output, concat, map, map_into, map_many, map_reduce, pad};
 pub use index::{Source, gather, nonzero, require_indices, scatter_add};
 pub use linalg::{

@@ -114,6 +114,33 @@ fn reversal() {
 }
 
 #[test]
+fn margins_copy_the_positions_that_they_name() {
+    for_cases(60, |rng| {
+        let ((dims, axis), dtype) = (lines(rng), pick(rng, &DType::ALL));
+        let (x, len) = (array(rng, &dims, dtype), dims[axis]);
+        let margins = [(); 2].map(|()| {
+            let (count, step) = (size(rng, len), rng.i8(-1..=1));
+            let lowest = rng.usize(..=len - count);
+            Margin {
+                len: count,
+                first: if step < 0 { (lowest + count).saturating_sub(1) } else { lowest },
+                step,
+            }
+        });
+        let [before, after] = margins.map(|Margin { len, first, step }| {
+            (0..len as isize).map(move |at| first.strict_add_signed(at * isize::from(step)))
+        });
+        let (sources, elements) = (before.chain(0..len).chain(after), read(&axes_last(&x, &[axis])));
+        let expected = elements.chunks(len.max(1)).flat_map(|line| sources.clone().map(|at| line[at]));
+        let found = extend(&x, axis, margins).unwrap().unwrap();
+        assert!(read(&axes_last(&found, &[axis])).into_iter().eq(expected), "{x:?} with {margins:?}");
+        for (first, step) in [(len, 0), (len.saturating_sub(1), 1), (0, -1)] {
+            assert!(extend(&x, axis, [Margin { len: 2, first, step }; 2]).is_err());
+        }
+    });
+}
+
+#[test]
 fn rotation_of_short_stretches() {
     for_cases(100, |rng| {
         let (mut dims, dtype) = (dims(rng, 1..=2, 1000), pick(rng, &DType::ALL));

@@ -78,7 +78,7 @@ fn resized(method: &str, axis: &Expr, second: &Expr, rest: &[&Expr]) -> Option<L
             let dropped = unsigned(range.start.as_deref().map_or(Some(0), integer)?);
             (new, quote!(Shortened<#dropped>))
         }
-        ("pad_as", before, &[after, _, new]) => {
+        ("pad_as" | "pad_with_as", before, &[after, _, new]) => {
             let added = unsigned(integer(before)?.checked_add(integer(after)?)?);
             (new, quote!(Padded<#added>))
         }

@@ -59,8 +59,8 @@ pub trait Unbounded<S, E, D, K, Out> {
     stand_ins!(Element (A B): clamp concat diagonal if_else lift merge new_full nonzero part rename roll);
     stand_ins!(Element (A B): select slice split step_by swap take top_k try_merge);
     stand_ins!(Element (A B C): join slice_as step_by_as);
-    stand_ins!(Element (A B C F): pad windows);
-    stand_ins!(Element (A B C F G): pad_as);
+    stand_ins!(Element (A B C F): pad pad_with windows);
+    stand_ins!(Element (A B C F G): pad_as pad_with_as);
     stand_ins!(Arithmetic (): sum_all);
     stand_ins!(Arithmetic (A): cumprod cumsum prod remainder sum);
     stand_ins!(Arithmetic (A B): dot max_pool trace);

@@ -57,6 +57,16 @@ fn structure_checks_sizes_and_indices() {
     assert_panics("axis `Three` has size 3", || x.pad_as(W, 1, 1, 0.0, Three));
     assert_panics("axis `Three` has size 3", || x.windows(W, 1, Three, K::of(3)));
     assert_panics("`pad`", || x.pad(W, usize::MAX, 1, 0.0));
+    assert_panics(
+        "`Border::Reflect`, axis `W` in [H=2, W=4] can be padded by at most 3 at each end, not by 4",
+        || x.pad_with(W, 1, 4, Border::Reflect),
+    );
+    assert_panics("at most 2 at each end, not by 3", || x.pad_with(H, 3, 0, Border::Circular));
+    assert_panics("axis `H` in [H=0, W=4] can be padded by at most 0", || {
+        x.slice(H, ..0).pad_with(H, 0, 1, Border::Repeat)
+    });
+    assert_panics("`pad_with`", || x.pad_with(W, usize::MAX, 1, Border::Repeat));
+    assert_panics("axis `Three` has size 3", || x.pad_with_as(H, 1, 1, Border::Repeat, Three));
     assert_panics("the step must be at least 1", || x.step_by(W, 0));
     assert_panics("must be at least 1", || x.windows(W, 1, T, K::of(0)));
     assert_panics("axis `H` in [H=2, W=4] is too short for [Three=3]", || x.top_k(H, Three));

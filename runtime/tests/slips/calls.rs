@@ -89,6 +89,8 @@ pub const CALLS: &[(&str, &str)] = &[
     ("join(tail, [D, Tail], Both).part(<Both>, {Tail})", "B, T, Tail"),
     ("pad(<T>, 1, 1, 0.0)", "B, T, D"),
     ("pad_as(<T>, 1, 1, 0.0, {New})", "B, New, D"),
+    ("pad_with(<T>, 1, 1, Border::Reflect)", "B, T, D"),
+    ("pad_with_as(<T>, 1, 1, Border::Circular, {New})", "B, New, D"),
     ("take(<T>, ids)", "B, K, D"),
     ("sum(across([B, D])).gt(0.0).nonzero(<T>, New).cast::<f32>()", "New"),
     ("scatter_add(<T>, ids, picked)", "B, T, D"),

@@ -97,6 +97,10 @@ const MISTAKES: &[(&str, &str)] = &[
     ("let slopes = jacobian_each(|x| x.sum(F), x, K).sum(N);", "no axis `K`"),
     ("let best = ones(Three).top_k(Three, Four).0.sum(Four);", "`Four` has size 4"),
     ("let padded = ones(Three).pad_as(Three, 1, 1, 0.0, Four).sum(Four);", "`Four` has size 4"),
+    (
+        "let padded = ones(Three).pad_with_as(Three, 1, 1, Border::Repeat, Four).sum(Four);",
+        "`Four` has size 4",
+    ),
     ("let tail = ones(Four).slice_as(Four, 2.., Three).sum(Three);", "`Three` has size 3"),
     ("let even = ones(Six).step_by_as(Six, 4, Three).sum(Three);", "`Three` has size 3"),
     ("let pooled = ones(Six).windows(Six, 2, Four, Two).max(Two);", "`Four` has size 4"),

@@ -2,6 +2,7 @@
 //! not for each type.
 
 mod bytes;
+mod extend;
 mod extreme;
 mod flip;
 mod insertion;
@@ -12,6 +13,7 @@ mod sort;
 mod top;
 
 pub(crate) use bytes::sort_bytes;
+pub(crate) use extend::extend;
 pub(crate) use extreme::arg_reduce;
 pub(crate) use flip::flip;
 pub(crate) use roll::roll;

@@ -89,6 +89,7 @@ pub(super) struct Call {
 const MOVES: &[&str] = &[
     "reorder", "rename", "twin", "swap", "select", "unstack", "slice", "slice_as", "step_by", "step_by_as", "part",
     "expand", "squeeze", "unsqueeze", "split", "merge", "try_merge", "windows", "diagonal", "contiguous", "to",
+    "pad_with", "pad_with_as",
     "pin_memory", "lift", "take", "pad", "pad_as", "flip", "roll", "sort", "sort_descending", "top_k", "max", "min",
     "max_pool", "max_pool_as", "with_gradient", "with_vjp", "map_gradient",
 ];

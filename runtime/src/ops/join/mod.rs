@@ -1,5 +1,6 @@
 //! Stacking, joining and padding.
 
+mod border;
 mod named;
 mod op;
 pub(crate) mod rules;
@@ -12,6 +13,7 @@ use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Number, SameElement};
 use crate::tensor::rules::{ReplacesAxis, ResizesAxis};
 use crate::{Element, Placement, Shape, Tensor};
+pub use border::Border;
 use rules::{BorrowsTensor, JoinsAxes, JoinsWith, StacksAlong};
 use shapewise_kernels::AxisSet;
 use std::borrow::Borrow;
@@ -211,5 +213,63 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     {
         let x = self.named("pad_as");
         x.gives(x.pad(Axes::of(axis), before, after, value.widen(), Some(Axes::of(new))))
+    }
+
+    /// Lengthens a run-time axis with copies of its own elements, before and after.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { T }
+    /// let x: Tensor![T] = arange(T::of(4));
+    /// assert_eq!(x.pad_with(T, 2, 1, Border::Reflect).to_vec(), [2.0, 1.0, 0.0, 1.0, 2.0, 3.0, 2.0]);
+    /// assert_eq!(x.pad_with(T, 2, 1, Border::Repeat).to_vec(), [0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 3.0]);
+    /// assert_eq!(x.pad_with(T, 2, 1, Border::Circular).to_vec(), [2.0, 3.0, 0.0, 1.0, 2.0, 3.0, 0.0]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the axis is too short to fill a margin. [`Border`] gives the limits, which are PyTorch's.
+    #[doc(alias = "reflection_pad", alias = "replication_pad", alias = "circular_pad")]
+    #[track_caller]
+    pub fn pad_with<A, Out: Shape, At>(
+        &self,
+        axis: A,
+        before: usize,
+        after: usize,
+        border: Border,
+    ) -> Tensor<Out, E, D>
+    where
+        Self: ResizesAxis<A, Out, At>,
+    {
+        let x = self.named("pad_with");
+        x.gives(x.pad_with(Axes::of(axis), before, after, border, None))
+    }
+
+    /// [`pad_with`](Self::pad_with) on any axis, under a new name.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { Angle = 3, Wrapped = 5 }
+    /// let ring: Tensor![Wrapped] = arange(Angle).pad_with_as(Angle, 1, 1, Border::Circular, Wrapped);
+    /// assert_eq!(ring.to_vec(), [2.0, 0.0, 1.0, 2.0, 0.0]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the axis is too short to fill a margin, or the result is not of the new axis's size.
+    #[track_caller]
+    pub fn pad_with_as<A, New, Out: Shape, At>(
+        &self,
+        axis: A,
+        before: usize,
+        after: usize,
+        border: Border,
+        new: impl NamesAxis<New, At>,
+    ) -> Tensor<Out, E, D>
+    where
+        Self: ReplacesAxis<A, New, Out, At>,
+    {
+        let x = self.named("pad_with_as");
+        x.gives(x.pad_with(Axes::of(axis), before, after, border, Some(Axes::of(new))))
     }
 }

@@ -1,5 +1,6 @@
 //! Checks the sizes of the parts of a whole.
 
+use super::Border;
 use crate::autograd::Raw;
 use crate::named::{Named, audit, fail};
 use crate::shape::axis::{Axes, AxisInfo};
@@ -24,12 +25,38 @@ impl<'a> Named<'a> {
     #[track_caller]
     pub fn pad(self, axis: Axes, before: usize, after: usize, value: Scalar, new: Option<Axes>) -> Raw {
         let at = self.position(axis);
+        self.audit_padding(at, before, after, new);
+        self.renamed(self.check(self.raw.pad(&[(at, before, after)], value)), at, new)
+    }
+
+    #[track_caller]
+    pub fn pad_with(self, axis: Axes, before: usize, after: usize, border: Border, new: Option<Axes>) -> Raw {
+        let at = self.position(axis);
+        self.check_border(at, before.max(after), border);
+        self.audit_padding(at, before, after, new);
+        self.renamed(self.check(self.raw.pad_with(&[(at, before, after)], border)), at, new)
+    }
+
+    /// Refuses a margin that the axis at `at` is too short to fill.
+    #[track_caller]
+    pub fn check_border(self, at: usize, margin: usize, border: Border) {
+        let most = border.longest_margin(self.raw.dims()[at]);
+        if margin > most {
+            self.fail(format_args!(
+                "with `Border::{border:?}`, axis `{}` in {} can be padded by at most {most} at each end, not by {margin}",
+                self.axes[at],
+                self.sizes()
+            ));
+        }
+    }
+
+    #[track_caller]
+    fn audit_padding(self, at: usize, before: usize, after: usize, new: Option<Axes>) {
         match new {
             None => audit::concatenates(self.op, self.axes[at], [before, self.raw.dims()[at], after]),
             Some(new) if before == 0 => audit::matches(self.axes[at], new.names[0]),
             Some(_) => {}
         }
-        self.renamed(self.check(self.raw.pad(&[(at, before, after)], value)), at, new)
     }
 }
 
