@@ -40,6 +40,11 @@ def shared_heads(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
     return heads(q, k.expand(len(q), -1, -1), v.expand(len(q), -1, -1), attn_mask=mask)
 
 
+def causal_and_padded(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+    earlier = torch.ones(q.shape[1], k.shape[1], dtype=torch.bool).tril()
+    return heads(q, k, v, attn_mask=(earlier & mask[:, None])[None], scale=0.25)
+
+
 USUAL: dict[str, Function] = {
     "zeros": lambda x: torch.zeros(x.shape),
     "ones": lambda x: torch.ones(x.shape),
@@ -75,6 +80,8 @@ USUAL: dict[str, Function] = {
     "attention/one": lambda q, k, v: heads(q.T[:, None], k.permute(1, 0, 2), v.permute(2, 0, 1))[:, 0].T,
     "causal_attention": lambda q, k, v: heads(q, k, v, is_causal=True),
     "masked_attention": shared_heads,
+    "attention_with": causal_and_padded,
+    "attention_with/bias": lambda q, k, v, bias: heads(q, k, v, attn_mask=bias),
     "max_pool": lambda x: F.max_pool2d(x, 3, 2, 1),
     "max_pool/1d": lambda x: F.max_pool1d(x, 3, 2, 1),
     "max_pool_as": lambda x: F.max_pool2d(x, 2, 1),
@@ -94,6 +101,7 @@ SAMPLERS: dict[str, tuple[str, Function]] = {
     "new_randn": ("ab", lambda x: torch.randn(x.shape, dtype=x.dtype)),
     "rand_like": ("ab", torch.rand_like),
     "randn_like": ("ab", torch.randn_like),
+    "attention_with/dropout": ("abd", lambda x: heads(x, x, x, dropout_p=0.1)),
     "categorical": ("ab", lambda x: torch.multinomial(x.softmax(1), 1)[:, 0]),
 }
 
@@ -127,6 +135,12 @@ SHAPES = {
     "causal_attention": ATTENTION,
     "attention/one": {"large": "64x16 1024x16x64 1024x64x16"},
     "masked_attention": {"large": "16x256x64 256x64 256x64 256x256"},
+    "attention_with": {"large": f"{ATTENTION['large']} 16x256", "small": f"{ATTENTION['small']} 2x4"},
+    "attention_with/bias": {"large": f"{ATTENTION['large']} 256x256", "small": f"{ATTENTION['small']} 4x4"},
+    "attention_with/window": ATTENTION,
+    "attention_with/dropout": {"large": "16x256x64"},
+    "rotary": {"large": "32x512x64 512", "one-token": "32x1x128 1"},
+    "rotary/interleaved": {"large": "32x512x64 512x32"},
     "conv": {"large": "2x32x56x56 32x32x3x3", "small": "1x2x4x4 2x2x3x3"},
     "conv/1d": {"large": "512x5x64 64x64x3", "small": "2x5x2 2x2x3"},
     "conv/depthwise": {"large": "2x96x56x56 96x1x7x7", "small": "1x2x4x4 2x1x3x3"},

@@ -5,6 +5,7 @@
 // block of its own. Then the results go to `parts`, for `attention_merge.cu`.
 #include "attention.cuh"
 #include "attention_care.cuh"
+#include "attention_scores.cuh"
 
 static_assert(SHARED_BYTES == Tile<ROWS>::BYTES + 4 * Tile<STEP>::BYTES);
 
@@ -19,14 +20,14 @@ struct Forward {
   Sight sight;
   Schedule schedule;
   i64 span;
-  f64 scale;
+  Scoring scoring;
 
   template <bool WITH_CARE> INLINE bool run(const Task& task) const {
     const Tile<ROWS> own{shared_start()};
     const int warp = warp_number(), first_row = task.first_row;
     const u32 matrix = task.matrix;
     const Offsets<OPERANDS>& at = task.at;
-    const f32 factor = in_units_of_ln_2(scale);
+    const f32 factor = ADJUSTS ? 1 : in_units_of_ln_2(scoring.scale);
     own.start_load(queries.shifted(at.of[QUERIES]), first_row);
     Sums<DEPTH> mixed = {};
     f32 top[2] = {least<f32>(), least<f32>()}, total[2] = {};
@@ -35,13 +36,18 @@ struct Forward {
       stage.first.start_load(keys.shifted(at.of[KEYS]), column);
       stage.second.start_load(values.shifted(at.of[VALUES]), column);
     };
-    const int begin = blockIdx.y * int(span), end = smaller(begin + int(span), sight.end(first_row + ROWS - 1));
+    const int start = blockIdx.y * int(span), end = smaller(start + int(span), sight.end(first_row + ROWS - 1));
+    const int nearest = sight.begin(first_row) / STEP * STEP, begin = HAS_WINDOW && nearest > start ? nearest : start;
     stream(own.start + own.BYTES, begin, end, load, [&](Stage stage, int column) {
-      const View view(sight, at.of[MASK], first_row, warp, column, !WITH_CARE);
+      const View view(sight, task, warp, column, WITH_CARE);
       if (view.is_empty) return;
       Sums<STEP> scores;
       start_product(scores, own, stage.first, warp);
       finish_products(scores);
+      if constexpr (ADJUSTS) {
+        Sums<STEP> bends;
+        scoring.adjust(scores, bends, sight, task, column);
+      }
       // Only a positive factor keeps the order, and so can wait for the subtraction.
       if (!(factor > 0)) FOR_EACH(i, STEP / 2) scores.at[i / 4][i % 4] *= factor;
       view.hide(scores, least<f32>());
@@ -79,9 +85,10 @@ struct Forward {
       }
       if constexpr (WITH_CARE) {
         const Flaws<STEP> flaws(stage.second);
-        flaws.add_visible(mixed, sight, at.of[MASK], first_row, column);
+        flaws.add_visible(mixed, sight, task, column);
         flaws.remove();
       }
+      if constexpr (DROPS) scores = thinned(scores, scoring.kept(task, column), 1);
       start_adding_product(mixed, scores, stage.second);
       finish_products(mixed);
     });
@@ -90,7 +97,7 @@ struct Forward {
     f32 share[2];
     FOR_EACH(half, 2) {
       const f32 sum = along_row(total[half], Sum());
-      share[half] = sum == 0 ? 0 : 1 / sum;
+      share[half] = sum == 0 ? 0 : scoring.gain() / sum;
       const int row = first_row + own_row(half);
       if (row >= int(out.len)) continue;
       const i64 place = (blockIdx.y * schedule.batch.count + matrix) * out.len + row;

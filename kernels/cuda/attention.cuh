@@ -1,12 +1,16 @@
 // What the passes of fused attention share. A block owns `ROWS` queries, or keys if `OWNS_KEYS`, and the others
 // stream past them. Below, those that it owns are rows, and the others are columns.
+//
+// The host also defines which settings are compiled in: `HAS_WINDOW`, `HAS_BIAS`, `IS_CAPPED` and `DROPS`, and
+// `SUMS_BIAS` for a pass that finds the gradient of the bias.
 #pragma once
 #include "denominator.cuh"
 #include "operations.cuh"
 #include "tiles.cuh"
 #include "walk.cuh"
 
-enum { QUERIES, KEYS, VALUES, MASK, UPSTREAM, OPERANDS };
+// The last two are the gradient of the bias, and the number of the matrix.
+enum { QUERIES, KEYS, VALUES, MASK, UPSTREAM, BIAS, BIAS_SUMS, MATRIX, OPERANDS };
 
 // One tile of rows, in one matrix of the batch, which lies `at` these offsets.
 struct Task {
@@ -40,34 +44,48 @@ struct Sight {
   const u32* mask;
   i64 row_step, word_step;
   i64 rows, columns;
-  // A query sees no key that is more than this far after it.
-  i64 lead;
+  // The least and the greatest that a column less a row which sees it can be. Causality sets only one of them.
+  i64 lowest, highest;
+  const T* bias;
+  i64 bias_row_step, bias_column_step;
 
   // A row sees nothing outside `begin..end`. Both grow with the row.
-  INLINE int begin(int row) const { return OWNS_KEYS && row > int(lead) ? row - int(lead) : 0; }
-  INLINE int end(int row) const { return OWNS_KEYS ? int(columns) : smaller<int>(columns, row + int(lead) + 1); }
+  INLINE int begin(int row) const { return (OWNS_KEYS || HAS_WINDOW) && row > -int(lowest) ? row + int(lowest) : 0; }
+  INLINE int end(int row) const {
+    return OWNS_KEYS && !HAS_WINDOW ? int(columns) : smaller<int>(columns, row + int(highest) + 1);
+  }
 
-  // A bit for each of the 32 columns from `first` on.
-  INLINE u32 seen(i64 mask_offset, int row, int first) const {
+  // Past the edges, the last row and the last column repeat.
+  INLINE f32 bias_at(const Offsets<OPERANDS>& at, int row, int column) const {
+    const int inner_row = smaller(row, int(rows) - 1), inner_column = smaller(column, int(columns) - 1);
+    return widen(bias[at.of[BIAS] + inner_row * bias_row_step + inner_column * bias_column_step]);
+  }
+
+  // A bit for each of the 32 columns from `first` on. Without care, a bias of -inf is left to give a weight of zero.
+  INLINE u32 seen(const Offsets<OPERANDS>& at, int row, int first, bool with_care) const {
     const auto below = [](int count) { return count <= 0 ? 0 : count >= 32 ? ~0u : (1u << count) - 1; };
     u32 bits = row < int(rows) ? below(end(row) - first) & ~below(begin(row) - first) : 0;
-    if (mask && bits) bits &= mask[mask_offset + row * row_step + first / 32 * word_step];
+    if (mask && bits) bits &= mask[at.of[MASK] + row * row_step + first / 32 * word_step];
+    if (HAS_BIAS && with_care && bits) {
+#pragma unroll 1
+      for (int bit = 0; bit < 32; bit++) bits &= ~(u32(bias_at(at, row, first + bit) == least<f32>()) << bit);
+    }
     return bits;
   }
 };
 
-// What one band of rows sees of one tile of columns. Only a band that `may_skip` the tile finds it empty.
+// What one band of rows sees of one tile of columns. With care, a band never finds the tile empty.
 struct View {
   bool is_empty, is_whole;
   u32 bits[2][STEP / 32];
 
-  INLINE View(const Sight& sight, i64 mask_offset, int first_row, int warp, int column, bool may_skip) {
-    const int top = first_row + warp * 16 / BAND * BAND, bottom = top + BAND - 1;
-    is_empty = may_skip && (top >= int(sight.rows) || column >= sight.end(bottom) || column + STEP <= sight.begin(top));
-    is_whole = !sight.mask && column >= sight.begin(bottom) && column + STEP <= sight.end(top);
+  INLINE View(const Sight& sight, const Task& task, int warp, int column, bool with_care) {
+    const int top = task.first_row + warp * 16 / BAND * BAND, bottom = top + BAND - 1;
+    is_empty = !with_care && (top >= int(sight.rows) || column >= sight.end(bottom) || column + STEP <= sight.begin(top));
+    is_whole = !sight.mask && !(HAS_BIAS && with_care) && column >= sight.begin(bottom) && column + STEP <= sight.end(top);
     if (is_empty || is_whole) return;
     FOR_EACH(half, 2) FOR_EACH(word, STEP / 32)
-      bits[half][word] = sight.seen(mask_offset, first_row + own_row(half), column + 32 * word) >> own_column();
+      bits[half][word] = sight.seen(task.at, task.first_row + own_row(half), column + 32 * word, with_care) >> own_column();
   }
 
   INLINE void hide(Sums<STEP>& sums, f32 stand_in) const {

@@ -3,8 +3,12 @@
 // price of two more products, and no atomics are needed.
 //
 // The first pass leaves a `Note` on each query for the second. Each matrix has `noted` of them: whole tiles.
+//
+// If the first pass `SUMS_BIAS`, a task is a tile of each of the `members`, which are the matrices that share a bias.
+// They take turns, so each element of its gradient has one writer too.
 #include "attention.cuh"
 #include "attention_care.cuh"
+#include "attention_scores.cuh"
 
 // A weight is 2 to the power of its score less `log`. `mean` is the weighted mean of the weights' gradients.
 // A `log` that would be too large to be precise is NaN, which leaves the query to a careful pass.
@@ -62,14 +66,43 @@ struct Backward {
   Matrix mixed, upstream, queries, keys, values;
   Sight sight;
   Schedule schedule;
-  f64 scale;
+  Scoring scoring;
+  f32* bias_sums;
+  Walk<OPERANDS> members;
 
-  template <bool WITH_CARE> INLINE bool run(const Task& task) const {
+  template <bool WITH_CARE> INLINE bool run(const Task& group) const {
+    if constexpr (SUMS_BIAS) {
+      bool is_flawed = false;
+#pragma unroll 1
+      for (i64 member = 0; member < members.count; member++) {
+        Task task = group;
+        members.locate(member, task.at);
+        task.matrix = task.at.of[MATRIX];
+        is_flawed |= run_one<WITH_CARE>(task, member == 0);
+        __syncthreads();  // shared memory is free for the next member
+      }
+      return is_flawed;
+    } else {
+      return run_one<WITH_CARE>(group, true);
+    }
+  }
+
+  // The first member overwrites, so that a careful pass can start again.
+  INLINE void add_to_bias(const Sums<STEP>& slopes, const Task& task, int column, bool is_first) const {
+    FOR_EACH(n, STEP / 8) FOR_EACH(i, 4) {
+      const int query = task.first_row + own_row(i / 2), key = column + 8 * n + own_column() + i % 2;
+      if (query >= int(sight.rows) || key >= int(sight.columns)) continue;
+      f32& sum = bias_sums[task.at.of[BIAS_SUMS] + query * sight.columns + key];
+      sum = is_first ? slopes.at[n][i] : sum + slopes.at[n][i];
+    }
+  }
+
+  template <bool WITH_CARE> INLINE bool run_one(const Task& task, bool is_first) const {
     const Tile<ROWS> own{shared_start()}, partner{own.start + own.BYTES};
     const int warp = warp_number(), first_row = task.first_row;
     const u32 matrix = task.matrix;
     const Offsets<OPERANDS>& at = task.at;
-    const f32 factor = in_units_of_ln_2(scale);
+    const f32 factor = ADJUSTS ? 1 : in_units_of_ln_2(scoring.scale), scale = scoring.scale;
     const Matrix q = queries.shifted(at.of[QUERIES]), k = keys.shifted(at.of[KEYS]);
     const Matrix v = values.shifted(at.of[VALUES]), g = upstream.shifted(at.of[UPSTREAM]);
     own.start_load(OWNS_KEYS ? k : q, first_row);
@@ -100,7 +133,7 @@ struct Backward {
     };
     const int begin = sight.begin(first_row) / STEP * STEP, end = sight.end(first_row + ROWS - 1);
     stream(partner.start + partner.BYTES, begin, end, load, [&](Stage stage, int column) {
-      const View view(sight, at.of[MASK], first_row, warp, column, !WITH_CARE);
+      const View view(sight, task, warp, column, WITH_CARE);
       if (view.is_empty) return;
       if constexpr (WITH_CARE && !OWNS_KEYS) Flaws<STEP>(stage.second).remove();
       Sums<STEP> weights, slopes;
@@ -116,11 +149,14 @@ struct Backward {
         Flaws<STEP>(stage.first).remove();
         if constexpr (OWNS_KEYS) {
           const Flaws<STEP> flaws(stage.second);
-          flaws.add_visible(value_sums, sight, at.of[MASK], first_row, column);
+          flaws.add_visible(value_sums, sight, task, column);
           flaws.remove();
         }
       }
+      const Flags kept = DROPS ? scoring.kept(task, column) : 0;
       finish_products<1>(weights);
+      Sums<STEP> bends;
+      if constexpr (ADJUSTS) scoring.adjust(weights, bends, sight, task, column);
       // The product is rounded first, as a huge one is in the forward pass.
       FOR_EACH(n, STEP / 8) {
         const Pack<f32, 2> logs = logs_on(n);
@@ -132,24 +168,31 @@ struct Backward {
         }
       }
       view.hide(weights, 0);
-      if constexpr (OWNS_KEYS) start_adding_product(value_sums, weights, stage.second);
+      if constexpr (OWNS_KEYS) start_adding_product(value_sums, thinned(weights, kept, 1), stage.second);
       finish_products<OWNS_KEYS>(slopes);
+      if constexpr (DROPS) slopes = thinned(slopes, kept, scoring.gain());
       FOR_EACH(n, STEP / 8) {
         const Pack<f32, 2> mean = OWNS_KEYS ? notes_on(n).means : Pack<f32, 2>{{mine[0].mean, mine[1].mean}};
         FOR_EACH(i, 4) slopes.at[n][i] = weights.at[n][i] * (slopes.at[n][i] - mean[OWNS_KEYS ? i % 2 : i / 2]);
         if constexpr (WITH_CARE) {
           const Pack<f32, 2> logs = logs_on(n);
-          FOR_EACH(i, 4) if (logs[OWNS_KEYS ? i % 2 : i / 2] == unused()) slopes.at[n][i] = 0;
+          FOR_EACH(i, 4) if (logs[OWNS_KEYS ? i % 2 : i / 2] == unused()) slopes.at[n][i] = bends.at[n][i] = 0;
         }
       }
+      if constexpr (SUMS_BIAS) {
+        view.hide(slopes, 0);
+        add_to_bias(slopes, task, column, is_first);
+      }
+      if constexpr (IS_CAPPED) FOR_EACH(i, STEP / 2) slopes.at[i / 4][i % 4] *= bends.at[i / 4][i % 4];
       view.hide(slopes, 0);
       start_adding_product(row_sums, slopes, stage.first);
       if constexpr (OWNS_KEYS) finish_products(row_sums, value_sums);
       else finish_products(row_sums);
     });
 
-    bool is_flawed = own.store(by_rows.nth(matrix), first_row, row_sums, {f32(scale), f32(scale)});
-    if constexpr (OWNS_KEYS) is_flawed |= partner.store(by_values.nth(matrix), first_row, value_sums, {1, 1});
+    bool is_flawed = own.store(by_rows.nth(matrix), first_row, row_sums, {scale, scale});
+    if constexpr (OWNS_KEYS)
+      is_flawed |= partner.store(by_values.nth(matrix), first_row, value_sums, {scoring.gain(), scoring.gain()});
     return is_flawed;
   }
 };

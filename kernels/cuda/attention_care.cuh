@@ -44,10 +44,10 @@ template <int N> struct Flaws {
   }
 
   // Adds each NaN and infinity to the sums of the rows that see it. Its weight is positive, and so changes nothing.
-  INLINE void add_visible(Sums<DEPTH>& sums, const Sight& sight, i64 mask_offset, int first_row, int column) const {
+  INLINE void add_visible(Sums<DEPTH>& sums, const Sight& sight, const Task& task, int column) const {
     FOR_EACH(word, N / 32) FOR_EACH(half, 2) {
       u32 left = rows[word];
-      if (left) left &= sight.seen(mask_offset, first_row + own_row(half), column + 32 * word);
+      if (left) left &= sight.seen(task.at, task.first_row + own_row(half), column + 32 * word, true);
 #pragma unroll 1
       for (int row = 32 * word; left; row++, left >>= 1) {
         if (!(left & 1)) continue;

@@ -117,9 +117,9 @@ backend! {
         fn solve(out: &mut Array, a: &Array, b: &Array) -> Result<()>;
         fn cholesky(out: &mut Array, a: &Array) -> Result<()>;
 
-        fn attention(
-            out: &mut Array, q: &Array, k: &Array, v: &Array, mask: Option<&Array>, causal: bool, scale: f64,
-        ) -> Result<()>;
+        fn attention(out: &mut Array, task: &Attention<'_>) -> Result<()>;
+        fn kept_weights(out: &mut Array, dropout: crate::WeightDropout, corner: [usize; 2]) -> Result<()>;
+        fn rotate(out: &mut Array, task: &crate::Rotation<'_>) -> Result<()>;
     }
 
     // A back end writes these in its `impl`, and may leave out those that have a default.
@@ -165,9 +165,9 @@ backend! {
         fn set_tf32(allowed: bool) -> () = ();
         /// Runs attention, whose result has sizes `dims`, if `attention_gradients` covers this case.
         fn trace_attention(task: &Attention<'_>, dims: &[usize]) -> Result<Option<Trace>> = Ok(None);
-        /// The gradients of the queries, the keys and the values, for a trace that `trace_attention` gave.
-        fn attention_gradients(task: &Attention<'_>, trace: &Trace, upstream: &Array) -> Result<[Array; 3]>
-            = lacks("fused gradient of attention");
+        /// The gradients of the operands, for a trace that `trace_attention` gave.
+        fn attention_gradients(task: &Attention<'_>, trace: &Trace, upstream: &Array, shared: Option<AxisSet>)
+            -> Result<Option<crate::AttentionGradients>> = lacks("fused gradient of attention");
         /// The factors of matrices that are not empty, if `solve_factored` covers this case.
         fn factorize(a: &Array) -> Result<Option<Factors>> = Ok(None);
         fn solve_factored(out: &mut Array, factors: &Factors, b: &Array, transposed: bool) -> Result<()>
@@ -184,7 +184,7 @@ backend! {
         // These give the kernel itself, so that a caller learns that there is none before it prepares the arguments.
 
         fn normalize_gradient() -> Option<NormalizeGradient> = None;
-        fn untraced_attention_gradients() -> Option<AttentionGradients> = None;
+        fn untraced_attention_gradients() -> Option<AttentionBackward> = None;
         fn mend_product() -> Option<MendProduct> = None;
         fn multiply() -> Option<Multiply> = None;
         fn multiply_scattered() -> Option<MultiplyScattered> = None;
@@ -238,8 +238,8 @@ pub(crate) type NormalizeGradient = fn(
 ) -> Result<Option<NormGradient>>;
 
 /// The kernel of [`Attention::untraced_gradients`]. The result of the attention is not empty, and has keys.
-pub(crate) type AttentionGradients =
-    fn(out: &mut [Array; 3], task: &Attention<'_>, upstream: &Array) -> Result<()>;
+pub(crate) type AttentionBackward =
+    fn(out: &mut crate::AttentionGradients, task: &Attention<'_>, upstream: &Array) -> Result<()>;
 
 /// Turns `out`, which holds the plain product, into the [`crate::gradient_product`].
 pub(crate) type MendProduct = fn(out: &mut Array, operands: [&Array; 2], gradient: usize) -> Result<()>;

@@ -84,6 +84,7 @@ pub use half::{bf16, f16};
 pub use macros::Tensor;
 pub use metrics::{Metrics, live_graph_nodes};
 pub use named::audit::{Audit, AuditStep, Finding, FindingKind, audit};
+pub use ops::attention::settings::Attend;
 pub use ops::convolution::settings::{Conv, Pool, RunTimeConv, RunTimePool};
 pub use ops::create::functions::{
     arange, causal_mask, eye, full, index, linspace, ones, rand, randint, randn, randperm, zeros,
@@ -92,6 +93,7 @@ pub use ops::create::on_device::Constructors;
 pub use ops::elementwise::operators::Operand;
 pub use ops::join::{Border, concat, stack};
 pub use ops::random::{Rng, seeded};
+pub use ops::rotary::settings::RotarySettings;
 pub use ops::write::ViewMut;
 pub use shape::Shape;
 pub use shape::axis::{
@@ -125,6 +127,8 @@ pub mod prelude {
     #[doc(hidden)]
     pub use crate::expand::messages::*;
     pub use crate::nn::{self, Mode, Module};
+    pub use crate::ops::attention::settings::Attend;
+    pub use crate::ops::rotary::settings::RotarySettings;
     pub use crate::optim::{self, Optimizer};
     #[doc(hidden)]
     pub use crate::training_habits::in_scope::*;

@@ -37,8 +37,9 @@ pub use crate::custom::along_axis::RowOperation;
 pub use crate::custom::element_wise::Zips;
 pub use crate::derivatives::jacobian::PairsSamples;
 pub use crate::nn::arguments::{LayerAxis, SlidingAxes};
+pub use crate::nn::attention::rules::{AttendsToItselfBy, AttendsToMemoryBy};
 pub use crate::nn::rules::{Feeds, FeedsEach, MasksMemory, MemoryFor, StateFor};
-pub use crate::ops::attention::rules::{KeysFor, QueriesAlong, ValuesFor, VisibleBy};
+pub use crate::ops::attention::rules::{AttendsBy, KeysFor, QueriesAlong, ValuesFor, VisibleBy};
 pub use crate::ops::convolution::rules::{ConvolvesAxes, FiltersWith, PoolsAxes, PoolsBy, SlidesBy};
 pub use crate::ops::dot::rules::ContractsWith;
 pub use crate::ops::elementwise::operators::{FirstChoice, FirstOperand, NextOperand};
@@ -47,6 +48,7 @@ pub use crate::ops::join::rules::{BorrowsTensor, JoinsAxes, JoinsWith, StacksAlo
 pub use crate::ops::linalg::rules::SolvesFor;
 pub use crate::ops::loss::rules::{Labels, Logits, Predicts};
 pub use crate::ops::reduce::ComparesAlong;
+pub use crate::ops::rotary::rules::PlacedBy;
 pub use crate::ops::statistics::Normalizes;
 pub use crate::ops::view::rules::{
     ExpandsBy, FoldsAround, HasSquare, KeepsDiagonal, Lifted, MergesAxes, NarrowsToPart, RenamesAxis,

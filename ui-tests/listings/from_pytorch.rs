@@ -64,6 +64,12 @@ fn reductions(x: &Tensor![B, T, D]) {
     assert_eq!(tensor!(x.dot(x.rename(T, S), D)).sizes(), [2, 5, 5]);
     let q = tensor!(x.split(D, [H, Dh]));
     assert_close!(tensor!(q.causal_attention(q, q, Dh, T, T).select(T, 0)), q.select(T, 0));
+    let (mask, settings) = (tensor!(x.index(T) < 1), Attend::new().scale(0.5));
+    assert_close!(
+        tensor!(q.attention_with(q, q, Dh, T, T, settings.visible(&mask)).select(T, 3)),
+        q.select(T, 0)
+    );
+    assert_close!(tensor!(q.rotary(Dh, q.index(T), RotarySettings::new().features(2)).norm(Dh)), q.norm(Dh));
 }
 
 fn training() {

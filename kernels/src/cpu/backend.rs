@@ -1,6 +1,6 @@
 //! The CPU as a [`Backend`].
 
-use crate::backend::{AttentionGradients, Backend, Multiply, MultiplyScattered, forward_kernels};
+use crate::backend::{AttentionBackward, Backend, Multiply, MultiplyScattered, forward_kernels};
 use crate::storage::Storage;
 // The kernels' signatures may name any of the crate's types.
 use crate::*;
@@ -74,7 +74,7 @@ impl Backend for Cpu {
         super::factor::solve_factored(out, factors, b, transposed)
     }
 
-    fn untraced_attention_gradients(self) -> Option<AttentionGradients> {
+    fn untraced_attention_gradients(self) -> Option<AttentionBackward> {
         Some(super::attention::gradients)
     }
 

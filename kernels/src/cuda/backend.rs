@@ -83,8 +83,9 @@ impl Backend for Cuda {
         task: &Attention<'_>,
         trace: &Trace,
         upstream: &Array,
-    ) -> Result<[Array; 3]> {
-        attention::attention_gradients(task, trace, upstream)
+        shared: Option<AxisSet>,
+    ) -> Result<Option<AttentionGradients>> {
+        attention::attention_gradients(task, trace, upstream, shared)
     }
 
     fn normalize_gradient(self) -> Option<NormalizeGradient> {

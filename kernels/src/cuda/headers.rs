@@ -42,7 +42,9 @@ macro_rules! headers {
 pub(super) const HEADERS: &[(&str, &str)] = headers![
     "attention.cuh",
     "attention_care.cuh",
+    "attention_scores.cuh",
     "denominator.cuh",
+    "dropout.cuh",
     "tensor_cores.cuh",
     "tiles.cuh",
     "elements.cuh",

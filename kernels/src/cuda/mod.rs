@@ -44,6 +44,7 @@ mod fill;
 
 mod index;
 mod linalg;
+mod rotation;
 mod rows;
 mod screen;
 mod sort;
@@ -54,7 +55,7 @@ mod scatter;
 // All of the above as a `Backend`.
 mod backend;
 
-pub(crate) use attention::attention;
+pub(crate) use attention::{attention, kept_weights};
 pub(crate) use backend::Cuda;
 pub(crate) use driver::api::is_present;
 pub(crate) use fill::{copy, fill, iota, random};
@@ -64,6 +65,7 @@ pub(crate) use index::{gather, require_indices};
 pub use kernel::Kernel;
 pub(crate) use linalg::{cholesky, matmul, solve};
 pub(crate) use memory::Memory;
+pub(crate) use rotation::rotate;
 pub(crate) use rows::{along_axis, arg_reduce, cumsum, normalize, softmax};
 pub(crate) use scatter::scatter_add;
 pub(crate) use sort::argsort;

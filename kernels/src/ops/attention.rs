@@ -5,11 +5,11 @@ use super::{check_alike, check_dims, check_dtype, check_place};
 use crate::backend::Backend;
 use crate::dims::same;
 use crate::error::ensure;
-use crate::{Array, DType, Dims, Place, Result, Scalar};
+use crate::{Array, AxisSet, DType, Dims, Place, Result, Scalar, Weighting};
 
 const OP: &str = "attention";
 
-/// `softmax(scale · q kᵀ) v`. A query that sees no key gives 0.
+/// `softmax(scale · q kᵀ + bias) v`. A query that sees no key gives 0.
 ///
 /// Nothing passes between a query and a key that is hidden from it, not even a NaN.
 #[derive(Clone, Copy, Debug)]
@@ -22,10 +22,10 @@ pub struct Attention<'a> {
     pub v: &'a Array,
     /// A query sees a key only where this `[.., t, s]` of `bool` is true.
     pub mask: Option<&'a Array>,
-    /// Whether a query sees no later key, with the last query level with the last key.
-    pub causal: bool,
-    /// The factor of the scores.
-    pub scale: f64,
+    /// `[.., t, s]`, which is added to the scores. Where it is -∞, the key is hidden.
+    pub bias: Option<&'a Array>,
+    /// The other settings.
+    pub weighting: Weighting,
 }
 
 /// The result of attention, with what a fused backward pass needs beside the operands.
@@ -37,10 +37,48 @@ pub struct Trace {
     pub(crate) denominators: Array,
 }
 
-impl Attention<'_> {
+/// The gradients of the operands of attention.
+#[derive(Clone, Debug)]
+pub struct AttentionGradients {
+    /// Those of the queries, the keys and the values.
+    pub operands: [Array; 3],
+    /// That of the bias, in `f32` for half precision. It has the scores' sizes, or 1 where it has been summed. An axis
+    /// that the bias is shared along may be left for the caller to sum.
+    pub bias: Option<Array>,
+}
+
+impl<'a> Attention<'a> {
+    /// With no bias, and no other setting.
+    pub fn new(
+        q: &'a Array,
+        k: &'a Array,
+        v: &'a Array,
+        mask: Option<&'a Array>,
+        causal: bool,
+        scale: f64,
+    ) -> Self {
+        Self { q, k, v, mask, bias: None, weighting: Weighting::new(causal, scale) }
+    }
+
+    /// Zeros for the gradient of the bias, with a size of 1 on the axes `summed`.
+    pub(crate) fn bias_sums(&self, summed: AxisSet) -> Result<Array> {
+        let mut dims = with_columns(self.q, self.k.dims()[self.k.dims().len() - 2]);
+        summed.iter().for_each(|axis| dims[axis] = 1);
+        let dtype = if self.q.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
+        Array::full(&dims, Scalar::Int(0), dtype, self.q.place())
+    }
+
+    /// Checks the axes of the scores along which a bias that wants its gradient is shared.
+    fn check_shared(&self, shared: Option<AxisSet>) -> Result<()> {
+        let fits =
+            |shared: AxisSet| self.bias.is_some() && shared.iter().all(|at| at + 1 < self.q.dims().len());
+        ensure!(shared.is_none_or(fits), "{OP}: only a bias that has the keys' axis has a gradient");
+        Ok(())
+    }
+
     /// Returns the sizes of the result.
     fn check(&self) -> Result<Dims> {
-        let &Self { q, k, v, mask, .. } = self;
+        let &Self { q, k, v, mask, bias, .. } = self;
         check_dtype(OP, q.dtype(), q.dtype().is_float())?;
         check_alike(OP, q, k)?;
         check_alike(OP, q, v)?;
@@ -50,17 +88,20 @@ impl Attention<'_> {
         check_dims(OP, k, &with_columns(k, d))?;
         check_dims(OP, v, &with_columns(k, e))?;
         mask.map(|mask| check_mask(mask, q.place(), &with_columns(q, s))).transpose()?;
+        if let Some(bias) = bias {
+            check_alike(OP, q, bias)?;
+            check_dims(OP, bias, &with_columns(q, s))?;
+        }
         Ok(with_columns(q, e))
     }
 
     /// The result, `[.., t, e]`, in memory linear in `t`.
     pub fn run(&self) -> Result<Array> {
-        let (&Self { q, k, v, mask, causal, scale }, dims) = (self, self.check()?);
+        let (&Self { q, v, .. }, dims) = (self, self.check()?);
         if v.layout().count() == 0 {
             return Array::full(&dims, Scalar::Int(0), q.dtype(), q.place());
         }
-        Array::allocate(&dims, q.dtype(), q.place())?
-            .filled_by(|out| q.place().attention(out, q, k, v, mask, causal, scale))
+        Array::allocate(&dims, q.dtype(), q.place())?.filled_by(|out| q.place().attention(out, self))
     }
 
     /// As [`run`](Self::run), with a trace if the back end has fused [`gradients`](Self::gradients) for this case.
@@ -77,19 +118,30 @@ impl Attention<'_> {
     /// The gradients of the queries, the keys and the values, given that of the result. A query for which that is all
     /// zeros adds nothing to any of them.
     ///
-    /// `trace` must come from [`run_traced`](Self::run_traced) on the same operands.
-    pub fn gradients(&self, trace: &Trace, upstream: &Array) -> Result<[Array; 3]> {
+    /// `trace` must come from [`run_traced`](Self::run_traced) on the same operands. The bias gets a gradient if
+    /// `shared` gives the axes along which it repeats. The result is `None` if the back end has no kernel for that.
+    pub fn gradients(
+        &self,
+        trace: &Trace,
+        upstream: &Array,
+        shared: Option<AxisSet>,
+    ) -> Result<Option<AttentionGradients>> {
         let dims = self.check()?;
+        self.check_shared(shared)?;
         for array in [&trace.mixed, upstream] {
             check_alike(OP, self.q, array)?;
             check_dims(OP, array, &dims)?;
         }
         ensure!(self.k.layout().count() > 0, "{OP}: the trace is that of other operands");
-        self.q.place().attention_gradients(self, trace, upstream)
+        self.q.place().attention_gradients(self, trace, upstream, shared)
     }
 
     /// As [`gradients`](Self::gradients), if the back end needs no trace for them.
-    pub fn untraced_gradients(&self, upstream: &Array) -> Result<Option<[Array; 3]>> {
+    pub fn untraced_gradients(
+        &self,
+        upstream: &Array,
+        shared: Option<AxisSet>,
+    ) -> Result<Option<AttentionGradients>> {
         let (&Self { q, k, v, .. }, place) = (self, self.q.place());
         let Some(kernel) = place.untraced_attention_gradients() else { return Ok(None) };
         check_alike(OP, q, upstream)?;
@@ -99,7 +151,9 @@ impl Attention<'_> {
             true => Array::full(x.dims(), Scalar::Int(0), x.dtype(), place),
             false => Array::allocate(x.dims(), x.dtype(), place),
         };
-        let mut gradients = [like(q)?, like(k)?, like(v)?];
+        self.check_shared(shared)?;
+        let bias = shared.map(|shared| self.bias_sums(shared)).transpose()?;
+        let mut gradients = AttentionGradients { operands: [like(q)?, like(k)?, like(v)?], bias };
         if !is_empty {
             kernel(&mut gradients, self, upstream)?;
         }
@@ -151,5 +205,5 @@ pub fn attention(
     causal: bool,
     scale: f64,
 ) -> Result<Array> {
-    Attention { q, k, v, mask, causal, scale }.run()
+    Attention::new(q, k, v, mask, causal, scale).run()
 }

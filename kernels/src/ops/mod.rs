@@ -11,12 +11,14 @@ mod linalg;
 mod order;
 mod pattern;
 mod random;
+mod rotation;
 mod rows;
 mod screen;
 mod sliding;
+mod weighting;
 
 pub use along::{RowKernel, RowLoop, along_axis};
-pub use attention::{Attention, Trace, VisibleProduct, attention};
+pub use attention::{Attention, AttentionGradients, Trace, VisibleProduct, attention};
 pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};
 pub use extend::{Margin, extend};
@@ -28,6 +30,7 @@ pub use linalg::{
 pub use order::{cumprod, cumprod_gradient, flip, roll, sort_bytes, top_positions};
 pub use pattern::{Pattern, pattern};
 pub use random::{Distribution, Draw, choose, draw, random};
+pub use rotation::Rotation;
 pub use rows::{
     LEAST_MEAN_SQUARE, NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient,
     origin_samples, softmax,
@@ -35,6 +38,7 @@ pub use rows::{
 pub use screen::{Listener, Screened, screen, screen_on_gpu};
 pub use sliding::{Convolution, Sliding, Window};
 pub(crate) use sliding::{Pass, Pooling};
+pub use weighting::{WeightDropout, Weighting};
 
 use crate::dims::same;
 use crate::error::ensure;

@@ -101,10 +101,9 @@ impl Case {
     /// The result, and its gradients where they are fused.
     fn found(&self, gpu: Place) -> Vec<Vec<f64>> {
         let ([q, k, v, g], flags) = (self.operands(gpu), self.flags(gpu));
-        let task =
-            Attention { q: &q, k: &k, v: &v, mask: flags.as_ref(), causal: self.causal, scale: self.scale };
+        let task = Attention::new(&q, &k, &v, flags.as_ref(), self.causal, self.scale);
         let (mixed, trace) = task.run_traced().unwrap();
-        let gradients = trace.map(|trace| task.gradients(&trace, &g).unwrap());
+        let gradients = trace.map(|trace| task.gradients(&trace, &g, None).unwrap().unwrap().operands);
         [mixed].iter().chain(gradients.iter().flatten()).map(values_of).collect()
     }
 
@@ -198,9 +197,7 @@ fn a_nan_in_a_visible_key_reaches_the_result_and_a_hidden_one_does_not() {
     for dtype in FLOATS {
         let [q, k, v] =
             [[1.0; 2], [1.0, f64::NAN], [3.0, 4.0]].map(|values| array(&[2, 1], &values, dtype, gpu));
-        let mixed = values_of(
-            &Attention { q: &q, k: &k, v: &v, mask: None, causal: true, scale: 1.0 }.run().unwrap(),
-        );
+        let mixed = values_of(&Attention::new(&q, &k, &v, None, true, 1.0).run().unwrap());
         assert!(mixed[0] == 3.0 && mixed[1].is_nan(), "{dtype}: {mixed:?}");
     }
 }
@@ -217,7 +214,7 @@ fn an_infinite_key_or_value_gives_no_nan() {
             ([0.0, 1.001], [1.0, 2.0], [3.0, -infinity], -infinity),
         ] {
             let [q, k, v] = [q, k, v].map(|values| array(&[2, 1], &values, dtype, gpu));
-            let mixed = Attention { q: &q, k: &k, v: &v, mask: None, causal: false, scale: 1.0 }.run();
+            let mixed = Attention::new(&q, &k, &v, None, false, 1.0).run();
             assert_eq!(values_of(&mixed.unwrap()), [expected; 2], "{dtype}");
         }
     }
@@ -237,7 +234,7 @@ fn every_type_and_empty_axis_agrees_with_the_cpu() {
                 let k = Storage::Broadcast.sample(&[2, 2, s, d], dtype, place);
                 let v = Storage::Padded.sample(&[2, 2, s, e], dtype, place);
                 let mask = masked.then(|| Storage::Broadcast.sample(&[2, 2, t, s], DType::Bool, place));
-                Attention { q: &q, k: &k, v: &v, mask: mask.as_ref(), causal, scale: 0.4 }.run()
+                Attention::new(&q, &k, &v, mask.as_ref(), causal, 0.4).run()
             });
         }
     }

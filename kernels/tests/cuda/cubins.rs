@@ -1,7 +1,7 @@
 //! Builds device code with the real NVRTC. This needs no GPU.
 
 use shapewise_kernels::cuda::Kernel;
-use shapewise_kernels::plan::cuda::{Pass, Tiling};
+use shapewise_kernels::plan::cuda::{Pass, Tiling, Variant};
 use shapewise_kernels::{Binary, DType, Instr, MAX_INPUTS, Program, Reduce, Scalar};
 
 use crate::programs::{self, Typed};
@@ -58,8 +58,19 @@ fn attention(architecture: u32) -> impl Iterator<Item = Kernel> {
     })
 }
 
+/// Every pass of attention with all its settings, in both kinds of tensor-core code.
+fn attention_with_settings(architecture: u32) -> impl Iterator<Item = Kernel> {
+    let all = Variant { window: true, bias: true, soft_cap: true, dropout: true, sums_bias: true };
+    [DType::BF16, DType::F32].into_iter().flat_map(move |dtype| {
+        let tilings = [Pass::Forward, Pass::Queries, Pass::Keys]
+            .map(|pass| Tiling::new(pass, dtype, 64, architecture, false));
+        tilings.into_iter().flatten().map(move |tiling| Kernel::attention(dtype, tiling.with(all)))
+    })
+}
+
 fn build_all(architecture: u32) {
-    let kernels: Vec<_> = Kernel::fixed().chain(fused_sample()).chain(attention(architecture)).collect();
+    let attention = attention(architecture).chain(attention_with_settings(architecture));
+    let kernels: Vec<_> = Kernel::fixed().chain(fused_sample()).chain(attention).collect();
     for kernel in &kernels {
         let cubin =
             kernel.compile(architecture).unwrap_or_else(|error| panic!("{error}\n{}", kernel.source()));

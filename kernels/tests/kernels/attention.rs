@@ -50,32 +50,59 @@ fn any_mask(rng: &mut Rng, dims @ &[_, t, s]: &[usize; 3]) -> Option<Array> {
     }
 }
 
-/// The result and the three gradients, by plain loops.
-fn expected(task: &Attention<'_>, upstream: &Array) -> [Vec<f64>; 4] {
+/// The result, and the gradients of the three operands and of the scores, by plain loops.
+fn expected(task: &Attention<'_>, upstream: &Array) -> [Vec<f64>; 5] {
     let (&[heads, t, d], &[_, s, e]) = (task.q.dims(), task.v.dims()) else { unreachable!() };
     let ([q, k, v, g], mask) = ([task.q, task.k, task.v, upstream].map(floats), task.mask.map(floats));
-    let [mut out, mut dq, mut dk, mut dv] = [&g, &q, &k, &v].map(|like| vec![0.0; like.len()]);
+    let Weighting { causal, window, scale, soft_cap, dropout } = task.weighting;
+    let bias = task.bias.map_or(vec![0.0; heads * t * s], floats);
+    let gains = dropout.map_or(vec![1.0; bias.len()], |dropout| {
+        let kept = floats(&dropout.kept(&[heads, t, s], [0, 0], Place::Cpu).unwrap());
+        kept.into_iter().map(|kept| kept / (1.0 - dropout.probability)).collect()
+    });
+    let [mut out, mut dq, mut dk, mut dv, mut ds] = [&g, &q, &k, &v, &bias].map(|like| vec![0.0; like.len()]);
     let dot = |a: &[f64], b: &[f64], len| a[..len].iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     let add = |to: &mut [f64], factor: f64, from: &[f64]| {
         to.iter_mut().zip(from).for_each(|(to, x)| *to += factor * x)
     };
     for i in 0..heads * t {
         let sees = |&key: &usize| {
-            !(task.causal && key + t > i % t + s) && mask.as_ref().is_none_or(|mask| mask[i * s + key] != 0.0)
+            !(causal && key + t > i % t + s)
+                && window.is_none_or(|window| (key + t).abs_diff(i % t + s) < window)
+                && mask.as_ref().is_none_or(|mask| mask[i * s + key] != 0.0)
+                && bias[i * s + key] != f64::NEG_INFINITY
         };
-        let keys: Vec<_> = (0..s).filter(sees).map(|key| i / t * s + key).collect();
-        let scores: Vec<_> = keys.iter().map(|j| task.scale * dot(&q[i * d..], &k[j * d..], d)).collect();
-        let weights = reference::softmax(&scores);
-        keys.iter().zip(&weights).for_each(|(j, &weight)| add(&mut out[i * e..], weight, &v[j * e..][..e]));
+        // The place of each visible key, and that of its pair.
+        let keys: Vec<_> = (0..s).filter(sees).map(|key| (i / t * s + key, i * s + key)).collect();
+        let capped = |j: usize| {
+            let score = scale * dot(&q[i * d..], &k[j * d..], d);
+            soft_cap.map_or(score, |cap| cap * (score / cap).tanh())
+        };
+        let weights =
+            reference::softmax(&Vec::from_iter(keys.iter().map(|&(j, pair)| capped(j) + bias[pair])));
+        for (&(j, pair), weight) in keys.iter().zip(&weights) {
+            add(&mut out[i * e..], weight * gains[pair], &v[j * e..][..e]);
+        }
         let mean = dot(&g[i * e..], &out[i * e..], e);
-        for (j, weight) in keys.into_iter().zip(weights) {
-            let slope = task.scale * weight * (dot(&g[i * e..], &v[j * e..], e) - mean);
+        for ((j, pair), weight) in keys.into_iter().zip(weights) {
+            ds[pair] = weight * (gains[pair] * dot(&g[i * e..], &v[j * e..], e) - mean);
+            let slope = scale * ds[pair] * soft_cap.map_or(1.0, |cap| 1.0 - (capped(j) / cap).powi(2));
             add(&mut dq[i * d..], slope, &k[j * d..][..d]);
             add(&mut dk[j * d..], slope, &q[i * d..][..d]);
-            add(&mut dv[j * e..], weight, &g[i * e..][..e]);
+            add(&mut dv[j * e..], weight * gains[pair], &g[i * e..][..e]);
         }
     }
-    [out, dq, dk, dv]
+    [out, dq, dk, dv, ds]
+}
+
+/// Each setting is there or not.
+fn any_weighting(rng: &mut Rng, keys: usize) -> Weighting {
+    Weighting {
+        window: rng.bool().then(|| 1 + size(rng, keys.max(8))),
+        soft_cap: rng.bool().then_some(1.5),
+        dropout: rng.bool().then(|| WeightDropout { probability: 0.25, seed: rng.u64(..) }),
+        ..Weighting::new(rng.bool(), 0.3)
+    }
 }
 
 fn check(rng: &mut Rng, [heads, t, s, d, e]: [usize; 5]) {
@@ -83,22 +110,44 @@ fn check(rng: &mut Rng, [heads, t, s, d, e]: [usize; 5]) {
     let [q, k, v, upstream] =
         [[t, d], [s, d], [s, e], [t, e]].map(|size| matrices(rng, &[heads], size, dtype));
     let mask = any_mask(rng, &[heads, t, s]);
-    let task = Attention { q: &q, k: &k, v: &v, mask: mask.as_ref(), causal: rng.bool(), scale: 0.3 };
-    compare(&task, &upstream);
+    let task = Attention::new(&q, &k, &v, mask.as_ref(), rng.bool(), 0.3);
+    if rng.u8(..3) == 0 {
+        return compare(&task, &upstream, None);
+    }
+    let bias = rng.bool().then(|| {
+        array_in(layout(rng, &[heads, t, s], true), dtype, || match rng.u8(..8) {
+            0 => Scalar::Float(f64::NEG_INFINITY),
+            _ => value(rng, dtype),
+        })
+    });
+    let shared = bias.as_ref().map(|_| (0..2).filter(|_| rng.bool()).collect());
+    compare(&Attention { bias: bias.as_ref(), weighting: any_weighting(rng, s), ..task }, &upstream, shared);
 }
 
-fn compare(task: &Attention<'_>, upstream: &Array) {
-    let [out, gradients @ ..] = expected(task, upstream);
+/// The gradient of the bias is summed over the axes `shared`.
+fn compare(task: &Attention<'_>, upstream: &Array, shared: Option<AxisSet>) {
+    let ([out, gradients @ .., by_score], t) = (expected(task, upstream), task.q.dims()[1]);
     assert_close(&task.run().unwrap(), &scalars(out), 10.0);
-    for (found, expected) in task.untraced_gradients(upstream).unwrap().unwrap().iter().zip(gradients) {
-        // A key's gradient has a term for each query.
-        assert_close(found, &scalars(expected), 20.0 + 4.0 * task.q.dims()[1] as f64);
+    let found = task.untraced_gradients(upstream, shared).unwrap().unwrap();
+    // A key's gradient has a term for each query.
+    let terms = 20.0 + 4.0 * t as f64;
+    for (found, expected) in found.operands.iter().zip(gradients) {
+        assert_close(found, &scalars(expected), terms);
+    }
+    assert_eq!(found.bias.is_some(), shared.is_some());
+    if let Some(found) = found.bias {
+        let (&[heads, rows, s], mut sums) =
+            (found.dims().first_chunk().unwrap(), vec![0.0; found.layout().count()]);
+        for (at, term) in by_score.into_iter().enumerate() {
+            sums[(at / s / t % heads * rows + at / s % t % rows) * s + at % s] += term;
+        }
+        assert_close(&found, &scalars(sums), terms);
     }
 }
 
 #[test]
 fn attention_has_the_gradients_of_plain_loops() {
-    for_cases(60, |rng| {
+    for_cases(90, |rng| {
         let sizes = [2, 80, 220, 20, 20].map(|limit| size(rng, limit));
         check(rng, sizes);
     });
@@ -106,7 +155,7 @@ fn attention_has_the_gradients_of_plain_loops() {
 
 #[test]
 fn attention_over_many_blocks_and_runs() {
-    for_cases(2, |rng| {
+    for_cases(4, |rng| {
         for sizes in [[1, 37, 1100, 9, 7], [1, 150, 300, 5, 18], [2, 1, 400, 16, 19], [2, 3, 200, 0, 3]] {
             check(rng, sizes);
         }
@@ -115,7 +164,7 @@ fn attention_over_many_blocks_and_runs() {
 
 #[test]
 fn keys_that_no_query_sees_may_hold_anything() {
-    for_cases(12, |rng| {
+    for_cases(24, |rng| {
         let (t, s, d, dtype) = (pick(rng, &[1, 3, 8, 9, 70]), rng.usize(20..220), 19, pick(rng, &FLOATS));
         let is_seen = |key: usize| !key.is_multiple_of(5) && key < s - 7;
         let mask = Array::from_vec(&[s], (0..s).map(is_seen).collect()).unwrap();
@@ -129,9 +178,43 @@ fn keys_that_no_query_sees_may_hold_anything() {
             })
         });
         let [q, upstream] = [(); 2].map(|()| matrices(rng, &[1], [t, d], dtype));
-        compare(
-            &Attention { q: &q, k: &k, v: &v, mask: Some(&mask), causal: rng.bool(), scale: 0.3 },
-            &upstream,
-        );
+        let task = Attention::new(&q, &k, &v, Some(&mask), rng.bool(), 0.3);
+        if rng.bool() {
+            return compare(&task, &upstream, None);
+        }
+        let mut keys = 0..s;
+        let bias = array_in(Layout::new(&[1, t, s], &[0, 0, 1], 0), dtype, || {
+            match keys.next().is_some_and(is_seen) {
+                true => value(rng, dtype),
+                false => Scalar::Float(f64::NEG_INFINITY),
+            }
+        });
+        let task = Attention { mask: None, bias: Some(&bias), weighting: any_weighting(rng, s), ..task };
+        compare(&task, &upstream, Some(AxisSet::one(rng.usize(..2))));
     });
+}
+
+#[test]
+fn dropout_keeps_its_share_and_no_two_weights_go_together() {
+    let (dims, dropout) = ([4, 128, 128], WeightDropout { probability: 0.25, seed: 9 });
+    let kept = floats(&dropout.kept(&dims, [0, 0], Place::Cpu).unwrap());
+    let deviations = Vec::from_iter(kept.iter().map(|kept| (kept - 0.75) / (0.75f64 * 0.25).sqrt()));
+    // The mean of products of independent deviations is within four standard errors of 0. The last are rectangles.
+    for steps in [
+        &[0][..],
+        &[0, 1],
+        &[0, 2],
+        &[0, 128],
+        &[0, 129],
+        &[0, 128 * 128],
+        &[0, 1, 128, 129],
+        &[0, 7, 640, 647],
+    ] {
+        let count = kept.len() - steps[steps.len() - 1];
+        let sum: f64 =
+            (0..count).map(|at| steps.iter().map(|step| deviations[at + step]).product::<f64>()).sum();
+        assert!(sum.abs() < 4.0 * (count as f64).sqrt(), "{sum} at the steps {steps:?}");
+    }
+    let corner = floats(&dropout.kept(&[4, 1, 3], [5, 70], Place::Cpu).unwrap());
+    assert_eq!(corner, Vec::from_iter((0..12).map(|at| kept[(at / 3 * 128 + 5) * 128 + 70 + at % 3])));
 }

@@ -14,6 +14,7 @@ mod order;
 mod patterns;
 mod random;
 mod reference;
+mod rotation;
 mod rounding;
 mod rows;
 mod scans;

@@ -120,6 +120,8 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         "rms_norm" => (Eager, &[Axes, Tensor, Other]),
         "attention" => (Naming, &[Tensor, Tensor, Axes, Axes]),
         "causal_attention" => (Naming, &[Tensor, Tensor, Axes, Axes, Axes]),
+        "attention_with" => (Naming, &[Tensor, Tensor, Axes, Axes, Axes, Other]),
+        "rotary" => (Eager, &[Axes, Tensor, Other]),
         "masked_attention" => (Naming, &[Tensor, Tensor, Axes, Axes, Tensor]),
         "conv" => (Naming, &[Tensor, Axes, Other]),
         "conv_as" => (Naming, &[Tensor, Axes, Other, Axes]),
@@ -201,6 +203,8 @@ pub fn needs_floats(name: &str) -> bool {
                 | "rms_norm"
                 | "attention"
                 | "causal_attention"
+                | "attention_with"
+                | "rotary"
                 | "masked_attention"
                 | "conv"
                 | "conv_as"

@@ -74,6 +74,8 @@ pub trait Unbounded<S, E, D, K, Out> {
     stand_ins!(Float (A B C): avg_pool_as conv map_axis_as rms_norm solve zip_axis);
     stand_ins!(Float (A B C F): attention conv_as layer_norm);
     stand_ins!(Float (A B C F G): causal_attention masked_attention);
+    stand_ins!(Float (A B C F G H): attention_with);
+    stand_ins!(Float (A B C): rotary);
 
     #[doc(hidden)]
     fn cast<To>(&self) -> Out

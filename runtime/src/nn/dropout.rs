@@ -1,9 +1,8 @@
 //! Dropout.
 
 use super::{Layer, Mode, Module};
-use crate::autograd::Raw;
 use crate::fuse::Expr;
-use crate::{Float, Placement, Rng, Shape, Tensor};
+use crate::{Float, Placement, Shape, Tensor};
 use shapewise_kernels as kernels;
 
 /// In training, zeroes elements at random, and scales the others so that the expected value stays.
@@ -17,7 +16,7 @@ use shapewise_kernels as kernels;
 #[derive(Clone, Copy, Debug, Module)]
 #[module(crate = crate)]
 pub struct Dropout {
-    probability: f64,
+    pub(super) probability: f64,
 }
 
 impl Dropout {
@@ -43,16 +42,19 @@ impl Dropout {
         x: &Tensor<S, E, D>,
         mode: Mode<'_>,
     ) -> Tensor<S, E, D> {
-        match (self.probability > 0.0).then(|| mode.rng()).flatten() {
-            Some(rng) => x.named("Dropout").computes(self.thin(x.raw(), rng)),
-            None => x.clone(),
+        if self.probability == 0.0 || !mode.is_training() {
+            return x.clone();
         }
+        let thinned = self.thinned(x.raw().wide(), mode);
+        x.named("Dropout").computes(thinned.and_then(|thinned| thinned.cast(E::DTYPE).eval()))
     }
 
-    fn thin(self, x: &Raw, mut rng: Rng) -> kernels::Result<Raw> {
+    /// As a step of a chain.
+    pub(super) fn thinned(self, x: Expr, mode: Mode<'_>) -> kernels::Result<Expr> {
+        let Some(mut rng) = (self.probability > 0.0).then(|| mode.rng()).flatten() else { return Ok(x) };
         let dropped = rng.0.mask(self.probability, x.dims(), x.place())?;
         let scale = if self.probability < 1.0 { (1.0 - self.probability).recip() } else { 0.0 };
-        (x.wide() * scale).fill_where(Expr::leaf(&dropped), 0.0).cast(x.dtype()).eval()
+        Ok((x * scale).fill_where(Expr::leaf(&dropped), 0.0))
     }
 }
 

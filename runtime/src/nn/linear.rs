@@ -36,7 +36,11 @@ impl<In: Axis, Out: Axis> Linear<In, Out> {
         output: impl LayerAxis<Out, OutAt, InAt>,
         rng: &mut Rng,
     ) -> Self {
-        let (input, output) = (input.__size(), output.__size());
+        Self::of_sizes(input.__size(), output.__size(), rng)
+    }
+
+    #[track_caller]
+    pub(super) fn of_sizes(input: usize, output: usize, rng: &mut Rng) -> Self {
         let weight = Weight::uniform(&[output, input], input as f64, rng);
         Self { weight, bias: Some(Weight::uniform(&[output], input as f64, rng)) }
     }

@@ -44,7 +44,7 @@
 
 mod absent;
 pub(crate) mod arguments;
-mod attention;
+pub(crate) mod attention;
 mod batch_norm;
 mod containers;
 mod convolution;
@@ -67,7 +67,7 @@ mod weight;
 
 #[doc(hidden)]
 pub use absent::*;
-pub use attention::MultiHeadAttention;
+pub use attention::{Heads, MultiHeadAttention, Projections, TransformerBlock};
 pub use batch_norm::BatchNorm;
 pub use convolution::{Conv1d, Conv2d};
 pub use dropout::Dropout;

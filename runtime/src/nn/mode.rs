@@ -1,6 +1,6 @@
 //! Training or evaluation.
 
-use crate::Rng;
+use crate::{Attend, Rng};
 use std::cell::Cell;
 use std::fmt;
 
@@ -41,11 +41,23 @@ impl<'a> Mode<'a> {
     /// In training, a new generator seeded from the lent one, for a random layer of your own.
     #[must_use]
     pub fn rng(self) -> Option<Rng> {
-        let cell = self.0?;
-        let mut lent = cell.replace(crate::seeded(0));
-        let forked = lent.fork();
-        cell.set(lent);
-        Some(forked)
+        Some(Rng::lent(self.0?, Rng::fork))
+    }
+}
+
+impl<'a, M, B> Attend<'a, M, B> {
+    /// In training, zeroes each weight with this probability, and scales the others so that the expected value stays.
+    ///
+    /// For a plain generator, pass `Mode::train(rng)`. Each call of attention takes one number from it, on which the
+    /// choice depends: it is the same in the backward pass, on any device, and with any number of threads.
+    ///
+    /// # Panics
+    ///
+    /// If the probability is not between 0 and 1.
+    #[doc(alias = "dropout_p")]
+    #[track_caller]
+    pub fn dropout(self, probability: f64, mode: Mode<'a>) -> Self {
+        self.dropping(probability, mode.0)
     }
 }
 

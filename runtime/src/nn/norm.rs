@@ -5,6 +5,7 @@ use super::rules::{Feeds, TakesElements};
 use super::setting::not_negative;
 use super::weight::{Weight, cast_optional, raw_of};
 use super::{Layer, Mode, Module};
+use crate::autograd::Raw;
 use crate::tensor::element::SameElement;
 use crate::{Axis, DType, Float, Placement, Shape, Tensor};
 
@@ -127,7 +128,11 @@ impl<A: Axis, E: Float> LayerNorm<A, E> {
     ) -> Tensor<Y, E, D> {
         let x = x.named(op);
         let at = x.input::<A>(self.weight.len(0), &self.weight.raw);
-        x.computes(x.raw.normalize(&[at], centre, self.eps, Some(&self.weight.raw), raw_of(&self.bias)))
+        x.computes(self.along(x.raw, at, centre))
+    }
+
+    pub(super) fn along(&self, x: &Raw, at: usize, centre: bool) -> shapewise_kernels::Result<Raw> {
+        x.normalize(&[at], centre, self.eps, Some(&self.weight.raw), raw_of(&self.bias))
     }
 }
 

@@ -17,6 +17,7 @@ pub(crate) mod loss;
 pub(crate) mod order;
 pub(crate) mod random;
 pub(crate) mod reduce;
+pub(crate) mod rotary;
 pub(crate) mod softmax;
 pub(crate) mod statistics;
 pub(crate) mod view;

@@ -1,6 +1,7 @@
 //! Devices as a user meets them. `kernels/emulator/test` runs this with two GPUs.
 
 mod attention;
+mod attention_settings;
 mod deferred;
 mod derivatives;
 mod hidden;

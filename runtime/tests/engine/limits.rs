@@ -167,7 +167,9 @@ fn attention_gradients_add_up_over_blocks_of_queries() {
         [sample(&[batch, queries, 2], 0), sample(&[batch, keys, 2], 1), sample(&[batch, keys, 1], 2)];
     let mask =
         Expr::leaf(&sample(&[queries, keys], 3)).with(Binary::Gt, 0.3).eval().unwrap().insert(0, batch);
-    let fused = gradients(&inputs, |x| x[0].attention(&x[1], &x[2], Some(&mask), true, 0.7).unwrap());
+    let pairs = crate::ops::attention::scores::Pairs { mask: Some(mask.clone()), bias: None };
+    let weighting = shapewise_kernels::Weighting::new(true, 0.7);
+    let fused = gradients(&inputs, |x| x[0].attention(&x[1], &x[2], &pairs, weighting).unwrap());
     let plain = gradients(&inputs, |x| {
         let out = |right| Sources::new([(Some(0), Some(0)), (Some(1), None), (None, Some(right))]);
         let scores = Expr::leaf(&x[0].dot(&x[1], &[(2, 2)], &out(1)).unwrap()) * 0.7;

@@ -6,6 +6,7 @@
 //! `SHAPEWISE_TEST_DEVICE` names the device; the default is `cpu`. `SHAPEWISE_TEST_RECORDS=conv,sort` runs only the
 //! records whose names start so.
 
+mod attention;
 mod autograd;
 mod call;
 mod check;

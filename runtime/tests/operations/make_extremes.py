@@ -16,6 +16,7 @@ from pathlib import Path
 import torch
 from make_fixtures import sample, show, weights
 from records import RECORDS
+from records.attention import band
 from records.record import Record, causal
 from torch import Tensor
 
@@ -56,14 +57,21 @@ def layer_norm(x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
     return (centred / (centred.square().mean(axes, keepdim=True) + 1e-5).sqrt() * gain + bias).mT
 
 
-def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Tensor:
-    """Each query meets only the keys that it sees, so the others cannot matter."""
+def attention(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None, change: Callable[..., Tensor] = lambda x, *_: x
+) -> Tensor:
+    """Each query meets only the keys that it sees, so the others cannot matter. `change` is given its scores."""
     sees = torch.ones(q.shape[-2], k.shape[-2], dtype=torch.bool) if mask is None else mask
     rows = [
-        (q[..., [at], :] @ k[..., seen, :].mT / math.sqrt(q.shape[-1])).softmax(-1) @ v[..., seen, :]
+        change(q[..., [at], :] @ k[..., seen, :].mT / math.sqrt(q.shape[-1]), at, seen).softmax(-1) @ v[..., seen, :]
         for at, seen in enumerate(sees)
     ]
     return torch.cat(rows, -2)
+
+
+def causal_and_padded(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+    sees, factor = causal(q.shape[1], k.shape[1]) & mask[:, None], 0.25 * math.sqrt(q.shape[-1])
+    return torch.stack([attention(q[at] * factor, k[at], v[at], sees[at]) for at in range(len(q))])
 
 
 REFERENCES: dict[str, Callable[..., Tensor]] = {
@@ -84,6 +92,13 @@ REFERENCES: dict[str, Callable[..., Tensor]] = {
     "attention/one": lambda q, k, v: attention(q.T[:, None], k.permute(1, 0, 2), v.permute(2, 0, 1))[:, 0].T,
     "causal_attention": lambda q, k, v: attention(q, k, v, causal(q.shape[1], k.shape[1])),
     "masked_attention": attention,
+    "attention_with": causal_and_padded,
+    "attention_with/bias": lambda q, k, v, bias: attention(
+        q, k, v, bias != -math.inf, lambda scores, at, seen: scores + bias[at, seen]
+    ),
+    "attention_with/window": lambda q, k, v: attention(
+        q, k, v, band(q.shape[1], k.shape[1]), lambda scores, *_: 2 * torch.tanh(scores / 2)
+    ),
 }
 
 
@@ -136,7 +151,7 @@ def lines(record: Record) -> Iterator[str]:
         # A score of attention that does not fit `f32` leaves open all that it reaches.
         if "attention" in record.name and case == "huge/all":
             continue
-        is_open = "attention" in record.name and case in ("inf/0", "inf/1", "-inf/0", "-inf/1")
+        is_open = "attention" in record.name and case in ("inf/0", "inf/1", "inf/3", "-inf/0", "-inf/1")
         yield " | ".join(parts).replace("nan", "?") if is_open else " | ".join(parts)
 
 

@@ -100,6 +100,8 @@ pub const CALLS: &[(&str, &str)] = &[
     ("attention(keys, keys, <!D>, <!S>)", "B, T, D"),
     ("causal_attention(keys, keys, <!D>, <!T>, <!S>)", "B, T, D"),
     ("masked_attention(keys, keys, <!D>, <!S>, visible)", "B, T, D"),
+    ("attention_with(keys, keys, <!D>, <!T>, <!S>, Attend::new().causal().visible(visible))", "B, T, D"),
+    ("rotary(<!D>, x.index(T), RotarySettings::new())", "B, T, D"),
     ("conv(filters, [<!D>, <!T>], Conv::new())", "B, T, Out"),
     ("conv_as(filters, [<!D>, <!T>], Conv::new(), {New})", "B, New, Out"),
     ("max_pool([<!B>, <!T>], Pool::size::<2>())", "B, T, D"),

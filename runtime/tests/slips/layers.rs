@@ -67,6 +67,31 @@ const LAYERS: &[Layer] = &[
         &["In"],
         "B, In",
     ),
+    layer(
+        "MultiHeadAttention::new({In}, 2, rng)",
+        "forward_with(&x, ‹T›, Attend::new().visible(any::<&Tensor![B, Twin<T>; bool]>()))",
+        &["T", "In"],
+        "B, T, In",
+    ),
+    layer(
+        "MultiHeadAttention::new({In}, 2, rng)",
+        "forward_cross_with(&x, any::<&Tensor![B, Row, In]>(), ‹T›, ‹Row›, Attend::new().causal())",
+        &["T", "In"],
+        "B, T, In",
+    ),
+    layer("TransformerBlock::new({In}, 2, {Out}, rng)", "forward(&x, ‹T›, mode)", &["T", "In"], "B, T, In"),
+    layer(
+        "TransformerBlock::new({In}, 2, {Out}, rng)",
+        "forward_causal(&x, ‹T›, mode)",
+        &["T", "In"],
+        "B, T, In",
+    ),
+    layer(
+        "TransformerBlock::new({In}, 2, {Out}, rng)",
+        "forward_with(&x, ‹T›, Attend::new().bias(any::<&Tensor![nn::Heads, T, Twin<T>]>()), mode)",
+        &["T", "In"],
+        "B, T, In",
+    ),
     layer("GruCell::new({In}, {Out}, rng)", "forward(&x, any::<&Tensor![B, Out]>())", &["In"], "B, Out"),
     layer("GruCell::new({In}, {Out}, rng)", "initial_state(&x)", &["In"], "B, Out"),
     layer("Sequential((nn::Linear::new({In}, {Out}, rng),))", "forward(&x, mode)", &["In"], "B, Out"),
@@ -81,7 +106,8 @@ const LAYERS: &[Layer] = &[
 ];
 
 /// The public names of `nn` that are no layers.
-const NO_LAYERS: &[&str] = &["Layer", "LoadOptions", "Mode", "Module", "Parameter", "Skipped"];
+const NO_LAYERS: &[&str] =
+    &["Heads", "Layer", "LoadOptions", "Mode", "Module", "Parameter", "Projections", "Skipped"];
 
 const OPTIMIZERS: &[&str] = &["Adam", "AdamW", "Sgd"];
 
@@ -193,6 +219,15 @@ const MISTAKES: &[(&str, &str)] = &[
     ("nn::ModuleList::new(vec![model]);", "Vec<Block>"),
     ("nn::LSTM::new(In, Out, rng);", "`GruCell`"),
     ("nn::Linear::new(In, In, rng).weight().relu();", "`twin_weight()`"),
+    (
+        "nn::MultiHeadAttention::new(In, 2, rng).forward_with(any::<&Tensor![B, T, In]>(), T, Attend::new().visible(any::<&Tensor![B, T; bool]>()));",
+        "the keys' axis `Twin<T>`",
+    ),
+    ("Attend::new().visible(any::<&Tensor![B, T]>());", "`bool`"),
+    (
+        "nn::MultiHeadAttention::new(In, 2, rng).forward_with(any::<&Tensor![T, In]>(), T, true);",
+        "Attend::new()",
+    ),
     ("nn::Conv2d::new(In, Out, Row, 3, Conv::new(), rng);", "a tuple of two"),
     ("nn::Conv2d::new(In, Out, (Row, Col), 3.0, Conv::new(), rng);", "`[3, 5]`"),
     ("nn::Conv2d::new(In, Out, (Row, Col), 3, 1, rng);", "Conv::new()"),

@@ -45,6 +45,8 @@ const CALLS: &[(&str, &str, &str)] = &[
     ("B, T, Dh", "<B>, S, Dh", "x.attention(y, y, Dh, S)"),
     ("B, T, Dh", "<B>, S, Dh", "x.causal_attention(y, x.rename(T, S), Dh, T, S)"),
     ("B, T, Dh", "<B>, S, Dh", "x.masked_attention(y, y, Dh, S, x.sum(Dh) > 0.0)"),
+    ("B, T, Dh", "<B>, S, Dh", "x.attention_with(y, y, Dh, T, S, Attend::new())"),
+    ("B, T, Dh", "<B>, T", "x.attention_with(x, x, Dh, T, T, Attend::new().bias(&y))"),
     ("B, H, T", "Out, <H>, K", "x.conv(y, [H, T], Conv::new())"),
     ("B, H, T", "Out, <H>, K", "x.conv_as(y, [H, T], RunTimeConv::new(), S)"),
 ];

@@ -1,6 +1,6 @@
 //! Each layer's result, gradients and buffers against PyTorch's, in `f64`.
 
-use crate::support::{assert_agree, elements, fixture, load};
+use crate::support::{assert_agree, assert_panics, elements, fixture, load};
 use shapewise::Extent;
 use shapewise::prelude::*;
 use std::sync::LazyLock;
@@ -8,10 +8,12 @@ use std::sync::LazyLock;
 axes! { B, T, S, In, Out }
 
 static FILE: LazyLock<Archive> = LazyLock::new(|| fixture!("layers"));
+static BLOCKS: LazyLock<Archive> = LazyLock::new(|| fixture!("blocks"));
 
 type Gradient = Box<dyn Fn(&Gradients) -> Vec<f64>>;
 
 struct Case {
+    file: &'static Archive,
     key: String,
     input: Extent<In>,
     output: Extent<Out>,
@@ -20,6 +22,7 @@ struct Case {
 
 fn cases(name: &str) -> [Case; 2] {
     [("different", 6), ("equal", 4)].map(|(variant, output)| Case {
+        file: if BLOCKS.get_any(&format!("{name}.{variant}.y")).is_ok() { &BLOCKS } else { &FILE },
         key: format!("{name}.{variant}"),
         input: In::of(4),
         output: Out::of(output),
@@ -29,7 +32,7 @@ fn cases(name: &str) -> [Case; 2] {
 
 impl Case {
     fn get<X: Shape, E: Element>(&self, name: &str) -> Tensor<X, E> {
-        FILE.get(&format!("{}.{name}", self.key)).unwrap()
+        self.file.get(&format!("{}.{name}", self.key)).unwrap()
     }
 
     fn mark<X: Shape>(&mut self, name: &'static str) -> Tensor<X, f64> {
@@ -40,20 +43,20 @@ impl Case {
     }
 
     fn check<M: Module, Y: Shape>(self, mut layer: M, forward: impl FnOnce(&M) -> Tensor<Y, f64>) {
-        let key = &self.key;
-        load(&mut layer, &FILE, &format!("{key}.before"));
+        let (key, file) = (&self.key, self.file);
+        load(&mut layer, file, &format!("{key}.before"));
         let (y, upstream) = (forward(&layer), self.get::<Y, f64>("upstream"));
-        assert_agree(&y.to_vec(), &FILE, &format!("{key}.y"));
+        assert_agree(&y.to_vec(), file, &format!("{key}.y"));
         let grads = (y * upstream).sum_all().backward();
         for (name, gradient) in &self.marked {
-            assert_agree(&gradient(&grads), &FILE, &format!("{key}.grad.{name}"));
+            assert_agree(&gradient(&grads), file, &format!("{key}.grad.{name}"));
         }
         for parameter in layer.parameters() {
             let gradient = parameter.flat_gradient(&grads).unwrap();
-            assert_agree(&gradient.to_vec(), &FILE, &format!("{key}.grad.{}", parameter.name()));
+            assert_agree(&gradient.to_vec(), file, &format!("{key}.grad.{}", parameter.name()));
         }
         for buffer in layer.buffers() {
-            assert_agree(&elements(&buffer), &FILE, &format!("{key}.after.{}", buffer.name()));
+            assert_agree(&elements(&buffer), file, &format!("{key}.after.{}", buffer.name()));
         }
     }
 }
@@ -157,6 +160,89 @@ fn multi_head_attention() {
         let visible = causal_mask((x.axis(T), Twin::<T>::of(x.len(T))));
         case.check(layer().without_bias(), |layer| layer.forward_masked(&x, &x.twin(T), Twin::<T>, &visible));
     }
+}
+
+#[test]
+fn multi_head_attention_with_settings() {
+    for mut case in cases("attention_biased") {
+        let (x, memory) = (case.mark::<(B, T, In)>("x"), case.mark::<(S, In)>("memory"));
+        let bias = case.mark::<(S, nn::Heads, T)>("bias");
+        let layer = nn::MultiHeadAttention::new(case.input, 2, &mut seeded(0)).cast::<f64>();
+        case.check(layer, |layer| {
+            layer.forward_cross_with(&x, &memory, T, S, Attend::new().causal().window(2).bias(&bias))
+        });
+    }
+}
+
+#[test]
+fn transformer_block() {
+    let block =
+        |case: &Case| nn::TransformerBlock::new(case.input, 2, case.output, &mut seeded(0)).cast::<f64>();
+    for mut case in cases("block") {
+        let (x, block) = (case.mark::<(T, B, In)>("x"), block(&case));
+        case.check(block, |block| block.forward(&x, T, Mode::eval()));
+    }
+    for mut case in cases("block_causal") {
+        let x = case.mark::<(In, T)>("x");
+        let block = block(&case).gelu().eps(0.01).norm_first().without_bias().dropout(0.0);
+        case.check(block, |block| block.forward_causal(&x, T, Mode::train(&mut seeded(0))));
+    }
+    for mut case in cases("block_padded") {
+        let (x, real) = (case.mark::<(B, T, In)>("x"), case.get::<(B, T), bool>("real").twin(T));
+        let block = block(&case).norm_first();
+        case.check(block, |block| {
+            block.forward_with(&x, T, Attend::new().causal().visible(&real), Mode::eval())
+        });
+    }
+}
+
+#[test]
+fn a_block_drops_in_four_places_as_its_parts_would() {
+    let rng = &mut seeded(0);
+    let (block, x) = (
+        nn::TransformerBlock::new(In::of(4), 2, Out::of(6), rng),
+        randn((B::of(2), T::of(5), In::of(4)), rng),
+    );
+    let (mut first, mut second) = (seeded(1), seeded(1));
+    let (y, mode) = (block.forward(&x, T, Mode::train(&mut first)), Mode::train(&mut second));
+    let dropout = nn::Dropout::new(0.1);
+    let mixed = block.self_attn().forward_with(&x, T, Attend::new().dropout(0.1, mode));
+    let middle = block.norm1().forward(&(&x + dropout.forward(&mixed, mode)));
+    let hidden = dropout.forward(&block.linear1().forward(&middle).relu(), mode);
+    assert_close!(
+        y,
+        block.norm2().forward(&(&middle + dropout.forward(&block.linear2().forward(&hidden), mode)))
+    );
+    assert_ne!(y.to_vec(), block.forward(&x, T, Mode::eval()).to_vec());
+
+    let (grads, attention) = (y.select(In, 0).sum_all().backward(), block.self_attn());
+    assert_eq!(grads.of(&attention.in_proj_weight()).sizes(), [12, 4]);
+    assert_eq!(grads.of(&attention.in_proj_bias().unwrap()).sizes(), [12]);
+    assert_eq!(grads.of(&attention.out_proj().twin_weight()).sizes(), [4, 4]);
+}
+
+#[test]
+fn a_layers_mask_may_have_part_of_the_batch_and_must_fit() {
+    let rng = &mut seeded(0);
+    let (layer, x) = (
+        nn::MultiHeadAttention::new(In::of(4), 2, rng),
+        randn((S::of(3), T::of(3), B::of(3), In::of(4)), rng),
+    );
+    let real = tensor!([Twin<T>, B; bool] = [[true, true, false], [true, false, true], [false, true, true]]);
+    let y = layer.forward_with(&x, T, Attend::new().visible(&real));
+    let (one, real) = (x.select(S, 1).select(B, 2), real.select(B, 2));
+    assert_close!(y.select(S, 1).select(B, 2), layer.forward_masked(&one, &one.twin(T), Twin::<T>, &real));
+
+    let bias = |heads, keys| ones((nn::Heads::of(heads), Twin::<T>::of(keys)));
+    assert_panics(&["there are 2 heads", "Heads=3"], || {
+        layer.forward_with(&x, T, Attend::new().bias(&bias(3, 3)))
+    });
+    assert_panics(&["there are 3 keys", "Twin<T>=1"], || {
+        layer.forward_with(&x, T, Attend::new().bias(&bias(2, 1)))
+    });
+    assert_panics(&["`TransformerBlock`", "3 heads"], || {
+        nn::TransformerBlock::new(In::of(4), 3, Out::of(2), rng)
+    });
 }
 
 #[test]

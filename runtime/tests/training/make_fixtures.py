@@ -12,6 +12,7 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
+from blocks import block_cases
 from networks import Gpt, conv_net
 from safetensors.torch import save_file
 from torch import Tensor, nn, optim
@@ -77,11 +78,11 @@ def layer_cases(b: int, t: int, s: int, i: int, o: int) -> Iterator[Case]:
     yield "sequential", row.eval(), x(b, i), lambda f, x: f(x)
 
 
-def layers() -> Tensors:
+def layers(cases: Callable[..., Iterator[Case]] = layer_cases) -> Tensors:
     """Each layer's result and gradients, with all sizes different and with all sizes equal."""
     out: Tensors = {}
     for variant, sizes in {"different": (2, 3, 5, 4, 6), "equal": (4, 4, 4, 4, 4)}.items():
-        for name, layer, inputs, call in layer_cases(*sizes):
+        for name, layer, inputs, call in cases(*sizes):
             key = f"{name}.{variant}"
             for tensor in layer.state_dict().values():
                 if tensor.is_floating_point():
@@ -95,6 +96,10 @@ def layers() -> Tensors:
             out |= under(key, {"y": y, "upstream": upstream}) | under(f"{key}.after", dict(layer.named_buffers()))
             out |= under(f"{key}.grad", {name: x.grad for name, x in marked.items() if x.grad is not None})
     return out
+
+
+def blocks() -> Tensors:
+    return layers(block_cases)
 
 
 def descend(layer: nn.Module, optimizer: optim.Optimizer, data: Tensors, steps: int) -> None:
@@ -195,9 +200,9 @@ def convolutional() -> Tensors:
 
 def main() -> None:
     notes = {"made_by": f"make_fixtures.py with PyTorch {torch.__version__.partition('+')[0]}"}
-    for make in (transformer, convolutional, layers, optimizers):
+    for make in (transformer, convolutional, layers, blocks, optimizers):
         torch.manual_seed(0)
-        torch.set_default_dtype(torch.float64 if make in (layers, optimizers) else torch.float32)
+        torch.set_default_dtype(torch.float64 if make in (layers, blocks, optimizers) else torch.float32)
         save_file(make(), FOLDER / f"{make.__name__}.safetensors", notes)
     if not (path := FOLDER / "checkpoint-1.safetensors").exists():
         checkpoint(path)

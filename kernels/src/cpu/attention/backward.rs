@@ -1,87 +1,34 @@
-//! The gradients of the queries, the keys and the values.
+//! What a block of queries adds to the gradients.
 //!
-//! A block of queries first finds its weights for all the keys, and their gradients. That takes no more products than
-//! to rebuild the weights from totals that the forward pass kept, and needs nothing of that pass.
-//!
-//! Threads share the heads if there are enough, and otherwise each step of a block. The sums are the same either way.
+//! It first finds its weights for all the keys, and their gradients. That takes no more products than to rebuild the
+//! weights from totals that the forward pass kept, and needs nothing of that pass.
 
 use std::ops::Range;
 
+use super::adjust::{add_bias, soft_cap};
 use super::forward::{exponentiate, shift};
 use super::sight::Sight;
 use super::{
     Head, KEYS, QUERIES, Shape, are_finite, cap, is_finite, keep_finite, padded, scale, transfer, values,
     widened,
 };
+use crate::Result;
 use crate::cpu::grid::Grid;
 use crate::cpu::math::Exponential;
 use crate::cpu::number::Real;
-use crate::cpu::parallel::{split, threads_for};
+use crate::cpu::parallel::split;
 use crate::cpu::prefetch::Lines;
 use crate::cpu::product::tile::Block;
 use crate::cpu::simd::{MAX_LANES, vectorize};
 use crate::pool::Scratch;
-use crate::{Array, Attention, DType, Result};
-
-/// With more keys than this, a block has half as many queries, so that its weights stay nearer the cache.
-const MANY_KEYS: usize = 1024;
-
-pub(crate) fn gradients(out: &mut [Array; 3], task: &Attention<'_>, upstream: &Array) -> Result<()> {
-    match task.q.dtype() {
-        DType::F64 => run::<f64>(out, task, upstream),
-        _ => run::<f32>(out, task, upstream),
-    }
-}
-
-fn run<T: Real>(out: &[Array; 3], task: &Attention<'_>, upstream: &Array) -> Result<()> {
-    let shape @ Shape { heads, queries, keys, depth, width, .. } = Shape::of(task);
-    let height = queries.min(if keys > MANY_KEYS { QUERIES / 2 } else { QUERIES });
-    let step_work = keys.saturating_mul(height.max(8) * (depth + width)) / 8;
-    let work = step_work.saturating_mul(3 * heads * queries.div_ceil(height));
-    let threads = threads_for(work);
-    let shares_heads = heads >= 4 * threads || heads.is_multiple_of(threads) || threads_for(step_work) == 1;
-    let is_narrow = task.q.dtype() != T::HELD;
-    split(heads, if shares_heads { work } else { 0 }, |indices| {
-        let memory = Scratch::of::<T>(Pass::room(shape, height))?;
-        let held = is_narrow.then(|| Scratch::of::<T>(keys.saturating_mul(depth + width))).transpose()?;
-        for index in indices {
-            let head = Head::of(task, upstream, index);
-            let [dq, dk, dv] = out.each_ref().map(|gradient| Grid::matrix(gradient, index));
-            let sums = held.as_ref().map_or([dk, dv], |held| {
-                [
-                    Grid::dense(held.start::<T>(), depth),
-                    Grid::dense(held.start::<T>(), width).skip(keys * depth),
-                ]
-            });
-            // SAFETY: the memory is of the sizes asked for, and each head has its own matrices of the gradients.
-            unsafe {
-                'attempts: for with_care in [false, true] {
-                    sums[0].row_start::<T>(0).write_bytes(0, keys * depth);
-                    sums[1].row_start::<T>(0).write_bytes(0, keys * width);
-                    for first in (0..queries).step_by(height) {
-                        let queries = first..queries.min(first + height);
-                        let pass = Pass::new::<T>(shape, &head, queries, memory.start(), with_care);
-                        if !pass.run::<T>(dq, sums, if shares_heads { 0 } else { step_work })? && !with_care {
-                            continue 'attempts;
-                        }
-                    }
-                    break;
-                }
-                if is_narrow {
-                    transfer(dk, sums[0], [keys, depth]);
-                    transfer(dv, sums[1], [keys, width]);
-                }
-            }
-        }
-        Ok(())
-    })
-}
 
 /// A block of queries in flight. Its matrices have a column per query, padded to whole vectors, unless they say not.
-struct Pass<'a> {
+pub(super) struct Pass<'a> {
     shape: Shape,
     head: &'a Head,
     queries: Range<usize>,
+    /// The runs of keys that they may see. The matrices below start at the first of those.
+    runs: Range<usize>,
     columns: usize,
     with_care: bool,
     /// With care, a bit for each query whose result has a gradient of all zeros.
@@ -97,6 +44,8 @@ struct Pass<'a> {
     weights: Grid,
     /// A row per key: the gradients of the weights, and later those of the scores.
     slopes: Grid,
+    /// A row per key, with a soft cap or a bias: the slopes of the cap, and later the gradients of the bias.
+    adjusted: Option<Grid>,
     /// Three rows per run: its greatest score, and later the factor that its weights lack; the sum of its weights;
     /// and that of their products with their gradients.
     totals: Grid,
@@ -106,22 +55,31 @@ struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     /// The values of working memory that a block of this many queries needs.
-    fn room(Shape { keys, depth, width, .. }: Shape, queries: usize) -> usize {
+    pub(super) fn room(shape @ Shape { depth, width, .. }: Shape, queries: usize) -> usize {
+        let [keys, adjusted] = Self::rows(shape);
         let rows = 3 * (depth + width + MAX_LANES + keys.div_ceil(KEYS));
-        keys.saturating_mul(2).saturating_add(rows).saturating_mul(queries.next_multiple_of(MAX_LANES))
+        let rows = keys.saturating_mul(2).saturating_add(adjusted).saturating_add(rows);
+        rows.saturating_mul(queries.next_multiple_of(MAX_LANES))
+    }
+
+    /// The rows of `weights`, and those of `adjusted`.
+    fn rows(shape: Shape) -> [usize; 2] {
+        let keys = shape.keys.min(shape.reach().saturating_add(KEYS));
+        [keys, if shape.has_bias || shape.soft_cap.is_some() { keys } else { 0 }]
     }
 
     /// # Safety
     ///
     /// The head must have this shape, and `memory` must have [`room`](Self::room).
-    unsafe fn new<T: Real>(
+    pub(super) unsafe fn new<T: Real>(
         shape: Shape,
         head: &'a Head,
         queries: Range<usize>,
         memory: *mut T,
         with_care: bool,
     ) -> Self {
-        let (Shape { keys, depth, width, .. }, first, count) = (shape, queries.start, queries.len());
+        let (Shape { depth, width, .. }, first, count) = (shape, queries.start, queries.len());
+        let ([keys, adjusted_rows], visible) = (Self::rows(shape), shape.visible(queries.clone()));
         let [stride, columns] = padded::<T>(count);
         let mut next = memory;
         let mut matrix = |rows: usize, len: usize| {
@@ -132,6 +90,7 @@ impl<'a> Pass<'a> {
         let [q_rows, upstream_rows] = [depth, width].map(|len| matrix(count, len));
         let [q, upstream, dq, mean, totals, weights, slopes] =
             [depth, width, depth, 1, 3 * keys.div_ceil(KEYS), keys, keys].map(|rows| matrix(rows, stride));
+        let adjusted = (adjusted_rows > 0).then(|| matrix(adjusted_rows, stride));
         let mut unused = 0;
         // SAFETY: the caller vouches for the head and the memory, which the matrices above divide between them.
         unsafe {
@@ -156,6 +115,7 @@ impl<'a> Pass<'a> {
             shape,
             head,
             queries,
+            runs: visible.start / KEYS..visible.end.div_ceil(KEYS),
             columns,
             with_care,
             unused,
@@ -166,6 +126,7 @@ impl<'a> Pass<'a> {
             upstream_rows,
             weights,
             slopes,
+            adjusted,
             totals,
             mean,
         }
@@ -173,9 +134,9 @@ impl<'a> Pass<'a> {
 
     /// Writes the block's rows of `dq`, and adds to the `sums` for the keys and the values. Returns false if it met a
     /// number that is not finite.
-    unsafe fn run<T: Real>(&self, dq: Grid, sums: [Grid; 2], work: usize) -> Result<bool> {
+    pub(super) unsafe fn run<T: Real>(&self, dq: Grid, sums: [Grid; 2], work: usize) -> Result<bool> {
         let (Shape { keys, depth, width, .. }, count) = (self.shape, self.queries.len());
-        let runs = self.shape.visible(self.queries.end - 1).div_ceil(KEYS);
+        let runs = self.runs.len();
         let copies = self.with_care || dq.dtype != T::HELD;
         let room = || Scratch::of::<T>(if copies { keys.min(KEYS) * depth.max(width) } else { 0 });
         // SAFETY: the caller vouches for the gradients. Each unit has its own run of keys, or its own queries.
@@ -203,10 +164,42 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// After [`run`](Self::run), adds to the gradient of the bias, in which all queries may share one row.
+    pub(super) unsafe fn add_to_bias<T: Real>(&self, sums: Grid, work: usize) -> Result<()> {
+        let (adjusted, count) = (self.adjusted.expect("a bias has its rows"), self.queries.len());
+        split(self.runs.len(), work, |runs| {
+            let room = Scratch::of::<T>(count * KEYS)?;
+            let turned = Grid::dense(room.start::<T>(), KEYS);
+            // SAFETY: the caller vouches for the gradient, and each unit has its own run of keys.
+            unsafe {
+                for Sight { keys, .. } in runs.filter_map(|run| self.sight(run)) {
+                    transfer(turned, self.of_key(adjusted, keys.start).transposed(), [count, keys.len()]);
+                    for (row, query) in self.queries.clone().enumerate() {
+                        let terms = values::<T>(turned, row, keys.len());
+                        let sums = values::<T>(sums.at(query, keys.start), 0, keys.len());
+                        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum = (*sum).plus(*term));
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// A matrix that has a row per key, from this key on.
+    #[inline]
+    fn of_key(&self, matrix: Grid, key: usize) -> Grid {
+        matrix.at(key - self.runs.start * KEYS, 0)
+    }
+
     #[inline]
     unsafe fn sight(&self, run: usize) -> Option<Sight> {
+        let key = (self.runs.start + run) * KEYS;
         // SAFETY: the head has this shape.
-        let mut sight = unsafe { Sight::of(self.shape, self.head.mask, self.queries.clone(), run * KEYS) }?;
+        let mut sight = unsafe { Sight::of(self.shape, self.head.mask, self.queries.clone(), key) }?;
+        if let Some(bias) = self.head.bias.filter(|_| self.with_care) {
+            // SAFETY: likewise.
+            unsafe { sight.heed(bias, self.queries.clone()) };
+        }
         if self.unused != 0 {
             (0..QUERIES).filter(|query| self.unused >> query & 1 != 0).for_each(|query| sight.blind(query));
         }
@@ -225,12 +218,19 @@ impl<'a> Pass<'a> {
                 return values(totals, 1, 2 * stride).fill(T::ZERO);
             };
             let (key, keys) = (sight.keys.start, sight.keys.len());
-            let (weights, slopes) = (self.weights.at(key, 0), self.slopes.at(key, 0));
+            let (weights, slopes) = (self.of_key(self.weights, key), self.of_key(self.slopes, key));
             let product =
                 |out, a, b, k| Block { out, a, b, m: keys, k, n: columns, packed: None, accumulate: false };
             let mut ahead = Lines::of(head.v.at(key, 0), [keys, width]);
             let k = widened(head.k.at(key, 0), [keys, depth], room, false);
             product(weights, k, self.q, depth).run::<T>(&mut ahead);
+            if let Some(cap) = self.shape.soft_cap {
+                soft_cap::<T>(weights, [keys, columns], cap, self.adjusted.map(|it| self.of_key(it, key)));
+            }
+            if let Some(bias) = head.bias {
+                let bias = bias.at(self.queries.start, key).transposed();
+                add_bias::<T>(weights, [keys, self.queries.len()], bias, slopes);
+            }
             sight.hide(weights, hidden);
             ahead = Lines::of(head.k.at(key + keys, 0), [KEYS.min(self.shape.keys - key - keys), depth]);
             let v = widened(head.v.at(key, 0), [keys, width], room, with_care);
@@ -247,6 +247,7 @@ impl<'a> Pass<'a> {
                 );
                 sight.hide(slopes, T::ZERO);
             }
+            self.thin::<T>(slopes, sight);
             vectorize!(T, |zero| for column in (0..columns).step_by(zero.lanes()) {
                 let all = zero.lanes();
                 let at = |grid: Grid, row: usize| grid.row_start::<T>(row).add(column);
@@ -262,6 +263,16 @@ impl<'a> Pass<'a> {
                 sum.store(at(totals, 1), all);
                 (dot + other).store(at(totals, 2), all);
             })
+        }
+    }
+
+    /// Applies any dropout to a matrix with a row for each key in sight.
+    #[inline]
+    unsafe fn thin<T: Real>(&self, matrix: Grid, Sight { keys, .. }: &Sight) {
+        if let Some(draws) = self.head.draws {
+            let draws = draws.at(self.queries.start, keys.start).transposed();
+            // SAFETY: the caller vouches for the matrix.
+            unsafe { draws.thin::<T>(matrix, [keys.len(), self.columns]) };
         }
     }
 
@@ -316,7 +327,9 @@ impl<'a> Pass<'a> {
         unsafe {
             let Some(sight) = &self.sight(run) else { return };
             let (key, keys) = (sight.keys.start, sight.keys.len());
-            let (weights, slopes) = (self.weights.at(key, 0), self.slopes.at(key, 0));
+            let (weights, slopes) = (self.of_key(self.weights, key), self.of_key(self.slopes, key));
+            let adjusted = self.adjusted.map(|it| self.of_key(it, key));
+            let is_capped = self.shape.soft_cap.is_some();
             vectorize!(T, |zero| for column in (0..self.columns).step_by(zero.lanes()) {
                 let (all, scale) = (zero.lanes(), zero.splat(T::of(scale)));
                 let at = |grid: Grid, row: usize| grid.row_start::<T>(row).add(column);
@@ -325,10 +338,20 @@ impl<'a> Pass<'a> {
                 for key in 0..keys {
                     let weight = zero.load(at(weights, key), all) * factor;
                     weight.store(at(weights, key), all);
-                    (weight * (zero.load(at(slopes, key), all) - mean) * scale).store(at(slopes, key), all);
+                    let by_score = weight * (zero.load(at(slopes, key), all) - mean);
+                    let mut slope = scale;
+                    if let Some(adjusted) = adjusted {
+                        if is_capped {
+                            slope = slope * zero.load(at(adjusted, key), all);
+                        }
+                        by_score.store(at(adjusted, key), all);
+                    }
+                    (by_score * slope).store(at(slopes, key), all);
                 }
             });
+            self.thin::<T>(weights, sight);
             if self.with_care {
+                adjusted.inspect(|&adjusted| sight.hide(adjusted, T::ZERO));
                 sight.hide(weights, T::ZERO);
                 sight.hide(slopes, T::ZERO);
                 self.add_non_finite_upstream::<T>(dv.at(key, 0), weights, sight);
@@ -368,7 +391,8 @@ impl<'a> Pass<'a> {
             if self.with_care {
                 keep_finite::<T>(values(k, 0, keys.len() * depth));
             }
-            let (out, b) = (self.dq.at(0, columns.start), self.slopes.at(keys.start, columns.start));
+            let (out, b) =
+                (self.dq.at(0, columns.start), self.of_key(self.slopes, keys.start).at(0, columns.start));
             let (m, n) = (depth, columns.len());
             Block { out, a: k.transposed(), b, m, k: keys.len(), n, packed: None, accumulate: true }
                 .run::<T>(&mut { Lines::NONE });

@@ -1,5 +1,6 @@
 //! Attention from queries that are too few to fill the lanes of a vector, as two thin products.
 
+use super::adjust::{add_bias, hides, soft_cap};
 use super::{Head, Shape, are_finite, scale, values};
 use crate::Result;
 use crate::cpu::grid::{Grid, transfer};
@@ -10,8 +11,13 @@ use crate::cpu::softmax::softmax_rows;
 use crate::pool::Scratch;
 
 /// The values of working memory that [`attend`] needs.
-pub(super) fn room(Shape { queries, keys, depth, width, .. }: Shape) -> usize {
-    keys.saturating_add(depth + width).saturating_mul(queries)
+pub(super) fn room(shape @ Shape { queries, depth, width, has_bias, .. }: Shape) -> usize {
+    shape
+        .visible(0..queries)
+        .len()
+        .saturating_mul(1 + usize::from(has_bias))
+        .saturating_add(depth + width)
+        .saturating_mul(queries)
 }
 
 /// # Safety
@@ -22,11 +28,13 @@ pub(super) unsafe fn attend<T: Real>(shape: Shape, head: &Head, memory: *mut T) 
     // SAFETY: the caller vouches for the head and the memory.
     unsafe {
         let sees = |query: usize, key: usize| {
-            key < shape.visible(query) && head.mask.is_none_or(|mask| *mask.at(query, key).start != 0)
+            shape.visible(query..query + 1).contains(&key)
+                && head.mask.is_none_or(|mask| *mask.at(query, key).start != 0)
+                && head.bias.is_none_or(|bias| !hides(bias.at(query, key)))
         };
         let is_seen = |&key: &usize| (0..m).any(|query| sees(query, key));
-        let end = (0..shape.keys).rfind(is_seen).map_or(0, |last| last + 1);
-        let first = (0..end).find(is_seen).unwrap_or(0);
+        let end = shape.visible(0..m).rfind(is_seen).map_or(0, |last| last + 1);
+        let first = shape.visible(0..m).take_while(|&key| key < end).find(is_seen).unwrap_or(0);
         let (keys, k, v) = (end - first, head.k.at(first, 0), head.v.at(first, 0));
         let q = Grid::dense(memory, depth);
         let result = Grid::dense(q.row_start::<T>(m), width);
@@ -39,9 +47,20 @@ pub(super) unsafe fn attend<T: Real>(shape: Shape, head: &Head, memory: *mut T) 
         transfer(q, head.q, [m, depth]);
         scale::<T>(values(q, 0, m * depth), shape.scale);
         Thin::new(scores, q, k.transposed(), [m, depth, keys]).in_place::<T>();
+        if let Some(cap) = shape.soft_cap {
+            soft_cap::<T>(scores, [m, keys], cap, None);
+        }
+        if let Some(bias) = head.bias {
+            add_bias::<T>(scores, [m, keys], bias.at(0, first), scores.at(m, 0));
+        }
+        let mut hides_some = head.mask.is_some() || head.bias.is_some();
         for query in 0..m {
             let (scores, hidden) = (values::<T>(scores, query, keys), T::of(f64::NEG_INFINITY));
-            scores[shape.visible(query).saturating_sub(first).min(keys)..].fill(hidden);
+            let visible = shape.visible(query..query + 1);
+            let [start, end] = [visible.start, visible.end].map(|key| key.saturating_sub(first).min(keys));
+            scores[..start].fill(hidden);
+            scores[end..].fill(hidden);
+            hides_some |= start > 0 || end < keys;
             if let Some(mask) = head.mask {
                 let flags = mask.at(query, first).start;
                 for (key, score) in scores.iter_mut().enumerate() {
@@ -51,12 +70,13 @@ pub(super) unsafe fn attend<T: Real>(shape: Shape, head: &Head, memory: *mut T) 
             }
         }
         softmax_rows::<T>(Rows { to: scores, from: scores, count: m }, keys, false);
+        if let Some(draws) = head.draws {
+            draws.at(0, first).thin::<T>(scores, [m, keys]);
+        }
         let mix = |v| Thin::new(result, scores, v, [m, keys, width]).in_place::<T>();
         mix(v);
         transfer(head.mixed, result, [m, width]);
-        if (head.mask.is_none() && shape.visible(0) == shape.keys)
-            || are_finite::<T>(values(result, 0, m * width))
-        {
+        if !hides_some || are_finite::<T>(values(result, 0, m * width)) {
             return Ok(());
         }
         let memory = Scratch::of::<T>(keys.saturating_mul(width))?;

@@ -1,5 +1,6 @@
 //! The result for a block of queries, under a running maximum and sum.
 
+use super::adjust::{add_bias, soft_cap};
 use super::sight::Sight;
 use super::{
     Head, KEYS, QUERIES, Shape, are_finite, cap, is_finite, padded, scale, transfer, values, widened,
@@ -23,9 +24,9 @@ struct Running {
 }
 
 /// The values of working memory that [`attend`] needs.
-pub(super) fn room(Shape { queries, keys, depth, width, .. }: Shape) -> usize {
+pub(super) fn room(Shape { queries, keys, depth, width, has_bias, .. }: Shape) -> usize {
     let (columns, keys) = (queries.next_multiple_of(16).min(QUERIES), keys.min(KEYS));
-    (depth + width).saturating_add(keys + 2).saturating_mul(columns + keys)
+    (depth + width).saturating_add(keys + 2 + if has_bias { keys } else { 0 }).saturating_mul(columns + keys)
 }
 
 /// Attends from the block that starts at query `first`.
@@ -48,8 +49,10 @@ pub(super) unsafe fn attend<T: Real>(
     let [stride, columns] = padded::<T>(count);
     let q = Grid::dense(memory, stride);
     let (result, totals, scores) = (q.at(depth, 0), q.at(depth + width, 0), q.at(depth + width + 2, 0));
+    // The copy is of a run's keys, its bias or its values, one after the other.
     let (running, copy) =
         (Running { scores, result, totals, columns, width }, scores.row_start::<T>(shape.keys.min(KEYS)));
+    let visible = shape.visible(first..first + count);
     let hidden = T::of(f64::NEG_INFINITY);
     let product =
         Block { out: scores, a: q, b: q, m: 0, k: depth, n: columns, packed: None, accumulate: false };
@@ -59,17 +62,34 @@ pub(super) unsafe fn attend<T: Real>(
         values(totals, 0, stride).fill(hidden);
         transfer(q, head.q.at(first, 0).transposed(), [depth, count]);
         scale::<T>(values(q, 0, depth * stride), shape.scale);
-        for run in (0..shape.visible(first + count - 1)).step_by(KEYS) {
-            let Some(sight) = &Sight::of(shape, head.mask, first..first + count, run) else { continue };
+        for run in visible.clone().step_by(KEYS) {
+            let Some(sight) = &mut Sight::of(shape, head.mask, first..first + count, run) else { continue };
             let (key, keys) = (sight.keys.start, sight.keys.len());
             let mut ahead = Lines::of(head.v.at(key, 0), [keys, width]);
             let k = widened(head.k.at(key, 0), [keys, depth], copy, false);
             Block { a: k, m: keys, ..product }.run::<T>(&mut ahead);
+            if let Some(cap) = shape.soft_cap {
+                soft_cap::<T>(scores, [keys, columns], cap, None);
+            }
+            if let Some(bias) = head.bias {
+                add_bias::<T>(
+                    scores,
+                    [keys, count],
+                    bias.at(first, key).transposed(),
+                    Grid::dense(copy, stride),
+                );
+                if with_care {
+                    sight.heed(bias, first..first + count);
+                }
+            }
             sight.hide(scores, hidden);
             if with_care {
                 cap::<T>(values(scores, 0, keys * stride));
             }
-            running.weigh::<T>(keys, run == 0);
+            running.weigh::<T>(keys, run == visible.start);
+            if let Some(draws) = head.draws {
+                draws.at(first, key).transposed().thin::<T>(scores, [keys, columns]);
+            }
             ahead = Lines::of(head.k.at(key + keys, 0), [KEYS.min(shape.keys - key - keys), depth]);
             let v = widened(head.v.at(key, 0), [keys, width], copy, with_care);
             if with_care {

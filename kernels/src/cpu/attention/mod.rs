@@ -8,10 +8,15 @@
 //! that is not finite. That result is then computed again, with care, from copies that have no such numbers, with the
 //! same sums in the same order.
 
+mod adjust;
 mod backward;
+mod dropout;
 mod few_queries;
 mod forward;
+mod gradients;
 mod sight;
+
+use std::ops::Range;
 
 use super::grid::{self, Grid};
 use super::number::Real;
@@ -21,7 +26,9 @@ use super::product::tile::Panels;
 use super::simd::MAX_LANES;
 use crate::pool::Scratch;
 use crate::{Array, Attention, DType, Result};
-pub(crate) use backward::gradients;
+use dropout::Draws;
+pub(crate) use dropout::kept_weights;
+pub(crate) use gradients::gradients;
 
 /// The most queries in a block, and the most keys in a run.
 const QUERIES: usize = 64;
@@ -37,25 +44,45 @@ struct Shape {
     keys: usize,
     depth: usize,
     width: usize,
-    causal: bool,
+    /// The bounds on a key's position less its query's.
+    diagonals: [i64; 2],
     scale: f64,
+    soft_cap: Option<f64>,
+    has_bias: bool,
 }
 
 impl Shape {
-    fn of(&Attention { q, v, causal, scale, .. }: &Attention<'_>) -> Self {
+    fn of(&Attention { q, v, bias, ref weighting, .. }: &Attention<'_>) -> Self {
         let (batch, &[queries, depth]) = q.dims().split_last_chunk().expect("a matrix has two axes");
         let [keys, width] = [0, 1].map(|axis| v.dims()[batch.len() + axis]);
-        Self { heads: batch.iter().product(), queries, keys, depth, width, causal, scale }
+        Self {
+            heads: batch.iter().product(),
+            queries,
+            keys,
+            depth,
+            width,
+            diagonals: weighting.diagonals(queries, keys),
+            scale: weighting.scale,
+            soft_cap: weighting.soft_cap,
+            has_bias: bias.is_some(),
+        }
     }
 
-    /// How many keys, from the first on, causality lets a query see.
-    fn visible(&self, query: usize) -> usize {
-        if self.causal { (query + 1 + self.keys).saturating_sub(self.queries) } else { self.keys }
+    /// The keys that causality and the window let any of these queries see.
+    #[inline]
+    fn visible(&self, queries: Range<usize>) -> Range<usize> {
+        let key = |query: usize, diagonal: i64| ((query as i64 + diagonal).max(0) as usize).min(self.keys);
+        key(queries.start, self.diagonals[0])..key(queries.end, self.diagonals[1])
     }
 
-    /// The multiplications of the forward pass, if every key is seen.
+    /// No block of queries sees more keys than this.
+    fn reach(&self) -> usize {
+        self.keys.min((self.diagonals[1] - self.diagonals[0]).max(0) as usize + self.queries.min(QUERIES))
+    }
+
+    /// The multiplications of the forward pass, if every key in reach is seen.
     fn volume(&self) -> usize {
-        (self.heads * self.queries).saturating_mul(self.keys).saturating_mul(self.depth + self.width)
+        (self.heads * self.queries).saturating_mul(self.reach()).saturating_mul(self.depth + self.width)
     }
 }
 
@@ -67,26 +94,20 @@ struct Head {
     k: Grid,
     v: Grid,
     mask: Option<Grid>,
+    bias: Option<Grid>,
+    draws: Option<Draws>,
 }
 
 impl Head {
     fn of(task: &Attention<'_>, mixed: &Array, index: usize) -> Self {
         let [mixed, q, k, v] = [mixed, task.q, task.k, task.v].map(|array| Grid::matrix(array, index));
-        Self { mixed, q, k, v, mask: task.mask.map(|mask| Grid::matrix(mask, index)) }
+        let [mask, bias] = [task.mask, task.bias].map(|array| Some(Grid::matrix(array?, index)));
+        Self { mixed, q, k, v, mask, bias, draws: task.weighting.dropout.map(|it| Draws::of(it, index)) }
     }
 }
 
-pub(crate) fn attention(
-    out: &mut Array,
-    q: &Array,
-    k: &Array,
-    v: &Array,
-    mask: Option<&Array>,
-    causal: bool,
-    scale: f64,
-) -> Result<()> {
-    let task = Attention { q, k, v, mask, causal, scale };
-    if q.dtype() == DType::F64 { run::<f64>(&task, out) } else { run::<f32>(&task, out) }
+pub(crate) fn attention(out: &mut Array, task: &Attention<'_>) -> Result<()> {
+    if task.q.dtype() == DType::F64 { run::<f64>(task, out) } else { run::<f32>(task, out) }
 }
 
 fn run<T: Real>(task: &Attention<'_>, out: &Array) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::adjust::hides;
 use super::{KEYS, QUERIES, Shape};
 use crate::cpu::grid::Grid;
 use crate::cpu::number::Real;
@@ -60,8 +61,10 @@ impl Sight {
         let shared = mask.is_none_or(|mask| mask.row == 0).then(|| allowed(0));
         let (mut seen, mut seen_by_any, mut seen_by_all) = ([0; QUERIES], 0, Bits::MAX);
         for (seen, query) in seen.iter_mut().zip(queries.clone()) {
-            let earlier = first_bits(shape.visible(query).saturating_sub(key).min(count));
-            *seen = earlier & shared.unwrap_or_else(|| allowed(query));
+            let Range { start, end } = shape.visible(query..query + 1);
+            let before = |bound: usize| first_bits(bound.saturating_sub(key).min(count));
+            let near = if start > key { before(end) & !before(start) } else { before(end) };
+            *seen = near & shared.unwrap_or_else(|| allowed(query));
             (seen_by_any, seen_by_all) = (seen_by_any | *seen, seen_by_all & *seen);
         }
         let (start, end) = (seen_by_any.trailing_zeros(), seen_by_any.checked_ilog2()? + 1);
@@ -74,6 +77,22 @@ impl Sight {
     /// Hides every key from one query of the block.
     pub(super) fn blind(&mut self, query: usize) {
         (self.seen[query], self.seen_by_all) = (0, 0);
+    }
+
+    /// Hides the pairs whose bias is -∞. [`keys`](Self::keys) stays as it is, and so does the order of every sum.
+    ///
+    /// # Safety
+    ///
+    /// The bias must have these queries, and the keys in sight.
+    #[cold]
+    pub(super) unsafe fn heed(&mut self, bias: Grid, queries: Range<usize>) {
+        for (seen, query) in self.seen.iter_mut().zip(queries) {
+            for (bit, key) in self.keys.clone().enumerate() {
+                // SAFETY: the caller vouches for the bias.
+                *seen &= !(Bits::from(unsafe { hides(bias.at(query, key)) }) << bit);
+            }
+            self.seen_by_all &= *seen;
+        }
     }
 
     /// Whether a query of the block sees one of [`keys`](Self::keys), each counted from the first.

@@ -6,15 +6,18 @@ use super::padding::{aligned, corner, padded};
 use crate::cuda::fill::copy;
 use crate::cuda::gpu::Gpu;
 use crate::cuda::kernel::{File, Kernel};
-use crate::plan::cuda::{Argument, Divisor, Grid, Pass, Tiling, Walk};
-use crate::{Array, Attention, DType, Dims, Layout, Place, Result, Trace};
+use crate::plan::cuda::{Argument, Divisor, Grid, Pass, Tiling, Variant, Walk};
+use crate::{
+    Array, Attention, AttentionGradients, AxisSet, DType, Dims, Layout, Place, Result, Trace, WeightDropout,
+    Weighting,
+};
 
 /// The kernels count rows and tiles in 32 bits.
 const MAX_COUNT: usize = 1 << 29;
 /// The flags in a word of a packed mask.
 const WORD: usize = 32;
 
-pub(super) fn tiling(task: &Attention<'_>, pass: Pass) -> Result<Option<Tiling>> {
+pub(super) fn tiling(task: &Attention<'_>, pass: Pass, sums_bias: bool) -> Result<Option<Tiling>> {
     let gpu = Gpu::at(task.q.place())?;
     let (batch, [t, d]) = split(task.q);
     let [s, e] = split(task.v).1;
@@ -22,13 +25,16 @@ pub(super) fn tiling(task: &Attention<'_>, pass: Pass) -> Result<Option<Tiling>>
     if d == 0 || t.max(s).max(tiles) > MAX_COUNT {
         return Ok(None);
     }
-    Ok(Tiling::new(
-        pass,
-        task.q.dtype(),
-        d.max(e),
-        gpu.context.architecture,
-        gpu.tf32.load(Ordering::Relaxed),
-    ))
+    let Weighting { window, soft_cap, dropout, .. } = task.weighting;
+    let variant = Variant {
+        window: window.is_some(),
+        bias: task.bias.is_some(),
+        soft_cap: soft_cap.is_some(),
+        dropout: dropout.is_some(),
+        sums_bias,
+    };
+    let (architecture, tf32) = (gpu.context.architecture, gpu.tf32.load(Ordering::Relaxed));
+    Ok(Tiling::new(pass, task.q.dtype(), d.max(e), architecture, tf32).map(|tiling| tiling.with(variant)))
 }
 
 /// The batch sizes, and the rows and columns.
@@ -54,7 +60,9 @@ struct Sight {
     /// Bits, `[.., rows, words]`.
     mask: Option<Array>,
     scores: [usize; 2],
-    lead: i64,
+    diagonals: [i64; 2],
+    /// `[.., rows, columns]`.
+    bias: Option<Array>,
 }
 
 impl Sight {
@@ -63,21 +71,35 @@ impl Sight {
         let [s, _] = split(task.k).1;
         let (rank, turned) = (batch.len(), pass == Pass::Keys);
         let order: Dims = (0..rank).chain(if turned { [rank + 1, rank] } else { [rank, rank + 1] }).collect();
+        let ordered = |pairs: &Array| pairs.view(pairs.layout().permute(&order));
+        let [lowest, highest] = task.weighting.diagonals(t, s);
         Ok(Self {
-            mask: task.mask.map(|mask| packed(&mask.view(mask.layout().permute(&order)))).transpose()?,
+            mask: task.mask.map(|mask| packed(&ordered(mask))).transpose()?,
             scores: if turned { [s, t] } else { [t, s] },
-            lead: s as i64 - if task.causal { t as i64 } else { 0 },
+            diagonals: if turned { [-highest, -lowest] } else { [lowest, highest] },
+            bias: task.bias.map(ordered),
         })
     }
 }
 
 impl Argument for Sight {
     fn pack(&self, words: &mut Vec<u64>) {
-        let steps = self.mask.as_ref().and_then(|mask| mask.layout().strides().last_chunk());
-        self.mask.as_ref().pack(words);
-        steps.unwrap_or(&[0; 2]).pack(words);
+        let with_steps = |pairs: Option<&Array>, words: &mut Vec<u64>| {
+            pairs.pack(words);
+            pairs.and_then(|pairs| pairs.layout().strides().last_chunk()).unwrap_or(&[0; 2]).pack(words);
+        };
+        with_steps(self.mask.as_ref(), words);
         self.scores.pack(words);
-        self.lead.cast_unsigned().pack(words);
+        self.diagonals.map(i64::cast_unsigned).pack(words);
+        with_steps(self.bias.as_ref(), words);
+    }
+}
+
+/// `Scoring` in `attention_scores.cuh`.
+impl Argument for Weighting {
+    fn pack(&self, words: &mut Vec<u64>) {
+        [self.scale, self.soft_cap.unwrap_or(1.0)].pack(words);
+        self.dropout.unwrap_or(WeightDropout { probability: 0.0, seed: 0 }).pack(words);
     }
 }
 
@@ -104,14 +126,20 @@ fn operands(task: &Attention<'_>) -> Result<[Array; 3]> {
     Ok([aligned(task.q, 0)?, aligned(task.k, 0)?, aligned(task.v, 0)?])
 }
 
-/// A stop for each matrix, over the operands that `attention.cuh` lists.
-fn batch_of([q, k, v]: &[Array; 3], sight: &Sight, upstream: Option<&Array>) -> Walk {
+/// The strides along the batch of the operands that `attention.cuh` lists.
+fn strides_of(
+    [q, k, v]: &[Array; 3],
+    sight: &Sight,
+    [upstream, bias_sums]: [Option<&Array>; 2],
+) -> Vec<Dims> {
     let batch = split(q).0;
-    let strides = [Some(q), Some(k), Some(v), sight.mask.as_ref(), upstream].map(|operand| match operand {
-        Some(operand) => operand.layout().strides()[..batch.len()].into(),
-        None => Dims::filled(0, batch.len()),
+    let arrays = [Some(q), Some(k), Some(v), sight.mask.as_ref(), upstream, sight.bias.as_ref(), bias_sums];
+    let strides = arrays.map(|array| {
+        let stride =
+            |axis| array.filter(|it| it.dims()[axis] > 1).map_or(0, |it| it.layout().strides()[axis]);
+        (0..batch.len()).map(stride).collect()
     });
-    Walk::new(batch.into(), strides.into())
+    strides.into_iter().chain([Layout::row_major(batch).strides().into()]).collect()
 }
 
 fn allocate_padded(like: &Array) -> Result<Array> {
@@ -136,11 +164,22 @@ pub(super) fn forward(
         return copy(out, &corner(&wide, out.dims()));
     }
     let (operands, sight) = (operands(task)?, Sight::new(task, Pass::Forward)?);
-    let schedule = tiling.schedule(batch_of(&operands, &sight, None), sight.scores);
+    let schedule = tiling
+        .schedule(Walk::new(split(task.q).0.into(), strides_of(&operands, &sight, [None; 2])), sight.scores);
     let [q, k, v] = operands.each_ref().map(Matrix);
     let attend = |denominators: Option<&Array>, parts: Option<&Array>| {
-        let arguments: [&dyn Argument; 10] =
-            [&Matrix(out), &denominators, &parts, &q, &k, &v, &sight, &schedule, &schedule.span, &task.scale];
+        let arguments: [&dyn Argument; 10] = [
+            &Matrix(out),
+            &denominators,
+            &parts,
+            &q,
+            &k,
+            &v,
+            &sight,
+            &schedule,
+            &schedule.span,
+            &task.weighting,
+        ];
         // SAFETY: the schedule follows the layouts of the aligned operands, and the results have room for each split.
         unsafe { Kernel::attention(dtype, tiling).launch(place, schedule.grid, &arguments) }
     };
@@ -156,26 +195,44 @@ pub(super) fn forward(
     unsafe { File::AttentionMerge.of(dtype).launch(place, Grid::flat(count), &arguments) }
 }
 
-/// The gradients of the queries, the keys and the values.
-pub(crate) fn gradients(task: &Attention<'_>, trace: &Trace, upstream: &Array) -> Result<[Array; 3]> {
+/// The gradients of the operands. There are none for a bias whose gradient would be a sum over the queries.
+pub(crate) fn gradients(
+    task: &Attention<'_>,
+    trace: &Trace,
+    upstream: &Array,
+    shared: Option<AxisSet>,
+) -> Result<Option<AttentionGradients>> {
+    let (batch, [t, _]) = split(task.q);
+    if shared.is_some_and(|shared| shared.contains(batch.len())) {
+        return Ok(None);
+    }
     let (dtype, place, operands) = (task.q.dtype(), task.q.place(), operands(task)?);
     let (mixed, upstream) = (aligned(&trace.mixed, 0)?, aligned(upstream, 0)?);
-    let tiling = |pass| tiling(task, pass).map(|tiling| tiling.expect("only a fused pass leaves a trace"));
+    let tiling = |pass| {
+        tiling(task, pass, shared.is_some()).map(|tiling| tiling.expect("only a fused pass leaves a trace"))
+    };
     let (by_queries, by_keys) = (tiling(Pass::Queries)?, tiling(Pass::Keys)?);
     let results = [allocate_padded(task.q)?, allocate_padded(task.k)?, allocate_padded(task.v)?];
-    let (batch, [t, _]) = split(task.q);
+    let in_turn = shared.map(|shared| by_queries.summed_in_turn(batch, t, shared));
+    let bias = in_turn.map(|summed| task.bias_sums(summed)).transpose()?;
     let noted = t.next_multiple_of(by_queries.rows);
     let notes = Array::allocate(&[batch.iter().product(), noted, 2], DType::F32, place)?;
 
     let [q, k, v] = operands.each_ref().map(Matrix);
     for (tiling, result) in [by_queries, by_keys].into_iter().zip(&results) {
         let sight = Sight::new(task, tiling.pass)?;
-        let schedule = tiling.schedule(batch_of(&operands, &sight, Some(&upstream)), sight.scores);
+        let strides = strides_of(&operands, &sight, [Some(&upstream), bias.as_ref()]);
+        let in_turn = in_turn.filter(|_| tiling.pass == Pass::Queries).unwrap_or(AxisSet::EMPTY);
+        let [groups, members] = [false, true].map(|of_members| {
+            let len = |axis: usize| if in_turn.contains(axis) == of_members { batch[axis] } else { 1 };
+            Walk::new((0..batch.len()).map(len).collect(), strides.clone())
+        });
+        let schedule = tiling.schedule(groups, sight.scores);
         let [by_rows, by_values, mixed, upstream] = [result, &results[2], &mixed, &upstream].map(Matrix);
         #[rustfmt::skip]
-        let arguments: [&dyn Argument; 13] = [
+        let arguments: [&dyn Argument; 15] = [
             &by_rows, &by_values, &notes, &noted, &trace.denominators, &mixed, &upstream, &q, &k, &v,
-            &sight, &schedule, &task.scale,
+            &sight, &schedule, &task.weighting, &bias.as_ref(), &members,
         ];
         // SAFETY: the schedule follows the layouts of the aligned operands, and the other arrays are row-major.
         unsafe { Kernel::attention(dtype, tiling).launch(place, schedule.grid, &arguments) }?;
@@ -183,5 +240,7 @@ pub(crate) fn gradients(task: &Attention<'_>, trace: &Trace, upstream: &Array) -
     let trimmed = |wide: &Array, like: &Array| {
         if wide.dims() == like.dims() { Ok(wide.clone()) } else { corner(wide, like.dims()).copy() }
     };
-    Ok([trimmed(&results[0], task.q)?, trimmed(&results[1], task.k)?, trimmed(&results[2], task.v)?])
+    let operands =
+        [trimmed(&results[0], task.q)?, trimmed(&results[1], task.k)?, trimmed(&results[2], task.v)?];
+    Ok(Some(AttentionGradients { operands, bias }))
 }

@@ -1,6 +1,7 @@
 //! Attention: one tensor-core kernel where the GPU, the type and the width allow it, and products of cuBLAS elsewhere.
 
 // Each uses only those before it.
+mod dropout;
 mod padding;
 
 mod repair;
@@ -11,25 +12,17 @@ mod fused;
 use crate::plan::cuda::Pass;
 use crate::{Array, Attention, Result, Trace};
 
-pub(crate) fn attention(
-    out: &mut Array,
-    q: &Array,
-    k: &Array,
-    v: &Array,
-    mask: Option<&Array>,
-    causal: bool,
-    scale: f64,
-) -> Result<()> {
-    let task = Attention { q, k, v, mask, causal, scale };
-    match fused::tiling(&task, Pass::Forward)? {
-        Some(tiling) => fused::forward(out, None, &task, tiling),
-        None => composed::forward(out, &task),
+pub(crate) fn attention(out: &mut Array, task: &Attention<'_>) -> Result<()> {
+    match fused::tiling(task, Pass::Forward, false)? {
+        Some(tiling) => fused::forward(out, None, task, tiling),
+        None => composed::forward(out, task),
     }
 }
 
 /// Runs attention and keeps what its fused gradients need. Where there are none, it does nothing.
 pub(crate) fn trace_attention(task: &Attention<'_>, dims: &[usize]) -> Result<Option<Trace>> {
-    let (Some(tiling), Some(_)) = (fused::tiling(task, Pass::Forward)?, fused::tiling(task, Pass::Keys)?)
+    let (Some(tiling), Some(_)) =
+        (fused::tiling(task, Pass::Forward, false)?, fused::tiling(task, Pass::Keys, false)?)
     else {
         return Ok(None);
     };
@@ -39,5 +32,6 @@ pub(crate) fn trace_attention(task: &Attention<'_>, dims: &[usize]) -> Result<Op
     Ok(Some(Trace { mixed, denominators }))
 }
 
+pub(crate) use dropout::kept_weights;
 pub(crate) use fused::gradients as attention_gradients;
 pub(crate) use repair::repair_product;

@@ -3,12 +3,14 @@
 use std::fmt;
 
 use super::{Argument, Grid, Walk};
-use crate::DType;
+use crate::{AxisSet, DType};
 
 /// Enough blocks to fill a large GPU. It is not read from the device, so that every GPU adds in one order.
 const BUSY_BLOCKS: usize = 256;
 /// Up to this many steps over the keys take less time than the launch that would merge separate spans.
 const FEW_STEPS: usize = 4;
+/// The most tiles of queries for which the gradient of a shared bias is kept apart, to be summed afterwards.
+const MOST_PARTIAL_TILES: usize = 512;
 /// The bytes of streamed operands that stay in the second-level cache together.
 const CACHED_BYTES: usize = 16 << 20;
 
@@ -23,7 +25,22 @@ pub enum Pass {
     Keys,
 }
 
-/// The constants of `tiles.cuh`. `Display` gives their definitions.
+/// The settings that are compiled into a kernel. The default has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Variant {
+    /// Whether keys are hidden on both sides of a band.
+    pub window: bool,
+    /// Whether a bias is added to the scores.
+    pub bias: bool,
+    /// Whether the scores pass through a soft cap.
+    pub soft_cap: bool,
+    /// Whether weights are dropped.
+    pub dropout: bool,
+    /// Whether the pass of the queries also finds the gradient of the bias.
+    pub sums_bias: bool,
+}
+
+/// The constants of `tiles.cuh` and `attention.cuh`. `Display` gives their definitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tiling {
     /// What the kernel computes.
@@ -38,6 +55,7 @@ pub struct Tiling {
     /// How many blocks should fit on a multiprocessor, which limits a thread's registers.
     blocks: usize,
     rounds_to_tf32: bool,
+    variant: Variant,
 }
 
 impl Tiling {
@@ -54,7 +72,8 @@ impl Tiling {
             (4, 32 | 64 | 128, _) => [64, 32, 2],
             _ => return None,
         };
-        let tiling = Self { pass, rows, step, depth, size, blocks, rounds_to_tf32: tf32 && size == 4 };
+        let (rounds_to_tf32, variant) = (tf32 && size == 4, Variant::default());
+        let tiling = Self { pass, rows, step, depth, size, blocks, rounds_to_tf32, variant };
         let kib = match architecture {
             ..80 => 0,
             80 | 87 => 163,
@@ -62,6 +81,27 @@ impl Tiling {
             _ => 99,
         };
         (tiling.shared_bytes() <= kib << 10).then_some(tiling)
+    }
+
+    /// The same tiles, with these settings. A kernel that changes its scores or weights needs more registers.
+    #[must_use]
+    pub fn with(self, variant: Variant) -> Self {
+        let is_heavy = variant.bias || variant.soft_cap || variant.dropout;
+        let blocks = if is_heavy { self.blocks.min(128 / self.rows) } else { self.blocks };
+        let sums_bias = variant.sums_bias && self.pass == Pass::Queries;
+        Self { blocks, variant: Variant { sums_bias, ..variant }, ..self }
+    }
+
+    /// Of the batch axes along which a bias is `shared`, those that one block sums its gradient over. The others
+    /// keep the GPU busy, at the price of partial sums, of which no more than `MOST_PARTIAL_TILES` are stored.
+    pub fn summed_in_turn(self, batch: &[usize], queries: usize, shared: AxisSet) -> AxisSet {
+        let mut blocks = shared.others_of(batch).iter().product::<usize>() * queries.div_ceil(self.rows);
+        let in_turn = shared.iter().filter(|&axis| {
+            let spreads = blocks < BUSY_BLOCKS && blocks * batch[axis] <= MOST_PARTIAL_TILES;
+            blocks *= if spreads { batch[axis] } else { 1 };
+            !spreads
+        });
+        in_turn.collect()
     }
 
     /// The block's own tiles, two stages of two streamed tiles, and for the keys' pass their notes.
@@ -94,6 +134,9 @@ impl fmt::Display for Tiling {
         let (shared, owns_keys) = (self.shared_bytes(), pass == Pass::Keys);
         writeln!(f, "constexpr int DEPTH = {depth}, ROWS = {rows}, STEP = {step};")?;
         writeln!(f, "constexpr int BLOCKS = {blocks}, SHARED_BYTES = {shared};")?;
+        let Variant { window, bias, soft_cap, dropout, sums_bias } = self.variant;
+        writeln!(f, "constexpr bool HAS_WINDOW = {window}, HAS_BIAS = {bias}, SUMS_BIAS = {sums_bias};")?;
+        writeln!(f, "constexpr bool IS_CAPPED = {soft_cap}, DROPS = {dropout};")?;
         writeln!(f, "constexpr bool OWNS_KEYS = {owns_keys}, ROUNDS_TO_TF32 = {rounds_to_tf32};")
     }
 }
@@ -131,6 +174,16 @@ mod tests {
         assert_eq!([grid(96, [1024, 1024]).splits, grid(12, [1, 200]).splits], [1, 1]);
         let decoding = grid(8, [1, 32_768]);
         assert_eq!(decoding.blocks * decoding.splits, BUSY_BLOCKS);
+    }
+
+    #[test]
+    fn a_shared_bias_is_summed_in_turn_only_where_blocks_are_many() {
+        let tiling = Tiling::new(Pass::Queries, DType::BF16, 64, 90, false).unwrap();
+        let in_turn =
+            |batch: [usize; 2], shared| Vec::from_iter(tiling.summed_in_turn(&batch, 512, shared).iter());
+        assert_eq!(in_turn([4, 12], AxisSet::one(0)), [0; 0]);
+        assert_eq!(in_turn([64, 12], AxisSet::one(0)), [0]);
+        assert_eq!(in_turn([16, 12], AxisSet::all(2)), [1]);
     }
 
     #[test]

@@ -11,7 +11,7 @@ mod spare_blocks;
 mod tiles;
 mod walk;
 
-pub use attention::{Pass, Schedule, Tiling};
+pub use attention::{Pass, Schedule, Tiling, Variant};
 pub use gemm::{Call, Gemm, Operand, Route, result_strides};
 pub use grid::{Grid, Team};
 pub use reduction::Reduction;

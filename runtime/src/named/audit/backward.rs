@@ -20,7 +20,7 @@ const TERMS: &[&str] = &[
 /// The layers that have weights.
 #[rustfmt::skip]
 const LAYERS: &[&str] =
-    &["Linear", "Conv1d", "Conv2d", "LayerNorm", "RmsNorm", "BatchNorm", "MultiHeadAttention", "GruCell"];
+    &["Linear", "Conv1d", "Conv2d", "LayerNorm", "RmsNorm", "BatchNorm", "MultiHeadAttention", "TransformerBlock", "GruCell"];
 
 pub(super) struct Passes {
     /// Operations with smaller ids ran before the audit.

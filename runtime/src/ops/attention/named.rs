@@ -1,29 +1,32 @@
 //! Lining up the operands of attention.
 
+use super::scores::{Bias, Pairs};
+use super::settings::Settings;
 use crate::autograd::{Raw, inverse};
 use crate::fuse::Expr;
 use crate::named::Named;
 use crate::shape::axis::{Axes, AxisInfo};
 use shapewise_kernels::{AxisSet, Dims};
 
-/// Which keys a query may see.
-#[derive(Clone, Copy)]
-pub(crate) enum Visible<'a> {
-    All,
-    /// Those up to its own place along this axis.
-    Earlier(Axes),
-    Where(Named<'a>),
-}
-
 impl Named<'_> {
+    /// A mask or a bias of these queries, once it is checked against them. If they have the keys' axis too, its axis of
+    /// that name is the keys'.
+    #[track_caller]
+    pub fn on_scores<'a>(self, operand: Named<'a>, key_axis: AxisInfo) -> Named<'a> {
+        let operand = Named { op: self.op, ..operand };
+        self.meet(operand, self.sizes().find(key_axis).into_iter().collect());
+        operand
+    }
+
+    /// `time` is the queries' axis, if the settings need one.
     #[track_caller]
     pub fn attention(
         self,
         keys: Named<'_>,
         values: Named<'_>,
-        over: Axes,
-        along: Axes,
-        visible: Visible<'_>,
+        [over, along]: [Axes; 2],
+        time: Option<Axes>,
+        settings: &Settings<'_>,
     ) -> Raw {
         let (feature, key) = (self.position(over), keys.position(along));
         let key_axis = keys.axes[key];
@@ -37,9 +40,9 @@ impl Named<'_> {
 
         // Any axis that only the queries have can be the kernel's rows; the longest makes the best tiles.
         let dims = self.raw.dims();
-        let rows = match visible {
-            Visible::Earlier(time) => Some(self.position(time)),
-            _ => (0..dims.len())
+        let rows = match time {
+            Some(time) => Some(self.position(time)),
+            None => (0..dims.len())
                 .filter(|&at| own_time.contains(at) || keys.sizes().find(self.axes[at]).is_none())
                 .max_by_key(|&at| dims[at]),
         };
@@ -48,39 +51,39 @@ impl Named<'_> {
         let (n, queries) = (batch.len(), self.raw.permute(&order));
         let queries = if rows.is_some() { queries } else { queries.insert(n, 1) };
 
-        // A view as `[batch.., tail..]`, in which `place` puts the axes that are not batch axes.
-        let spread = |operand: Named<'_>, tail: [usize; 2], place: &dyn Fn(AxisInfo) -> Option<usize>| {
-            let sizes: Dims = batch.iter().map(|&at| dims[at]).chain(tail).collect();
-            let find = |axis| {
-                place(axis).map(|at| n + at).or_else(|| batch.iter().position(|&at| self.axes[at] == axis))
+        // Where an operand's axes go in `[batch.., tail..]`, given the two of the tail. If those are one, it is the last.
+        let positions = |operand: Named<'_>, tail: [Option<AxisInfo>; 2]| -> Dims {
+            let find = |&axis: &AxisInfo| {
+                let in_tail = tail.iter().rposition(|&own| own == Some(axis)).map(|at| n + at);
+                in_tail.or_else(|| batch.iter().position(|&at| self.axes[at] == axis))
             };
-            let positions: Dims = operand
+            operand
                 .axes
                 .iter()
-                .map(|&axis| find(axis).expect("the shape rules have placed this axis"))
-                .collect();
-            Expr::leaf(operand.raw).broadcast(&sizes, &positions).eval()
+                .map(|axis| find(axis).expect("the shape rules have placed this axis"))
+                .collect()
+        };
+        let spread = |operand: Named<'_>, sizes: [usize; 2], tail| {
+            let sizes: Dims = batch.iter().map(|&at| dims[at]).chain(sizes).collect();
+            Expr::leaf(operand.raw).broadcast(&sizes, &positions(operand, tail)).eval()
         };
         let (count, width) = (keys.raw.dims()[key], dims[feature]);
-        let among = |axes: [Option<AxisInfo>; 2]| move |axis| axes.iter().position(|&own| own == Some(axis));
-        let k = self.check(spread(keys, [count, width], &among([Some(key_axis), Some(self.axes[feature])])));
-        let v = self.check(spread(
-            values,
-            [count, values.raw.dims()[value]],
-            &among([Some(key_axis), Some(values.axes[value])]),
-        ));
-        let mask = match visible {
-            Visible::Where(mask) => {
-                self.meet(mask, AxisSet::EMPTY);
-                keys.meet(mask, AxisSet::EMPTY);
-                let tail = among([rows.map(|at| self.axes[at]), Some(key_axis)]);
-                Some(self.check(spread(mask, [queries.dims()[n], count], &tail)))
-            }
-            _ => None,
-        };
+        let k = self.check(spread(keys, [count, width], [Some(key_axis), Some(self.axes[feature])]));
+        let tail = [Some(key_axis), Some(values.axes[value])];
+        let v = self.check(spread(values, [count, values.raw.dims()[value]], tail));
 
-        let (causal, scale) = (matches!(visible, Visible::Earlier(_)), (width.max(1) as f64).sqrt().recip());
-        let mixed = self.check(queries.attention(&k, &v, mask.as_ref(), causal, scale));
+        let (tail, mut pairs) = ([rows.map(|at| self.axes[at]), Some(key_axis)], Pairs::default());
+        if let Some(mask) = settings.mask {
+            let mask = self.on_scores(mask, key_axis);
+            keys.meet(mask, AxisSet::EMPTY);
+            pairs.mask = Some(self.check(spread(mask, [queries.dims()[n], count], tail)));
+        }
+        if let Some(bias) = settings.bias {
+            let bias = self.on_scores(bias, key_axis);
+            keys.meet(bias, AxisSet::EMPTY);
+            pairs.bias = Some(Bias::new(bias.raw, &positions(bias, tail), n + 2));
+        }
+        let mixed = self.check(queries.attention(&k, &v, &pairs, settings.weighting(width)));
         if rows.is_some() { mixed } else { mixed.select(n, 0) }.permute(&inverse(&order))
     }
 }

@@ -1,72 +1,75 @@
 //! Scaled dot-product attention, by position.
 
 use super::backward::Backward;
+use super::scores::{Bias, Pairs, Tile, allows, hidden, score_dims};
 use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, Tangents, grad_enabled, record, wide};
 use crate::fuse::Expr;
-use shapewise_kernels::{Attention, AxisSet, Binary, Place, Result, Trace};
+use shapewise_kernels::{Attention, AxisSet, Binary, Place, Result, Trace, Weighting};
 
 impl Expr {
     /// Over the last two axes of `dims`, queries then keys: whether the query may see the key. The last query is
     /// level with the last key, which is right when earlier keys come from a cache.
     pub fn causal(dims: &[usize], place: Place) -> Result<Expr> {
-        Self::causal_among(dims[dims.len() - 1], dims, place)
-    }
-
-    /// As [`causal`](Self::causal), where only the first `real` keys count and the rest are padding.
-    pub fn causal_among(real: usize, dims: &[usize], place: Place) -> Result<Expr> {
         let (queries, keys) = (dims.len() - 2, dims.len() - 1);
-        let newest = Expr::position(dims, queries, place)? + (real as f64 - dims[queries] as f64);
+        let newest = Expr::position(dims, queries, place)? + (dims[keys] as f64 - dims[queries] as f64);
         Ok(Expr::position(dims, keys, place)?.binary(Binary::Le, newest))
     }
 }
 
 impl Raw {
-    /// Attends from these queries `[.., t, d]` to `keys` `[.., s, d]`, and mixes `values` `[.., s, e]`. `mask` is
-    /// `[.., t, s]`, true where a key is visible. All have the same leading sizes.
-    pub fn attention(
-        &self,
-        keys: &Raw,
-        values: &Raw,
-        mask: Option<&Raw>,
-        causal: bool,
-        scale: f64,
-    ) -> Result<Raw> {
+    /// Attends from these queries `[.., t, d]` to `keys` `[.., s, d]`, and mixes `values` `[.., s, e]`. All have the
+    /// same leading sizes.
+    pub fn attention(&self, keys: &Raw, values: &Raw, pairs: &Pairs, weighting: Weighting) -> Result<Raw> {
         let (q, k, v) = (&self.array, &keys.array, &values.array);
-        let task = Attention { q, k, v, mask: mask.map(Raw::array), causal, scale };
-        let inputs = [self, keys, values];
-        if !inputs.iter().any(|input| input.is_tracked()) {
+        let bias = pairs.bias.as_ref().map(|bias| bias.spread(&score_dims(self, keys))).transpose()?;
+        let (mask, bias) = (pairs.mask.as_ref().map(Raw::array), bias.as_ref().map(Raw::array));
+        let task = Attention { q, k, v, mask, bias, weighting };
+        let inputs = [self, keys, values].into_iter().chain(pairs.bias.as_ref().map(|bias| &bias.values));
+        if !inputs.clone().any(Raw::is_tracked) {
             return task.run().map(Raw::from);
         }
         let (mixed, trace) = task.run_traced()?;
-        let inputs = Vec::from_iter(inputs.into_iter().chain(mask));
-        Ok(record(Attend { causal, scale, trace }, &inputs, mixed))
+        let op = Attending { weighting, shared: pairs.bias.as_ref().map(|bias| bias.shared), trace };
+        Ok(record(op, &Vec::from_iter(inputs.chain(&pairs.mask)), mixed))
     }
 }
 
-/// The queries, the keys, the values, and perhaps a mask.
-struct Attend {
-    causal: bool,
-    scale: f64,
+/// The queries, the keys, the values, perhaps a bias, and perhaps a mask.
+struct Attending {
+    weighting: Weighting,
+    /// With a bias, the axes of the scores that it lacks.
+    shared: Option<AxisSet>,
     /// What a back end's own backward kernel needs of the forward one.
     trace: Option<Trace>,
 }
 
-impl Attend {
+impl Attending {
+    fn pairs(&self, input: impl Fn(usize) -> Option<Raw>) -> Pairs {
+        let bias = self.shared.and_then(|shared| Some(Bias { values: input(3)?, shared }));
+        Pairs { mask: input(3 + usize::from(bias.is_some())), bias }
+    }
+
     /// The same result from plain operations, which hold all the scores, and can be differentiated in every way.
     fn composed(&self, inputs: &[Raw]) -> Result<Raw> {
-        let (dtype, along_keys) = (inputs[0].dtype(), AxisSet::one(inputs[0].rank() - 1));
+        let (dtype, last) = (inputs[0].dtype(), inputs[0].rank() - 1);
         let [q, k, v] = [0, 1, 2].map(|input| inputs[input].cast(wide(dtype)));
-        let scores = Expr::leaf(&q?.matmul(&k?.transposed())?) * self.scale;
-        let causal = self.causal.then(|| Expr::causal(scores.dims(), scores.place())).transpose()?;
-        let visible =
-            inputs.get(3).map(Expr::leaf).into_iter().chain(causal).reduce(|a, b| a.binary(Binary::And, b));
-        let weights =
-            hidden(scores, visible.as_ref(), f64::NEG_INFINITY).eval()?.softmax(along_keys, false)?;
-        hidden(Expr::leaf(&weights), visible.as_ref(), 0.0).eval()?.gradient_matmul(&v?)?.cast(dtype)
+        let products = q?.matmul(&k?.transposed())?;
+        let (dims, place, pairs) =
+            (products.shape(), products.place(), self.pairs(|at| inputs.get(at).cloned()));
+        let whole = [dims[last - 1], dims[last]];
+        let tile = Tile { weighting: self.weighting, dims, place, corner: [0; 2], whole };
+
+        let spread = pairs.bias.as_ref().map(|bias| bias.spread(&dims)).transpose()?;
+        let conditions = pairs.mask.iter().map(Expr::leaf).chain(spread.iter().map(Expr::leaf).map(allows));
+        let visible = tile.visible(conditions.collect())?;
+        let bias = pairs.bias.map(|bias| Expr::repeated(&bias.values, &dims, bias.shared));
+        let scores = hidden(tile.scores(&products, bias), visible.as_ref(), f64::NEG_INFINITY).eval()?;
+        let weights = tile.dropout()?(Expr::leaf(&scores.softmax(AxisSet::one(last), false)?));
+        hidden(weights, visible.as_ref(), 0.0).eval()?.gradient_matmul(&v?)?.cast(dtype)
     }
 }
 
-impl Op for Attend {
+impl Op for Attending {
     fn saves(&self, _: InputSet) -> Saves {
         Saves::INPUTS
     }
@@ -75,22 +78,12 @@ impl Op for Attend {
         if grad_enabled() {
             return saved.vjp_through(saved.input_count(), |inputs| self.composed(inputs), upstream, sink);
         }
-        let (operands, mask) = ([0, 1, 2].map(|input| saved.input(input)), saved.optional(3));
-        Backward { operands, mask, causal: self.causal, scale: self.scale }.run(
-            self.trace.as_ref(),
-            &upstream,
-            sink,
-        )
+        let (operands, pairs) =
+            ([0, 1, 2].map(|input| saved.input(input)), self.pairs(|at| saved.optional(at)));
+        Backward::new(operands, pairs, self.weighting, sink)?.run(self.trace.as_ref(), &upstream, sink)
     }
 
     fn jvp(&self, saved: &Saved<'_>, tangents: Tangents<'_>) -> Result<Raw> {
         saved.jvp_through(saved.input_count(), |inputs| self.composed(inputs), tangents)
     }
-}
-
-/// `x` with `stand_in` wherever it is not visible.
-pub fn hidden(x: Expr, visible: Option<&Expr>, stand_in: f64) -> Expr {
-    let Some(visible) = visible else { return x };
-    let stand_in = x.number(stand_in);
-    visible.clone().select(x, stand_in)
 }

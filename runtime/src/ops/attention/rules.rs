@@ -1,8 +1,12 @@
 //! The rules of attention.
 
+use super::settings::{Attend, Settings};
+use crate::Tensor;
 use crate::shape::axis::AxisInfo;
 use crate::shape::rules::{Has, HasShape, Replace, Without, sealed};
 use crate::shape::{After, Concat, Shape};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::SameElement;
 
 /// `Own` is what the queries have besides `Over`, and `Shared` what the keys have besides `Over` and `Key`.
 #[diagnostic::on_unimplemented(
@@ -121,4 +125,56 @@ where
     Own: QueryAxis<Time, Shared, J>,
 {
     sealed!(impl);
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a mask or bias with axes `{Self}` does not fit the scores",
+    label = "it needs the keys' axis `{Key}`, and may have any of `{Own}`",
+    note = "`rename` or `twin` the axis that stands for the keys",
+    note = "error index: attention-axes"
+)]
+pub trait FitsScores<Own, Key, I> {}
+#[diagnostic::do_not_recommend]
+impl<M, Own, Key, Others, I, J> FitsScores<Own, Key, (Others, I, J)> for M
+where
+    M: Has<Key, I, Rest = Others>,
+    After<Others, Own>: Without<Others, J>,
+{
+}
+
+/// A mask or a bias, or `()` for none.
+pub trait ScoresOperand<Own, Key, E, D, I> {}
+impl<Own, Key, E, D> ScoresOperand<Own, Key, E, D, ()> for () {}
+impl<M, F, G, Own, Key, E, D, I> ScoresOperand<Own, Key, E, D, (I,)> for Tensor<M, F, G>
+where
+    After<Own, M>: FitsScores<Own, Key, I>,
+    After<I, F>: SameElement<E>,
+    After<I, G>: SameDevice<D>,
+{
+}
+
+/// The argument is an [`Attend`]. Its mask and its bias have `Key`, and otherwise only axes of the queries `Q` but
+/// `Over`. They are on the device `D`, and the bias holds `E`.
+#[diagnostic::on_unimplemented(
+    message = "expected the settings of attention, found `{Self}`",
+    note = "write them as in `Attend::new().causal().visible(&mask)`",
+    note = "error index: attention-axes"
+)]
+pub trait AttendsBy<Q, Over, Key, Shared, E, D, At> {
+    sealed!();
+    #[doc(hidden)]
+    fn __settings(&self) -> Settings<'_>;
+}
+#[cfg(not(doc))]
+impl<M, B, Q, Over, Key, Shared, E, D, Own, I, J, K> AttendsBy<Q, Over, Key, Shared, E, D, (Own, I, J, K)>
+    for Attend<'_, M, B>
+where
+    After<Shared, Q>: Has<Over, I, Rest = Own>,
+    M: ScoresOperand<Own, Key, bool, D, J>,
+    B: ScoresOperand<Own, Key, E, D, K>,
+{
+    sealed!(impl);
+    fn __settings(&self) -> Settings<'_> {
+        self.erased
+    }
 }

@@ -8,6 +8,7 @@ use crate::tensor::element::Float;
 use crate::tensor::rules::ReducesAxis;
 use crate::{Element, Placement, Shape, Tensor};
 use shapewise_kernels::{Distribution, Place};
+use std::cell::Cell;
 
 /// A seeded source of random numbers, from [`seeded`]. Its results are the same on any machine and number of threads.
 ///
@@ -57,6 +58,14 @@ impl Rng {
     #[must_use]
     pub fn fork(&mut self) -> Self {
         seeded(self.next_u64())
+    }
+
+    /// Draws from a generator that several borrowers share.
+    pub(crate) fn lent<T>(shared: &Cell<Self>, draw: impl FnOnce(&mut Self) -> T) -> T {
+        let mut rng = shared.replace(seeded(0));
+        let drawn = draw(&mut rng);
+        shared.set(rng);
+        drawn
     }
 }
 

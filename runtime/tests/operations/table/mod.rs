@@ -51,5 +51,7 @@ records! {
     "new_randn" float (x: [A, B]) => x.new_randn((x.axis(A), x.axis(B)), &mut seeded(0));
     "rand_like" float (x: [A, B]) => x.rand_like(&mut seeded(0));
     "randn_like" float (x: [A, B]) => x.randn_like(&mut seeded(0));
+    "attention_with/dropout" float (x: [A, B, D]) =>
+        x.attention_with(&x, &x, D, B, B, Attend::new().dropout(0.1, Mode::train(&mut seeded(0))));
     "categorical" float (x: [A, B]) => x.categorical(B, &mut seeded(0));
 }
