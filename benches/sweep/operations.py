@@ -52,6 +52,7 @@ USUAL: dict[str, Function] = {
     "arange": lambda x: torch.arange(x.numel(), dtype=torch.float32).view(x.shape),
     "eye": lambda x: torch.eye(*x.shape),
     "linspace": lambda x: torch.linspace(-1, 2, 3 * len(x)),
+    "hann_window": lambda x: torch.hann_window(len(x)),
     "zeros_like": torch.zeros_like,
     "ones_like": torch.ones_like,
     "new_eye": lambda x: torch.eye(*x.shape, dtype=x.dtype),
@@ -108,7 +109,7 @@ SAMPLERS: dict[str, tuple[str, Function]] = {
 DOMAINS = {"prod": "ab:near_one", "cumprod": "abd:near_one"}
 """Inputs that differ from the fixtures', since a long product of those would leave the range of its type."""
 
-INDEX_TYPES = {"take/matched": torch.int32, "cross_entropy_each": torch.int32}
+INDEX_TYPES = {"take/matched": torch.int32, "cross_entropy_each": torch.int32, "cross_entropy_each_with": torch.int32}
 """The records whose indices are not `i64`."""
 
 ATTENTION = {"large": "16x256x64 16x256x64 16x256x64", "small": "2x4x4 2x4x4 2x4x4"}
@@ -150,6 +151,17 @@ SHAPES = {
     "avg_pool": {"large": "80x112x112"},
     "max_pool_as": {"large": "256x3x1024", "small": "2x3x4"},
     "avg_pool_as": {"large": "80000x3x4", "small": "2x3x4"},
+    "rfft": {"large": "2048x512", "long": "1x1048576", "narrow": "65536x16", "prime": "1024x1009"},
+    "rfft_with": {"large": "16x441x128", "small": "2x5x4"},
+    "irfft": {"large": "2048x257x2", "small": "4x5x2", "long": "1x524289x2"},
+    "irfft_with": {"large": "2x221x2048", "small": "2x3x4"},
+    "fft": {"large": "1024x512x2", "small": "4x4x2"},
+    "fft_with": {"large": "1024x513x2", "small": "4x4x2"},
+    "ifft": {"large": "1024x500x2", "small": "4x4x2"},
+    "ifft_with": {"large": "1024x2x512", "small": "4x2x4"},
+    "stft": {"large": "4x160000 400", "small": "2x16 8"},
+    "stft/plain": {"large": "160000x2", "small": "16x2"},
+    "istft": {"large": "4x500x257x2 512", "small": "2x3x5x2 8"},
     "solve": {"large": "16x128x128 16x128x32", "single": "1x768x768 1x768x8", "narrow": "10000x4x4 10000x4x1"},
     "solve/vector": {"large": "16x128x128 128x16"},
     "cholesky": {"large": "16x128x128", "single": "1x768x768", "narrow": "10000x4x4"},

@@ -131,6 +131,10 @@ backend! {
         /// The bytes that live arrays hold here.
         fn live_bytes() -> usize;
 
+        /// Writes the whole of `out`, to which only the caller's own array refers otherwise.
+        fn fourier(out: &crate::ops::Signal, x: &crate::ops::Signal, task: &crate::Fourier) -> Result<()>
+            = lacks("Fourier transform without the feature `fft`");
+
         // For a device with memory of its own.
 
         /// A row-major copy of `x` at `to`. The two places differ, and this device is one of them.

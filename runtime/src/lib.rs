@@ -87,11 +87,13 @@ pub use named::audit::{Audit, AuditStep, Finding, FindingKind, audit};
 pub use ops::attention::settings::Attend;
 pub use ops::convolution::settings::{Conv, Pool, RunTimeConv, RunTimePool};
 pub use ops::create::functions::{
-    arange, causal_mask, eye, full, index, linspace, ones, rand, randint, randn, randperm, zeros,
+    arange, causal_mask, eye, full, hann_window, index, linspace, ones, rand, randint, randn, randperm, zeros,
 };
 pub use ops::create::on_device::Constructors;
 pub use ops::elementwise::operators::Operand;
+pub use ops::fourier::settings::{FftNorm, Stft};
 pub use ops::join::{Border, concat, stack};
+pub use ops::loss::settings::{BinaryCrossEntropy, CrossEntropy};
 pub use ops::random::{Rng, seeded};
 pub use ops::rotary::settings::RotarySettings;
 pub use ops::write::ViewMut;

@@ -43,10 +43,15 @@ pub use crate::ops::attention::rules::{AttendsBy, KeysFor, QueriesAlong, ValuesF
 pub use crate::ops::convolution::rules::{ConvolvesAxes, FiltersWith, PoolsAxes, PoolsBy, SlidesBy};
 pub use crate::ops::dot::rules::ContractsWith;
 pub use crate::ops::elementwise::operators::{FirstChoice, FirstOperand, NextOperand};
+pub use crate::ops::fourier::rules::{
+    FftFeature, FrameWindow, GivesSpectrum, MapsComplex, ReadsFrames, ReadsSpectrum,
+};
 pub use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices};
 pub use crate::ops::join::rules::{BorrowsTensor, JoinsAxes, JoinsWith, StacksAlong};
 pub use crate::ops::linalg::rules::SolvesFor;
-pub use crate::ops::loss::rules::{Labels, Logits, Predicts};
+pub use crate::ops::loss::rules::{
+    ClassWeights, Labels, Logits, PositiveWeights, Predicts, TargetElements, Targets,
+};
 pub use crate::ops::reduce::ComparesAlong;
 pub use crate::ops::rotary::rules::PlacedBy;
 pub use crate::ops::statistics::Normalizes;

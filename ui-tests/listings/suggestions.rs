@@ -231,6 +231,13 @@ fn losses(logits: &Tensor![B, Class], labels: Tensor![B; i64], targets: Tensor![
     let _ = (loss.backward().of(&w), loss.grad(&w));
 }
 
+fn losses_with_settings(logits: Tensor![B, Class], labels: Tensor![B; i64], weights: Tensor![Class]) {
+    use shapewise::BinaryCrossEntropy;
+    let target = logits.ones_like();
+    let _ = tensor!(logits.cross_entropy_each(labels, Class));
+    let _ = tensor!(logits.bce_with_logits_with(target, BinaryCrossEntropy::new().pos_weight(&weights)));
+}
+
 fn training(mut model: Model, loss: Tensor![], rate: f32, schedule: optim::Schedule, mut rng: Rng) {
     let _ = (optim::Adam::new(1e-3), optim::Adam::new(f64::from(rate)), Mode::train(&mut rng), Mode::eval());
     let mut optimizer = optim::Adam::new(schedule);

@@ -26,6 +26,11 @@ impl Backend for Cpu {
         Some(super::order::extend)
     }
 
+    #[cfg(feature = "fft")]
+    fn fourier(self, out: &ops::Signal, x: &ops::Signal, task: &Fourier) -> Result<()> {
+        super::fourier::fourier(out, x, task)
+    }
+
     fn flip(self) -> Option<backend::AlongOne> {
         Some(super::order::flip)
     }

@@ -10,6 +10,8 @@ mod backend;
 mod convert;
 mod copy;
 mod factor;
+#[cfg(feature = "fft")]
+mod fourier;
 mod fused;
 mod grid;
 mod index;
@@ -44,6 +46,7 @@ pub(crate) use factor::{cholesky, solve};
 pub(crate) use fused::{map_into, map_many, map_reduce};
 pub(crate) use index::{gather, nonzero, require_indices, scatter_add};
 pub(crate) use normalize::normalize;
+pub(crate) use number::held;
 pub(crate) use order::{arg_reduce, argsort};
 pub use parallel::{set_threads, threads};
 pub(crate) use pattern::iota;

@@ -29,6 +29,10 @@ impl Backend for Cuda {
         Gpu::get(self.0).map_or(0, |gpu| gpu.live_bytes.load(Ordering::Relaxed))
     }
 
+    fn fourier(self, out: &ops::Signal, x: &ops::Signal, task: &Fourier) -> Result<()> {
+        super::fourier::fourier(out, x, task)
+    }
+
     fn transfer(self, x: &Array, to: Place) -> Result<Array> {
         transfer::transfer(x, to)
     }

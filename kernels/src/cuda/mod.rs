@@ -42,6 +42,7 @@ mod fused;
 
 mod fill;
 
+mod fourier;
 mod index;
 mod linalg;
 mod rotation;

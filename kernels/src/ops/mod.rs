@@ -5,6 +5,7 @@ mod along;
 mod attention;
 mod deferral;
 mod extend;
+mod fourier;
 mod fused;
 mod index;
 mod linalg;
@@ -22,6 +23,8 @@ pub use attention::{Attention, AttentionGradients, Trace, VisibleProduct, attent
 pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};
 pub use extend::{Margin, extend};
+pub(crate) use fourier::Signal;
+pub use fourier::{Fourier, Transform, fourier};
 pub use fused::{Output, concat, map, map_into, map_many, map_reduce, pad};
 pub use index::{Source, gather, nonzero, require_indices, scatter_add};
 pub use linalg::{

@@ -14,6 +14,8 @@ mod attention;
 mod cubins;
 mod devices;
 mod edges;
+#[cfg(feature = "fft")]
+mod fourier;
 mod fused;
 mod index;
 mod large;

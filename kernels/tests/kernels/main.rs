@@ -4,6 +4,8 @@
 mod accuracy;
 mod attention;
 mod edges;
+#[cfg(feature = "fft")]
+mod fourier;
 mod fused;
 mod index;
 mod large;

@@ -109,11 +109,23 @@ pub fn refuse_keyword(arg: &Expr, is_ours: bool) -> Result<()> {
             format!("there is no `{keyword}=`: pass the axis by name"),
             "write `x.sum(dim=1)` as `x.sum(T)`, and several axes as `x.sum([B, T])`",
         )),
-        "ignore_index" | "reduction" | "weight" | "label_smoothing" if is_ours => Err(mistake(
+        "ignore_index" | "weight" | "label_smoothing" if is_ours => Err(mistake(
             "python-syntax",
             span,
-            format!("there is no `{keyword}=`: a loss has no settings"),
-            "take the loss at each position, as in `logits.cross_entropy_each(labels, Class)`, and weigh it yourself",
+            format!("there is no `{keyword}=`: the settings of a loss are a value"),
+            "write `logits.cross_entropy_with(labels, Class, CrossEntropy::new().ignore(-100))`; there are also `smoothing` and `weights`",
+        )),
+        "pos_weight" if is_ours => Err(mistake(
+            "python-syntax",
+            span,
+            "there is no `pos_weight=`: the settings of a loss are a value",
+            "write `logits.bce_with_logits_with(target, BinaryCrossEntropy::new().pos_weight(&weights))`",
+        )),
+        "reduction" if is_ours => Err(mistake(
+            "python-syntax",
+            span,
+            "there is no `reduction=`: a loss is a mean",
+            "take the loss at each position, as in `logits.cross_entropy_each(labels, Class)`, and reduce it yourself",
         )),
         _ if is_ours && matches!(&*assign.left, Expr::Path(_)) => Err(mistake(
             "python-syntax",

@@ -49,10 +49,23 @@ pub fn for_call(call: &ExprMethodCall, kind: Kind) -> Result<Vec<Lint>> {
         }
         _ => Vec::new(),
     };
+    lints.extend(complex_parts(call));
     if kind == Kind::Naming {
         lints.push(Lint::distinct(call.method.span()));
     }
     Ok(lints)
+}
+
+/// The axis of a Fourier transform that holds the real and the imaginary part must have size 2.
+fn complex_parts(call: &ExprMethodCall) -> Option<Lint> {
+    let at = match call.method.to_string().trim_end_matches("_with") {
+        "irfft" | "fft" | "ifft" => 1,
+        "rfft" | "istft" => 2,
+        "stft" => 3,
+        _ => return None,
+    };
+    let parts = call.args.get(at).filter(|parts| names_a_type(parts))?;
+    Some(Lint::size("complex_fits", parts, 2, start(parts)))
 }
 
 /// `stack` is the one plain function that adds an axis to those of a tensor.
@@ -74,6 +87,12 @@ fn resized(method: &str, axis: &Expr, second: &Expr, rest: &[&Expr]) -> Option<L
     let step = || integer(second).filter(|&step| step > 0).map(unsigned);
     let (new, how) = match (method, second, rest) {
         ("top_k", new, []) => (new, quote!(Picked)),
+        ("rfft", new, [_]) | ("rfft_with", new, [_, _]) => (new, quote!(Halved)),
+        ("irfft", _, &[new]) | ("irfft_with", _, &[new, _]) => (new, quote!(Unhalved)),
+        ("fft" | "ifft", _, &[new]) | ("fft_with" | "ifft_with", _, &[new, _]) => {
+            let none = unsigned(0);
+            (new, quote!(Padded<#none>))
+        }
         ("slice_as", Expr::Range(range), &[new]) if range.end.is_none() => {
             let dropped = unsigned(range.start.as_deref().map_or(Some(0), integer)?);
             (new, quote!(Shortened<#dropped>))

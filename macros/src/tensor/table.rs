@@ -133,6 +133,13 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         "mse" | "l1" | "bce_with_logits" | "bce_with_logits_each" => (Eager, &[Tensor]),
         "huber" | "huber_each" => (Eager, &[Tensor, Other]),
         "cross_entropy" | "cross_entropy_each" => (Eager, &[Tensor, Axes]),
+        "cross_entropy_with" | "cross_entropy_each_with" => (Eager, &[Tensor, Axes, Other]),
+        "bce_with_logits_with" | "bce_with_logits_each_with" => (Eager, &[Tensor, Other]),
+        "kl_div_with_log_probs" | "kl_div_with_log_probs_each" => (Eager, &[Tensor, Axes]),
+
+        "rfft" | "irfft" | "fft" | "ifft" => (Naming, &[Axes, Axes, Axes]),
+        "rfft_with" | "irfft_with" | "fft_with" | "ifft_with" => (Naming, &[Axes, Axes, Axes, Other]),
+        "stft" | "istft" => (Naming, &[Axes, Axes, Axes, Axes, Other]),
 
         "new_zeros" | "new_ones" | "new_eye" => (Eager, &[Axes]),
         "new_full" | "new_rand" | "new_randn" => (Eager, &[Axes, Other]),
@@ -157,6 +164,7 @@ fn constructor(name: &str) -> Option<&'static [Role]> {
     use Role::{Axes, Other};
     Some(match name {
         "zeros" | "ones" | "arange" | "index" | "eye" | "causal_mask" => &[Axes],
+        "hann_window" => &[Axes],
         "full" | "randn" | "rand" | "randperm" => &[Axes, Other],
         "linspace" | "randint" => &[Axes, Other, Other],
         _ => return None,
@@ -216,6 +224,22 @@ pub fn needs_floats(name: &str) -> bool {
                 | "huber_each"
                 | "bce_with_logits"
                 | "bce_with_logits_each"
+                | "bce_with_logits_with"
+                | "bce_with_logits_each_with"
+                | "cross_entropy_with"
+                | "cross_entropy_each_with"
+                | "kl_div_with_log_probs"
+                | "kl_div_with_log_probs_each"
+                | "rfft"
+                | "rfft_with"
+                | "irfft"
+                | "irfft_with"
+                | "fft"
+                | "fft_with"
+                | "ifft"
+                | "ifft_with"
+                | "stft"
+                | "istft"
                 | "cross_entropy"
                 | "cross_entropy_each"
         )

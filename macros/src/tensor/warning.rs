@@ -118,6 +118,10 @@ impl Lowerer {
             | "cross_entropy_each"
             | "bce_with_logits"
             | "bce_with_logits_each"
+            | "cross_entropy_with"
+            | "cross_entropy_each_with"
+            | "bce_with_logits_with"
+            | "bce_with_logits_each_with"
             | "categorical" => {}
             "softmax" | "log_softmax" if axis.is_some() && axis == call.args.first().map(spelling) => {}
             _ => return code,
@@ -143,7 +147,10 @@ impl Lowerer {
         let each = match loss.as_str() {
             "mse" => "the squared difference".into(),
             "l1" => "the absolute difference".into(),
-            _ => format!("`{loss}_each`"),
+            _ => match loss.strip_suffix("_with") {
+                Some(plain) => format!("`{plain}_each_with`"),
+                None => format!("`{loss}_each`"),
+            },
         };
         let warning = Warning {
             span,
@@ -160,9 +167,12 @@ impl Lowerer {
             Expr::MethodCall(call) => match (call.method.to_string().as_str(), call.args.len()) {
                 ("softmax", 1) => Some(Origin::Probabilities("softmax", call.args.first().map(spelling))),
                 ("sigmoid", 0) => Some(Origin::Probabilities("sigmoid", None)),
-                (loss @ ("cross_entropy" | "huber"), 2) | (loss @ ("bce_with_logits" | "mse" | "l1"), 1) => {
-                    Some(Origin::Mean(loss.into()))
-                }
+                (loss @ "cross_entropy_with", 3)
+                | (
+                    loss @ ("cross_entropy" | "huber" | "bce_with_logits_with" | "kl_div_with_log_probs"),
+                    2,
+                )
+                | (loss @ ("bce_with_logits" | "mse" | "l1"), 1) => Some(Origin::Mean(loss.into())),
                 (method, _) if KEEP_VALUES.contains(&method) => self.origin(&call.receiver),
                 _ => None,
             },

@@ -157,6 +157,7 @@ size_lint!(range_fits, RangePastEnd, IfRangePastEnd, size IsLess number);
 size_lint!(piece_fits, PieceDiffers, IfPieceDiffers, size IsNotEqual number);
 size_lint!(literal_fits, Miscount, IfMiscount, size IsNotEqual number);
 size_lint!(parts_fit, PartsDiffer, IfPartsDiffer, size IsNotEqual number);
+size_lint!(complex_fits, NotComplex, IfNotComplex, size IsNotEqual number);
 
 // These are written out because rustc quotes a failed bound, and would quote the whole of a macro around it.
 
@@ -240,6 +241,23 @@ pub trait IfPartsDiffer<S, A, const SIZE: usize, const N: usize>: Sized {
     fn lint<Unknown>(self) -> PhantomData<Refused<Unknown>>
     where
         S: Shape<Then<Yes>: PartsFit<A, SIZE, N, Unknown>>,
+    {
+        PhantomData
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{A}` has size {SIZE}, but is to hold a real and an imaginary part",
+    label = "a complex number lies along `{A}`",
+    note = "declare `{A}` with size {N}",
+    note = "error index: size-mismatch"
+)]
+pub trait ComplexFits<A, const SIZE: usize, const N: usize, Unknown> {}
+
+pub trait IfNotComplex<S, A, const SIZE: usize, const N: usize>: Sized {
+    fn lint<Unknown>(self) -> PhantomData<Refused<Unknown>>
+    where
+        S: Shape<Then<Yes>: ComplexFits<A, SIZE, N, Unknown>>,
     {
         PhantomData
     }

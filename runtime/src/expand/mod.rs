@@ -31,12 +31,13 @@ pub use align::{Shapes, known, shape};
 pub use lazy::{Lazy, Pending, Plain, Resumes, Settles, entries, plain};
 pub use leaf::{AsTensor, Place, Route, temporary};
 pub use lints::{
-    distinct, gate, index_fits, inferable, literal_fits, parts_fit, pass, piece_fits, range_fits,
+    complex_fits, distinct, gate, index_fits, inferable, literal_fits, parts_fit, pass, piece_fits,
+    range_fits,
 };
 pub use names::axis;
 pub use operand::{Chooses, MeetsElements, MeetsNumber, Side};
 pub use operators::{branch, condition};
-pub use resizes::{Padded, Picked, Shortened, Stepped, Windowed, resize_fits};
+pub use resizes::{Halved, Padded, Picked, Shortened, Stepped, Unhalved, Windowed, resize_fits};
 pub use shapewise_kernels::Binary;
 pub use shapewise_macros::{axes, by_host, tensor, tensor_type};
 pub use typenum::{B0, B1, UInt, UTerm};
@@ -71,8 +72,8 @@ pub mod scope {
         WithoutNumbers as _,
     };
     pub use super::lints::{
-        IfMiscount as _, IfOpen as _, IfPartsDiffer as _, IfPastEnd as _, IfPieceDiffers as _,
-        IfRangePastEnd as _, IfShaped as _, IfTwice as _, Otherwise as _,
+        IfMiscount as _, IfNotComplex as _, IfOpen as _, IfPartsDiffer as _, IfPastEnd as _,
+        IfPieceDiffers as _, IfRangePastEnd as _, IfShaped as _, IfTwice as _, Otherwise as _,
     };
     pub use super::messages::*;
     pub use super::names::Unmarked as _;

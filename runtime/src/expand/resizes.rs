@@ -7,7 +7,7 @@ use crate::shape::axis::Dim;
 use crate::shape::size::{Fixed, Known};
 use std::marker::PhantomData;
 use std::ops::{Add, Div, Sub};
-use typenum::{B1, IsLess, IsNotEqual, U1};
+use typenum::{B1, IsLess, IsNotEqual, U1, U2};
 
 /// A way to resize an axis that provably does not turn the size `Old` into `New`.
 pub trait Misses<Old, New> {}
@@ -23,6 +23,14 @@ impl<N, Old, New: Add<N, Output: IsNotEqual<Old, Output = B1>>> Misses<Old, New>
 /// Keeps as many positions as the new axis has.
 pub struct Picked;
 impl<Old: IsLess<New, Output = B1>, New> Misses<Old, New> for Picked {}
+
+/// Turns real samples into their frequencies.
+pub struct Halved;
+impl<Old: Div<U2, Output: Add<U1, Output: IsNotEqual<New, Output = B1>>>, New> Misses<Old, New> for Halved {}
+
+/// Turns frequencies into real samples.
+pub struct Unhalved;
+impl<Old, New> Misses<Old, New> for Unhalved where Halved: Misses<New, Old> {}
 
 /// Counts the windows of a size that start `Step` apart.
 pub struct Counted<Size, Step>(PhantomData<(Size, Step)>);

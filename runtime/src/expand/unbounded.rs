@@ -69,6 +69,11 @@ pub trait Unbounded<S, E, D, K, Out> {
     stand_ins!(Float (A): bce_with_logits bce_with_logits_each l1 log_softmax logsumexp map_elements mean);
     stand_ins!(Float (A): mse norm rand_like randn_like softmax map_gradient);
     stand_ins!(Float (A B): with_gradient with_vjp);
+    stand_ins!(Float (A B): bce_with_logits_with bce_with_logits_each_with);
+    stand_ins!(Float (A B): kl_div_with_log_probs kl_div_with_log_probs_each);
+    stand_ins!(Float (A B C): cross_entropy_with cross_entropy_each_with fft ifft irfft rfft);
+    stand_ins!(Float (A B C F): fft_with ifft_with irfft_with rfft_with);
+    stand_ins!(Float (A B C F G): istft stft);
     stand_ins!(Float (A B): avg_pool categorical cholesky cross_entropy cross_entropy_each huber huber_each);
     stand_ins!(Float (A B): map_axis new_rand new_randn reduce_axis standardize std var zip_elements);
     stand_ins!(Float (A B C): avg_pool_as conv map_axis_as rms_norm solve zip_axis);

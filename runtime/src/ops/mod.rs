@@ -10,6 +10,7 @@ pub(crate) mod cumprod;
 pub(crate) mod cumsum;
 pub(crate) mod dot;
 pub(crate) mod elementwise;
+pub(crate) mod fourier;
 pub(crate) mod index;
 pub(crate) mod join;
 pub(crate) mod linalg;

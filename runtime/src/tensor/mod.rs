@@ -6,6 +6,7 @@ pub(crate) mod device;
 mod display;
 pub(crate) mod element;
 mod inspect;
+pub(crate) mod optional;
 mod read;
 pub(crate) mod rules;
 

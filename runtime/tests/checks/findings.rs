@@ -2,6 +2,7 @@
 
 use shapewise::FindingKind::{self, *};
 use shapewise::prelude::*;
+use shapewise::{BinaryCrossEntropy, CrossEntropy};
 
 axes! { B = 2, T = 3, S = 3, Class = 3, Top = 2, Token = 5, N, Half = 3, Piece = 2, Both = Class + Top }
 axes! { H = 2, Dh = 3, D = H * Dh, ByTime = T * Class, ByClass = Class * T }
@@ -105,6 +106,23 @@ fn each_operation_that_takes_logits_notices() {
     finds(ProbabilitiesAsLogits, words, || x.softmax(Class).softmax(Class));
     finds(ProbabilitiesAsLogits, words, || x.softmax(B).log_softmax(Class));
     finds(ProbabilitiesAsLogits, words, || x.softmax(Class).cross_entropy_each(&labels(), Class));
+    for settings in [CrossEntropy::new().ignore(2), CrossEntropy::new().smoothing(0.1)] {
+        finds(ProbabilitiesAsLogits, words, || {
+            x.softmax(Class).cross_entropy_with(&labels(), Class, settings)
+        });
+        is_clean(|| x.cross_entropy_with(&labels(), Class, settings));
+    }
+    let p = || x.softmax(Class);
+    finds(ProbabilitiesAsLogits, words, || p().cross_entropy_each_with(&p(), Class, CrossEntropy::new()));
+    finds(ProbabilitiesAsLogits, words, || p().kl_div_with_log_probs(&p(), Class));
+    finds(ProbabilitiesAsLogits, &["for its target"], || p().ln().kl_div_with_log_probs(&p().ln(), Class));
+    is_clean(|| {
+        x.log_softmax(Class).kl_div_with_log_probs(&p(), Class)
+            + x.cross_entropy_with(&p(), Class, CrossEntropy::new())
+    });
+    finds(ProbabilitiesAsLogits, &["`sigmoid`"], || {
+        x.sigmoid().bce_with_logits_with(&target, BinaryCrossEntropy::new())
+    });
     finds(ProbabilitiesAsLogits, words, || x.softmax(Class).categorical(Class, &mut seeded(0)));
     finds(ProbabilitiesAsLogits, words, || x.softmax(Class).top_k(Class, Top).0.softmax(Top));
     finds(ProbabilitiesAsLogits, &["`sigmoid`"], || x.sigmoid().bce_with_logits(&target));

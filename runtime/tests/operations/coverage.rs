@@ -16,6 +16,12 @@ const NOT_OPERATIONS: &str = "
     mul_unless_zero div_unless_zero unit_scale
 ";
 
+/// Whether a name is that of a record, or of an operation, which the table has only with the feature `fft`.
+fn is_switched_off(name: &str) -> bool {
+    !cfg!(feature = "fft")
+        && ["rfft", "irfft", "fft", "ifft", "stft", "istft"].iter().any(|it| name.starts_with(it))
+}
+
 fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
 }
@@ -60,6 +66,7 @@ fn every_operation_is_in_the_table() {
         !name.starts_with(['$', '_']) && !NOT_OPERATIONS.split_whitespace().any(|other| other == name)
     });
     let table = table();
+    public.retain(|name| !is_switched_off(name));
     let missing: Vec<_> = public.iter().filter(|name| !table.contains_key(name.as_str())).collect();
     assert!(missing.is_empty(), "add {missing:?} to table/ and records/, or to NOT_OPERATIONS");
     let unknown: Vec<_> = table.keys().filter(|&&name| !public.contains(name)).collect();
@@ -68,7 +75,7 @@ fn every_operation_is_in_the_table() {
 
 #[test]
 fn every_fixture_is_used() {
-    for case in CASES.iter() {
+    for case in CASES.iter().filter(|case| !is_switched_off(case.record)) {
         let record = records().find(|record| record.name == case.record);
         let used = record.is_some_and(|record| record.runs.iter().any(|(_, kind, _)| *kind == case.kind));
         assert!(used, "no record runs the fixture `{} {}`", case.record, case.kind);
@@ -81,7 +88,7 @@ fn the_reference_lists_every_operation_with_its_element_types() {
     for row in reference.lines().filter(|line| line.starts_with("| `")) {
         let cells: Vec<_> = row.split(" | ").collect();
         let names = cells[0].split('`').skip(1).step_by(2).map(|call| call.split('(').next().unwrap());
-        for name in names.filter(|name| name.starts_with(char::is_lowercase)) {
+        for name in names.filter(|name| name.starts_with(char::is_lowercase) && !is_switched_off(name)) {
             let classes =
                 table.remove(name).unwrap_or_else(|| panic!("`{name}` is listed twice, or is no operation"));
             assert!(classes.contains(&cells[1]), "`{name}` takes {classes:?} elements, not {:?}", cells[1]);

@@ -17,6 +17,7 @@ mod extremes;
 mod fixtures;
 mod higher;
 mod left_out;
+mod losses;
 mod own;
 #[macro_use]
 mod record;
@@ -24,6 +25,8 @@ mod refusals;
 mod sampling;
 mod seeds;
 mod shortcuts;
+#[cfg(feature = "fft")]
+mod signals;
 mod sliding;
 mod statistics;
 mod table;

@@ -17,6 +17,7 @@ import torch
 from make_fixtures import sample, show, weights
 from records import RECORDS
 from records.attention import band
+from records.losses import weighted_loss
 from records.record import Record, causal
 from torch import Tensor
 
@@ -28,6 +29,9 @@ POISONS = {"nan": math.nan, "inf": math.inf, "-inf": -math.inf}
 # At an infinite input these give their limit, where PyTorch gives NaN. A very large number stands in for the infinity.
 HAVE_LIMITS = ("softmax", "log_softmax", "logsumexp", "atan2", "pow", "bce_with_logits", "cross_entropy")
 FAR = 1e60
+
+# Which of their results an infinity or a NaN spoils depends on the algorithm, so `signals.rs` tests that.
+TRANSFORMS = ("rfft", "irfft", "fft", "ifft", "stft", "istft")
 
 
 def extreme(x: Tensor, axes: tuple[int, ...], f: Callable[..., Tensor]) -> Tensor:
@@ -86,6 +90,8 @@ REFERENCES: dict[str, Callable[..., Tensor]] = {
     "l1": lambda x, y: REFERENCES["abs"](x - y.T).mean(),
     # To a power that is no whole number, both infinities give the same.
     "pow": lambda x, y: x.abs().where(x.abs() >= FAR, x).pow(y),
+    # The logits of an ignored label do not matter.
+    "cross_entropy_with/weighted": lambda x, i: weighted_loss(x.where(i.T[:, None] != 1, 0), i),
     "layer_norm": layer_norm,
     "layer_norm/two": layer_norm,
     "attention": attention,
@@ -139,12 +145,27 @@ def lines(record: Record) -> Iterator[str]:
     rng = random.Random(record.name)
     plain = [sample(spec, torch.float64, "plain", rng) for spec in record.inputs.split()]
     for case, inputs in variants(plain):
+        if record.name.startswith(TRANSFORMS) and case.partition("/")[0] in POISONS:
+            continue
         parts = [f"{record.name} float {case}", *(show("in", x, digits=17) for x in inputs)]
         try:
             out, *gradients = expected(record, inputs)
             parts += [show("out", out), *(show("grad", gradient) for gradient in gradients)]
         except torch.linalg.LinAlgError:
             pass
+        except RuntimeError as error:
+            if "window overlap add" not in str(error):
+                raise
+        # Such a target is no probability, and its weighted terms are infinities of both signs.
+        if record.name in ("bce_with_logits_with", "bce_with_logits_each_with") and case in (
+            "inf/1",
+            "-inf/1",
+            "huge/all",
+        ):
+            continue
+        # The squares of such a window do not fit `f32`.
+        if record.name == "istft" and case == "huge/all":
+            continue
         # A chain meets 0 * inf between its steps, each of which has a record of its own.
         if record.name == "mul/chain" and "inf" in case:
             continue

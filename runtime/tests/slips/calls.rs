@@ -17,6 +17,16 @@ pub const PARAMETERS: &str = "x: &Tensor![B, T, D], keys: &Tensor![B, S, D], tai
     gain: &Tensor![D], weight: &Tensor![D, Out], filters: &Tensor![Out, D, K], ids: &Tensor![B, K; i64], \
     picked: &Tensor![B, K, D], visible: &Tensor![T, S; bool], device: &Device, rng: &mut Rng";
 
+/// Whether this build has all that some code calls. Fourier transforms need a feature.
+pub fn is_available(code: &str) -> bool {
+    cfg!(feature = "fft") || !(code.contains("fft") || code.contains("stft"))
+}
+
+/// Those of [`CALLS`] that this build has.
+pub fn available() -> impl Iterator<Item = &'static (&'static str, &'static str)> {
+    CALLS.iter().filter(|(call, _)| is_available(call))
+}
+
 /// Each follows a chain that gives `[B, T, D]`, and is followed by more steps and an annotation.
 pub const CALLS: &[(&str, &str)] = &[
     ("sum(<!T>)", "B, D"),
@@ -61,6 +71,20 @@ pub const CALLS: &[(&str, &str)] = &[
     ("categorical(<!T>, rng).cast::<f32>()", "B, D"),
     ("cross_entropy(x.argmax(across(D)), <!D>)", ""),
     ("cross_entropy_each(x.argmax(across(D)), <!D>)", "B, T"),
+    ("cross_entropy_with(x.argmax(across(D)), <!D>, shapewise::CrossEntropy::new().ignore(0))", ""),
+    ("cross_entropy_each_with(x, <!D>, shapewise::CrossEntropy::new().weights(gain))", "B, T"),
+    ("kl_div_with_log_probs(x, [<!T>, <!D>])", ""),
+    ("kl_div_with_log_probs_each(x, <!D>)", "B, T"),
+    ("rfft(<!T>, {New}, {Pair})", "B, New, D, Pair"),
+    ("rfft_with(<!T>, {New}, {Pair}, Default::default())", "B, New, D, Pair"),
+    ("split(D, [H, Dh]).irfft(<!T>, <!H>, {New})", "B, New, Dh"),
+    ("split(D, [H, Dh]).irfft_with(<!T>, <!H>, {New}, Default::default())", "B, New, Dh"),
+    ("split(D, [H, Dh]).fft(<!T>, <!H>, {New})", "B, New, H, Dh"),
+    ("split(D, [H, Dh]).fft_with(<!T>, <!H>, {New}, Default::default())", "B, New, H, Dh"),
+    ("split(D, [H, Dh]).ifft(<!T>, <!H>, {New})", "B, New, H, Dh"),
+    ("split(D, [H, Dh]).ifft_with(<!T>, <!H>, {New}, Default::default())", "B, New, H, Dh"),
+    ("stft(<!T>, {New}, {Other}, {Pair}, shapewise::Stft::size(8).window(gain))", "B, New, Other, D, Pair"),
+    ("split(D, [H, Dh]).istft(<!T>, <!Dh>, <!H>, {New}, shapewise::Stft::size(4))", "B, New"),
     ("reorder([<D>, <T>, <B>])", "B, T, D"),
     ("rename(<T>, {New})", "B, New, D"),
     ("split(D, [H, Dh]).rename(<H>, {Pair})", "B, T, Pair, Dh"),
@@ -133,6 +157,7 @@ pub const CALLS: &[(&str, &str)] = &[
     ("split(D, [H, Dh]).minimum(Tensor::from_vec([{H}, {Dh}], vec![0f32; 6]).unwrap())", "B, T, H, Dh"),
     ("split(D, [H, Dh]).minimum(Tensor::from_slice([{H}, {Dh}], &[0f32; 6]).unwrap())", "B, T, H, Dh"),
     ("minimum(linspace({D}, 0.0, 1.0))", "B, T, D"),
+    ("minimum(shapewise::hann_window({D}))", "B, T, D"),
     ("minimum(randperm({D}, rng).cast::<f32>())", "B, T, D"),
     ("minimum(jacobian_each(|x| x.sum(across(T)).sum(across(D)), x, <B>))", "B, T, D"),
     ("minimum(concat([x, x], <T>))", "B, T, D"),

@@ -27,9 +27,10 @@ pub fn errors_by_line(source: &str) -> BTreeMap<usize, Vec<Error>> {
     let _turn = CRATE.lock().unwrap_or_else(PoisonError::into_inner);
     let (library, folder) =
         (Path::new(env!("CARGO_MANIFEST_DIR")), Path::new(env!("CARGO_TARGET_TMPDIR")).join("slips"));
+    let features = Vec::from_iter(cfg!(feature = "fft").then_some("fft"));
     let manifest = format!(
         "[package]\nname = 'slips'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n[workspace]\n\
-         [dependencies]\nshapewise.path = {library:?}"
+         [dependencies]\nshapewise = {{ path = {library:?}, features = {features:?} }}"
     );
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("Cargo.toml"), manifest).unwrap();

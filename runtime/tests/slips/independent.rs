@@ -1,6 +1,6 @@
 //! Every operation with every axis marked `#[independent]`: it needs `across` where it mixes positions, and nowhere else.
 
-use crate::calls::{CALLS, PARAMETERS, PRELUDE};
+use crate::calls::{PARAMETERS, PRELUDE, available};
 use crate::variations::with_independent_axes;
 use crate::{MOST_LINES, compiler};
 
@@ -21,7 +21,7 @@ const OUTSIDE: &[&str] = &[
 #[test]
 fn only_across_mixes_an_independent_axis() {
     let mut cases = Vec::new();
-    for (call, axes) in CALLS {
+    for (call, axes) in available() {
         cases.extend(with_independent_axes(call).into_iter().map(|(axis, call)| {
             (axis, format!("tensor! {{ let y: [{axes}] = ((x * 2.0).tanh().{call}.relu() + 1.0).exp(); }}"))
         }));

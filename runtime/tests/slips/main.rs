@@ -49,8 +49,7 @@ fn fault(slip: Option<Slip>, start: usize, errors: &[compiler::Error]) -> Option
 
 #[test]
 fn each_slip_gives_one_error() {
-    let cases: Vec<_> = CALLS
-        .iter()
+    let cases: Vec<_> = calls::available()
         .flat_map(|&(call, axes)| variations(call).into_iter().map(move |case| (case, axes)))
         .collect();
     let functions = cases.iter().enumerate().map(|(number, ((_, call), axes))| {
@@ -71,7 +70,7 @@ fn each_slip_gives_one_error() {
         }
     }
     report.extend(errors.into_values().flatten().map(|error| format!("outside any case: {}", error.text)));
-    println!("{} slips in {} calls", cases.len() - CALLS.len(), CALLS.len());
+    println!("{} slips in {} calls", cases.len() - calls::available().count(), calls::available().count());
     assert!(report.is_empty(), "{} of {} cases:\n{}", report.len(), cases.len(), report.join("\n"));
 }
 

@@ -1,6 +1,6 @@
 //! Mistakes in plain method calls, where no macro can help. Each gives one error, whatever follows it.
 
-use crate::calls::{CALLS, PRELUDE};
+use crate::calls::{PRELUDE, available};
 use crate::{MOST_LINES, compiler, table};
 
 const PARAMETERS: &str = "x: &Tensor![B, T, D], ids: &Tensor![B, T; i64], seen: &Tensor![B, T; bool], \
@@ -33,7 +33,7 @@ const MISTAKES: &[(&str, &str)] = &[
 
 /// Each operation that refuses some elements, on those, and then a step that refuses them too.
 fn on_wrong_elements() -> impl Iterator<Item = (String, &'static str)> {
-    let mut names: Vec<_> = CALLS.iter().filter_map(|(call, _)| Some(call.split_once('(')?.0)).collect();
+    let mut names: Vec<_> = available().filter_map(|(call, _)| Some(call.split_once('(')?.0)).collect();
     names.extend([
         "mse",
         "huber_each",

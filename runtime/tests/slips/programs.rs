@@ -58,6 +58,51 @@ const MISTAKES: &[(&str, &str)] = &[
     ("let more = counts + counts.exp().ln();", "not `i64`"),
     ("let rows = counts.take(K, centres);", "no axis `K`"),
     ("let loss = counts.sum(F).cross_entropy(x, F);", "no axis `F`"),
+    (
+        "let loss = x.cross_entropy_with(y, F, shapewise::CrossEntropy::new()) * 2.0;",
+        "labels are `i32` or `i64`",
+    ),
+    (
+        "let loss = x.cross_entropy_with(counts, F, shapewise::CrossEntropy::new());",
+        "probabilities are `f32`",
+    ),
+    (
+        "let loss = x.cross_entropy_with(centres, F, shapewise::CrossEntropy::new());",
+        "the target has `(K, F)`",
+    ),
+    (
+        "let loss = x.cross_entropy_with(x.sum(N), F, shapewise::CrossEntropy::new());",
+        "labels have the axes `(N,)`",
+    ),
+    (
+        "let loss = x.cross_entropy_with(x, F, shapewise::CrossEntropy::new().weights(y));",
+        "expected axes `(F,)`",
+    ),
+    (
+        "let loss = x.cross_entropy_with(x, N, shapewise::CrossEntropy::new().weights(wide));",
+        "element types differ",
+    ),
+    (
+        "let loss = y.bce_with_logits_with(y, shapewise::BinaryCrossEntropy::new().pos_weight(x));",
+        "unintended broadcast",
+    ),
+    ("let loss = x.kl_div_with_log_probs(y, F);", "a loss never broadcasts"),
+    #[cfg(not(feature = "fft"))]
+    ("let power = y.rfft(N, K, Two).square().sum(Two);", "the feature `fft`"),
+    #[cfg(feature = "fft")]
+    ("let power = ones(Six).rfft(Six, Three, Two).square().sum(Two);", "`Three` has size 3"),
+    #[cfg(feature = "fft")]
+    ("let wave = ones((Three, Two)).irfft(Three, Two, Six).relu();", "`Six` has size 6"),
+    #[cfg(feature = "fft")]
+    ("let again = ones((Three, Two)).fft(Three, Two, Four).relu();", "`Four` has size 4"),
+    #[cfg(feature = "fft")]
+    ("let power = y.rfft(N, K, Three).square().sum(Three);", "a real and an imaginary part"),
+    #[cfg(feature = "fft")]
+    ("let spectra = counts.rfft(N, K, Two) * 0.5;", "not `i64`"),
+    #[cfg(feature = "fft")]
+    ("let spectra = y.stft(N, K, F, Two, shapewise::Stft::size(8).window(wide));", "element types differ"),
+    #[cfg(feature = "fft")]
+    ("let deeper = deep.rfft(Six, Four, Two).sum(Two);", "more than 8 axes"),
     ("let head: [Two] = ones(Six).slice(Six, 0..2);", "another name"),
     ("let even = ones(Six).step_by(Six, 2) + ones(Three);", "another name"),
     ("let padded: [Six] = ones(Four).pad(Four, 1, 1, 0.0);", "another name"),

@@ -4,6 +4,8 @@ pub mod kalman;
 pub mod kinematics;
 pub mod kmeans;
 pub mod llama;
+#[cfg(feature = "fft")]
+pub mod log_mel;
 pub mod mlp;
 pub mod pinn;
 pub mod ppo;

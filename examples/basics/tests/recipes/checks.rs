@@ -19,6 +19,8 @@ fn no_recipe_gives_a_finding() -> Outcome {
     audited(kmeans::every_round_matches_numpy)?;
     audited(llama::a_whole_sequence_and_its_gradient_match_transformers)?;
     audited(llama::pieces_through_the_cache_match_transformers)?;
+    #[cfg(feature = "fft")]
+    audited(crate::log_mel::the_filters_the_features_and_their_gradient_match_pytorch)?;
     audited(mlp::any_axes_at_any_rank_match_pytorch)?;
     audited(pinn::every_step_matches_pytorch)?;
     audited(ppo::an_update_matches_pytorch)?;

@@ -7,6 +7,8 @@ mod kalman;
 mod kinematics;
 mod kmeans;
 mod llama;
+#[cfg(feature = "fft")]
+mod log_mel;
 mod mlp;
 mod pinn;
 mod ppo;

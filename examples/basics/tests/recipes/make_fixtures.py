@@ -6,6 +6,7 @@ python examples/basics/tests/recipes/make_fixtures.py
 from collections import OrderedDict
 from pathlib import Path
 
+import log_mel
 import numpy as np
 import torch
 from safetensors.torch import save_file
@@ -199,6 +200,8 @@ def main() -> None:
     kalman("kalman", 4, 2)
     kalman("kalman-equal", 3, 3)
     mlp()
+    for name, tensors in log_mel.fixtures().items():
+        save(name, tensors)
     ppo("ppo", 7, 5)
     ppo("ppo-equal", 6, 6)
     wgan("wgan", 5, 3, 7)

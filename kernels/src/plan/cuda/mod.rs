@@ -1,6 +1,7 @@
 //! How CUDA kernels and cuBLAS are called. The structs that are arguments mirror those in `cuda/*.cuh`.
 
 mod attention;
+mod fourier;
 mod gemm;
 mod grid;
 mod reduction;
@@ -12,6 +13,7 @@ mod tiles;
 mod walk;
 
 pub use attention::{Pass, Schedule, Tiling, Variant};
+pub use fourier::Butterflies;
 pub use gemm::{Call, Gemm, Operand, Route, result_strides};
 pub use grid::{Grid, Team};
 pub use reduction::Reduction;

@@ -159,7 +159,7 @@ habits! {
     Classes:
         "`cross_entropy` takes the labels and the axis of the classes, and no settings",
         "these are not its arguments",
-        "write `logits.cross_entropy(labels, Class)`; to leave padding out, mask the result of `cross_entropy_each`",
+        "write `logits.cross_entropy(labels, Class)`; to ignore a label, smooth or weigh, use `cross_entropy_with`",
         "error index: wrong-arguments";
     Dropout:
         "dropout is a layer, since it needs to know whether the model is training",

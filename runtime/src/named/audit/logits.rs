@@ -13,7 +13,13 @@ use shapewise_kernels::{AxisSet, Binary, Reduce, Result, Scalar, Unary};
 pub(crate) const CAST_OF_MASK: &str = "cast of a mask";
 const SIGMOID: &str = "sigmoid";
 /// The operations that take logits along no axis.
-const TAKE_LOGITS: &[&str] = &["sigmoid", "bce_with_logits", "bce_with_logits_each"];
+const TAKE_LOGITS: &[&str] = &[
+    "sigmoid",
+    "bce_with_logits",
+    "bce_with_logits_each",
+    "bce_with_logits_with",
+    "bce_with_logits_each_with",
+];
 
 /// How an operation's result stands to probabilities. This also reports those that it takes as logits.
 pub(super) fn meaning_after(session: &mut Session, step: Origin, operands: &[Meaning]) -> Meaning {
@@ -90,6 +96,32 @@ impl Named<'_> {
                     session.find(FindingKind::ProbabilitiesAsLogits, line, message);
                 }
                 _ => {}
+            });
+        }
+        over
+    }
+
+    /// Where the axes are along which this operand must hold the logarithms of probabilities, and `target` the
+    /// probabilities themselves.
+    #[track_caller]
+    pub fn logarithms_over(self, axes: Axes, target: Named<'_>) -> AxisSet {
+        let over = self.set(axes);
+        if is_open() {
+            let sums_to_one = self.check(is_distribution(&self.raw.detach(), over));
+            with(|session, line| {
+                let fault = match (session.facts_of(self.raw).meaning, session.facts_of(target.raw).meaning) {
+                    (Meaning::Probabilities(from), _) => format!("is called on probabilities from {from}"),
+                    _ if sums_to_one => format!("is called on probabilities, which sum to 1 over {axes}"),
+                    (_, Meaning::Logarithms(from)) => {
+                        format!("has log-probabilities from {from} for its target")
+                    }
+                    _ => return,
+                };
+                let message = format!(
+                    "`{}` {fault}; call it on the result of `log_softmax`, and pass it that of `softmax`",
+                    self.op
+                );
+                session.find(FindingKind::ProbabilitiesAsLogits, line, message);
             });
         }
         over

@@ -96,6 +96,23 @@ pub fn linspace<A: GivesAxis<Name>, Name: Dim>(axis: A, start: f64, end: f64) ->
     Device::cpu().linspace(axis, start, end)
 }
 
+/// A Hann window for [`Stft`](crate::Stft): one period of a squared sine, without the 0 that would end it.
+///
+/// That is PyTorch's default, and so is the single 1 for an axis of size 1. The symmetric window is one that is a sample
+/// shorter, with a 0 appended.
+///
+/// ```
+/// use shapewise::hann_window;
+/// # use shapewise::prelude::*;
+/// axes! { Lag = 4 }
+/// assert_close!(hann_window(Lag), tensor!([Lag] = [0.0, 0.5, 1.0, 0.5]));
+/// ```
+#[doc(alias = "hanning")]
+#[track_caller]
+pub fn hann_window<A: GivesAxis<Name>, Name: Dim>(axis: A) -> Tensor<(Name,)> {
+    Device::cpu().hann_window(axis)
+}
+
 /// For a shape of queries then keys: whether the key is no later than the query.
 ///
 /// The last query is level with the last key, so the mask is right when earlier keys come from a cache.

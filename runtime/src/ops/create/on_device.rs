@@ -64,6 +64,12 @@ pub trait Constructors: Placement {
         Tensor::create("linspace", Axes::of(axis), |dims| Raw::linspace(start, end, dims[0], self.place()))
     }
 
+    /// [`hann_window`](crate::hann_window) on this device.
+    #[track_caller]
+    fn hann_window<A: GivesAxis<Name>, Name: Dim>(&self, axis: A) -> Tensor<(Name,), f32, Self> {
+        Tensor::create("hann_window", Axes::of(axis), |dims| Raw::hann_window(dims[0], self.place()))
+    }
+
     /// [`causal_mask`](crate::causal_mask) on this device.
     #[track_caller]
     fn causal_mask<L: GivesMatrix<S>, S: Shape>(&self, shape: L) -> Tensor<S, bool, Self> {

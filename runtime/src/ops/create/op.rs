@@ -2,7 +2,10 @@
 
 use crate::autograd::Raw;
 use crate::fuse::Expr;
-use shapewise_kernels::{self as kernels, Array, Binary, DType, Layout, Pattern, Place, Result, Scalar};
+use shapewise_kernels::{
+    self as kernels, Array, Binary, DType, Layout, Pattern, Place, Result, Scalar, Unary,
+};
+use std::f64::consts::PI;
 
 impl Raw {
     /// 0, 1, 2 and so on, in row-major order.
@@ -33,6 +36,16 @@ impl Raw {
         let at = Expr::position(&[len], 0, place)?.cast(DType::F64);
         let (rising, falling) = (at.clone() * step + start, (at.clone() - last) * step + end);
         at.with(Binary::Le, last / 2.0).select(rising, falling).cast(DType::F32).eval()
+    }
+
+    /// A periodic Hann window of `len` `f32`. Each half counts from its own end, so the two are mirror images.
+    pub fn hann_window(len: usize, place: Place) -> Result<Raw> {
+        if len <= 1 {
+            return Ok(Array::full(&[len], Scalar::Int(1), DType::F32, place)?.into());
+        }
+        let at = Expr::leaf(&Raw::counting(&[len], DType::F32, place)?);
+        let distance = at.clone().binary(Binary::Min, at.number(len as f64) - at);
+        (distance * (PI / len as f64)).unary(Unary::Sin).unary(Unary::Square).eval()
     }
 
     /// [`Expr::causal`] for a matrix.

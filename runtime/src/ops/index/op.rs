@@ -10,8 +10,12 @@ use shapewise_kernels::{
 impl Expr {
     /// Fails with the error of a bad index unless every element is finite. So a GPU can defer this check too.
     pub fn require_finite(self) -> Result<()> {
-        let flags = self.unary(Unary::IsFinite).unary(Unary::Not).cast(DType::I32).eval()?;
-        kernels::require_indices(&flags.array, 1)
+        self.unary(Unary::IsFinite).unary(Unary::Not).require_false()
+    }
+
+    /// Likewise, unless this mask is false everywhere.
+    pub fn require_false(self) -> Result<()> {
+        kernels::require_indices(&self.cast(DType::I32).eval()?.array, 1)
     }
 }
 

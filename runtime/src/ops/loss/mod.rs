@@ -1,18 +1,20 @@
 //! Losses. Each computes in `f32` if its operands have half precision.
 
+mod divergence;
+mod named;
+mod op;
 pub(crate) mod rules;
+pub(crate) mod settings;
+mod with_settings;
 
-use crate::autograd::{Raw, wide};
-use crate::fuse::Expr;
-use crate::named::{Chain, Named, audit};
 use crate::ops::index::rules::Indices;
-use crate::shape::axis::{Axes, AxisInfo};
+use crate::shape::axis::Axes;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Float, SameElement};
 use crate::tensor::rules::ReducesAxis;
 use crate::{Element, Placement, Shape, Tensor};
 use rules::{Labels, Logits, Predicts};
-use shapewise_kernels::{AxisSet, Binary, Reduce, Unary};
+use shapewise_kernels::Unary;
 
 impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// The mean squared difference from a target with the same axes.
@@ -128,7 +130,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         S: Predicts<R, At>,
     {
         let x = self.named("bce_with_logits");
-        x.gives(x.mean_loss(x.compare(target.named(x.op), binary_cross_entropy)))
+        x.gives(x.mean_loss(x.binary_cross_entropy(target.named(x.op), None)))
     }
 
     /// [`bce_with_logits`](Self::bce_with_logits) at each position, to be weighted or masked.
@@ -149,7 +151,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         S: Predicts<R, At>,
     {
         let x = self.named("bce_with_logits_each");
-        x.computes(x.compare(target.named(x.op), binary_cross_entropy).cast(E::DTYPE).eval())
+        x.computes(x.binary_cross_entropy(target.named(x.op), None).cast(E::DTYPE).eval())
     }
 }
 
@@ -168,7 +170,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// # Panics
     ///
     /// If a label is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
-    /// To leave positions out, mask [`cross_entropy_each`](Self::cross_entropy_each).
+    /// To ignore a label, use [`cross_entropy_with`](Self::cross_entropy_with).
     #[track_caller]
     pub fn cross_entropy<R, A, Rows: Shape, At, LabelsAt>(
         &self,
@@ -211,68 +213,5 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     {
         let x = self.named("cross_entropy_each");
         x.computes(x.surprise(labels.named(x.op), Axes::of(classes), Rows::AXES).cast(E::DTYPE).eval())
-    }
-}
-
-/// Two terms that are never negative, so that a confident right answer does not cancel to zero. A term of no weight
-/// is 0 even at an infinite logit.
-fn binary_cross_entropy(logit: Expr, target: Expr) -> Expr {
-    // `abs` would have no slope at 0.
-    let is_yes = logit.clone().with(Binary::Ge, 0.0);
-    let confidence = is_yes.clone().select(logit.clone(), logit.unary(Unary::Neg));
-    let wrong = is_yes.select(target.number(1.0) - target.clone(), target);
-    confidence.clone().unary(Unary::Neg).unary(Unary::Softplus)
-        + wrong.binary(Binary::MulUnlessZero, confidence)
-}
-
-impl Named<'_> {
-    /// `loss` of this prediction and a target, in this operand's order of axes.
-    #[track_caller]
-    fn compare(self, target: Named<'_>, loss: impl FnOnce(Expr, Expr) -> Expr) -> Expr {
-        audit::operand(target);
-        let target = Chain::leaf(target.raw, target.axes).spread(self.op, self.sizes(), self.raw.place());
-        loss(self.raw.wide(), target.widened())
-    }
-
-    #[track_caller]
-    fn huber(self, target: Named<'_>, delta: f64) -> Expr {
-        if !(delta.is_finite() && delta > 0.0) {
-            self.fail(format_args!("`delta` must be a positive number, not {delta}"));
-        }
-        self.compare(target, |x, y| {
-            // The square of `abs` would have no curvature at 0.
-            let error = x - y;
-            let gap = error.clone().unary(Unary::Abs);
-            let (near, far) = (error.unary(Unary::Square) * 0.5, (gap.clone() - 0.5 * delta) * delta);
-            gap.with(Binary::Ge, delta).select(far, near)
-        })
-    }
-
-    /// Minus the log-probability of each label, with the axes `rows`.
-    #[track_caller]
-    fn surprise(self, labels: Named<'_>, classes: Axes, rows: &[AxisInfo]) -> Expr {
-        let (axis, wide) = (self.position(classes), wide(self.raw.dtype()));
-        let over = self.logits_over(classes);
-        // For a few logits, one softmax is cheaper than several passes. Each label must be exact as a float.
-        if self.raw.is_looked_at() && self.raw.count() >= 1 << 12 && self.raw.dims()[axis] <= 1 << 24 {
-            let picked = Named { raw: &self.raw.detach(), ..self }.take(classes, labels, rows);
-            let numbers = self.check(labels.raw.cast(wide));
-            let spread = Chain::leaf(&numbers, labels.axes).spread(self.op, self.sizes(), self.raw.place());
-            if let Some(loss) =
-                self.check(spread.eval().and_then(|labels| self.raw.surprise(axis, labels, &picked)))
-            {
-                return Expr::leaf(&loss);
-            }
-        }
-        let logits = self.check(self.raw.cast(wide));
-        let log_probabilities = self.check(logits.softmax(over, true));
-        Expr::leaf(&Named { raw: &log_probabilities, ..self }.take(classes, labels, rows)).unary(Unary::Neg)
-    }
-
-    #[track_caller]
-    fn mean_loss(self, each: Expr) -> Raw {
-        let all = AxisSet::all(each.dims().len());
-        let mean = self.check(each.reduce(Reduce::Mean, all));
-        if mean.dtype() == self.raw.dtype() { mean } else { self.check(mean.cast(self.raw.dtype())) }
     }
 }

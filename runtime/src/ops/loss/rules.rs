@@ -1,8 +1,13 @@
 //! The rules of the losses.
 
-use crate::Float;
 use crate::shape::After;
-use crate::shape::rules::{Reorder, Settled, sealed};
+use crate::shape::rules::{AllFound, Reorder, Settled, sealed};
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::SameElement;
+use crate::tensor::optional::OptionalTensor;
+use crate::tensor::rules::Broadcasts;
+use crate::{Float, Integer, Shape, Tensor};
+use typenum::{B0, B1, IsEqual};
 
 /// The target has the axes of this shape, in any order.
 #[diagnostic::on_unimplemented(
@@ -57,6 +62,97 @@ pub trait Logits<Earlier> {
 impl<E, Earlier: Settled<Found = Found>, Found> Logits<Earlier> for E
 where
     After<Found, E>: Float,
+{
+    sealed!(impl);
+}
+
+/// These are the axes of a target for logits of the shape `S`, in any order: its `Rows` for labels, or all of it for
+/// probabilities. They are checked after `Earlier`.
+#[diagnostic::on_unimplemented(
+    message = "the logits have axes `{S}`, but the target has `{Self}`",
+    label = "labels have the axes `{Rows}`",
+    note = "labels have all the axes but that of the classes, and probabilities have that one too",
+    note = "error index: loss-axes"
+)]
+pub trait Targets<S, Rows, Earlier, At> {
+    sealed!();
+}
+#[cfg(not(doc))]
+#[diagnostic::do_not_recommend]
+impl<R: Shape, S: Shape, Rows, Earlier: Settled<Found = Found>, Found, Want, Bit, I, Done>
+    Targets<S, Rows, Earlier, (Bit, Done, (Want, I))> for R
+where
+    After<Found, R::Rank>: IsEqual<S::Rank, Output = Bit>,
+    Bit: Expects<S, Rows, Want>,
+    After<Bit, Want>: Reorder<R, I>,
+    I: AllFound<(), Done>,
+{
+    sealed!(impl);
+}
+
+/// Whether a target has the rank of the logits, as typenum's bit, decides the axes that it must have.
+pub trait Expects<S, Rows, Want> {}
+impl<S, Rows> Expects<S, Rows, S> for B1 {}
+impl<S, Rows> Expects<S, Rows, Rows> for B0 {}
+
+/// These elements suit the [`Targets`] that were checked `Earlier`: labels are an [`Integer`] type, and probabilities
+/// have the type `E` of the logits.
+#[diagnostic::on_unimplemented(
+    message = "this target cannot hold `{Self}` elements",
+    label = "labels are `i32` or `i64`, and probabilities are `{E}` as the logits are",
+    note = "a target holds probabilities if it has the axis of the classes, and labels if it does not",
+    note = "error index: unsupported-elements"
+)]
+pub trait TargetElements<E, Earlier> {
+    sealed!();
+}
+#[cfg(not(doc))]
+#[diagnostic::do_not_recommend]
+impl<F, E, Earlier: Settled<Named = Bit, Found = Found>, Bit, Found> TargetElements<E, Earlier> for F
+where
+    After<Found, Bit>: Holds<F, E>,
+{
+    sealed!(impl);
+}
+
+/// As [`Expects`], for the elements.
+pub trait Holds<F, E> {}
+impl<E> Holds<E, E> for B1 {}
+impl<F: Integer, E> Holds<F, E> for B0 {}
+
+/// There are no weights, or they have the class axis alone, and the elements `E` and the device `D` of the logits. They
+/// are checked after `Earlier`, which found that axis.
+pub trait ClassWeights<E, D, Earlier, At>: OptionalTensor {
+    sealed!();
+}
+#[cfg(not(doc))]
+impl<E, D, Earlier> ClassWeights<E, D, Earlier, ()> for () {
+    sealed!(impl);
+}
+#[cfg(not(doc))]
+impl<R: Shape, F, G, E, D, Name, Found, Own, I> ClassWeights<E, D, (Name, Found, Own), I> for &Tensor<R, F, G>
+where
+    After<Found, R>: Reorder<(Name,), I>,
+    F: SameElement<E>,
+    G: SameDevice<D>,
+{
+    sealed!(impl);
+}
+
+/// There are no weights, or they have some of the axes `S`, and the elements `E` and the device `D` of the logits.
+pub trait PositiveWeights<S, E, D, At>: OptionalTensor {
+    sealed!();
+}
+#[cfg(not(doc))]
+impl<S, E, D> PositiveWeights<S, E, D, ()> for () {
+    sealed!(impl);
+}
+#[cfg(not(doc))]
+impl<R: Shape, F, G, S, E, D, At> PositiveWeights<S, E, D, At> for &Tensor<R, F, G>
+where
+    Tensor<S, E, D>: Broadcasts<R, (), At>,
+    F: SameElement<E>,
+    G: SameDevice<D>,
 {
     sealed!(impl);
 }

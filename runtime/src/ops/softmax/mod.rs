@@ -1,6 +1,6 @@
 //! Softmax and its relatives.
 
-mod op;
+pub(crate) mod op;
 
 use crate::shape::axis::Axes;
 use crate::tensor::element::Float;

@@ -22,11 +22,8 @@ impl Raw {
     /// The labels have these sizes and that type, and `picked` has the logit at each. It gives `None` if a row is not
     /// usual.
     pub fn surprise(&self, axis: usize, labels: Raw, picked: &Raw) -> Result<Option<Raw>> {
-        let (x, over) = (self.detach(), AxisSet::one(axis));
-        let sums = Exponentials::of(&x, x.wide().fold(Reduce::Max, over)?, over)?;
-        if !sums.are_usual()? {
-            return Ok(None);
-        }
+        let over = AxisSet::one(axis);
+        let Some(sums) = Exponentials::if_usual(&self.detach(), over)? else { return Ok(None) };
         let y = (sums.ln() - (picked.wide() - Expr::leaf(&sums.shift))).eval()?;
         Ok(Some(record(LogSumExp { over, sums: Some(sums), labels: Some(labels) }, &[self], y.array)))
     }
@@ -34,6 +31,11 @@ impl Raw {
     /// Whether a result can be looked at for rare cases. A GPU would have to be waited for.
     pub fn is_looked_at(&self) -> bool {
         self.place() == Place::Cpu && self.count() > 0
+    }
+
+    /// Whether a loss should do without a stored softmax. For a few logits, that is cheaper than several passes.
+    pub fn has_many_logits(&self) -> bool {
+        self.is_looked_at() && self.count() >= 1 << 12
     }
 
     pub fn softmax(&self, over: AxisSet, log: bool) -> Result<Raw> {
@@ -47,7 +49,7 @@ impl Raw {
 }
 
 /// For each row, a number to take from its elements, and the sum of their exponentials after that.
-struct Exponentials {
+pub(crate) struct Exponentials {
     shift: Raw,
     total: Raw,
 }
@@ -56,6 +58,23 @@ impl Exponentials {
     fn of(x: &Raw, shift: Raw, over: AxisSet) -> Result<Self> {
         let total = (x.wide() - Expr::repeated(&shift, x.dims(), over)).unary(Unary::Exp).sum(over)?;
         Ok(Self { shift, total })
+    }
+
+    /// Those of `x`, which is not tracked, if they [are usual](Self::are_usual).
+    pub fn if_usual(x: &Raw, over: AxisSet) -> Result<Option<Self>> {
+        let sums = Self::of(x, x.wide().fold(Reduce::Max, over)?, over)?;
+        Ok(sums.are_usual()?.then_some(sums))
+    }
+
+    /// The softmax of the `x` that they are of.
+    pub fn softmax(&self, x: &Raw, over: AxisSet) -> Expr {
+        let repeated = |each: &Raw| Expr::repeated(each, x.dims(), over);
+        (x.wide() - repeated(&self.shift)).unary(Unary::Exp) / repeated(&self.total)
+    }
+
+    /// Minus its logarithm.
+    pub fn surprise(&self, x: &Raw, over: AxisSet) -> Expr {
+        self.ln().repeated_over(x.dims(), over) - (x.wide() - Expr::repeated(&self.shift, x.dims(), over))
     }
 
     fn ln(&self) -> Expr {
@@ -85,9 +104,7 @@ impl Op for LogSumExp {
         let x = saved.input(0);
         let repeated = |each: Expr| each.repeated_over(x.dims(), self.over);
         let mut weights = match self.sums.as_ref().filter(|_| !grad_enabled()) {
-            Some(Exponentials { shift, total }) => {
-                (x.wide() - repeated(Expr::leaf(shift))).unary(Unary::Exp) / repeated(Expr::leaf(total))
-            }
+            Some(sums) => sums.softmax(&x, self.over),
             None => Expr::leaf(&x.wide().eval()?.softmax(self.over, false)?),
         };
         if let (Some(labels), Some(axis)) = (&self.labels, self.over.iter().next()) {

@@ -48,6 +48,21 @@ impl Raw {
         record(Windows { axis, size, step, dilation }, &[self], view)
     }
 
+    /// Adds each element of `windows` where [`Raw::windows`] would read it. This value must be writable.
+    pub fn add_windows(&mut self, windows: &Raw, axis: usize, step: usize, dilation: usize) -> Result<()> {
+        let size = windows.dims()[axis + 1];
+        // Windows overlap, but neither one window nor a step's worth of positions in all windows repeats an element.
+        let run = if dilation == 1 { step } else { 1 };
+        let (walked, run) =
+            if size.div_ceil(run) <= windows.dims()[axis] { (axis + 1, run) } else { (axis, 1) };
+        let all = windows.dims()[walked];
+        (0..all).step_by(run).try_for_each(|at| {
+            let len = run.min(all - at);
+            let pick = |whole: &Layout| whole.windows(axis, size, step, dilation).slice(walked, at, len, 1);
+            self.add_to_region(pick, &windows.slice(walked, at, len, 1))
+        })
+    }
+
     /// The same elements in row-major order under other sizes, if that takes no copy.
     pub fn try_reshape(&self, dims: &[usize]) -> Option<Raw> {
         if dims == self.dims() {
@@ -166,17 +181,7 @@ struct Windows {
 
 impl Op for Windows {
     fn vjp(&self, _: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
-        let (&Self { axis, size, step, dilation }, total) = (self, sink.total(0)?);
-        // Windows overlap, but neither one window nor a step's worth of positions in all windows repeats an element.
-        let run = if dilation == 1 { step } else { 1 };
-        let (walked, run) =
-            if size.div_ceil(run) <= upstream.dims()[axis] { (axis + 1, run) } else { (axis, 1) };
-        let all = upstream.dims()[walked];
-        (0..all).step_by(run).try_for_each(|at| {
-            let len = run.min(all - at);
-            let pick = |whole: &Layout| whole.windows(axis, size, step, dilation).slice(walked, at, len, 1);
-            total.add_to_region(pick, &upstream.slice(walked, at, len, 1))
-        })
+        sink.total(0)?.add_windows(&upstream, self.axis, self.step, self.dilation)
     }
 
     fn jvp(&self, _: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {

@@ -11,6 +11,7 @@ from . import (
     order,
     own,
     reductions,
+    signals,
     sliding,
     views,
 )
@@ -27,5 +28,6 @@ RECORDS = [
     *attention.RECORDS,
     *sliding.RECORDS,
     *losses.RECORDS,
+    *signals.RECORDS,
     *own.RECORDS,
 ]

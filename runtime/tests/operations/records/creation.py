@@ -20,6 +20,7 @@ RECORDS = [
     made("arange", lambda x: torch.arange(x.numel()).reshape(x.shape).double(), FLOAT),
     made("eye", lambda x: torch.eye(*x.shape).double(), FLOAT),
     made("linspace", lambda x: torch.linspace(-1, 2, 3 * len(x)).double(), FLOAT),
+    Record("hann_window", FLOAT, "h", lambda x: torch.hann_window(len(x)).double(), skip="repeated_last ties extremes"),
     made("causal_mask", lambda x: causal(*x.shape), BOOL),
     made("index", lambda x: torch.arange(x.shape[1])),
     made("zeros_like", torch.zeros_like),

@@ -1,5 +1,8 @@
 """Losses."""
 
+from collections.abc import Callable
+
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -8,6 +11,23 @@ from .record import FLOAT, Record
 
 def binary_loss(logits: Tensor, target: Tensor) -> Tensor:
     return F.binary_cross_entropy_with_logits(logits, target.T, reduction="none")
+
+
+def weights(x: Tensor, axis: int) -> Tensor:
+    return (torch.arange(x.shape[axis]) % 5 + 1).to(x.dtype) / 4
+
+
+def weighted_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    return F.cross_entropy(logits, labels.T, weights(logits, 1), ignore_index=1, label_smoothing=0.125)
+
+
+def weighted_binary_loss(logits: Tensor, target: Tensor, positive: Tensor) -> Tensor:
+    """PyTorch's own has no gradient for `pos_weight`."""
+    return -positive[:, None] * target.T * F.logsigmoid(logits) - (1 - target.T) * F.logsigmoid(-logits)
+
+
+def setting(name: str, inputs: str, reference: Callable[..., Tensor], skip: str = "") -> Record:
+    return Record(name, FLOAT, inputs, reference, empty="a", skip=f"extremes {skip}")
 
 
 RECORDS = [
@@ -25,5 +45,35 @@ RECORDS = [
         lambda x, i: F.cross_entropy(x.mT, i.T, reduction="none"),
         empty="a",
         skip="extremes",
+    ),
+    setting(
+        "cross_entropy_with", "abc ba:c", lambda x, i: F.cross_entropy(x.flatten(0, 1), i.T.flatten(), ignore_index=1)
+    ),
+    setting("cross_entropy_with/smoothed", "ac a:c", lambda x, i: F.cross_entropy(x, i, label_smoothing=0.125)),
+    setting("cross_entropy_with/weighted", "acb ba:c", weighted_loss),
+    setting("cross_entropy_with/soft", "ac ac:positive", F.cross_entropy),
+    setting(
+        "cross_entropy_each_with",
+        "abc ba:c",
+        lambda x, i: F.cross_entropy(x.mT, i.T, weights(x, 2), ignore_index=1, reduction="none"),
+    ),
+    setting(
+        "cross_entropy_each_with/soft",
+        "acb bac:positive",
+        lambda x, y: F.cross_entropy(x, y.permute(1, 2, 0), weights(x, 1), reduction="none", label_smoothing=0.125),
+    ),
+    setting(
+        "bce_with_logits_with",
+        "ac ac:probability",
+        lambda x, y: F.binary_cross_entropy_with_logits(x, y, pos_weight=weights(x, 1)),
+    ),
+    setting("bce_with_logits_each_with", "ab ba:probability a:positive", weighted_binary_loss),
+    # The ties have targets of 0, for which PyTorch's gradient is NaN.
+    setting("kl_div_with_log_probs", "ab ab:positive", lambda x, y: F.kl_div(x, y, reduction="batchmean"), "ties"),
+    setting(
+        "kl_div_with_log_probs_each",
+        "acb bac:positive",
+        lambda x, y: F.kl_div(x, y.permute(1, 2, 0), reduction="none").sum(1),
+        "ties",
     ),
 ]

@@ -10,6 +10,7 @@ records! {
     "arange" f32 (x: [A, B]) => DEVICE.arange((x.axis(A), x.axis(B)));
     "eye" f32 (x: [A, B]) => DEVICE.eye((x.axis(A), x.axis(B)));
     "linspace" f32 (x: [A, B]) => DEVICE.linspace(N::of(3 * x.len(A)), -1.0, 2.0);
+    "hann_window" f32 (x: [H]) => DEVICE.hann_window(x.axis(H));
     "causal_mask" bool (x: [A, B]) => DEVICE.causal_mask((x.axis(A), x.axis(B)));
     "index" any (x: [A, B]) => x.index(B);
     "zeros_like" any (x: [A, B]) => x.zeros_like();

@@ -12,6 +12,8 @@ mod matrices;
 mod order;
 mod own;
 mod reductions;
+#[cfg(feature = "fft")]
+mod signals;
 mod sliding;
 mod views;
 
@@ -37,6 +39,8 @@ pub(crate) static FAMILIES: &[&[Record]] = &[
     attention::RECORDS,
     sliding::RECORDS,
     losses::RECORDS,
+    #[cfg(feature = "fft")]
+    signals::RECORDS,
     own::RECORDS,
 ];
 

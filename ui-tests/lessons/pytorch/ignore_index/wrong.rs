@@ -1,10 +1,10 @@
-//! Padding is left out of a loss with a mask.
+//! The settings of a loss are a value.
 use shapewise::prelude::*;
 
 axes! { T = 2, Class = 2 }
 
 fn main() {
-    let (logits, labels) = (zeros((T, Class)), index(T));
-    let y = tensor!(logits.cross_entropy(labels, Class, ignore_index = 0));
+    let (logits, labels) = (zeros((T, Class)), tensor!([T; i64] = [1, -100]));
+    let y = tensor!(logits.cross_entropy(labels, Class, ignore_index = -100));
     println!("{logits} {labels} {y}");
 }
