@@ -45,6 +45,30 @@ def causal_and_padded(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
     return heads(q, k, v, attn_mask=(earlier & mask[:, None])[None], scale=0.25)
 
 
+def quantile(x: Tensor, q: float | Tensor, interpolation: str = "linear") -> Tensor:
+    """PyTorch has none for half precision."""
+    wide = x.float() if x.dtype.itemsize == 2 else x
+    return wide.quantile(q.to(wide.dtype) if isinstance(q, Tensor) else q, 1, interpolation=interpolation).to(x.dtype)
+
+
+def search(edges: Tensor, x: Tensor, right: bool) -> Tensor:
+    return torch.searchsorted(edges.sort().values, x, right=right)
+
+
+def unique_rows(x: Tensor) -> Tensor:
+    """PyTorch's has no gradient, so where one is wanted this picks the first of equals."""
+    if not x.requires_grad:
+        return x.unique(dim=0)
+    values, inverse = x.detach().unique(dim=0, return_inverse=True)
+    return x[torch.full((len(values),), len(x)).scatter_reduce(0, inverse, torch.arange(len(x)), "amin")]
+
+
+def scatter_in_view(x: Tensor, ids: Tensor, y: Tensor) -> Tensor:
+    x = x.clone()
+    x[:, 1].scatter_(1, ids, y)
+    return x
+
+
 USUAL: dict[str, Function] = {
     "zeros": lambda x: torch.zeros(x.shape),
     "ones": lambda x: torch.ones(x.shape),
@@ -72,6 +96,19 @@ USUAL: dict[str, Function] = {
     "top_k": lambda x: x.topk(2, 1).values,
     "top_k/positions": lambda x: x.topk(2, 1).indices,
     "top_k/many": lambda x: x.topk(min(x.shape[1], 50)).values,
+    "quantile": lambda x: quantile(x, 0.3),
+    "quantile/many": lambda x, i: quantile(x, (i + 0.5) / 4),
+    "quantile/lower": lambda x: quantile(x, 0.6, "lower"),
+    "quantile/higher": lambda x: quantile(x, 0.4, "higher"),
+    "quantile/nearest": lambda x: quantile(x, 0.5, "nearest"),
+    "quantile/midpoint": lambda x: quantile(x, 0.4, "midpoint"),
+    "searchsorted": lambda edges, x: search(edges, x, False),
+    "searchsorted_right": lambda edges, x: search(edges, x, True),
+    "unique/rows": unique_rows,
+    "scatter_reduce/max": lambda x, i, y: x.scatter_reduce(0, i[:, None].expand_as(y), y, "amax", include_self=False),
+    "assign_at": lambda x, i, y: x.index_copy(0, i, y),
+    "assign_at/view": scatter_in_view,
+    "assign_where": lambda x, mask, y: x.clone().copy_(y.where(mask[:, None], x)),
     "one_hot": lambda ids: F.one_hot(ids.long(), 4).float(),
     "split": lambda x: x.unflatten(1, (2, -1)),
     "lift": lambda x: x.mT.flatten(0, 1).flip(1).unflatten(0, (len(x), -1)).mT,
@@ -112,6 +149,7 @@ DOMAINS = {"prod": "ab:near_one", "cumprod": "abd:near_one"}
 INDEX_TYPES = {"take/matched": torch.int32, "cross_entropy_each": torch.int32, "cross_entropy_each_with": torch.int32}
 """The records whose indices are not `i64`."""
 
+GRAPH = {"large": "4096x64 16384 16384x64", "narrow": "50000x3 350000 350000x3"}
 ATTENTION = {"large": "16x256x64 16x256x64 16x256x64", "small": "2x4x4 2x4x4 2x4x4"}
 SHAPES = {
     "slice_as": {"large": "262144x4", "small": "8x4"},
@@ -125,6 +163,24 @@ SHAPES = {
     "pad_with": {"narrow": "175000x6", "long": "1x1048576"},
     "pad_with/image": {"large": "320x56x56"},
     "take": {"large": "1365x768 8x96", "small": "4x8 2x2"},
+    "median": {"long": "1x1048576", "narrow": "175000x6"},
+    "quantile/many": {"large": "1365x768 5", "small": "4x8 3"},
+    "cummax": {"long": "1x1048576", "narrow": "175000x6"},
+    "searchsorted": {"large": "1024 1365x256", "small": "8 4x8"},
+    "searchsorted_right": {"large": "2048x64 2048x192", "narrow": "50000x8 50000x2"},
+    "unique": {"large": "512x512"},
+    "unique/rows": {"large": "8192x3", "small": "8x3"},
+    "unique_counts": {"large": "512x512"},
+    "unique_inverse": {"large": "512x512"},
+    "scatter_reduce/max": GRAPH,
+    "scatter_reduce/mean": GRAPH,
+    "scatter_reduce/sum": GRAPH,
+    # PyTorch leaves open which of two writes to one position stays, so these have few for their size.
+    "assign_at": {"large": "16384x64 256 256x64", "small": "16x2 2 2x2"},
+    "assign_at/view": {"large": "512x2x1024 512x16 512x16", "small": "2x2x8 2x1 2x1"},
+    "fill_at": {"large": "1365x768 64", "small": "4x8 2"},
+    "fill_where/view": {"large": "512x2x1024 1024"},
+    "triu": {"narrow": "100000x3x3"},
     "dot": {
         "large": "4x128x512 512x512",
         "one-row": "1x1x4096 4096x4096",

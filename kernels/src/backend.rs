@@ -103,6 +103,12 @@ backend! {
         fn gather(out: &mut Array, table: &Array, ids: &Array, lookup: &plan::Lookup) -> Result<()>;
         fn require_indices(ids: &Array, lookup: &plan::Lookup) -> Result<()>;
         fn scatter_add(dest: &mut Array, ids: &Array, values: &Array, lookup: &plan::Lookup) -> Result<()>;
+        fn scatter_pick(dest: &mut Array, ids: &Array, values: &Array, lookup: &plan::Lookup, pick: crate::Pick)
+            -> Result<()>;
+        /// The searched axis is not empty.
+        fn search_sorted(out: &mut Array, sorted: &Array, values: &Array, lookup: &plan::Lookup, right: bool)
+            -> Result<()>;
+        fn running_positions(out: &mut Array, x: &Array, axis: usize, max: bool) -> Result<()>;
 
         fn softmax(out: &mut Array, x: &Array, axis: usize, log: bool) -> Result<()>;
         fn normalize(
@@ -198,6 +204,8 @@ backend! {
         fn roll() -> Option<Roll> = None;
         fn sort_bytes() -> Option<SortBytes> = None;
         fn top_positions() -> Option<AlongOne> = None;
+        fn rank_positions() -> Option<RankPositions> = None;
+        fn running_extremes() -> Option<RunningExtremes> = None;
         fn cumprod() -> Option<AlongOne> = None;
         fn cumprod_gradient() -> Option<AlongTwo> = None;
         fn choose() -> Option<AlongTwo> = None;
@@ -224,6 +232,12 @@ pub(crate) type Roll = fn(out: &mut Array, x: &Array, axis: usize, shift: usize)
 
 /// The kernel of [`crate::sort_bytes`].
 pub(crate) type SortBytes = fn(out: &mut Array, x: &Array, axis: usize, descending: bool) -> Result<()>;
+
+/// The kernel of [`crate::rank_positions`].
+pub(crate) type RankPositions = fn(out: &mut Array, x: &Array, axis: usize, ranks: &[usize]) -> Result<()>;
+
+/// The kernel of [`crate::running_extremes`].
+pub(crate) type RunningExtremes = fn(out: &mut Array, x: &Array, axis: usize, max: bool) -> Result<()>;
 
 /// The kernel of [`crate::draw`].
 pub(crate) type FillDrawn = fn(out: &mut Array, draw: crate::Draw, key: u64, counter: u64) -> Result<()>;

@@ -95,7 +95,9 @@ pub use ops::fourier::settings::{FftNorm, Stft};
 pub use ops::join::{Border, concat, stack};
 pub use ops::loss::settings::{BinaryCrossEntropy, CrossEntropy};
 pub use ops::random::{Rng, seeded};
+pub use ops::ranks::settings::Quantile;
 pub use ops::rotary::settings::RotarySettings;
+pub use ops::scatter::settings::ScatterBy;
 pub use ops::write::ViewMut;
 pub use shape::Shape;
 pub use shape::axis::{
@@ -131,6 +133,7 @@ pub mod prelude {
     pub use crate::nn::{self, Mode, Module};
     pub use crate::ops::attention::settings::Attend;
     pub use crate::ops::rotary::settings::RotarySettings;
+    pub use crate::ops::scatter::settings::ScatterBy;
     pub use crate::optim::{self, Optimizer};
     #[doc(hidden)]
     pub use crate::training_habits::in_scope::*;

@@ -41,20 +41,25 @@ pub use crate::nn::attention::rules::{AttendsToItselfBy, AttendsToMemoryBy};
 pub use crate::nn::rules::{Feeds, FeedsEach, MasksMemory, MemoryFor, StateFor};
 pub use crate::ops::attention::rules::{AttendsBy, KeysFor, QueriesAlong, ValuesFor, VisibleBy};
 pub use crate::ops::convolution::rules::{ConvolvesAxes, FiltersWith, PoolsAxes, PoolsBy, SlidesBy};
+pub use crate::ops::counting::rules::{FindsDistinct, GroupsAxes};
 pub use crate::ops::dot::rules::ContractsWith;
 pub use crate::ops::elementwise::operators::{FirstChoice, FirstOperand, NextOperand};
 pub use crate::ops::fourier::rules::{
     FftFeature, FrameWindow, GivesSpectrum, MapsComplex, ReadsFrames, ReadsSpectrum,
 };
-pub use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices};
+pub use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices, PicksWhere};
 pub use crate::ops::join::rules::{BorrowsTensor, JoinsAxes, JoinsWith, StacksAlong};
 pub use crate::ops::linalg::rules::SolvesFor;
 pub use crate::ops::loss::rules::{
     ClassWeights, Labels, Logits, PositiveWeights, Predicts, TargetElements, Targets,
 };
+pub use crate::ops::ranks::rules::SummarisesAxes;
+pub use crate::ops::ranks::settings::Quantiles;
 pub use crate::ops::reduce::ComparesAlong;
+pub use crate::ops::repeat::rules::Repetitions;
 pub use crate::ops::rotary::rules::PlacedBy;
 pub use crate::ops::statistics::Normalizes;
+pub use crate::ops::triangle::rules::HasTwoAxes;
 pub use crate::ops::view::rules::{
     ExpandsBy, FoldsAround, HasSquare, KeepsDiagonal, Lifted, MergesAxes, NarrowsToPart, RenamesAxis,
     ReordersTo, SplitsAxis, SqueezesAxis, TwinsAxis, UnsqueezesAxis, WindowsAxis,

@@ -47,6 +47,14 @@ impl Backend for Cpu {
         Some(super::order::top_positions)
     }
 
+    fn rank_positions(self) -> Option<backend::RankPositions> {
+        Some(super::order::rank_positions)
+    }
+
+    fn running_extremes(self) -> Option<backend::RunningExtremes> {
+        Some(super::order::running_extremes)
+    }
+
     fn cumprod(self) -> Option<backend::AlongOne> {
         Some(super::scan::cumprod)
     }

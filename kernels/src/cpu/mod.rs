@@ -44,10 +44,12 @@ pub(crate) use backend::Cpu;
 pub(crate) use copy::{copy, fill};
 pub(crate) use factor::{cholesky, solve};
 pub(crate) use fused::{map_into, map_many, map_reduce};
-pub(crate) use index::{gather, nonzero, require_indices, scatter_add};
+pub(crate) use index::{
+    gather, nonzero, repeated_positions, require_indices, scatter_add, scatter_pick, search_sorted,
+};
 pub(crate) use normalize::normalize;
 pub(crate) use number::held;
-pub(crate) use order::{arg_reduce, argsort};
+pub(crate) use order::{arg_reduce, argsort, running_positions};
 pub use parallel::{set_threads, threads};
 pub(crate) use pattern::iota;
 pub(crate) use product::matmul;

@@ -51,6 +51,7 @@ mod screen;
 mod sort;
 
 mod attention;
+mod order;
 mod scatter;
 
 // All of the above as a `Backend`.
@@ -66,6 +67,7 @@ pub(crate) use index::{gather, require_indices};
 pub use kernel::Kernel;
 pub(crate) use linalg::{cholesky, matmul, solve};
 pub(crate) use memory::Memory;
+pub(crate) use order::{running_positions, scatter_pick, search_sorted};
 pub(crate) use rotation::rotate;
 pub(crate) use rows::{along_axis, arg_reduce, cumsum, normalize, softmax};
 pub(crate) use scatter::scatter_add;

@@ -1,10 +1,10 @@
-//! Reading and adding at positions that an array gives.
+//! Reading, adding and writing at positions that an array gives, and finding such positions.
 
 use super::{check_alike, check_axis, check_countable, check_dims, check_dtype, check_place};
 use crate::backend::Backend;
 use crate::error::ensure;
 use crate::plan::Lookup;
-use crate::{Array, AxisSet, DType, Dims, Error, MAX_RANK, Place, Result};
+use crate::{Array, AxisSet, DType, Dims, Error, MAX_RANK, Place, Result, Scalar};
 
 /// Which axis of each of two operands an axis of a result walks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,10 +15,26 @@ pub struct Source {
     pub right: Option<u8>,
 }
 
+/// Which of the elements that meet in a scatter is kept. `scatter_pick.cu` counts them in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pick {
+    /// The greatest, or a NaN.
+    Max,
+    /// The least, or a NaN.
+    Min,
+    /// The last of the values, in row-major order.
+    Last,
+}
+
 fn plan(table: &Array, axis: usize, ids: &Array, out: &[Source]) -> Result<Lookup> {
+    check_dtype("index", ids.dtype(), matches!(ids.dtype(), DType::I32 | DType::I64))?;
+    pair(table, axis, ids, out)
+}
+
+/// As [`plan`], whatever `ids` holds.
+fn pair(table: &Array, axis: usize, ids: &Array, out: &[Source]) -> Result<Lookup> {
     check_axis("gather", table, axis)?;
     check_place(ids, table.place())?;
-    check_dtype("index", ids.dtype(), matches!(ids.dtype(), DType::I32 | DType::I64))?;
     ensure!(out.len() <= MAX_RANK, "a tensor has at most {MAX_RANK} axes, not {}", out.len());
     let (len, step) = (table.dims()[axis], table.layout().strides()[axis]);
     let mut lookup = Lookup { dims: Dims::new(), table: Dims::new(), ids: Dims::new(), len, step };
@@ -70,18 +86,71 @@ pub fn require_indices(ids: &Array, len: usize) -> Result<()> {
 /// Adds each of `values` to the element of `dest` that [`gather`] would have read for its position. A bad
 /// index leaves `dest` unchanged.
 pub fn scatter_add(dest: &mut Array, axis: usize, ids: &Array, values: &Array, out: &[Source]) -> Result<()> {
-    let lookup = plan(dest, axis, ids, out)?;
     check_dtype("scatter_add", dest.dtype(), dest.dtype() != DType::Bool)?;
-    check_alike("scatter_add", dest, values)?;
-    check_dims("scatter_add", values, &lookup.dims)?;
+    let Some(lookup) = plan_scatter(dest, axis, ids, values, out)? else { return Ok(()) };
+    dest.place().scatter_add(dest, ids, values, &lookup)
+}
+
+/// As [`scatter_add`], but of an element of `dest` and the values that meet it, one is kept.
+pub fn scatter_pick(
+    dest: &mut Array,
+    axis: usize,
+    ids: &Array,
+    values: &Array,
+    out: &[Source],
+    pick: Pick,
+) -> Result<()> {
+    check_dtype("scatter", dest.dtype(), pick == Pick::Last || dest.dtype().size() > 1)?;
+    let Some(lookup) = plan_scatter(dest, axis, ids, values, out)? else { return Ok(()) };
+    dest.place().scatter_pick(dest, ids, values, &lookup, pick)
+}
+
+/// Checks the arguments of a scatter. There is no plan if it has nothing to do.
+fn plan_scatter(
+    dest: &Array,
+    axis: usize,
+    ids: &Array,
+    values: &Array,
+    out: &[Source],
+) -> Result<Option<Lookup>> {
+    let lookup = plan(dest, axis, ids, out)?;
+    check_alike("scatter", dest, values)?;
+    check_dims("scatter", values, &lookup.dims)?;
     check_countable(values)?;
     if !dest.is_writable() || dest.layout().overlaps() {
         return Err(Error::Shared);
     }
-    if values.layout().count() == 0 {
-        return Ok(());
+    Ok((values.layout().count() > 0).then_some(lookup))
+}
+
+/// For each of `values`, how many elements along `axis` of `sorted` come before it, with those that equal it if `right`.
+/// NaN is the greatest. In `out`, `left` is the sorted array and `right` the values.
+pub fn search_sorted(
+    sorted: &Array,
+    axis: usize,
+    values: &Array,
+    out: &[Source],
+    right: bool,
+) -> Result<Array> {
+    check_alike("searchsorted", sorted, values)?;
+    let (lookup, place) = (pair(sorted, axis, values, out)?, sorted.place());
+    if lookup.len == 0 {
+        return Array::full(&lookup.dims, Scalar::Int(0), DType::I64, place);
     }
-    dest.place().scatter_add(dest, ids, values, &lookup)
+    Array::allocate(&lookup.dims, DType::I64, place)?
+        .filled_by(|out| place.search_sorted(out, sorted, values, &lookup, right))
+}
+
+/// Each row-major position of `counts`, as many times as it says. Their sum decides a size, so the host finds them.
+/// A negative count is [`Error::IndexOutOfRange`].
+pub fn repeated_positions(counts: &Array) -> Result<Array> {
+    check_dtype("repeat_interleave", counts.dtype(), matches!(counts.dtype(), DType::I32 | DType::I64))?;
+    match (counts.as_slice::<i64>(), counts.as_slice::<i32>()) {
+        (Some(counts), _) => crate::cpu::repeated_positions(counts),
+        (_, Some(counts)) => crate::cpu::repeated_positions(counts),
+        _ if counts.place() == Place::Cpu => repeated_positions(&counts.copy()?),
+        _ => repeated_positions(&counts.to(Place::Cpu)?)?.to(counts.place()),
+    }
 }
 
 /// The row-major positions at which `mask` is true, as `i64`. Their count decides a size, so the host finds them.

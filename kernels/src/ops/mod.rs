@@ -26,17 +26,22 @@ pub use extend::{Margin, extend};
 pub(crate) use fourier::Signal;
 pub use fourier::{Fourier, Transform, fourier};
 pub use fused::{Output, concat, map, map_into, map_many, map_reduce, pad};
-pub use index::{Source, gather, nonzero, require_indices, scatter_add};
+pub use index::{
+    Pick, Source, gather, nonzero, repeated_positions, require_indices, scatter_add, scatter_pick,
+    search_sorted,
+};
 pub use linalg::{
     Factors, cholesky, factorize, gradient_product, matmul, plain_product, product_with_axes, solve,
 };
-pub use order::{cumprod, cumprod_gradient, flip, roll, sort_bytes, top_positions};
+pub use order::{
+    cumprod, cumprod_gradient, flip, rank_positions, roll, running_extremes, sort_bytes, top_positions,
+};
 pub use pattern::{Pattern, pattern};
 pub use random::{Distribution, Draw, choose, draw, random};
 pub use rotation::Rotation;
 pub use rows::{
     LEAST_MEAN_SQUARE, NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient,
-    origin_samples, softmax,
+    origin_samples, running_positions, softmax,
 };
 pub use screen::{Listener, Screened, screen, screen_on_gpu};
 pub use sliding::{Convolution, Sliding, Window};

@@ -43,6 +43,24 @@ pub fn top_positions(x: &Array, axis: usize, k: usize) -> Result<Option<Array>> 
     Array::allocate(&dims, DType::I64, x.place())?.filled_by(|out| kernel(out, x, axis)).map(Some)
 }
 
+/// The positions that an ascending [`argsort`](crate::argsort) has at `ranks`. A line with a NaN gives the position of
+/// its first NaN for every rank.
+pub fn rank_positions(x: &Array, axis: usize, ranks: &[usize]) -> Result<Option<Array>> {
+    let Some(kernel) = x.place().rank_positions() else { return Ok(None) };
+    check_axis("rank_positions", x, axis)?;
+    let mut dims = Dims::from(x.dims());
+    let len = std::mem::replace(&mut dims[axis], ranks.len());
+    ensure!(ranks.iter().all(|&rank| rank < len), "an axis of size {len} lacks some of the ranks {ranks:?}");
+    Array::allocate(&dims, DType::I64, x.place())?.filled_by(|out| kernel(out, x, axis, ranks)).map(Some)
+}
+
+/// The elements at the [`running_positions`](crate::running_positions).
+pub fn running_extremes(x: &Array, axis: usize, max: bool) -> Result<Option<Array>> {
+    let Some(kernel) = x.place().running_extremes() else { return Ok(None) };
+    check_axis("running_extremes", x, axis)?;
+    Array::allocate(x.dims(), x.dtype(), x.place())?.filled_by(|out| kernel(out, x, axis, max)).map(Some)
+}
+
 /// Running products along `axis`, which are carried in `f64` or `i64`.
 pub fn cumprod(x: &Array, axis: usize) -> Result<Option<Array>> {
     let Some(kernel) = x.place().cumprod() else { return Ok(None) };

@@ -96,3 +96,11 @@ pub fn argsort(x: &Array, axis: usize, descending: bool) -> Result<Array> {
     Array::allocate(x.dims(), DType::I64, x.place())?
         .filled_by(|out| x.place().argsort(out, x, axis, descending))
 }
+
+/// For each element, the position of the greatest or least one up to it along `axis`. Of equals the last wins, and a
+/// NaN beats every number.
+pub fn running_positions(x: &Array, axis: usize, max: bool) -> Result<Array> {
+    check_axis("running_positions", x, axis)?;
+    Array::allocate(x.dims(), DType::I64, x.place())?
+        .filled_by(|out| x.place().running_positions(out, x, axis, max))
+}

@@ -71,6 +71,8 @@ pub fn misuse(call: &ExprMethodCall) -> Option<&'static str> {
         ("var" | "std", [axes]) if names_types(axes) => Some("correction"),
         ("cross_entropy" | "cross_entropy_each", [_]) => Some("classes"),
         ("cross_entropy" | "cross_entropy_each", [_, axis, _, ..]) if names_a_type(axis) => Some("classes"),
+        ("tril" | "triu", [] | [_]) => Some("triangle"),
+        ("tril" | "triu", _) if miscounted => Some("triangle"),
         ("dot", [_]) => Some("dot"),
         ("split" | "merge" | "try_merge" | "join", _) if miscounted => Some("parts"),
         ("slice" | "slice_as", _) if miscounted => Some("range"),

@@ -101,6 +101,10 @@ fn resized(method: &str, axis: &Expr, second: &Expr, rest: &[&Expr]) -> Option<L
             let added = unsigned(integer(before)?.checked_add(integer(after)?)?);
             (new, quote!(Padded<#added>))
         }
+        ("repeat_interleave_as", times, &[new]) => {
+            let times = unsigned(integer(times)?);
+            (new, quote!(Repeated<#times>))
+        }
         ("step_by_as", _, &[new]) => (new, step().map(|step| quote!(Stepped<#step>))?),
         ("windows", _, &[new, within]) if names_a_type(within) => {
             (new, step().map(|step| quote!(Windowed<#within, #step>))?)

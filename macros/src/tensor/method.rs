@@ -46,7 +46,11 @@ impl Lowerer {
         let known = table::method(&name);
         refuse_keywords(args, known.is_some())?;
         let mut receiver = self.lower(&call.receiver);
-        if matches!((name.as_str(), args.len()), ("fill" | "assign", 1) | ("view_mut", 0)) {
+        if let ("view_mut", 0)
+        | ("fill" | "assign", 1)
+        | ("fill_where" | "assign_where", 2)
+        | ("fill_at" | "assign_at", 3) = (name.as_str(), args.len())
+        {
             receiver = self.written(receiver, &call.receiver, &name, span);
         }
         receiver = habits::unless_settings(receiver, call);

@@ -110,6 +110,20 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         "pad_as" | "pad_with_as" => (Naming, &[Axes, Other, Other, Other, Axes]),
         "windows" => (Naming, &[Axes, Other, Axes, Axes]),
         "scatter_add" => (Eager, &[Axes, Tensor, Tensor]),
+        "scatter_reduce" => (Eager, &[Axes, Tensor, Tensor, Other]),
+        "assign_at" => (Eager, &[Axes, Tensor, Tensor]),
+        "fill_at" => (Eager, &[Axes, Tensor, Other]),
+        "assign_where" => (Eager, &[Tensor, Tensor]),
+        "fill_where" => (Eager, &[Tensor, Other]),
+        "take_where" => (Naming, &[Tensor, Axes]),
+        "searchsorted" | "searchsorted_right" => (Sifted, &[Axes, Tensor]),
+        "median" | "cummax" | "cummin" | "argcummax" | "argcummin" => (Eager, &[Axes]),
+        "quantile" => (Naming, &[Axes, Tensor]),
+        "unique" | "unique_counts" | "unique_inverse" | "bincount" => (Naming, &[Axes, Axes]),
+        "bincount_weighted" => (Naming, &[Axes, Axes, Tensor]),
+        "repeat_interleave" => (Eager, &[Axes, Tensor]),
+        "repeat_interleave_as" => (Naming, &[Axes, Tensor, Axes]),
+        "tril" | "triu" => (Eager, &[Axes, Axes, Other]),
         "solve" => (Eager, &[Tensor, Axes, Axes]),
 
         "map_axis" | "reduce_axis" => (Eager, &[Axes, Function]),
@@ -185,6 +199,7 @@ pub fn needs_numbers(name: &str) -> bool {
             name,
             "remainder" | "sum" | "sum_all" | "prod" | "dot" | "cumsum" | "cumprod" | "trace" | "scatter_add"
         )
+        || name == "scatter_reduce"
 }
 
 /// Whether a method takes only floats, and gives floats.
@@ -206,6 +221,7 @@ pub fn needs_floats(name: &str) -> bool {
                 | "norm"
                 | "var"
                 | "std"
+                | "quantile"
                 | "standardize"
                 | "layer_norm"
                 | "rms_norm"

@@ -77,7 +77,7 @@ impl Lowerer {
         }
         let fix = match bare(written) {
             Expr::MethodCall(call) if call.method == "take" => {
-                "write each position through a view, as in `x.view_mut().select(B, 0).fill(0.0)`, or use `scatter_add`"
+                "write to the tensor itself, as in `x.fill_at(B, ids, 0.0)` or `x.assign_at(B, ids, y)`"
             }
             Expr::MethodCall(call)
                 if ["select", "slice", "slice_as", "part"].iter().any(|name| call.method == name) =>

@@ -37,7 +37,7 @@ pub use lints::{
 pub use names::axis;
 pub use operand::{Chooses, MeetsElements, MeetsNumber, Side};
 pub use operators::{branch, condition};
-pub use resizes::{Halved, Padded, Picked, Shortened, Stepped, Unhalved, Windowed, resize_fits};
+pub use resizes::{Halved, Padded, Picked, Repeated, Shortened, Stepped, Unhalved, Windowed, resize_fits};
 pub use shapewise_kernels::Binary;
 pub use shapewise_macros::{axes, by_host, tensor, tensor_type};
 pub use typenum::{B0, B1, UInt, UTerm};

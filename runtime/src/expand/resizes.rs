@@ -6,7 +6,7 @@ use crate::shape::Yes;
 use crate::shape::axis::Dim;
 use crate::shape::size::{Fixed, Known};
 use std::marker::PhantomData;
-use std::ops::{Add, Div, Sub};
+use std::ops::{Add, Div, Mul, Sub};
 use typenum::{B1, IsLess, IsNotEqual, U1, U2};
 
 /// A way to resize an axis that provably does not turn the size `Old` into `New`.
@@ -19,6 +19,10 @@ impl<N, Old: Add<N, Output: IsNotEqual<New, Output = B1>>, New> Misses<Old, New>
 /// Drops `N` positions.
 pub struct Shortened<N>(PhantomData<N>);
 impl<N, Old, New: Add<N, Output: IsNotEqual<Old, Output = B1>>> Misses<Old, New> for Shortened<N> {}
+
+/// Repeats each position `N` times.
+pub struct Repeated<N>(PhantomData<N>);
+impl<N, Old: Mul<N, Output: IsNotEqual<New, Output = B1>>, New> Misses<Old, New> for Repeated<N> {}
 
 /// Keeps as many positions as the new axis has.
 pub struct Picked;

@@ -61,6 +61,12 @@ pub trait Unbounded<S, E, D, K, Out> {
     stand_ins!(Element (A B C): join slice_as step_by_as);
     stand_ins!(Element (A B C F): pad pad_with windows);
     stand_ins!(Element (A B C F G): pad_as pad_with_as);
+    stand_ins!(Element (A): argcummax argcummin cummax cummin median);
+    stand_ins!(Element (A B): bincount repeat_interleave searchsorted searchsorted_right take_where);
+    stand_ins!(Element (A B): unique unique_counts unique_inverse);
+    stand_ins!(Element (A B C): bincount_weighted repeat_interleave_as tril triu);
+    stand_ins!(Arithmetic (A B C F): scatter_reduce);
+    stand_ins!(Float (A B): quantile);
     stand_ins!(Arithmetic (): sum_all);
     stand_ins!(Arithmetic (A): cumprod cumsum prod remainder sum);
     stand_ins!(Arithmetic (A B): dot max_pool trace);

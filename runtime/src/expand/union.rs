@@ -1,4 +1,4 @@
-//! Works out the result of `dot` and `take`. Each `step` probes one axis of the second operand, and keeps it if
+//! Works out the result of `dot`, `take` and `searchsorted`. Each `step` probes one axis of the second operand, and keeps it if
 //! the first lacks it.
 
 use super::lazy::Lazy;
@@ -99,15 +99,40 @@ impl<S: Shape, E, D> Lazy<S, E, D> {
     {
         self.start(ids.named("take"), Axes::of(axis))
     }
+
+    pub fn searchsorted<'a, A, R: Shape, Base, At>(
+        &self,
+        axis: A,
+        values: &'a Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
+    ) -> Started<'a, Take<S, At, i64, D>, Base, R>
+    where
+        Self: DropsAxis<A, Base, At>,
+    {
+        self.start(values.named("searchsorted"), Axes::of(axis))
+    }
+
+    pub fn searchsorted_right<'a, A, R: Shape, Base, At>(
+        &self,
+        axis: A,
+        values: &'a Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
+    ) -> Started<'a, Take<S, At, i64, D>, Base, R>
+    where
+        Self: DropsAxis<A, Base, At>,
+    {
+        self.start(values.named("searchsorted_right"), Axes::of(axis))
+    }
 }
 
 impl Call<'_> {
     #[track_caller]
-    fn run(&self, out: &'static [AxisInfo], is_dot: bool) -> Raw {
+    fn run(&self, out: &'static [AxisInfo]) -> Raw {
         let raw = self.left.chain().run(self.left_axes);
         let left = Named { op: self.right.op, raw: &raw, axes: self.left_axes };
-        let result =
-            if is_dot { left.dot(self.right, self.over, out) } else { left.take(self.over, self.right, out) };
+        let result = match left.op {
+            "dot" => left.dot(self.right, self.over, out),
+            "take" => left.take(self.over, self.right, out),
+            search => left.search(self.over, self.right, out, search == "searchsorted_right"),
+        };
         left.record(result, out)
     }
 }
@@ -119,7 +144,7 @@ impl<KeptR, E, D, Base, New> Sift<'_, Dot<KeptR, E, D>, Base, (), New> {
         Base: Extends<New, Union>,
         Union: NoDiagonal<Base, KeptR, Out>,
     {
-        Tensor::from_raw(self.0.run(Out::AXES, true))
+        Tensor::from_raw(self.0.run(Out::AXES))
     }
 }
 
@@ -130,6 +155,6 @@ impl<S, A, I, E, D, Base, New> Sift<'_, Take<S, (A, I, ()), E, D>, Base, (), New
         Base: Extends<New, Room>,
         Room: Shape<Then<S>: Replace<A, New, Out, I>>,
     {
-        Tensor::from_raw(self.0.run(Out::AXES, false))
+        Tensor::from_raw(self.0.run(Out::AXES))
     }
 }

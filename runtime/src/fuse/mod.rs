@@ -14,3 +14,4 @@ pub(crate) use call::warn_of_round_trip;
 pub use expr::Expr;
 pub use formula::{Condition, Formula};
 pub(crate) use formula::{Tape, Term};
+pub(crate) use write::own_in_layout;

@@ -11,7 +11,7 @@ fn zeros_in_layout(layout: &Layout, like: &Array) -> Result<Array> {
 }
 
 /// Makes `value` the sole owner of its elements, held under `layout`.
-fn own_in_layout(value: &mut Raw, layout: &Layout) -> Result<()> {
+pub fn own_in_layout(value: &mut Raw, layout: &Layout) -> Result<()> {
     if value.array.layout() == layout && value.array.is_writable() {
         return Ok(());
     }
@@ -77,7 +77,7 @@ impl Raw {
     }
 
     /// The view of a region of this value's layout.
-    fn part(&self, region: &Layout) -> Raw {
+    pub fn part(&self, region: &Layout) -> Raw {
         record(
             Read(Part { layout: *self.array.layout(), region: *region }),
             &[self],

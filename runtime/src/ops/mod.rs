@@ -5,6 +5,7 @@
 
 pub(crate) mod attention;
 pub(crate) mod convolution;
+pub(crate) mod counting;
 pub(crate) mod create;
 pub(crate) mod cumprod;
 pub(crate) mod cumsum;
@@ -17,9 +18,15 @@ pub(crate) mod linalg;
 pub(crate) mod loss;
 pub(crate) mod order;
 pub(crate) mod random;
+pub(crate) mod ranks;
 pub(crate) mod reduce;
+pub(crate) mod repeat;
 pub(crate) mod rotary;
+pub(crate) mod running;
+pub(crate) mod scatter;
+pub(crate) mod search;
 pub(crate) mod softmax;
 pub(crate) mod statistics;
+pub(crate) mod triangle;
 pub(crate) mod view;
 pub(crate) mod write;

@@ -18,11 +18,13 @@ mod fixtures;
 mod higher;
 mod left_out;
 mod losses;
+mod ordering;
 mod own;
 #[macro_use]
 mod record;
 mod refusals;
 mod sampling;
+mod scatters;
 mod seeds;
 mod shortcuts;
 #[cfg(feature = "fft")]

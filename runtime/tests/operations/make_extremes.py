@@ -15,7 +15,7 @@ from pathlib import Path
 
 import torch
 from make_fixtures import sample, show, weights
-from records import RECORDS
+from records import RECORDS, ranking, scattering
 from records.attention import band
 from records.losses import weighted_loss
 from records.record import Record, causal
@@ -83,6 +83,8 @@ REFERENCES: dict[str, Callable[..., Tensor]] = {
     "min": lambda x: extreme(x, (1, 2), torch.amin),
     "clamp": lambda x: x.where(x.isnan(), x.clamp(-1, 2)),
     "clamp/tensors": lambda x, low, high: x.maximum(low[:, None]).minimum(high),
+    **ranking.AT_EXTREMES,
+    **scattering.AT_EXTREMES,
     "prod": Product.apply,
     "cumprod": lambda x: torch.stack(list(itertools.accumulate(x.unbind(1), torch.mul)), 1),
     # The slope at a NaN is NaN, where PyTorch has 0.

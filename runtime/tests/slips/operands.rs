@@ -40,6 +40,7 @@ const CALLS: &[(&str, &str, &str)] = &[
     ("B, T, S", "<B>, T", "x.solve(y, T, S)"),
     ("B, T", "<B>, T", "x.huber(y, 1.0)"),
     ("B, T", "<B>", "x.scatter_add(T, x.argmax(T), y)"),
+    ("B, T", "<B>", "x.scatter_reduce(T, x.argmax(T), y, ScatterBy::max())"),
     ("B, T, Dh", "<B>, S, Dh", "x.attention(y, x.rename(T, S), Dh, S)"),
     ("B, T, Dh", "<B>, S, Dh", "x.attention(x.rename(T, S), y, Dh, S)"),
     ("B, T, Dh", "<B>, S, Dh", "x.attention(y, y, Dh, S)"),

@@ -16,6 +16,7 @@ fn audited<R>(run: impl FnOnce() -> R) -> R {
 fn no_recipe_gives_a_finding() -> Outcome {
     audited(kalman::every_step_matches_numpy)?;
     audited(kinematics::every_step_matches_pytorch)?;
+    audited(crate::graph::logits_gradients_and_steps_match_pytorch)?;
     audited(kmeans::every_round_matches_numpy)?;
     audited(llama::a_whole_sequence_and_its_gradient_match_transformers)?;
     audited(llama::pieces_through_the_cache_match_transformers)?;

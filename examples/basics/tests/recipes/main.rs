@@ -3,6 +3,7 @@
 //! A fixture named `-equal` gives its axes one size, at which a mix-up of two would run without complaint.
 
 mod checks;
+mod graph;
 mod kalman;
 mod kinematics;
 mod kmeans;

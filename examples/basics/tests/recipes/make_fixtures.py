@@ -9,6 +9,7 @@ from pathlib import Path
 import log_mel
 import numpy as np
 import torch
+from graph_fixtures import graphs
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from transformers import LlamaConfig
@@ -197,6 +198,8 @@ def main() -> None:
     llama("llama", 5, 7, llama_config(d=12, ff=10, heads=6, kv=2, dh=8))
     llama("llama-equal", 4, 4, llama_config(d=16, ff=16, heads=16, kv=4, dh=4))
     kmeans()
+    for name, tensors in graphs().items():
+        save(name, tensors)
     kalman("kalman", 4, 2)
     kalman("kalman-equal", 3, 3)
     mlp()

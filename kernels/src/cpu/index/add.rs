@@ -4,25 +4,57 @@ use std::ops::Range;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use super::pairing::{Id, Pairing, TILE, Tile, with_id};
+use super::pick::{BF16_INFINITY, Extreme, F16_INFINITY, HalfExtreme, Last};
 use crate::cpu::ahead::reading_ahead;
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::prefetch;
 use crate::cpu::simd::vectorize;
 use crate::pool::Scratch;
-use crate::{DType, Result};
+use crate::{DType, Pick, Result};
 
 /// Adds the values whose indices lie in `share`; unless that is all, each row of a tile must have one index. The indices
 /// are valid, and no other thread has the elements of the table that they lead to.
 pub(super) fn add_all(part: &Pairing, share: &Range<usize>) -> Result<()> {
+    combine_all(part, share, None)
+}
+
+type Loop = unsafe fn(Tile, usize, &Range<usize>);
+
+fn loop_for<I: Id>(held: DType, pick: Option<Pick>) -> Loop {
+    match (pick, held) {
+        (None, DType::F64) => add::<f64, I>,
+        (None, DType::I64) => add::<i64, I>,
+        (None, DType::I32) => add::<i32, I>,
+        (None, DType::U8) => add::<u8, I>,
+        (None, _) => add::<f32, I>,
+        (Some(Pick::Max), _) => extreme_loop::<I, true>(held),
+        (Some(Pick::Min), _) => extreme_loop::<I, false>(held),
+        (Some(Pick::Last), _) => match held.size() {
+            1 => add::<Last<u8>, I>,
+            2 => add::<Last<u16>, I>,
+            4 => add::<Last<u32>, I>,
+            _ => add::<Last<u64>, I>,
+        },
+    }
+}
+
+fn extreme_loop<I: Id, const MAX: bool>(held: DType) -> Loop {
+    match held {
+        DType::F16 => add::<HalfExtreme<F16_INFINITY, MAX>, I>,
+        DType::BF16 => add::<HalfExtreme<BF16_INFINITY, MAX>, I>,
+        DType::F32 => add::<Extreme<f32, MAX>, I>,
+        DType::F64 => add::<Extreme<f64, MAX>, I>,
+        DType::I32 => add::<Extreme<i32, MAX>, I>,
+        DType::I64 => add::<Extreme<i64, MAX>, I>,
+        DType::U8 | DType::Bool => unreachable!("`scatter_pick` refuses these"),
+    }
+}
+
+/// As [`add_all`], but with a `pick` it keeps one of the elements that meet.
+pub(super) fn combine_all(part: &Pairing, share: &Range<usize>, pick: Option<Pick>) -> Result<()> {
     let whole = part.matrix(0);
     let held = whole.table.dtype;
-    let add: unsafe fn(Tile, usize, &Range<usize>) = with_id!(whole.ids.dtype, I => match held {
-        DType::F64 => add::<f64, I>,
-        DType::I64 => add::<i64, I>,
-        DType::I32 => add::<i32, I>,
-        DType::U8 => add::<u8, I>,
-        _ => add::<f32, I>,
-    });
+    let add = with_id!(whole.ids.dtype, I => loop_for::<I>(held, pick));
     // Square tiles keep the order of each sum if the table has one of their axes.
     let turned = whole.dense.column > 1
         && whole.dense.row == 1
@@ -44,8 +76,8 @@ pub(super) fn add_all(part: &Pairing, share: &Range<usize>) -> Result<()> {
     Ok(())
 }
 
-/// A type that is summed as it is stored.
-trait Term: Copy {
+/// A type that is combined as it is stored.
+pub(super) trait Term: Copy {
     fn plus(self, other: Self) -> Self;
 }
 

@@ -1,21 +1,37 @@
-//! Adding at positions that an array gives. However the work is shared, each element of the table belongs to one
-//! thread, which adds its values in row-major order.
+//! Adding or writing at positions that an array gives. However the work is shared, each element of the table belongs to one
+//! thread, which takes its values in row-major order.
 
-use super::add::add_all;
+use super::add::combine_all;
 use super::half_precision::{add_by_targets, add_widened};
 use super::pairing::{Pairing, TILE, require_indices};
 use crate::cpu::parallel::{split, threads_for};
 use crate::plan::Lookup;
-use crate::{Array, DType, Result};
+use crate::{Array, DType, Pick, Result};
 
 /// The work for one element.
 const COST: usize = 4;
 
 pub(crate) fn scatter_add(dest: &mut Array, ids: &Array, values: &Array, lookup: &Lookup) -> Result<()> {
+    scatter(dest, ids, values, lookup, None)
+}
+
+pub(crate) fn scatter_pick(
+    dest: &mut Array,
+    ids: &Array,
+    values: &Array,
+    lookup: &Lookup,
+    pick: Pick,
+) -> Result<()> {
+    scatter(dest, ids, values, lookup, Some(pick))
+}
+
+fn scatter(dest: &mut Array, ids: &Array, values: &Array, lookup: &Lookup, pick: Option<Pick>) -> Result<()> {
     require_indices(ids, lookup)?;
+    let add_all = |part: &Pairing, share: &std::ops::Range<usize>| combine_all(part, share, pick);
     let pairing = Pairing::new(lookup, dest, ids, values);
     let (whole, work) = (pairing.matrix(0), pairing.count().saturating_mul(COST));
-    let is_half = matches!(dest.dtype(), DType::F16 | DType::BF16);
+    // Only sums need a wider type.
+    let is_half = pick.is_none() && matches!(dest.dtype(), DType::F16 | DType::BF16);
     // Threads can share an axis that the table has too. The one with its longest stride keeps them furthest apart.
     let last = pairing.dims.len() - 1;
     let kept =

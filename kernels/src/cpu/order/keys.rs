@@ -7,7 +7,9 @@ use crate::DType;
 use crate::cpu::simd::vectorize;
 
 /// A signed integer as wide as an element.
-pub(super) trait Key: Copy + Ord + Into<i64> + BitAnd<Output = Self> + BitXor<Output = Self> {
+pub(in crate::cpu) trait Key:
+    Copy + Ord + Into<i64> + BitAnd<Output = Self> + BitXor<Output = Self>
+{
     const MIN: Self;
     const MAX: Self;
     /// The low bits of `wide`.
@@ -52,11 +54,11 @@ macro_rules! with_key {
         }
     };
 }
-pub(super) use with_key;
+pub(in crate::cpu) use with_key;
 
 /// An order of one type's elements, in which the least key comes first. Both zeros have one key, as all NaN do.
 #[derive(Clone, Copy)]
-pub(super) struct Order {
+pub(in crate::cpu) struct Order {
     /// Bytes per element.
     pub(super) size: usize,
     /// All the bits but a float's sign.
@@ -70,7 +72,7 @@ pub(super) struct Order {
 
 impl Order {
     /// NaN is the greatest.
-    pub(super) fn new(dtype: DType, descending: bool) -> Self {
+    pub(in crate::cpu) fn new(dtype: DType, descending: bool) -> Self {
         let greatest = i64::MAX >> (64 - 8 * dtype.size());
         let infinity = match dtype {
             DType::F16 => half::f16::INFINITY.to_bits().into(),
@@ -95,7 +97,7 @@ impl Order {
     }
 
     #[inline(always)]
-    pub(super) fn key<K: Key>(self, bits: K) -> K {
+    pub(in crate::cpu) fn key<K: Key>(self, bits: K) -> K {
         if size_of::<K>() == 1 || (size_of::<K>() == 8 && self.magnitude < 0) {
             return bits ^ K::low(self.inverted);
         }

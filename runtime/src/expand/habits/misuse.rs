@@ -4,7 +4,7 @@
 
 use super::{
     Choice, Classes, Correction, Dot, ElementType, Keepdim, Maximum, NoAxis, Order, Parts, Position, Range,
-    SeveralAxes, Squeeze, Tensors, Transpose, Unsqueeze,
+    SeveralAxes, Squeeze, Tensors, Transpose, Triangle, Unsqueeze,
 };
 use crate::expand::lazy::{Lazy, Plain};
 
@@ -34,6 +34,7 @@ macro_rules! innocent {
         }
     };
 }
+innocent!(triangle);
 innocent!(transpose squeeze unsqueeze dot no_axis keepdim several_axes maximum element_type order position parts range choice correction classes);
 
 impl Misused {
@@ -52,6 +53,12 @@ impl Misused {
     pub fn transpose<Out>(self) -> Out
     where
         Tensors: Transpose<Out>,
+    {
+        Tensors::never()
+    }
+    pub fn triangle<Out>(self) -> Out
+    where
+        Tensors: Triangle<Out>,
     {
         Tensors::never()
     }

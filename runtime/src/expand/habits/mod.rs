@@ -187,9 +187,9 @@ habits! {
         "write `x.top_k(Class, Top::of(5))`",
         "error index: pytorch-spelling";
     Triangle:
-        "there is no `tril` or `triu`: `causal_mask` is true up to the diagonal that ends in the last corner",
+        "`tril` and `triu` take the axis of the rows, that of the columns, and the diagonal's offset",
         "which two axes?",
-        "write `tensor!(causal_mask((x.axis(T), x.axis(S))).if_else(x, 0.0))`",
+        "write `x.tril(Row, Col, 0)`; for attention's mask, there is `causal_mask`",
         "error index: pytorch-spelling";
     Loss:
         "the losses are `mse`, `l1`, `huber`, `bce_with_logits` and `cross_entropy`",

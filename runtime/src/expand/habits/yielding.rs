@@ -5,8 +5,7 @@
 //! call. Through a `&mut` that would come before a user's `&self`, so there is no such impl.
 
 use super::{
-    Clip, Convert, Count, Dropout, Log, Loss, Matmul, Narrow, Read, Repeat, Reshape, Tensors, Topk, Triangle,
-    Unbind,
+    Clip, Convert, Count, Dropout, Log, Loss, Matmul, Narrow, Read, Repeat, Reshape, Tensors, Topk, Unbind,
 };
 use crate::Tensor;
 use crate::shape::After;
@@ -86,13 +85,6 @@ pub trait TopkHabits {
 
 #[doc(hidden)]
 #[rustfmt::skip]
-pub trait TriangleHabits {
-    #[doc(hidden)] fn tril<Out>(&mut self) -> Out where Tensors: Triangle<Out> { Tensors::never() }
-    #[doc(hidden)] fn triu<Out>(&mut self) -> Out where Tensors: Triangle<Out> { Tensors::never() }
-}
-
-#[doc(hidden)]
-#[rustfmt::skip]
 pub trait NarrowHabits {
     #[doc(hidden)] fn narrow<Out, A, B, C>(&mut self, _: A, _: B, _: C) -> Out where Tensors: Narrow<Out> { Tensors::never() }
     #[doc(hidden)] fn chunk<Out, A, B>(&mut self, _: A, _: B) -> Out where Tensors: Narrow<Out> { Tensors::never() }
@@ -134,6 +126,6 @@ macro_rules! yielding {
 yielding! {
     ReshapeHabits: Reshape, MatmulHabits: Matmul, LogHabits: Log, ClipHabits: Clip,
     ConvertHabits: Convert, CountHabits: Count, DropoutHabits: Dropout, ReadHabits: Read,
-    UnbindHabits: Unbind, TopkHabits: Topk, TriangleHabits: Triangle, NarrowHabits: Narrow,
+    UnbindHabits: Unbind, TopkHabits: Topk, NarrowHabits: Narrow,
     RepeatHabits: Repeat, LossHabits: Loss
 }

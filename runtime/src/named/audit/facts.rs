@@ -92,9 +92,14 @@ const MOVES: &[&str] = &[
     "pad_with", "pad_with_as",
     "pin_memory", "lift", "take", "pad", "pad_as", "flip", "roll", "sort", "sort_descending", "top_k", "max", "min",
     "max_pool", "max_pool_as", "with_gradient", "with_vjp", "map_gradient",
+    "median", "cummax", "cummin", "unique", "take_where", "repeat_interleave", "repeat_interleave_as", "tril", "triu",
 ];
 /// Operations whose every element is one of some operand.
-const JOINS: &[&str] = &["stack", "collect", "concat", "join", "assign", "minimum", "maximum", "clamp"];
+#[rustfmt::skip]
+const JOINS: &[&str] = &[
+    "stack", "collect", "concat", "join", "assign", "minimum", "maximum", "clamp",
+    "assign_at", "fill_at", "assign_where", "fill_where",
+];
 /// Operations that fill a new tensor with one number.
 const FILLS: &[&str] =
     &["zeros", "ones", "full", "new_zeros", "new_ones", "new_full", "zeros_like", "ones_like", "full_like"];

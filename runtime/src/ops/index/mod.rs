@@ -4,7 +4,7 @@ mod named;
 mod op;
 pub(crate) mod rules;
 
-use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices};
+use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices, PicksWhere};
 use crate::shape::axis::{Axes, Dim};
 use crate::shape::rules::{Combines, NamesAxis};
 use crate::tensor::device::SameDevice;
@@ -48,6 +48,32 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         x.gives(x.take(Axes::of(axis), ids.named("take"), Out::AXES))
     }
 
+    /// The elements at which `mask` is true, in its row-major order. Its axes give way to the run-time axis `found`.
+    ///
+    /// On a GPU this waits for the mask, because its values decide the size of the result.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { B = 2, T = 2, D = 2, Kept }
+    /// let (x, is_real) = (arange((B, T, D)), tensor!([B, T; bool] = [[true, false], [false, true]]));
+    /// let tokens: Tensor![Kept, D] = x.take_where(&is_real, Kept);
+    /// assert_eq!(tokens.to_vec(), [0.0, 1.0, 6.0, 7.0]);
+    /// assert_eq!(tensor!(x.take_where(x > 4.0, Kept)).to_vec(), [5.0, 6.0, 7.0]);
+    /// ```
+    #[doc(alias = "filter", alias = "masked_select", alias = "compress")]
+    #[track_caller]
+    pub fn take_where<M: Shape, Found, Out: Shape, At>(
+        &self,
+        mask: &Tensor<M, impl Mask, impl SameDevice<D>>,
+        found: impl NamesAxis<Found, At>,
+    ) -> Tensor<Out, E, D>
+    where
+        Self: PicksWhere<M, Found, Out, At>,
+    {
+        let x = self.named("take_where");
+        x.gives(x.take_where(mask.named(x.op), Axes::of(found)))
+    }
+
     /// For each of these indices, `f32` zeros along a new last axis, with a one at the index.
     ///
     /// ```
@@ -87,7 +113,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// let positive: Tensor![Kept] = tensor!(x.take(N, (x > 0.0).nonzero(N, Kept)));
     /// assert_eq!(positive.to_vec(), [2.0, 5.0]);
     /// ```
-    #[doc(alias = "filter", alias = "masked_select", alias = "argwhere", alias = "flatnonzero")]
+    #[doc(alias = "argwhere", alias = "flatnonzero")]
     #[track_caller]
     pub fn nonzero<A, Found: Dim, At>(
         &self,

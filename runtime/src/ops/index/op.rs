@@ -20,6 +20,12 @@ impl Expr {
 }
 
 impl Raw {
+    /// One stored number that is repeated over these sizes, for a scatter's values.
+    pub fn everywhere(value: Scalar, dtype: DType, dims: &[usize], place: Place) -> Result<Raw> {
+        let repeated = Layout::new(dims, &Dims::filled(0, dims.len()), 0);
+        Ok(Array::full(&[], value, dtype, place)?.into_view(repeated).into())
+    }
+
     /// Reads along `axis` at `ids`. In `out`, left is this value and right is `ids`.
     pub fn take(&self, axis: usize, ids: &Raw, out: &[Source]) -> Result<Raw> {
         let picked = kernels::gather(&self.array, axis, &ids.array, out)?;
@@ -39,7 +45,7 @@ impl Raw {
     }
 
     /// [`Raw::scatter_add`], in place. This value must be writable.
-    fn add_at(&mut self, axis: usize, ids: &Raw, values: &Raw, out: &[Source]) -> Result<()> {
+    pub fn add_at(&mut self, axis: usize, ids: &Raw, values: &Raw, out: &[Source]) -> Result<()> {
         kernels::scatter_add(&mut self.array, axis, &ids.array, &values.array, out)?;
         let op = ScatterAdd { axis, out: out.iter().copied().collect() };
         *self = record(op, &[&*self, ids, values], self.array.clone());
@@ -69,9 +75,9 @@ impl Raw {
         kernels::require_indices(&ids.array, classes)?;
         // A GPU's scatter sorts its indices, so there a comparison is faster.
         if self.place() == Place::Cpu {
-            let full = |dims: &[usize], value| Array::full(dims, Scalar::Int(value), dtype, Place::Cpu);
-            let ones = full(&[], 1)?.into_view(Layout::new(self.dims(), &Dims::filled(0, self.rank()), 0));
-            let (mut hot, out) = (full(&dims, 0)?, Sources::new(own.iter().map(|&at| (Some(at), Some(at)))));
+            let ones = Raw::everywhere(Scalar::Int(1), dtype, self.dims(), Place::Cpu)?.array;
+            let mut hot = Array::full(&dims, Scalar::Int(0), dtype, Place::Cpu)?;
+            let out = Sources::new(own.iter().map(|&at| (Some(at), Some(at))));
             kernels::scatter_add(&mut hot, self.rank(), &ids.array, &ones, &out)?;
             return Ok(hot.into());
         }

@@ -3,7 +3,7 @@
 use crate::shape::After;
 use crate::shape::axis::Dim;
 use crate::shape::rules::{
-    Extends, HasShape, HasSizes, IsScalar, Replace, Resizable, Settled, TakesAxis, sealed,
+    Becomes, Extends, HasShape, HasSizes, IsScalar, Merge, Replace, Resizable, Settled, TakesAxis, sealed,
 };
 use crate::{AxisName, Integer};
 
@@ -65,6 +65,20 @@ where
     After<Name, S>: Replace<Name, (), Others, I>,
     Others: OnlyAxis<Name, S>,
     After<I, Found>: Counted<Found::DeclaredSize>,
+{
+    sealed!(impl);
+}
+
+/// The tensor has the axes of the shape `M`. `Out` has `Found`, which is [`Resizable`], where the earliest of them stood.
+pub trait PicksWhere<M, Found, Out, At> {
+    sealed!();
+}
+#[cfg(not(doc))]
+impl<T: HasShape<Shape = S>, S, M, Found: Dim, Picked, Out, I> PicksWhere<M, Found, Out, (M, Picked, I)> for T
+where
+    After<M, After<Found, S>>: Merge<M, Found, Picked, I>,
+    After<Picked, Found>: Counted<Found::DeclaredSize>,
+    Picked: Becomes<Out>,
 {
     sealed!(impl);
 }

@@ -103,6 +103,16 @@ impl Raw {
         Ok(f(&rows, 1)?.reshape(moved.dims())?.permute(&inverse(&order)))
     }
 
+    /// Merges some axes, in the order given, into one where the earliest stood, and says where that is.
+    pub fn as_one_axis(&self, over: &[usize]) -> Result<(Raw, usize)> {
+        let at = over.iter().copied().min().unwrap_or(0);
+        let later = (at..self.rank()).filter(|axis| !over.contains(axis));
+        let moved = self.permute(&(0..at).chain(over.iter().copied()).chain(later).collect::<Dims>());
+        let mut dims = over.iter().copied().collect::<AxisSet>().others_of(self.dims());
+        dims.insert(at, Layout::contiguous(&moved.dims()[at..at + over.len()])?.count());
+        Ok((moved.reshape(&dims)?, at))
+    }
+
     /// All the axes, with these moved to the end.
     pub fn order_ending(&self, last: &[usize]) -> Dims {
         (0..self.rank()).filter(|axis| !last.contains(axis)).chain(last.iter().copied()).collect()

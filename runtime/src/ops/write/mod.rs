@@ -1,5 +1,9 @@
 //! Writing.
 
+mod chosen;
+mod named;
+mod put;
+
 use crate::autograd::Raw;
 use crate::named::{Chain, Sizes, audit, check};
 use crate::ops::view::named::Span;

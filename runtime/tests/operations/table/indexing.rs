@@ -3,7 +3,10 @@
 use super::*;
 
 /// `x` after a write to it.
-fn written<S: Shape, E: Element>(x: &Tensor<S, E>, write: impl FnOnce(&mut Tensor<S, E>)) -> Tensor<S, E> {
+pub(super) fn written<S: Shape, E: Element>(
+    x: &Tensor<S, E>,
+    write: impl FnOnce(&mut Tensor<S, E>),
+) -> Tensor<S, E> {
     let mut x = x.clone();
     write(&mut x);
     x

@@ -11,7 +11,9 @@ mod losses;
 mod matrices;
 mod order;
 mod own;
+mod ranking;
 mod reductions;
+mod scattering;
 #[cfg(feature = "fft")]
 mod signals;
 mod sliding;
@@ -33,6 +35,8 @@ pub(crate) static FAMILIES: &[&[Record]] = &[
     reductions::RECORDS,
     order::RECORDS,
     indexing::RECORDS,
+    ranking::RECORDS,
+    scattering::RECORDS,
     views::RECORDS,
     joining::RECORDS,
     matrices::RECORDS,

@@ -1,10 +1,10 @@
-//! `tril` is a choice under a mask.
+//! `tril` names its two axes.
 use shapewise::prelude::*;
 
 axes! { B = 2, T = 3 }
 
 fn main() {
     let x = arange((B, T));
-    let y = x.tril();
+    let y = tensor!(x.tril());
     println!("{y:?}");
 }

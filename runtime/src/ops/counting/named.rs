@@ -1,0 +1,36 @@
+//! Checks the sizes and the positions of counts.
+
+use super::op::Beside;
+use crate::autograd::Raw;
+use crate::named::{Chain, Named};
+use crate::shape::axis::Axes;
+use shapewise_kernels::Dims;
+
+impl Named<'_> {
+    #[track_caller]
+    pub(super) fn unique(self, over: Axes, found: Axes, beside: Beside) -> (Raw, Option<Raw>) {
+        let over = self.positions(over);
+        let (slices, at) = self.check(self.raw.as_one_axis(&over));
+        let (values, mut other) = self.check(slices.unique(at, beside));
+        if beside == Beside::Inverse {
+            let dims: Dims = over.iter().map(|&axis| self.raw.dims()[axis]).collect();
+            other = self.check(other.map(|inverse| inverse.reshape(&dims)).transpose());
+        }
+        (self.renamed(values, at, Some(found)), other)
+    }
+
+    #[track_caller]
+    pub(super) fn bincount(self, over: Axes, bins: Axes, weights: Option<Chain>) -> Raw {
+        let (over, name, len) = (self.set(over), bins.names[0], bins.dims()[0]);
+        self.points_into(name, len);
+        #[allow(clippy::manual_map, reason = "a closure would lose the caller's line")]
+        let weights = match weights {
+            Some(weights) => Some(self.check(weights.spread(self.op, self.sizes(), self.raw.place()).eval())),
+            None => None,
+        };
+        self.refusing(
+            move |index, _| format!("index {index} does not lie on axis `{name}`, which has size {len}"),
+            || self.raw.bincount(over, len, weights),
+        )
+    }
+}
