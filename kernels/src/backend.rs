@@ -198,6 +198,7 @@ backend! {
         fn mend_product() -> Option<MendProduct> = None;
         fn multiply() -> Option<Multiply> = None;
         fn multiply_scattered() -> Option<MultiplyScattered> = None;
+        fn recurrence() -> Option<(Recur, RecurBack)> = None;
 
         fn extend() -> Option<Extend> = None;
         fn flip() -> Option<AlongOne> = None;
@@ -258,6 +259,24 @@ pub(crate) type NormalizeGradient = fn(
 /// The kernel of [`Attention::untraced_gradients`]. The result of the attention is not empty, and has keys.
 pub(crate) type AttentionBackward =
     fn(out: &mut crate::AttentionGradients, task: &Attention<'_>, upstream: &Array) -> Result<()>;
+
+/// The kernel of [`crate::Recurrence::run`], for row-major arrays. It writes the `gates` only if it is given `before`.
+pub(crate) type Recur = fn(
+    out: &mut Array,
+    task: &crate::Recurrence<'_>,
+    gates: &mut Array,
+    biases: [&Array; 2],
+    start: &Array,
+    before: Option<&mut Array>,
+) -> Result<()>;
+
+/// The kernel of [`crate::Recurrence::gradients`], for row-major arrays.
+pub(crate) type RecurBack = fn(
+    out: &mut crate::GateGradients,
+    task: &crate::Recurrence<'_>,
+    steps: &crate::Steps,
+    upstream: &Array,
+) -> Result<()>;
 
 /// Turns `out`, which holds the plain product, into the [`crate::gradient_product`].
 pub(crate) type MendProduct = fn(out: &mut Array, operands: [&Array; 2], gradient: usize) -> Result<()>;

@@ -38,6 +38,7 @@ pub use crate::custom::element_wise::Zips;
 pub use crate::derivatives::jacobian::PairsSamples;
 pub use crate::nn::arguments::{LayerAxis, SlidingAxes};
 pub use crate::nn::attention::rules::{AttendsToItselfBy, AttendsToMemoryBy};
+pub use crate::nn::recurrent::rules::{LengthsFor, Unrolls};
 pub use crate::nn::rules::{Feeds, FeedsEach, MasksMemory, MemoryFor, StateFor};
 pub use crate::ops::attention::rules::{AttendsBy, KeysFor, QueriesAlong, ValuesFor, VisibleBy};
 pub use crate::ops::convolution::rules::{ConvolvesAxes, FiltersWith, PoolsAxes, PoolsBy, SlidesBy};

@@ -68,7 +68,7 @@ habits! {
     ]: ThisLayerIsAMethod;
     Wrap [new] for [Parameter]: MarkATensorInstead;
     List [new] for [nn::ModuleList, nn::ModuleDict]: HoldLayersInAVecInstead;
-    Recurrent [new] for [nn::GRU, nn::LSTM, nn::RNN]: LoopOverAGruCellInstead;
+    Recurrent [new] for [nn::GRU, nn::LSTM, nn::RNN, nn::GRUCell, nn::LSTMCell, nn::RNNCell]: UseLstmOrGruInstead;
 }
 
 // The refusals stand outside the macro, which a compile error would otherwise quote.
@@ -202,12 +202,12 @@ pub trait MarkATensorInstead {}
 pub trait HoldLayersInAVecInstead {}
 
 #[diagnostic::on_unimplemented(
-    message = "there is no `{Self}`: the recurrent layer is `GruCell`, which takes one step",
+    message = "there is no `{Self}`: the recurrent layers are `Lstm`, `Gru`, `LstmCell` and `GruCell`",
     label = "this is PyTorch's name",
-    note = "start from `cell.initial_state(&x)`, and call `cell.forward(&x, &state)` for each `x` of `steps.unstack(T)`",
+    note = "write `nn::Lstm::new(In, Hidden, T, rng)`, which runs along `T`; a cell takes one step, and a plain RNN is a loop over `Linear` layers",
     note = "error index: pytorch-training"
 )]
-pub trait LoopOverAGruCellInstead {}
+pub trait UseLstmOrGruInstead {}
 
 #[diagnostic::on_unimplemented(
     message = "the weight of this square layer would have the axis `{A}` twice",
@@ -231,3 +231,4 @@ pub trait SquareWeight<A>: Sized {
     }
 }
 impl<A: Axis, E> SquareWeight<A> for nn::Linear<A, A, E> {}
+impl<A: Axis, E> SquareWeight<A> for nn::Embedding<A, A, E> {}

@@ -193,6 +193,7 @@ fn models(n: usize, rng: &mut Rng, device: Device, path: &str) -> shapewise::Res
     model.move_to(&device);
     model.save(path)?;
     model.load(path)?;
+    let _ = nn::Lstm::new(In, Hidden, T, rng);
     model.encoder.freeze();
     model.encoder.unfreeze();
     model.set_parameters(|_| None::<Tensor![Rest]>);

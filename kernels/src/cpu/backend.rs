@@ -75,6 +75,10 @@ impl Backend for Cpu {
         Some(super::pattern::pattern)
     }
 
+    fn recurrence(self) -> Option<(backend::Recur, backend::RecurBack)> {
+        Some((super::recurrence::recur, super::recurrence::recur_back))
+    }
+
     fn live_bytes(self) -> usize {
         live_bytes::total()
     }

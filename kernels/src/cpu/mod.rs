@@ -25,6 +25,7 @@ mod pattern;
 mod prefetch;
 mod product;
 mod random;
+mod recurrence;
 mod rotation;
 mod rows;
 mod runs;

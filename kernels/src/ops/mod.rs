@@ -12,6 +12,7 @@ mod linalg;
 mod order;
 mod pattern;
 mod random;
+mod recurrence;
 mod rotation;
 mod rows;
 mod screen;
@@ -38,6 +39,7 @@ pub use order::{
 };
 pub use pattern::{Pattern, pattern};
 pub use random::{Distribution, Draw, choose, draw, random};
+pub use recurrence::{Cell, GateGradients, Recurrence, Steps};
 pub use rotation::Rotation;
 pub use rows::{
     LEAST_MEAN_SQUARE, NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient,

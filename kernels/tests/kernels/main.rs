@@ -15,6 +15,7 @@ mod memory;
 mod order;
 mod patterns;
 mod random;
+mod recurrence;
 mod reference;
 mod rotation;
 mod rounding;

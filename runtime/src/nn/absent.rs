@@ -18,5 +18,5 @@ macro_rules! absent {
 absent! {
     CrossEntropyLoss MSELoss BCELoss BCEWithLogitsLoss NLLLoss L1Loss HuberLoss SmoothL1Loss
     MaxPool1d MaxPool2d AvgPool1d AvgPool2d AdaptiveAvgPool2d Flatten Softmax LogSoftmax
-    ModuleList ModuleDict GRU LSTM RNN
+    ModuleList ModuleDict GRU LSTM RNN GRUCell LSTMCell RNNCell
 }

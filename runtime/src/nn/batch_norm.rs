@@ -189,6 +189,11 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
         self.running.lock().running_var.rounded("running_var")
     }
 
+    /// How many batches the running statistics have seen.
+    pub fn num_batches_tracked(&self) -> Tensor<(), i64> {
+        self.running.lock().num_batches_tracked.tensor()
+    }
+
     /// Normalises each position on `C`. The result has `x`'s axes.
     ///
     /// # Panics

@@ -6,7 +6,7 @@ use super::{Layer, Mode, Module};
 use crate::named::Named;
 use crate::shape::axis::Axes;
 use crate::shape::rules::Extends;
-use crate::{Axis, Float, Integer, Placement, Rng, Shape, Tensor};
+use crate::{Axis, Float, Integer, Placement, Rng, Shape, Tensor, Twin};
 
 /// A vector along `Out` for each position on `Vocab`.
 ///
@@ -58,6 +58,17 @@ impl<Vocab: Axis, Out: Axis, E: Float> Embedding<Vocab, Out, E> {
 
     /// The table. It is the parameter itself, so [`Gradients::of`](crate::Gradients::of) knows it.
     pub fn weight(&self) -> Tensor<(Vocab, Out), E> {
+        self.weight.tensor()
+    }
+
+    /// The table of a layer whose two axes are, or may be, one, as in a bigram model: the twin is the vector's axis.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { Vocab = 5 }
+    /// let table: Tensor![Vocab, Twin<Vocab>] = nn::Embedding::new(Vocab, Vocab, &mut seeded(0)).twin_weight();
+    /// ```
+    pub fn twin_weight(&self) -> Tensor<(Vocab, Twin<Out>), E> {
         self.weight.tensor()
     }
 

@@ -51,7 +51,7 @@ mod convolution;
 mod dropout;
 mod embedding;
 pub(crate) mod field;
-mod gru;
+mod follow;
 mod layer;
 mod linear;
 mod mode;
@@ -59,6 +59,7 @@ mod module;
 mod norm;
 mod parameter;
 mod recomputed;
+pub(crate) mod recurrent;
 pub(crate) mod rules;
 pub(crate) mod setting;
 pub(crate) mod storage;
@@ -72,7 +73,6 @@ pub use batch_norm::BatchNorm;
 pub use convolution::{Conv1d, Conv2d};
 pub use dropout::Dropout;
 pub use embedding::Embedding;
-pub use gru::GruCell;
 pub use layer::{Function, Gelu, Layer, Relu, Sequential, Sigmoid, Silu, Tanh};
 pub use linear::Linear;
 pub use mode::Mode;
@@ -80,6 +80,9 @@ pub use module::Module;
 pub use norm::{LayerNorm, RmsNorm};
 pub use parameter::Parameter;
 pub use recomputed::Recomputed;
+pub use recurrent::{
+    Below, BothWays, Direction, Gates, Gru, GruCell, Layers, Lstm, LstmCell, LstmState, OneWay, Ways,
+};
 /// Implements [`Module`](trait@Module) for a struct or an enum. The trait's page lists the attributes.
 pub use shapewise_macros::Module;
 pub use storage::{LoadOptions, Skipped};

@@ -2,6 +2,7 @@
 
 use super::Parameter;
 use super::field::Field;
+use super::follow::follow;
 use super::storage::{self, LoadOptions, Skipped};
 use super::walk::{self, Slot};
 use crate::autograd::Raw;
@@ -141,7 +142,65 @@ pub trait Module: Field {
         move_slots(walk::slots_mut("", self), device.place());
     }
 
-    /// Gives parameters new values: for another initialisation, a moving average, or an optimiser of your own.
+    /// Gives every tensor, buffers too, the values of the one of its name in `source`, as a target network needs.
+    ///
+    /// The parameters stay this module's own: their ties, frozen state, device, floating-point type and optimiser state
+    /// are kept. Nothing is recorded, and a tensor whose memory is not shared is written in place.
+    ///
+    /// Make the target with [`duplicate`](Self::duplicate). A `clone` follows too, but stays the same parameters as its
+    /// source, so a step refuses a loss whose gradient passes through both.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { B, C = 1 }
+    /// let online = nn::BatchNorm::new(C);
+    /// let mut target = online.duplicate();
+    /// let _ = online.forward(&tensor!([B, C] = [[10.0], [30.0]]), Mode::train(&mut seeded(0)));
+    /// target.copy_from(&online);
+    /// assert_close!(target.running_mean(), tensor!([C] = [2.0]));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the two differ in their tensors' names, axes or sizes, or in an element type that is no float, or if only this
+    /// module ties two parameters. Nothing has changed then.
+    #[track_caller]
+    fn copy_from(&mut self, source: &(impl Module + ?Sized))
+    where
+        Self: Sized,
+    {
+        follow("copy_from", walk::slots_mut("", self), walk::slots("", source), 1.0);
+    }
+
+    /// Moves every floating-point tensor, buffers too, by `weight` of the way to `source`, for a soft update or a moving
+    /// average. Other tensors are copied. All else is as in [`copy_from`](Self::copy_from).
+    ///
+    /// In half precision a small step rounds to nothing. Keep such a target in `f32`, which can follow a source of any
+    /// floating-point type. The first call with a weight below 0.04 for `bf16`, or 0.005 for `f16`, warns of this.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { In = 1, Out = 2 }
+    /// let online = nn::Linear::from_weights(&tensor!([Out, In] = [[4.0], [8.0]]), None);
+    /// let mut target = nn::Linear::from_weights(&zeros((Out, In)), None);
+    /// target.lerp_from(&online, 0.25);
+    /// assert_eq!(target.weight().to_vec(), [1.0, 2.0]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// As [`copy_from`](Self::copy_from), and if `weight` is not between 0 and 1.
+    #[doc(alias = "soft_update", alias = "polyak", alias = "ema")]
+    #[track_caller]
+    fn lerp_from(&mut self, source: &(impl Module + ?Sized), weight: f64)
+    where
+        Self: Sized,
+    {
+        follow("lerp_from", walk::slots_mut("", self), walk::slots("", source), weight);
+    }
+
+    /// Gives parameters new values: for another initialisation, or an optimiser of your own. It leaves buffers as they
+    /// are, so a target network or a moving average needs [`copy_from`](Self::copy_from) or [`lerp_from`](Self::lerp_from).
     ///
     /// `new` is called once for each parameter, with recording off. It returns the elements in row-major order, or
     /// `None` to keep them.

@@ -8,6 +8,7 @@ use crate::shape::axis::AxisInfo;
 use shapewise_kernels::DType;
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
+use std::fmt;
 
 /// One tensor of a module: a clone of it, or a mutable reference to it.
 #[derive(Clone)]
@@ -63,7 +64,17 @@ impl<T> Walk<T> {
 
     /// Visits an element of a list.
     pub(super) fn item<M>(&mut self, at: usize, item: M, visit: impl FnOnce(M, &mut Self)) {
-        let key = if self.path.is_some() { at.to_string() } else { String::new() };
+        self.formatted(format_args!("{at}"), item, visit);
+    }
+
+    /// Visits a field whose key is written out only if names are wanted.
+    pub(super) fn formatted<M>(
+        &mut self,
+        key: fmt::Arguments<'_>,
+        item: M,
+        visit: impl FnOnce(M, &mut Self),
+    ) {
+        let key = if self.path.is_some() { key.to_string() } else { String::new() };
         self.field(&key, false, item, visit);
     }
 

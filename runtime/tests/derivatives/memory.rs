@@ -59,6 +59,21 @@ fn a_recurrence_takes_linear_memory_in_a_second_derivative() {
 }
 
 #[test]
+fn an_lstm_takes_linear_memory_up_to_a_second_derivative() {
+    alone(|| {
+        axes! { T }
+        let lstm = nn::Lstm::new(D, C, T, &mut seeded(0));
+        let peaks = [200, 800].map(|steps| {
+            let x = ones((T::of(steps), D)).requires_grad();
+            peak_of(|| {
+                drop(lstm.forward(&x, Mode::eval()).0.sum_all().grad(&x).square().sum_all().backward())
+            })
+        });
+        assert!(peaks[1] < 5 * peaks[0], "{peaks:?}");
+    });
+}
+
+#[test]
 fn recomputed_layers_keep_their_inputs_and_peak_at_one_layer() {
     alone(|| {
         let (rng, inner) = (&mut seeded(0), B::LEN * Ff::LEN * size_of::<f32>());

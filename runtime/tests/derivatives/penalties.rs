@@ -125,6 +125,19 @@ fn a_gru_over_time() {
 }
 
 #[test]
+fn whole_padded_sequences() {
+    for_each_size(|x, ins, outs, rng| {
+        let lengths = tensor!(3 - x.index(B));
+        check_by_input(nn::Lstm::bidirectional(ins, outs, T, 1, rng).cast::<f64>(), &x, |lstm, x| {
+            lstm.forward_padded(x, &lengths, Mode::eval()).0
+        });
+        check_by_input(nn::Gru::stacked(ins, outs, T, 2, rng).cast::<f64>(), &x, |gru, x| {
+            gru.forward_padded(x, &lengths, Mode::eval()).1
+        });
+    });
+}
+
+#[test]
 fn an_embedding_that_is_tied_to_the_output() {
     let ids = tensor!([B, T; i64] = [[0, 3, 3], [4, 0, 1]]);
     check(nn::Embedding::new(Vocab, In::of(4), &mut seeded(0)).cast::<f64>(), |table| {

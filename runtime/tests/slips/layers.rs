@@ -94,6 +94,31 @@ const LAYERS: &[Layer] = &[
     ),
     layer("GruCell::new({In}, {Out}, rng)", "forward(&x, any::<&Tensor![B, Out]>())", &["In"], "B, Out"),
     layer("GruCell::new({In}, {Out}, rng)", "initial_state(&x)", &["In"], "B, Out"),
+    layer(
+        "LstmCell::new({In}, {Out}, rng)",
+        "forward(&x, any::<&nn::LstmState<(B, Out)>>()).hidden",
+        &["In"],
+        "B, Out",
+    ),
+    layer("Lstm::new({In}, {Out}, ‹T›, rng)", "forward(&x, mode).0", &["T", "In"], "B, T, Out"),
+    layer(
+        "Lstm::stacked({In}, {Out}, ‹T›, 2, rng)",
+        "initial_state(&x).cell",
+        &["T", "In"],
+        "nn::Layers, B, Out",
+    ),
+    layer(
+        "Lstm::bidirectional({In}, {Out}, ‹T›, 2, rng)",
+        "forward_padded(&x, any::<&Tensor![B; i64]>(), mode).0",
+        &["T", "In"],
+        "B, T, nn::Direction, Out",
+    ),
+    layer(
+        "Gru::new({In}, {Out}, ‹T›, rng)",
+        "forward_padded_from(&x, any::<&Tensor![B; i64]>(), any::<&Tensor![nn::Layers, B, Out]>(), mode).1",
+        &["T", "In"],
+        "nn::Layers, B, Out",
+    ),
     layer("Sequential((nn::Linear::new({In}, {Out}, rng),))", "forward(&x, mode)", &["In"], "B, Out"),
     layer("Recomputed(nn::Linear::new({In}, {Out}, rng))", "forward(&x, mode)", &["In"], "B, Out"),
     step("Dropout::new(0.1)", "forward(&x, mode)"),
@@ -108,6 +133,10 @@ const LAYERS: &[Layer] = &[
 /// The public names of `nn` that are no layers.
 const NO_LAYERS: &[&str] =
     &["Heads", "Layer", "LoadOptions", "Mode", "Module", "Parameter", "Projections", "Skipped"];
+
+/// Nor are the axes and the other types that go with the recurrent layers.
+const FOR_RECURRENCE: &[&str] =
+    &["Below", "BothWays", "Direction", "Gates", "Layers", "LstmState", "OneWay", "Ways"];
 
 const OPTIMIZERS: &[&str] = &["Adam", "AdamW", "Sgd"];
 
@@ -217,7 +246,21 @@ const MISTAKES: &[(&str, &str)] = &[
     ("nn::CrossEntropyLoss::new();", "cross_entropy(&labels, Class)"),
     ("nn::MaxPool2d::new(2);", "`max_pool`"),
     ("nn::ModuleList::new(vec![model]);", "Vec<Block>"),
-    ("nn::LSTM::new(In, Out, rng);", "`GruCell`"),
+    ("nn::LSTM::new(In, Out, rng);", "nn::Lstm::new(In, Hidden, T, rng)"),
+    ("nn::LSTMCell::new(In, Out, rng);", "`LstmCell`"),
+    (
+        "nn::Gru::new(In, Out, T, rng).forward_padded(any::<&Tensor![B, T, In]>(), any::<&Tensor![T; i64]>(), mode);",
+        "lacks",
+    ),
+    (
+        "nn::Gru::new(In, Out, T, rng).forward_padded(any::<&Tensor![B, T, In]>(), any::<&Tensor![B]>(), mode);",
+        "`i64`",
+    ),
+    (
+        "nn::Gru::new(In, Out, T, rng).forward_from(any::<&Tensor![B, T, In]>(), any::<&Tensor![B, Out]>(), mode);",
+        "Layers",
+    ),
+    ("nn::Embedding::new(In, In, rng).weight().relu();", "`twin_weight()`"),
     ("nn::Linear::new(In, In, rng).weight().relu();", "`twin_weight()`"),
     (
         "nn::MultiHeadAttention::new(In, 2, rng).forward_with(any::<&Tensor![B, T, In]>(), T, Attend::new().visible(any::<&Tensor![B, T; bool]>()));",
@@ -307,6 +350,7 @@ fn every_layer_and_optimiser_has_an_entry() {
     let layers: Vec<_> = exports(include_str!("../../src/nn/mod.rs")).collect();
     assert!(layers.contains(&"Linear"), "found only {layers:?}");
     let layers = (layers.into_iter())
+        .filter(|name| !FOR_RECURRENCE.contains(name))
         .filter(|name| !NO_LAYERS.contains(name) && !LAYERS.iter().any(|layer| is_made_by(name, layer.new)));
     let optimizers = exports(include_str!("../../src/optim/mod.rs"))
         .filter(|name| !NO_OPTIMIZERS.contains(name) && !OPTIMIZERS.contains(name));

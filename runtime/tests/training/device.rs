@@ -3,7 +3,9 @@
 //! `SHAPEWISE_TEST_DEVICE` names the device, and `SHAPEWISE_TEST_STEPS` shortens the runs for an emulator.
 
 mod element_types;
+mod recurrent;
 mod skipped_steps;
+mod targets;
 
 use crate::gpt::{B, Config, Gpt, T};
 use crate::support::{fixture, load, scratch, snapshot, stored};

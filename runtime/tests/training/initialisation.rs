@@ -44,6 +44,8 @@ fn every_layer_starts_as_in_pytorch() {
         &[by(24.0 * 6.0); 2],
     );
     assert_spread(&nn::GruCell::new(Out, In, rng), &[by(96.0); 4]);
+    assert_spread(&nn::LstmCell::new(Out, In, rng), &[by(96.0); 4]);
+    assert_spread(&nn::Lstm::bidirectional(Out, In, H, 2, rng), &[by(96.0); 16]);
     let (xavier, zero, one) = (Uniform((6.0f64 / (96.0 + 288.0)).sqrt()), Constant(0.0), Constant(1.0));
     assert_spread(&nn::MultiHeadAttention::new(In, 4, rng), &[xavier, zero, by(96.0), zero]);
     assert_spread(&nn::LayerNorm::new(In), &[one, zero]);

@@ -11,5 +11,6 @@ mod layers;
 mod memory;
 mod modules;
 mod optimizers;
+mod recurrent;
 mod refusals;
 mod support;

@@ -14,6 +14,7 @@ import torch
 import torch.nn.functional as F
 from blocks import block_cases
 from networks import Gpt, conv_net
+from recurrent import recurrent
 from safetensors.torch import save_file
 from torch import Tensor, nn, optim
 
@@ -200,7 +201,7 @@ def convolutional() -> Tensors:
 
 def main() -> None:
     notes = {"made_by": f"make_fixtures.py with PyTorch {torch.__version__.partition('+')[0]}"}
-    for make in (transformer, convolutional, layers, blocks, optimizers):
+    for make in (recurrent, transformer, convolutional, layers, blocks, optimizers):
         torch.manual_seed(0)
         torch.set_default_dtype(torch.float64 if make in (layers, blocks, optimizers) else torch.float32)
         save_file(make(), FOLDER / f"{make.__name__}.safetensors", notes)

@@ -193,7 +193,7 @@ unsafe fn by_strips<T: Number>(
 /// # Safety
 ///
 /// The block must be valid, and `memory` must hold `k` rows of whole panels.
-unsafe fn pack<T: Number>(&Block { b, k, n, .. }: &Block, memory: *mut T, packing: Panels) {
+pub(super) unsafe fn pack<T: Number>(&Block { b, k, n, .. }: &Block, memory: *mut T, packing: Panels) {
     let Panels { isa, lanes, width: panel } = packing;
     // SAFETY: the caller vouches for the block and the memory.
     unsafe {

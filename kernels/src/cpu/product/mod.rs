@@ -11,6 +11,7 @@ mod blocked;
 mod cut;
 mod dots;
 mod inner;
+pub(super) mod repeated;
 mod scattered;
 mod slabs;
 mod small;

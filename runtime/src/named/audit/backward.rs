@@ -19,8 +19,10 @@ const TERMS: &[&str] = &[
 ];
 /// The layers that have weights.
 #[rustfmt::skip]
-const LAYERS: &[&str] =
-    &["Linear", "Conv1d", "Conv2d", "LayerNorm", "RmsNorm", "BatchNorm", "MultiHeadAttention", "TransformerBlock", "GruCell"];
+const LAYERS: &[&str] = &[
+    "Linear", "Conv1d", "Conv2d", "LayerNorm", "RmsNorm", "BatchNorm", "MultiHeadAttention", "TransformerBlock",
+    "GruCell", "LstmCell", "Gru", "Lstm",
+];
 
 pub(super) struct Passes {
     /// Operations with smaller ids ran before the audit.

@@ -3,8 +3,7 @@ use shapewise::prelude::*;
 axes! { T = 3, In = 4, Hidden = 2 }
 
 pub fn main() {
-    let cell = nn::GruCell::new(In, Hidden, &mut seeded(0));
-    let steps = ones((T, In)).unstack(T);
-    let last = steps.iter().fold(cell.initial_state(&steps[0]), |state, x| cell.forward(x, &state));
-    assert_eq!(last.len(Hidden), 2);
+    let lstm = nn::Lstm::new(In, Hidden, T, &mut seeded(0));
+    let (outputs, last) = lstm.forward(&ones((T, In)), Mode::eval());
+    assert_close!(outputs.select(T, 2), last.hidden.select(nn::Layers, 0));
 }

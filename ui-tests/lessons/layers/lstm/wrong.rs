@@ -1,8 +1,8 @@
-//! A recurrent layer is a cell, and the loop over the steps is yours.
+//! A recurrent layer is spelled as a Rust type is, and names the axis that it runs along.
 use shapewise::prelude::*;
 
 axes! { T = 3, In = 4, Hidden = 2 }
 
 fn main() {
-    let cell = nn::LSTM::new(In, Hidden, &mut seeded(0));
+    let lstm = nn::LSTM::new(In, Hidden, &mut seeded(0));
 }
