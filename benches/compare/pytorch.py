@@ -89,6 +89,15 @@ def transformer(weights: dict[str, Tensor]) -> Call:
     return training(torch.optim.AdamW(model.parameters(), lr=1e-3), lambda: model.loss(ids))
 
 
+def recurrent(kind: str, inputs: dict[str, Tensor]) -> Call:
+    x, weights = inputs["x"], {name.removeprefix(networks.PREFIX): w for name, w in inputs.items() if name != "x"}
+    layer = (torch.nn.LSTM if kind.startswith("lstm") else torch.nn.GRU)(x.shape[2], x.shape[2], batch_first=True)
+    layer.load_state_dict(weights)
+    if kind.endswith("-training"):
+        return training(torch.optim.SGD(layer.parameters(), lr=0.1), lambda: layer(x)[0].square().mean())
+    return lambda: layer(x)[0]
+
+
 def prompt(length: int) -> Tensor:
     return 1000 + 37 * torch.arange(length)[None]
 
@@ -135,6 +144,8 @@ def prepare(workload: Workload, inputs: dict[str, Tensor], folder: str, compiled
             return gpt2(workload.kind, folder)
         case "transformer":
             return transformer(inputs)
+        case "lstm" | "lstm-training" | "gru" | "gru-training":
+            return recurrent(workload.kind, inputs)
         case "resnet":
             return resnet(inputs["x"], folder)
     if workload.kind in networks.NETWORKS:

@@ -101,6 +101,17 @@ def small(name: str, title: str, shapes: Shapes) -> Workload:
     return Workload(name, title, name, shapes, 10, rivals=("eager",), has_limit=False)
 
 
+def recurrent(cell: str, trains: bool, batch: int, hidden: int) -> Workload:
+    """One layer, with as many features as hidden units."""
+    kind, steps, gates = cell + "-training" * trains, 100 if batch == 1 else 50, hidden * (4 if cell == "lstm" else 3)
+    shapes: Shapes = {"x": (batch, steps, hidden)}
+    for side in ("ih", "hh"):
+        shapes |= {f"model.weight_{side}_l0": (gates, hidden), f"model.bias_{side}_l0": (gates,)}
+    title = f"{'SGD step, ' * trains}{cell.upper()}, B={batch}, T={steps}, H={hidden}"
+    flops = 2 * batch * steps * gates * hidden * (5 if trains else 2)
+    return Workload(f"{kind}-{batch}x{hidden}", title, kind, shapes, 1.0, flops, ("eager",))
+
+
 def encoder(name: str, title: str, shapes: Shapes) -> Workload:
     (batch, length), width = shapes["ids"], networks.WIDTH
     weights = networks.LAYERS * width * (4 * width + 2 * networks.FEED)
@@ -203,6 +214,12 @@ WORKLOADS = [
     image_block("convnext", "ConvNeXt block", (1, 96, 56, 56), 96 * (8 * 96 + 49)),
     transformer("transformer", 48, 64, 1.2),
     transformer("wide-transformer", 128, 256),
+    *(
+        recurrent(cell, trains, batch, hidden)
+        for cell in ("lstm", "gru")
+        for trains in (False, True)
+        for batch, hidden in [(1, 32), (1, 128), (1, 512), (64, 32), (32, 128), (32, 512)]
+    ),
     gelu("odd-gelu", (31, 127, 769)),
     product("odd-product", 333, 517, 771),
     product("few-rows-product", 4, 768, 3072),

@@ -7,6 +7,7 @@ mod gpt;
 mod models;
 mod operations;
 pub mod protocol;
+mod recurrent;
 mod small;
 mod vision;
 
@@ -24,6 +25,7 @@ pub fn prepare(kind: &str, input: &Path, model: &Path) -> Result<Job> {
         "relu-policy" => small::relu_policy(&inputs),
         "classifier" => small::classifier(&inputs),
         "gru-step" => small::gru_step(&inputs),
+        "lstm" | "lstm-training" | "gru" | "gru-training" => recurrent::prepare(kind, &inputs),
         "sgd" => small::sgd(&inputs),
         "prefill" => models::prefill(model),
         "decode" => models::decode(model),
