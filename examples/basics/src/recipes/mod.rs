@@ -7,6 +7,7 @@ pub mod kmeans;
 pub mod llama;
 #[cfg(feature = "fft")]
 pub mod log_mel;
+pub mod lstm;
 pub mod mlp;
 pub mod pinn;
 pub mod ppo;

@@ -22,6 +22,7 @@ fn no_recipe_gives_a_finding() -> Outcome {
     audited(llama::pieces_through_the_cache_match_transformers)?;
     #[cfg(feature = "fft")]
     audited(crate::log_mel::the_filters_the_features_and_their_gradient_match_pytorch)?;
+    audited(crate::lstm::logits_gradients_and_steps_match_pytorch)?;
     audited(mlp::any_axes_at_any_rank_match_pytorch)?;
     audited(pinn::every_step_matches_pytorch)?;
     audited(ppo::an_update_matches_pytorch)?;

@@ -10,6 +10,7 @@ mod kmeans;
 mod llama;
 #[cfg(feature = "fft")]
 mod log_mel;
+mod lstm;
 mod mlp;
 mod pinn;
 mod ppo;

@@ -10,6 +10,7 @@ import log_mel
 import numpy as np
 import torch
 from graph_fixtures import graphs
+from lstm import taggers
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from transformers import LlamaConfig
@@ -213,6 +214,8 @@ def main() -> None:
     pinn("pinn-equal", 2, 2)
     kinematics("kinematics", 5)
     kinematics("kinematics-equal", 2)
+    for name, tensors in taggers().items():
+        save(name, tensors)
 
 
 if __name__ == "__main__":
