@@ -31,6 +31,11 @@ def values(shape: tuple[int, ...], domain: str, dtype: torch.dtype, seed: int) -
         x = x.sign() * (1 if domain == "near_one" else x.abs() * 30 + 1)
     elif domain in ("matrix", "definite"):
         x = (x + x.mT) / (8 * shape[-1] ** 0.5) + torch.eye(shape[-1])
+    elif domain in ("graded", "spectrum"):
+        x = (x + x.mT if domain == "spectrum" else x) / (8 * max(shape[-2:]) ** 0.5)
+        x.diagonal(0, -2, -1).add_(torch.linspace(1, 3, min(shape[-2:])))
+    elif domain == "rate":
+        x = x / shape[-1] ** 0.5
     elif domain:
         x = {
             "positive": lambda: x.abs() + 0.25,

@@ -16,6 +16,8 @@ from .peers import Job, median_time, peak_bytes
 
 PAUSE = 0.008
 """Seconds after PyTorch's turn, for its threads to stop spinning."""
+REFUSALS = ("not implemented", "not support", "Unsupported", "float, double, cfloat", "other than float and double")
+"""How PyTorch says that it lacks an operation for an element type."""
 TOLERANCES = {"f16": 0.02, "bf16": 0.1}
 """How far results may differ, as a share of the largest element. For other types it is 0.001."""
 
@@ -74,7 +76,7 @@ class Bench:
                     continue
                 expected = job()
             except RuntimeError as error:
-                if not any(words in str(error) for words in ("not implemented", "not support", "Unsupported")):
+                if not any(words in str(error) for words in REFUSALS):
                     raise
                 self.refused.append(row.title)
                 continue

@@ -114,6 +114,8 @@ USUAL: dict[str, Function] = {
     "lift": lambda x: x.mT.flatten(0, 1).flip(1).unflatten(0, (len(x), -1)).mT,
     "try_merge": lambda x: x.contiguous().view(-1),
     "standardize": lambda x: F.layer_norm(x, x.shape[1:]),
+    "lstsq": lambda m, b: torch.linalg.lstsq(m, b).solution,
+    "lstsq/wide": lambda m, b: torch.linalg.lstsq(m, b).solution,
     "attention": heads,
     "attention/one": lambda q, k, v: heads(q.T[:, None], k.permute(1, 0, 2), v.permute(2, 0, 1))[:, 0].T,
     "causal_attention": lambda q, k, v: heads(q, k, v, is_causal=True),
@@ -151,6 +153,9 @@ INDEX_TYPES = {"take/matched": torch.int32, "cross_entropy_each": torch.int32, "
 
 GRAPH = {"large": "4096x64 16384 16384x64", "narrow": "50000x3 350000 350000x3"}
 ATTENTION = {"large": "16x256x64 16x256x64 16x256x64", "small": "2x4x4 2x4x4 2x4x4"}
+SQUARE = {"large": "16x128x128", "single": "1x512x512", "narrow": "10000x4x4"}
+TALL = {"large": "16x192x96", "single": "1x512x512", "narrow": "2000x7x6", "small": "1x7x6"}
+WIDE = {"large": "16x96x192", "narrow": "10000x3x3", "small": "1x6x7"}
 SHAPES = {
     "slice_as": {"large": "262144x4", "small": "8x4"},
     "swap": {"large": "128x64x128", "small": "2x4x2"},
@@ -221,6 +226,17 @@ SHAPES = {
     "solve": {"large": "16x128x128 16x128x32", "single": "1x768x768 1x768x8", "narrow": "10000x4x4 10000x4x1"},
     "solve/vector": {"large": "16x128x128 128x16"},
     "cholesky": {"large": "16x128x128", "single": "1x768x768", "narrow": "10000x4x4"},
+    "solve_triangular": {"large": "16x128x128 16x128x32", "narrow": "10000x4x4 10000x4x1"},
+    "solve_triangular/upper": {"large": "1x768x768 1x768x64"},
+    "solve_triangular/unit": {"large": "16x128x128 16x128x32"},
+    **dict.fromkeys(("inverse", "det", "slogdet", "matrix_exp", "eigh", "eigvalsh"), SQUARE),
+    **{name: {"large": "500x12x12"} for name in ("slogdet/sign", "eigh/values", "svd/values", "truncated_pinv")},
+    **dict.fromkeys(("pinv", "qr", "svd"), TALL),
+    **dict.fromkeys(("pinv/wide", "qr/wide", "svd/wide", "svdvals"), WIDE),
+    "lstsq": {"large": "16x192x96 16x192x4", "single": "1x20000x32 1x20000x1", "small": "1x7x6 1x7x1"},
+    "lstsq/wide": {"large": "2000x6x7 2000x6x1", "small": "1x6x7 1x6x1"},
+    "cross": {"large": "350000x3 350000x3", "small": "1x3 1x3"},
+    "cross/spread": {"large": "3 64x3x4096", "small": "3 2x3x4"},
 }
 """Shapes that replace the defaults, where a record fixes some sizes or its work outgrows its data, and further cases."""
 SHAPES |= {

@@ -122,6 +122,11 @@ backend! {
         fn matmul(out: &mut Array, a: &Array, b: &Array) -> Result<()>;
         fn solve(out: &mut Array, a: &Array, b: &Array) -> Result<()>;
         fn cholesky(out: &mut Array, a: &Array) -> Result<()>;
+        fn solve_triangular(out: &mut Array, a: &Array, b: &Array, half: crate::MatrixHalf) -> Result<()>;
+        fn determinant(out: &mut Array, a: &Array, wanted: crate::Determinant) -> Result<()>;
+        fn matrix_exp(out: &mut Array, a: &Array) -> Result<()>;
+        /// The values have the sizes `[.., 1, k]`.
+        fn decompose(out: &mut crate::Parts, a: &Array, method: crate::Decomposition) -> Result<()>;
 
         fn attention(out: &mut Array, task: &Attention<'_>) -> Result<()>;
         fn kept_weights(out: &mut Array, dropout: crate::WeightDropout, corner: [usize; 2]) -> Result<()>;
@@ -199,6 +204,7 @@ backend! {
         fn multiply() -> Option<Multiply> = None;
         fn multiply_scattered() -> Option<MultiplyScattered> = None;
         fn recurrence() -> Option<(Recur, RecurBack)> = None;
+        fn cross() -> Option<Cross> = None;
 
         fn extend() -> Option<Extend> = None;
         fn flip() -> Option<AlongOne> = None;
@@ -280,6 +286,10 @@ pub(crate) type RecurBack = fn(
 
 /// Turns `out`, which holds the plain product, into the [`crate::gradient_product`].
 pub(crate) type MendProduct = fn(out: &mut Array, operands: [&Array; 2], gradient: usize) -> Result<()>;
+
+/// The kernel of [`crate::cross`].
+pub(crate) type Cross =
+    fn(out: &mut Array, operands: [&Array; 2], axis: usize, gradient: Option<usize>) -> Result<()>;
 
 /// The kernel of [`crate::plain_product`], which runs a plan that describes the operands.
 pub(crate) type Multiply = fn(out: &mut Array, a: &Array, b: &Array, plan: &plan::Product) -> Result<()>;

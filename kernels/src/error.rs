@@ -33,10 +33,10 @@ pub enum Error {
     TooLarge,
     /// Two operands live in different places.
     Places(Place, Place),
-    /// A matrix has no inverse.
-    Singular,
-    /// A matrix has no Cholesky factor.
-    NotPositiveDefinite,
+    /// A matrix has no inverse. It is the first such of its batch, counted in row-major order.
+    Singular(usize),
+    /// A matrix has no Cholesky factor. It is counted likewise.
+    NotPositiveDefinite(usize),
     /// A write was aimed at memory that is shared, read-only or reachable by two positions.
     Shared,
     /// An operation is not defined on an element type.
@@ -62,8 +62,8 @@ impl fmt::Display for Error {
             }
             Self::TooLarge => f.write_str("the tensor is too large: its size overflows the address space"),
             Self::Places(a, b) => write!(f, "the operands are on different devices: {a} and {b}"),
-            Self::Singular => f.write_str("the matrix is singular"),
-            Self::NotPositiveDefinite => f.write_str("the matrix is not positive definite"),
+            Self::Singular(_) => f.write_str("the matrix is singular"),
+            Self::NotPositiveDefinite(_) => f.write_str("the matrix is not positive definite"),
             Self::Shared => f.write_str("the destination is shared, read-only or overlaps itself"),
             Self::Unsupported { op, dtype } => write!(f, "`{op}` is not defined for {dtype}"),
             Self::Invalid(why) | Self::Deferred(why) => f.write_str(why),
@@ -73,6 +73,17 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl Error {
+    /// The failure of a lone matrix, as that of the one at `index` of a batch.
+    pub(crate) fn in_matrix(self, index: usize) -> Self {
+        match self {
+            Self::Singular(_) => Self::Singular(index),
+            Self::NotPositiveDefinite(_) => Self::NotPositiveDefinite(index),
+            other => other,
+        }
+    }
+}
 
 /// Returns [`Error::Invalid`] with a formatted message unless the condition holds.
 macro_rules! ensure {

@@ -93,6 +93,7 @@ pub use ops::create::on_device::Constructors;
 pub use ops::elementwise::operators::Operand;
 pub use ops::fourier::settings::{FftNorm, Stft};
 pub use ops::join::{Border, concat, stack};
+pub use ops::linalg::Triangular;
 pub use ops::loss::settings::{BinaryCrossEntropy, CrossEntropy};
 pub use ops::random::{Rng, seeded};
 pub use ops::ranks::settings::Quantile;

@@ -43,6 +43,7 @@ pub use crate::nn::rules::{Feeds, FeedsEach, MasksMemory, MemoryFor, StateFor};
 pub use crate::ops::attention::rules::{AttendsBy, KeysFor, QueriesAlong, ValuesFor, VisibleBy};
 pub use crate::ops::convolution::rules::{ConvolvesAxes, FiltersWith, PoolsAxes, PoolsBy, SlidesBy};
 pub use crate::ops::counting::rules::{FindsDistinct, GroupsAxes};
+pub use crate::ops::cross::CrossesWith;
 pub use crate::ops::dot::rules::ContractsWith;
 pub use crate::ops::elementwise::operators::{FirstChoice, FirstOperand, NextOperand};
 pub use crate::ops::fourier::rules::{
@@ -50,7 +51,7 @@ pub use crate::ops::fourier::rules::{
 };
 pub use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices, PicksWhere};
 pub use crate::ops::join::rules::{BorrowsTensor, JoinsAxes, JoinsWith, StacksAlong};
-pub use crate::ops::linalg::rules::SolvesFor;
+pub use crate::ops::linalg::rules::{FactorsAlong, HasMatrix, InvertsAxes, SolvesFor};
 pub use crate::ops::loss::rules::{
     ClassWeights, Labels, Logits, PositiveWeights, Predicts, TargetElements, Targets,
 };

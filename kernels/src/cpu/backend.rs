@@ -87,6 +87,10 @@ impl Backend for Cpu {
         super::factor::factorize(a)
     }
 
+    fn cross(self) -> Option<backend::Cross> {
+        Some(super::cross::cross)
+    }
+
     fn solve_factored(self, out: &mut Array, factors: &Factors, b: &Array, transposed: bool) -> Result<()> {
         super::factor::solve_factored(out, factors, b, transposed)
     }

@@ -9,6 +9,7 @@ mod attention;
 mod backend;
 mod convert;
 mod copy;
+mod cross;
 mod factor;
 #[cfg(feature = "fft")]
 mod fourier;
@@ -43,7 +44,7 @@ pub(crate) use along::along_axis;
 pub(crate) use attention::{attention, kept_weights};
 pub(crate) use backend::Cpu;
 pub(crate) use copy::{copy, fill};
-pub(crate) use factor::{cholesky, solve};
+pub(crate) use factor::{cholesky, decompose, determinant, matrix_exp, solve, solve_triangular};
 pub(crate) use fused::{map_into, map_many, map_reduce};
 pub(crate) use index::{
     gather, nonzero, repeated_positions, require_indices, scatter_add, scatter_pick, search_sorted,

@@ -74,7 +74,7 @@ impl<'a> Bound<'a> {
     }
 
     fn finish(&self) -> Result<()> {
-        self.status.as_ref().map_or(Ok(()), |status| status.or_fail(Error::DivisionByZero))
+        self.status.as_ref().map_or(Ok(()), |status| status.or_fail(|_| Error::DivisionByZero))
     }
 
     fn store(&self, out: &mut Array) -> Result<()> {

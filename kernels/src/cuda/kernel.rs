@@ -47,13 +47,16 @@ files! {
     Cholesky "cholesky",
     Copy "copy",
     Cumsum "cumsum",
+    Decompose "decompose",
     Deposit "deposit",
+    Determinant "determinant",
     Fourier "fourier",
     Gather "gather",
     Iota "iota",
     KeptWeights "kept_weights",
     Map "map",
     Matmul "matmul",
+    MatrixExp "matrix_exp",
     MendProduct "mend_product",
     MergePairs "merge_pairs",
     MergeRuns "merge_runs",
@@ -73,6 +76,7 @@ files! {
     Softmax "softmax",
     SoftmaxLong "softmax_long",
     Solve "solve",
+    SolveTriangular "solve_triangular",
     SortRuns "sort_runs",
     Transpose "transpose",
 }
@@ -109,7 +113,12 @@ impl File {
             | Self::Random
             | Self::Softmax
             | Self::SoftmaxLong => element.is_float(),
-            Self::Cholesky | Self::Solve => element.is_float() && !is_half(element),
+            Self::Cholesky
+            | Self::Decompose
+            | Self::Determinant
+            | Self::MatrixExp
+            | Self::Solve
+            | Self::SolveTriangular => element.is_float() && !is_half(element),
         }
     }
 

@@ -12,7 +12,7 @@ use super::launch::address;
 use super::status::Status;
 use crate::plan::cuda::{Argument, Call, Gemm, Grid, Route, Team, Walk, result_strides, tiles};
 use crate::plan::{Matrix, Product};
-use crate::{Array, Error, Result, Scalar};
+use crate::{Array, DType, Decomposition, Determinant, Error, MatrixHalf, Parts, Result, Scalar};
 
 /// `TILE` in `matmul.cu`.
 const TILE: usize = 16;
@@ -98,4 +98,52 @@ pub(crate) fn cholesky(out: &mut Array, a: &Array) -> Result<()> {
     // SAFETY: `out` is contiguous, and has these sizes.
     unsafe { File::Cholesky.of(a.dtype()).launch(a.place(), grid, &[&status.0, out, &count, &n]) }?;
     status.or_fail(Error::NotPositiveDefinite)
+}
+
+pub(crate) fn solve_triangular(out: &mut Array, a: &Array, b: &Array, half: MatrixHalf) -> Result<()> {
+    copy(out, b)?;
+    let (matrices, (sizes, _, grid)) = (contiguous(a)?, one_block_each(out));
+    let kernel = File::SolveTriangular.of(a.dtype());
+    // SAFETY: `out` and `matrices` are contiguous, and have these sizes.
+    unsafe { kernel.launch(a.place(), grid, &[out, &matrices, &sizes, &half.is_lower, &half.is_unit]) }
+}
+
+fn contiguous(a: &Array) -> Result<Array> {
+    if a.layout().is_contiguous() { Ok(a.clone()) } else { a.copy() }
+}
+
+/// This many `f64` for each matrix of `a`.
+fn scratch(a: &Array, count: usize, each: usize) -> Result<Array> {
+    Array::allocate(&[count, each], DType::F64, a.place())
+}
+
+pub(crate) fn determinant(out: &mut Array, a: &Array, wanted: Determinant) -> Result<()> {
+    let ([count, n, _], block, grid) = one_block_each(a);
+    let (matrices, room) =
+        (contiguous(a)?, scratch(a, count, n * n * if wanted.is_matrix() { 2 } else { 1 })?);
+    let kernel = File::Determinant.of(a.dtype());
+    // SAFETY: all three arrays are contiguous, and have the sizes that go with `wanted`.
+    unsafe { kernel.launch(a.place(), grid, &[out, &matrices, &room, &[count, n, wanted as usize], &block]) }
+}
+
+pub(crate) fn matrix_exp(out: &mut Array, a: &Array) -> Result<()> {
+    let ([count, n, _], block, grid) = one_block_each(a);
+    let (matrices, room) = (contiguous(a)?, scratch(a, count, 3 * n * n)?);
+    // SAFETY: all three arrays are contiguous, and have these sizes.
+    unsafe {
+        File::MatrixExp.of(a.dtype()).launch(a.place(), grid, &[out, &matrices, &room, &[count, n], &block])
+    }
+}
+
+pub(crate) fn decompose(out: &mut Parts, a: &Array, method: Decomposition) -> Result<()> {
+    let [count, m, n] = one_block_each(a).0;
+    let (k, block) = (m.min(n), Team::whole_block(m * n));
+    let (grid, each) = (Grid { blocks: count, splits: 1, threads: block.lanes }, 2 * m * n + k * (k + 4));
+    let (matrices, room) = (contiguous(a)?, scratch(a, count, each)?);
+    let parts = [&out.left, &out.values, &out.right].map(Option::as_ref);
+    let sizes = [each, count, m, n, method as usize];
+    // SAFETY: all the arrays are contiguous, and the parts are those that the method writes.
+    unsafe {
+        File::Decompose.of(a.dtype()).launch(a.place(), grid, &[&parts, &matrices, &room, &sizes, &block])
+    }
 }

@@ -65,7 +65,7 @@ pub(crate) use fused::{map_into, map_many, map_reduce};
 pub(crate) use gpu::count;
 pub(crate) use index::{gather, require_indices};
 pub use kernel::Kernel;
-pub(crate) use linalg::{cholesky, matmul, solve};
+pub(crate) use linalg::{cholesky, decompose, determinant, matmul, matrix_exp, solve, solve_triangular};
 pub(crate) use memory::Memory;
 pub(crate) use order::{running_positions, scatter_pick, search_sorted};
 pub(crate) use rotation::rotate;

@@ -10,8 +10,8 @@ impl Status {
         Array::full(&[], Scalar::Int(-1), DType::I64, place).map(Self)
     }
 
-    /// Waits for the kernel, and returns `error` if it reported anything.
-    pub fn or_fail(&self, error: Error) -> Result<()> {
-        if self.0.to_vec::<i64>()? == [-1] { Ok(()) } else { Err(error) }
+    /// Waits for the kernel, and returns the `error` for the position that it reported, if it did.
+    pub fn or_fail(&self, error: impl FnOnce(usize) -> Error) -> Result<()> {
+        usize::try_from(self.0.to_vec::<i64>()?[0]).map_or(Ok(()), |position| Err(error(position)))
     }
 }

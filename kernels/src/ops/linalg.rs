@@ -27,7 +27,7 @@ pub(super) fn with_columns(array: &Array, columns: usize) -> Dims {
 
 /// Checks that `[.., m, k]` can multiply `[.., k, n]`, and returns `k` and `n`.
 #[inline]
-fn chain(op: &str, a: &Array, b: &Array) -> Result<(usize, usize)> {
+pub(super) fn chain(op: &str, a: &Array, b: &Array) -> Result<(usize, usize)> {
     check_alike(op, a, b)?;
     let ((a_batch, _, k), (b_batch, rows, n)) = (matrices(op, a)?, matrices(op, b)?);
     ensure!(same(a_batch, b_batch) && k == rows, "{op}: sizes {:?} and {:?} do not fit", a.dims(), b.dims());
@@ -96,7 +96,7 @@ pub fn product_with_axes(a: &Array, b: &Array, split: usize) -> Option<Result<Ar
     Some(out.and_then(|out| out.filled_by(|out| multiply(out, a, b, split, &plan))))
 }
 
-fn check_square(op: &'static str, a: &Array) -> Result<()> {
+pub(super) fn check_square(op: &'static str, a: &Array) -> Result<()> {
     let (_, rows, columns) = matrices(op, a)?;
     ensure!(rows == columns, "{op}: a {rows} by {columns} matrix is not square");
     check_dtype(op, a.dtype(), matches!(a.dtype(), DType::F32 | DType::F64))

@@ -9,6 +9,7 @@ mod fourier;
 mod fused;
 mod index;
 mod linalg;
+mod matrix;
 mod order;
 mod pattern;
 mod random;
@@ -33,6 +34,10 @@ pub use index::{
 };
 pub use linalg::{
     Factors, cholesky, factorize, gradient_product, matmul, plain_product, product_with_axes, solve,
+};
+pub use matrix::{
+    Decomposition, Determinant, MatrixHalf, Parts, cross, decompose, determinant, matrix_exp,
+    solve_triangular,
 };
 pub use order::{
     cumprod, cumprod_gradient, flip, rank_positions, roll, running_extremes, sort_bytes, top_positions,

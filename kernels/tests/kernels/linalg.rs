@@ -235,8 +235,8 @@ fn elimination_pivots_and_bad_matrices_are_named() {
     let matrix = |entries: [f64; 4]| Array::from_slice(&[2, 2], &entries).unwrap();
     let b = matrix([1.0, 2.0, 3.0, 4.0]);
     assert_eq!(floats(&solve(&matrix([0.0, 1.0, 1.0, 0.0]), &b).unwrap()), [3.0, 4.0, 1.0, 2.0]);
-    assert_eq!(solve(&matrix([1.0, 2.0, 2.0, 4.0]), &b).unwrap_err(), Error::Singular);
-    assert_eq!(cholesky(&matrix([1.0, 2.0, 2.0, 1.0])).unwrap_err(), Error::NotPositiveDefinite);
+    assert_eq!(solve(&matrix([1.0, 2.0, 2.0, 4.0]), &b).unwrap_err(), Error::Singular(0));
+    assert_eq!(cholesky(&matrix([1.0, 2.0, 2.0, 1.0])).unwrap_err(), Error::NotPositiveDefinite(0));
 }
 
 /// Matrices with this diagonal, and random entries elsewhere if they are `kept`. They are far from singular if the
@@ -323,8 +323,8 @@ fn large_bad_matrices_are_named() {
             let mut entries = square(rng, [2, n], dtype, 200.0, kept);
             (0..n).for_each(|row| entries[(n + row) * n + bad] = 0.0);
             let a = laid_out(rng, &entries, n, dtype);
-            assert_eq!(solve(&a, &b).unwrap_err(), Error::Singular);
-            assert_eq!(cholesky(&a).unwrap_err(), Error::NotPositiveDefinite);
+            assert_eq!(solve(&a, &b).unwrap_err(), Error::Singular(1));
+            assert_eq!(cholesky(&a).unwrap_err(), Error::NotPositiveDefinite(1));
             // NaN is no zero, and spoils only its own matrix.
             entries[(n + bad) * n + bad] = f64::NAN;
             let x = floats(&solve(&laid_out(rng, &entries, n, dtype), &b).unwrap());

@@ -11,6 +11,7 @@ mod index;
 mod large;
 mod linalg;
 mod many;
+mod matrices;
 mod memory;
 mod order;
 mod patterns;

@@ -75,6 +75,10 @@ fn of_matrices(x: &Array) -> Vec<Array> {
         matmul(&view(&[40, 5000], &[1, 40]), &view(&[5000, 50], &[50, 1])),
         solve(&definite, &view(&[n, 70], &[70, 1])),
         cholesky(&definite),
+        shapewise_kernels::decompose(&view(&[200, 140], &[530, 1]), shapewise_kernels::Decomposition::Svd)
+            .map(|parts| parts.left.unwrap()),
+        shapewise_kernels::decompose(&view(&[301, 5, 5], &[25, 5, 1]), shapewise_kernels::Decomposition::Svd)
+            .map(|parts| parts.left.unwrap()),
     ];
     let gradients = [1, 6].map(|heads| {
         let (q, k) = (view(&[heads, 70, 24], &[999, 24, 1]), view(&[heads, 500, 24], &[777, 24, 1]));

@@ -41,6 +41,9 @@ pub fn check(code: TokenStream, lints: &[Lint], span: Span) -> TokenStream {
 
 pub fn for_call(call: &ExprMethodCall, kind: Kind) -> Result<Vec<Lint>> {
     let mut lints = match &call.args.iter().collect::<Vec<_>>()[..] {
+        [_, axis] if call.method == "cross" => {
+            Vec::from_iter(names_a_type(axis).then(|| Lint::size("vectors_fit", axis, 3, start(axis))))
+        }
         [axis, second, rest @ ..] if names_a_type(axis) => {
             let (method, second) = (call.method.to_string(), bare(second));
             let mut lints = sizes(&method, axis, second, rest)?;
@@ -92,6 +95,9 @@ fn resized(method: &str, axis: &Expr, second: &Expr, rest: &[&Expr]) -> Option<L
         ("fft" | "ifft", _, &[new]) | ("fft_with" | "ifft_with", _, &[new, _]) => {
             let none = unsigned(0);
             (new, quote!(Padded<#none>))
+        }
+        ("qr" | "svd" | "svdvals" | "eigh" | "eigvalsh", column, &[new]) if names_a_type(column) => {
+            (new, quote!(Factored<#column>))
         }
         ("slice_as", Expr::Range(range), &[new]) if range.end.is_none() => {
             let dropped = unsigned(range.start.as_deref().map_or(Some(0), integer)?);

@@ -125,6 +125,12 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         "repeat_interleave_as" => (Naming, &[Axes, Tensor, Axes]),
         "tril" | "triu" => (Eager, &[Axes, Axes, Other]),
         "solve" => (Eager, &[Tensor, Axes, Axes]),
+        "lstsq" => (Eager, &[Tensor, Axes, Axes]),
+        "solve_triangular" => (Eager, &[Tensor, Axes, Axes, Other]),
+        "det" | "slogdet" | "inverse" | "pinv" | "matrix_exp" => (Eager, &[Axes, Axes]),
+        "truncated_pinv" => (Eager, &[Axes, Axes, Other]),
+        "qr" | "svd" | "svdvals" | "eigh" | "eigvalsh" => (Naming, &[Axes, Axes, Axes]),
+        "cross" => (Eager, &[Tensor, Axes]),
 
         "map_axis" | "reduce_axis" => (Eager, &[Axes, Function]),
         "map_axis_as" => (Naming, &[Axes, Function, Axes]),
@@ -195,6 +201,7 @@ pub fn takes_number_first(name: &str) -> bool {
 /// Whether a method takes only elements with arithmetic, and gives the same.
 pub fn needs_numbers(name: &str) -> bool {
     keeps_class(name, "Arithmetic")
+        || name == "cross"
         || matches!(
             name,
             "remainder" | "sum" | "sum_all" | "prod" | "dot" | "cumsum" | "cumprod" | "trace" | "scatter_add"
@@ -225,6 +232,13 @@ pub fn needs_floats(name: &str) -> bool {
                 | "standardize"
                 | "layer_norm"
                 | "rms_norm"
+                | "det"
+                | "pinv"
+                | "truncated_pinv"
+                | "lstsq"
+                | "svdvals"
+                | "eigvalsh"
+                | "matrix_exp"
                 | "attention"
                 | "causal_attention"
                 | "attention_with"

@@ -59,6 +59,9 @@ impl<S, E, D> Shaped for Clean<ViewMut<'_, S, E, D>> {
 impl<S, E, D, Other> Shaped for Clean<(Tensor<S, E, D>, Other)> {
     type Shape = S;
 }
+impl<S, E, D, Second, Third> Shaped for Clean<(Tensor<S, E, D>, Second, Third)> {
+    type Shape = S;
+}
 impl<S, E, D, Error> Shaped for Clean<Result<Tensor<S, E, D>, Error>> {
     type Shape = S;
 }
@@ -158,6 +161,7 @@ size_lint!(piece_fits, PieceDiffers, IfPieceDiffers, size IsNotEqual number);
 size_lint!(literal_fits, Miscount, IfMiscount, size IsNotEqual number);
 size_lint!(parts_fit, PartsDiffer, IfPartsDiffer, size IsNotEqual number);
 size_lint!(complex_fits, NotComplex, IfNotComplex, size IsNotEqual number);
+size_lint!(vectors_fit, VectorsDiffer, IfVectorsDiffer, size IsNotEqual number);
 
 // These are written out because rustc quotes a failed bound, and would quote the whole of a macro around it.
 
@@ -258,6 +262,23 @@ pub trait IfNotComplex<S, A, const SIZE: usize, const N: usize>: Sized {
     fn lint<Unknown>(self) -> PhantomData<Refused<Unknown>>
     where
         S: Shape<Then<Yes>: ComplexFits<A, SIZE, N, Unknown>>,
+    {
+        PhantomData
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{A}` has size {SIZE}, but a cross product needs an axis of size {N}",
+    label = "the vectors lie along `{A}`",
+    note = "name the axis of the {N} coordinates; bring others to that size with `pad_as` or `slice_as`",
+    note = "error index: size-mismatch"
+)]
+pub trait VectorsFit<A, const SIZE: usize, const N: usize, Unknown> {}
+
+pub trait IfVectorsDiffer<S, A, const SIZE: usize, const N: usize>: Sized {
+    fn lint<Unknown>(self) -> PhantomData<Refused<Unknown>>
+    where
+        S: Shape<Then<Yes>: VectorsFit<A, SIZE, N, Unknown>>,
     {
         PhantomData
     }

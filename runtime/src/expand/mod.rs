@@ -32,12 +32,12 @@ pub use lazy::{Lazy, Pending, Plain, Resumes, Settles, entries, plain};
 pub use leaf::{AsTensor, Place, Route, temporary};
 pub use lints::{
     complex_fits, distinct, gate, index_fits, inferable, literal_fits, parts_fit, pass, piece_fits,
-    range_fits,
+    range_fits, vectors_fit,
 };
 pub use names::axis;
 pub use operand::{Chooses, MeetsElements, MeetsNumber, Side};
 pub use operators::{branch, condition};
-pub use resizes::{Halved, Padded, Picked, Repeated, Shortened, Stepped, Unhalved, Windowed, resize_fits};
+pub use resizes::{Factored, Halved, Padded, Picked, Repeated, Shortened, Stepped, Unhalved, Windowed, resize_fits};
 pub use shapewise_kernels::Binary;
 pub use shapewise_macros::{axes, by_host, tensor, tensor_type};
 pub use typenum::{B0, B1, UInt, UTerm};
@@ -73,7 +73,7 @@ pub mod scope {
     };
     pub use super::lints::{
         IfMiscount as _, IfNotComplex as _, IfOpen as _, IfPartsDiffer as _, IfPastEnd as _,
-        IfPieceDiffers as _, IfRangePastEnd as _, IfShaped as _, IfTwice as _, Otherwise as _,
+        IfPieceDiffers as _, IfRangePastEnd as _, IfShaped as _, IfTwice as _, IfVectorsDiffer as _, Otherwise as _,
     };
     pub use super::messages::*;
     pub use super::names::Unmarked as _;

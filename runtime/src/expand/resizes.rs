@@ -7,7 +7,7 @@ use crate::shape::axis::Dim;
 use crate::shape::size::{Fixed, Known};
 use std::marker::PhantomData;
 use std::ops::{Add, Div, Mul, Sub};
-use typenum::{B1, IsLess, IsNotEqual, U1, U2};
+use typenum::{B1, IsLess, IsNotEqual, Min, U1, U2};
 
 /// A way to resize an axis that provably does not turn the size `Old` into `New`.
 pub trait Misses<Old, New> {}
@@ -35,6 +35,13 @@ impl<Old: Div<U2, Output: Add<U1, Output: IsNotEqual<New, Output = B1>>>, New> M
 /// Turns frequencies into real samples.
 pub struct Unhalved;
 impl<Old, New> Misses<Old, New> for Unhalved where Halved: Misses<New, Old> {}
+
+/// Keeps the lesser of a matrix's two sizes.
+pub struct Factored<Column>(PhantomData<Column>);
+impl<Column: Dim<Size = Known<Size>>, Size, Old, New> Misses<Old, New> for Factored<Column> where
+    Old: Min<Size, Output: IsNotEqual<New, Output = B1>>
+{
+}
 
 /// Counts the windows of a size that start `Step` apart.
 pub struct Counted<Size, Step>(PhantomData<(Size, Step)>);

@@ -83,6 +83,10 @@ pub trait Unbounded<S, E, D, K, Out> {
     stand_ins!(Float (A B): avg_pool categorical cholesky cross_entropy cross_entropy_each huber huber_each);
     stand_ins!(Float (A B): map_axis new_rand new_randn reduce_axis standardize std var zip_elements);
     stand_ins!(Float (A B C): avg_pool_as conv map_axis_as rms_norm solve zip_axis);
+    stand_ins!(Arithmetic (A B): cross);
+    stand_ins!(Float (A B): det inverse matrix_exp pinv slogdet);
+    stand_ins!(Float (A B C): eigh eigvalsh lstsq qr svd svdvals truncated_pinv);
+    stand_ins!(Float (A B C F): solve_triangular);
     stand_ins!(Float (A B C F): attention conv_as layer_norm);
     stand_ins!(Float (A B C F G): causal_attention masked_attention);
     stand_ins!(Float (A B C F G H): attention_with);

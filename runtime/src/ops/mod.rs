@@ -7,6 +7,7 @@ pub(crate) mod attention;
 pub(crate) mod convolution;
 pub(crate) mod counting;
 pub(crate) mod create;
+pub(crate) mod cross;
 pub(crate) mod cumprod;
 pub(crate) mod cumsum;
 pub(crate) mod dot;

@@ -19,6 +19,7 @@ mod higher;
 mod left_out;
 mod losses;
 mod ordering;
+mod matrices;
 mod own;
 #[macro_use]
 mod record;

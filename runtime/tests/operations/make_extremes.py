@@ -15,7 +15,7 @@ from pathlib import Path
 
 import torch
 from make_fixtures import sample, show, weights
-from records import RECORDS, ranking, scattering
+from records import RECORDS, matrices, ranking, scattering
 from records.attention import band
 from records.losses import weighted_loss
 from records.record import Record, causal
@@ -86,6 +86,7 @@ REFERENCES: dict[str, Callable[..., Tensor]] = {
     **ranking.AT_EXTREMES,
     **scattering.AT_EXTREMES,
     "prod": Product.apply,
+    **matrices.ON_EXTREMES,
     "cumprod": lambda x: torch.stack(list(itertools.accumulate(x.unbind(1), torch.mul)), 1),
     # The slope at a NaN is NaN, where PyTorch has 0.
     "abs": lambda x: x * x.detach().sign().where(~x.isnan(), math.nan),
@@ -148,6 +149,8 @@ def lines(record: Record) -> Iterator[str]:
     plain = [sample(spec, torch.float64, "plain", rng) for spec in record.inputs.split()]
     for case, inputs in variants(plain):
         if record.name.startswith(TRANSFORMS) and case.partition("/")[0] in POISONS:
+            continue
+        if matrices.is_undefined(record.name, case):
             continue
         parts = [f"{record.name} float {case}", *(show("in", x, digits=17) for x in inputs)]
         try:

@@ -63,6 +63,10 @@ def sample(spec: str, dtype: torch.dtype, case: str, rng: random.Random) -> Tens
         x = x + 4 * torch.eye(shape[-1], dtype=dtype)
         # With the large entries off the diagonal, a solver has to pivot.
         x = x.roll(1, -2) if domain == "matrix" else x
+    if domain in ("graded", "spectrum"):
+        # The singular values, or the eigenvalues, lie well apart.
+        eye, steps = torch.eye(shape[-2], shape[-1], dtype=dtype), torch.arange(shape[-1])
+        x = x + eye * (2 * steps + 2) if domain == "graded" else x + x.mT + eye * (4 * steps - 6)
     if case == "repeated":
         x = x[:1].expand(shape)
     if case == "repeated_last":

@@ -21,12 +21,17 @@ pub struct Arm {
 
 impl Arm {
     // ANCHOR: step
-    /// Where the hand is. Each angle counts from the link before.
-    pub fn hand(&self, angles: &Tensor![Joint; f64]) -> Tensor![Xy; f64] {
+    /// Where the hand is in each of several poses. Each angle counts from the link before.
+    pub fn hands<B: Axis>(&self, angles: &Tensor![B, Joint; f64]) -> Tensor![B, Xy; f64] {
         tensor! {
             let headings = angles.cumsum(Joint);
-            stack([headings.cos(), headings.sin()], Xy).dot(self.lengths, Joint)
+            stack([headings.cos(), headings.sin()], Xy).dot(self.lengths, Joint).reorder([B, Xy])
         }
+    }
+
+    /// The same for one pose.
+    pub fn hand(&self, angles: &Tensor![Joint; f64]) -> Tensor![Xy; f64] {
+        angles.lift(Joint, |angles| self.hands(angles))
     }
 
     /// Angles that bring the hand closer to `target`: they move by `Jᵀ (J Jᵀ + damping² I)⁻¹ miss`.

@@ -1,5 +1,6 @@
 //! Eight small programs to read and to copy. Each has an example of its name, and is tested against NumPy or PyTorch.
 
+pub mod arms;
 pub mod graph;
 pub mod kalman;
 pub mod kinematics;

@@ -1,6 +1,6 @@
 //! The examples are right programs: an audit finds nothing in them, and they leak nothing.
 
-use crate::{Outcome, kalman, kinematics, kmeans, llama, mlp, pinn, ppo, wgan};
+use crate::{Outcome, arms, kalman, kinematics, kmeans, llama, mlp, pinn, ppo, wgan};
 use shapewise::prelude::*;
 use shapewise_examples::gpt::{B, Config, Corpus, Gpt, Run, STORY, Settings, T};
 
@@ -14,6 +14,7 @@ fn audited<R>(run: impl FnOnce() -> R) -> R {
 
 #[test]
 fn no_recipe_gives_a_finding() -> Outcome {
+    audited(arms::every_step_matches_pytorch)?;
     audited(kalman::every_step_matches_numpy)?;
     audited(kinematics::every_step_matches_pytorch)?;
     audited(crate::graph::logits_gradients_and_steps_match_pytorch)?;

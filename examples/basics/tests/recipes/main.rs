@@ -2,6 +2,7 @@
 //!
 //! A fixture named `-equal` gives its axes one size, at which a mix-up of two would run without complaint.
 
+mod arms;
 mod checks;
 mod graph;
 mod kalman;

@@ -9,6 +9,7 @@ from pathlib import Path
 import log_mel
 import numpy as np
 import torch
+from arms_fixtures import arms
 from graph_fixtures import graphs
 from lstm import taggers
 from safetensors.torch import save_file
@@ -216,6 +217,8 @@ def main() -> None:
     kinematics("kinematics-equal", 2)
     for name, tensors in taggers().items():
         save(name, tensors)
+    save("arms", arms(3, 5))
+    save("arms-equal", arms(2, 2))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 //! Cholesky factors, computed where the result lies.
 
-use super::small::Batch;
+use super::lanes::Batch;
 use super::triangle::Triangle;
 use super::{LEAF, for_matrices, half, small};
 use crate::cpu::grid::{Grid, transfer};
@@ -39,7 +39,7 @@ fn run<T: Real>(out: &Array, a: &Array) -> Result<()> {
                     }
                     Ok(())
                 })?;
-                factor::<T>(l, n, shares)?;
+                factor::<T>(l, n, shares).map_err(|error| error.in_matrix(index))?;
                 for row in 0..n {
                     l.row_start::<T>(row).add(row + 1).write_bytes(0, BAND.min(n - row - 1));
                 }

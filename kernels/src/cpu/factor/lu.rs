@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::small::Batch;
+use super::lanes::Batch;
 use super::triangle::Triangle;
 use super::{LEAF, for_matrices, half, small};
 use crate::cpu::grid::{Grid, transfer};
@@ -24,7 +24,7 @@ enum Form {
 
 /// The factors of one matrix.
 #[derive(Clone, Copy)]
-struct Lu {
+pub(super) struct Lu {
     /// The upper factor, and below its diagonal the lower one.
     matrix: Grid,
     n: usize,
@@ -38,16 +38,16 @@ fn stride(n: usize) -> usize {
 }
 
 /// The number of matrices in `b`, and their rows and columns.
-fn sizes(b: &Array) -> [usize; 3] {
+pub(super) fn sizes(b: &Array) -> [usize; 3] {
     let (batch, &[n, columns]) = b.dims().split_last_chunk().expect("a matrix has two axes");
     [batch.iter().product(), n, columns]
 }
 
-fn factoring_work(n: usize) -> usize {
+pub(super) fn factoring_work(n: usize) -> usize {
     (n * n).saturating_mul(16 + n / 16)
 }
 
-fn solving_work(n: usize, columns: usize) -> usize {
+pub(super) fn solving_work(n: usize, columns: usize) -> usize {
     (n * (n + 32) / 8).saturating_mul(columns.max(8))
 }
 
@@ -57,13 +57,12 @@ pub(crate) fn solve(out: &mut Array, a: &Array, b: &Array) -> Result<()> {
         for_matrices(count, factoring_work(n).saturating_add(solving_work(n, columns)), |matrices, shares| {
             if n.max(columns) <= LEAF {
                 // SAFETY: the matrices lie inside their arrays, and no other task writes these of the output.
-                return unsafe { small::solve::<T>(matrices, [out, a, b].map(Batch::of), n, columns) };
+                return unsafe { small::solve(matrices, [out, a, b].map(Batch::of), n, columns) };
             }
-            let (memory, swaps) = (Scratch::of::<T>(n * stride(n))?, Scratch::of::<i64>(n + 1)?);
-            let lu = Lu { matrix: Grid::dense(memory.start::<T>(), stride(n)), n, swaps: swaps.start() };
+            let (lu, _memory) = Lu::with_memory::<T>(n)?;
             // SAFETY: the memory holds the factors, and no other task writes these matrices of the output.
             matrices.into_iter().try_for_each(|index| unsafe {
-                lu.factorize::<T>(Grid::matrix(a, index), shares)?;
+                lu.factorize::<T>(Grid::matrix(a, index), shares).map_err(|error| error.in_matrix(index))?;
                 lu.solve::<T>(Grid::matrix(out, index), Grid::matrix(b, index), columns, false, shares)
             })
         })
@@ -86,7 +85,10 @@ pub(crate) fn factorize(a: &Array) -> Result<Option<Factors>> {
     let run = if a.dtype() == DType::F64 { Lu::factorize::<f64> } else { Lu::factorize::<f32> };
     for_matrices(count, factoring_work(n), |mut matrices, shares| {
         // SAFETY: the factors are fresh, and no other task writes those of these matrices.
-        matrices.try_for_each(|index| unsafe { run(Lu::of(&factors, index), Grid::matrix(a, index), shares) })
+        matrices.try_for_each(|index| unsafe {
+            run(Lu::of(&factors, index), Grid::matrix(a, index), shares)
+                .map_err(|error| error.in_matrix(index))
+        })
     })?;
     Ok(Some(factors))
 }
@@ -132,7 +134,7 @@ unsafe fn swap_rows<T>(matrix: Grid, rows: [usize; 2], len: usize) {
 }
 
 /// Copies a matrix by bands of rows.
-unsafe fn copy(to: Grid, from: Grid, [rows, columns]: [usize; 2], shares: bool) -> Result<()> {
+pub(super) unsafe fn copy(to: Grid, from: Grid, [rows, columns]: [usize; 2], shares: bool) -> Result<()> {
     const BAND: usize = 64;
     split(rows.div_ceil(BAND), if shares { 2 * rows * columns } else { 0 }, |bands| {
         for row in bands.map(|band| band * BAND) {
@@ -149,8 +151,31 @@ impl Lu {
         Self { matrix: Grid::matrix(triangles, index), n, swaps: Grid::matrix(swaps, index).row_start(0) }
     }
 
+    /// Room for the factors of one matrix, which lasts as long as the memory does.
+    pub(super) fn with_memory<T: Real>(n: usize) -> Result<(Self, [Scratch; 2])> {
+        let (memory, swaps) = (Scratch::of::<T>(n * stride(n))?, Scratch::of::<i64>(n + 1)?);
+        Ok((
+            Self { matrix: Grid::dense(memory.start::<T>(), stride(n)), n, swaps: swaps.start() },
+            [memory, swaps],
+        ))
+    }
+
+    /// A pivot, negated if its row was exchanged. The product of all these is the determinant.
+    pub(super) unsafe fn signed_pivot<T: Real>(self, at: usize) -> f64 {
+        let Self { matrix, n, swaps } = self;
+        // SAFETY: the caller vouches for the factors.
+        unsafe {
+            let pivot = (*matrix.row_start::<T>(at).add(at)).to_f64();
+            if *swaps.add(n).cast::<Form>() == Form::Both && *swaps.add(at) != at as i64 {
+                -pivot
+            } else {
+                pivot
+            }
+        }
+    }
+
     /// Fills these factors with those of `a`.
-    unsafe fn factorize<T: Real>(self, a: Grid, shares: bool) -> Result<()> {
+    pub(super) unsafe fn factorize<T: Real>(self, a: Grid, shares: bool) -> Result<()> {
         let Self { matrix, n, swaps } = self;
         // SAFETY: the caller vouches for the matrix and the factors.
         unsafe {
@@ -168,7 +193,7 @@ impl Lu {
                 return self.eliminate::<T>(0..n, panel.start(), shares);
             }
             if (0..n).any(|at| *matrix.row_start::<T>(at).add(at) == T::ZERO) {
-                Err(Error::Singular)
+                Err(Error::Singular(0))
             } else {
                 Ok(())
             }
@@ -216,7 +241,7 @@ impl Lu {
     }
 
     /// Writes the solution for `b`, of the matrix or its transpose, to `x`, whose rows are slices.
-    unsafe fn solve<T: Real>(
+    pub(super) unsafe fn solve<T: Real>(
         self,
         x: Grid,
         b: Grid,
@@ -262,7 +287,7 @@ unsafe fn eliminate_panel<T: Real, V: Vector<T>>(
     // SAFETY: the caller vouches for the columns, which are whole vectors.
     unsafe {
         for step in 0..columns {
-            let pivot = pivot_of::<T, V>(zero, at(0, step), step..rows).ok_or(Error::Singular)?;
+            let pivot = pivot_of::<T, V>(zero, at(0, step), step..rows).ok_or(Error::Singular(0))?;
             pivots[step] = pivot;
             for (column, top) in top[..columns].iter_mut().enumerate() {
                 *top = at(pivot, column).replace(*at(step, column));
