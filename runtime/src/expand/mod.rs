@@ -37,7 +37,9 @@ pub use lints::{
 pub use names::axis;
 pub use operand::{Chooses, MeetsElements, MeetsNumber, Side};
 pub use operators::{branch, condition};
-pub use resizes::{Factored, Halved, Padded, Picked, Repeated, Shortened, Stepped, Unhalved, Windowed, resize_fits};
+pub use resizes::{
+    Factored, Halved, Padded, Picked, Repeated, Shortened, Stepped, Unhalved, Windowed, resize_fits,
+};
 pub use shapewise_kernels::Binary;
 pub use shapewise_macros::{axes, by_host, tensor, tensor_type};
 pub use typenum::{B0, B1, UInt, UTerm};
@@ -73,7 +75,8 @@ pub mod scope {
     };
     pub use super::lints::{
         IfMiscount as _, IfNotComplex as _, IfOpen as _, IfPartsDiffer as _, IfPastEnd as _,
-        IfPieceDiffers as _, IfRangePastEnd as _, IfShaped as _, IfTwice as _, IfVectorsDiffer as _, Otherwise as _,
+        IfPieceDiffers as _, IfRangePastEnd as _, IfShaped as _, IfTwice as _, IfVectorsDiffer as _,
+        Otherwise as _,
     };
     pub use super::messages::*;
     pub use super::names::Unmarked as _;

@@ -18,8 +18,8 @@ mod fixtures;
 mod higher;
 mod left_out;
 mod losses;
-mod ordering;
 mod matrices;
+mod ordering;
 mod own;
 #[macro_use]
 mod record;

@@ -106,5 +106,8 @@ def is_undefined(name: str, case: str) -> bool:
     if name == "matrix_exp":
         # Overflow leaves infinities or NaN, by the order of the sums.
         return case in ("huge", "large", "constant")
+    if name == "det":
+        # Which cofactors an infinity spoils depends on the order of elimination.
+        return "inf" in case
     # A constant matrix has rank 1, and any vectors will do for the rest.
     return case == "constant" and name.startswith(("qr", "svd", "eig"))
