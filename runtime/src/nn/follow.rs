@@ -72,14 +72,14 @@ fn matched(
     Ok(sources)
 }
 
-/// Whether this weight leaves a tensor that is still a tenth of its size away from its source where it is.
+/// Whether a step of this weight can round to nothing while a tensor is still 5% away from its source.
 fn is_lost(weight: f64, dtype: DType) -> bool {
-    let spacing = match dtype {
-        DType::F16 => f64::from(half::f16::EPSILON),
-        DType::BF16 => f64::from(half::bf16::EPSILON),
+    let least = match dtype {
+        DType::F16 => 0.01,
+        DType::BF16 => 0.08,
         _ => 0.0,
     };
-    weight > 0.0 && weight * 0.1 < spacing / 2.0
+    weight > 0.0 && weight < least
 }
 
 #[track_caller]

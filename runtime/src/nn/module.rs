@@ -176,7 +176,7 @@ pub trait Module: Field {
     /// average. Other tensors are copied. All else is as in [`copy_from`](Self::copy_from).
     ///
     /// In half precision a small step rounds to nothing. Keep such a target in `f32`, which can follow a source of any
-    /// floating-point type. The first call with a weight below 0.04 for `bf16`, or 0.005 for `f16`, warns of this.
+    /// floating-point type. The first call with a weight below 0.08 for `bf16`, or 0.01 for `f16`, warns of this.
     ///
     /// ```
     /// # use shapewise::prelude::*;

@@ -328,3 +328,19 @@ fn a_users_methods_keep_the_names_of_pytorchs() {
     let (mut layer, optimizer) = (nn::LayerNorm::new(Wide), optim::Sgd::new(0.1));
     assert_eq!([layer.train(), layer.zero_grad(), optimizer.zero_grad(), String::new().load()], [1, 2, 2, 3]);
 }
+
+#[test]
+fn lerp_from_warns_once_of_steps_that_half_precision_would_lose() {
+    const FLAG: &str = "SHAPEWISE_TEST_WEIGHT";
+    if let Ok(weight) = std::env::var(FLAG) {
+        let mut target = ones(Rest::of(2)).cast::<bf16>();
+        return (0..3).for_each(|_| target.lerp_from(&zeros(Rest::of(2)), weight.parse().unwrap()));
+    }
+    for (weight, warnings) in [("0.005", 1), ("0.5", 0), ("0", 0)] {
+        let mut test = std::process::Command::new(std::env::current_exe().unwrap());
+        let run = test.args(["--nocapture", "lerp_from_warns"]).env(FLAG, weight).output().unwrap();
+        let text = String::from_utf8_lossy(&run.stderr);
+        assert!(run.status.success(), "{text}");
+        assert_eq!(text.matches("[Rest=2] holds bf16, in which most steps").count(), warnings, "{text}");
+    }
+}

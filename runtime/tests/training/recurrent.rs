@@ -108,10 +108,9 @@ fn other_axes_pass_through_wherever_they_stand() {
     let (lstm, x, lengths) = (both_ways(4), input(2, 3), tensor!([B; i64] = [1, 3]));
     let (y, last) = lstm.forward_padded(&x, &lengths, Mode::eval());
     let many = x.expand(Agent::of(2)).reorder((B, In, Agent, T));
-    let (ys, lasts): (
-        Tensor![B, Direction, Out, Agent, T; f64],
-        LstmState<(Layers, Direction, B, Agent, Out), f64>,
-    ) = lstm.forward_padded(&many, &lengths, Mode::eval());
+    let (ys, lasts) = lstm.forward_padded(&many, &lengths, Mode::eval());
+    let ys: Tensor![B, Direction, Out, Agent, T; f64] = ys;
+    let lasts: LstmState<(Layers, Direction, B, Agent, Out), f64> = lasts;
     assert!(y.as_slice().is_some() && ys.as_slice().is_some());
     assert_close!(ys.select(Agent, 1).reorder((B, T, Direction, Out)), y);
     assert_close!(lasts.cell.select(Agent, 1), last.cell);
