@@ -41,6 +41,7 @@ def values(shape: tuple[int, ...], domain: str, dtype: torch.dtype, seed: int) -
             "positive": lambda: x.abs() + 0.25,
             "divisor": lambda: x.sign() * (x.abs() + 0.5),
             "probability": x.sigmoid,
+            "grid": lambda: x.tanh() * 1.02,
             "unit": lambda: x.tanh() * 0.9,
             "near_one": lambda: 1 + x / 64,
         }[domain]()

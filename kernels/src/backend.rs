@@ -119,6 +119,8 @@ backend! {
         fn argsort(out: &mut Array, x: &Array, axis: usize, descending: bool) -> Result<()>;
         fn along_axis(out: &mut Array, kernel: &RowKernel<'_>, inputs: &[Array], axis: usize) -> Result<()>;
 
+        fn resize(out: &mut Array, x: &Array, task: crate::Resize) -> Result<()>;
+
         fn matmul(out: &mut Array, a: &Array, b: &Array) -> Result<()>;
         fn solve(out: &mut Array, a: &Array, b: &Array) -> Result<()>;
         fn cholesky(out: &mut Array, a: &Array) -> Result<()>;
@@ -200,6 +202,9 @@ backend! {
 
         fn normalize_gradient() -> Option<NormalizeGradient> = None;
         fn untraced_attention_gradients() -> Option<AttentionBackward> = None;
+        fn group_norm() -> Option<GroupNorm> = None;
+        fn group_norm_gradients() -> Option<GroupNormGradients> = None;
+        fn sample() -> Option<Sample> = None;
         fn mend_product() -> Option<MendProduct> = None;
         fn multiply() -> Option<Multiply> = None;
         fn multiply_scattered() -> Option<MultiplyScattered> = None;
@@ -261,6 +266,23 @@ pub(crate) type NormalizeGradient = fn(
     eps: f64,
     gain: Option<&Array>,
 ) -> Result<Option<NormGradient>>;
+
+/// The kernel of [`crate::Groups::normalize`]. It may still decline a case.
+pub(crate) type GroupNorm =
+    fn(groups: crate::Groups, x: &Array, gain: &Array, bias: Option<&Array>) -> Result<Option<[Array; 2]>>;
+
+/// The kernel of [`crate::Groups::gradients`], for a contiguous `upstream`.
+pub(crate) type GroupNormGradients = fn(
+    groups: crate::Groups,
+    x: &Array,
+    gain: &Array,
+    statistics: &Array,
+    upstream: &Array,
+) -> Result<[Array; 3]>;
+
+/// The kernels of [`crate::Sampling`]. `out` may be stored with its channels last.
+pub(crate) type Sample =
+    fn(out: &mut Array, task: crate::Sampling, grid: &Array, which: crate::ops::Sampled<'_>) -> Result<()>;
 
 /// The kernel of [`Attention::untraced_gradients`]. The result of the attention is not empty, and has keys.
 pub(crate) type AttentionBackward =

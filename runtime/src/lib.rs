@@ -92,11 +92,13 @@ pub use ops::create::functions::{
 pub use ops::create::on_device::Constructors;
 pub use ops::elementwise::operators::Operand;
 pub use ops::fourier::settings::{FftNorm, Stft};
+pub use ops::grid_sample::settings::SampleBy;
 pub use ops::join::{Border, concat, stack};
 pub use ops::linalg::Triangular;
 pub use ops::loss::settings::{BinaryCrossEntropy, CrossEntropy};
 pub use ops::random::{Rng, seeded};
 pub use ops::ranks::settings::Quantile;
+pub use ops::resize::settings::ResizeBy;
 pub use ops::rotary::settings::RotarySettings;
 pub use ops::scatter::settings::ScatterBy;
 pub use ops::write::ViewMut;
@@ -133,6 +135,8 @@ pub mod prelude {
     pub use crate::expand::messages::*;
     pub use crate::nn::{self, Mode, Module};
     pub use crate::ops::attention::settings::Attend;
+    pub use crate::ops::grid_sample::settings::SampleBy;
+    pub use crate::ops::resize::settings::ResizeBy;
     pub use crate::ops::rotary::settings::RotarySettings;
     pub use crate::ops::scatter::settings::ScatterBy;
     pub use crate::optim::{self, Optimizer};

@@ -36,7 +36,7 @@ pub use crate::batches::{BatchSize, CutsAlong};
 pub use crate::custom::along_axis::RowOperation;
 pub use crate::custom::element_wise::Zips;
 pub use crate::derivatives::jacobian::PairsSamples;
-pub use crate::nn::arguments::{LayerAxis, SlidingAxes};
+pub use crate::nn::arguments::{LayerAxis, SlidingAxes, SpannedAxes};
 pub use crate::nn::attention::rules::{AttendsToItselfBy, AttendsToMemoryBy};
 pub use crate::nn::recurrent::rules::{LengthsFor, Unrolls};
 pub use crate::nn::rules::{Feeds, FeedsEach, MasksMemory, MemoryFor, StateFor};
@@ -49,6 +49,7 @@ pub use crate::ops::elementwise::operators::{FirstChoice, FirstOperand, NextOper
 pub use crate::ops::fourier::rules::{
     FftFeature, FrameWindow, GivesSpectrum, MapsComplex, ReadsFrames, ReadsSpectrum,
 };
+pub use crate::ops::grid_sample::rules::{GridFor, SamplesAxes};
 pub use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices, PicksWhere};
 pub use crate::ops::join::rules::{BorrowsTensor, JoinsAxes, JoinsWith, StacksAlong};
 pub use crate::ops::linalg::rules::{FactorsAlong, HasMatrix, InvertsAxes, SolvesFor};
@@ -59,16 +60,17 @@ pub use crate::ops::ranks::rules::SummarisesAxes;
 pub use crate::ops::ranks::settings::Quantiles;
 pub use crate::ops::reduce::ComparesAlong;
 pub use crate::ops::repeat::rules::Repetitions;
+pub use crate::ops::resize::rules::ResizesAxes;
 pub use crate::ops::rotary::rules::PlacedBy;
-pub use crate::ops::statistics::Normalizes;
+pub use crate::ops::statistics::{Normalizes, NormalizesGroups};
 pub use crate::ops::triangle::rules::HasTwoAxes;
 pub use crate::ops::view::rules::{
     ExpandsBy, FoldsAround, HasSquare, KeepsDiagonal, Lifted, MergesAxes, NarrowsToPart, RenamesAxis,
     ReordersTo, SplitsAxis, SqueezesAxis, TwinsAxis, UnsqueezesAxis, WindowsAxis,
 };
 pub use crate::shape::rules::{
-    Combines, GivesAxis, GivesMatrix, GivesShape, NamesAxes, NamesAxesToMix, NamesAxis, NamesAxisToMix,
-    SameAxes, Unfolds,
+    Combines, GivesAxes, GivesAxis, GivesMatrix, GivesShape, NamesAxes, NamesAxesToMix, NamesAxis,
+    NamesAxisToMix, SameAxes, Unfolds,
 };
 pub use crate::tensor::device::SameDevice;
 pub use crate::tensor::element::{Mask, SameElement};

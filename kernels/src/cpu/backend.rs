@@ -104,6 +104,18 @@ impl Backend for Cpu {
         Some(super::normalize::normalize_gradient)
     }
 
+    fn group_norm(self) -> Option<backend::GroupNorm> {
+        Some(super::groups::normalize)
+    }
+
+    fn group_norm_gradients(self) -> Option<backend::GroupNormGradients> {
+        Some(super::groups::gradients)
+    }
+
+    fn sample(self) -> Option<backend::Sample> {
+        Some(super::sampling::sample)
+    }
+
     #[inline]
     fn slides(self) -> bool {
         true

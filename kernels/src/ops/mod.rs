@@ -7,6 +7,7 @@ mod deferral;
 mod extend;
 mod fourier;
 mod fused;
+mod groups;
 mod index;
 mod linalg;
 mod matrix;
@@ -14,8 +15,10 @@ mod order;
 mod pattern;
 mod random;
 mod recurrence;
+mod resize;
 mod rotation;
 mod rows;
+mod sampling;
 mod screen;
 mod sliding;
 mod weighting;
@@ -28,6 +31,7 @@ pub use extend::{Margin, extend};
 pub(crate) use fourier::Signal;
 pub use fourier::{Fourier, Transform, fourier};
 pub use fused::{Output, concat, map, map_into, map_many, map_reduce, pad};
+pub use groups::Groups;
 pub use index::{
     Pick, Source, gather, nonzero, repeated_positions, require_indices, scatter_add, scatter_pick,
     search_sorted,
@@ -45,11 +49,14 @@ pub use order::{
 pub use pattern::{Pattern, pattern};
 pub use random::{Distribution, Draw, choose, draw, random};
 pub use recurrence::{Cell, GateGradients, Recurrence, Steps};
+pub use resize::{MAX_SPACE, Resize};
 pub use rotation::Rotation;
 pub use rows::{
     LEAST_MEAN_SQUARE, NormGradient, arg_reduce, argsort, cumsum, normalize, normalize_gradient,
     origin_samples, running_positions, softmax,
 };
+pub(crate) use sampling::Sampled;
+pub use sampling::{Outside, Ruler, Sampling};
 pub use screen::{Listener, Screened, screen, screen_on_gpu};
 pub use sliding::{Convolution, Sliding, Window};
 pub(crate) use sliding::{Pass, Pooling};

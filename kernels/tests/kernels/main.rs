@@ -15,6 +15,7 @@ mod matrices;
 mod memory;
 mod order;
 mod patterns;
+mod pictures;
 mod random;
 mod recurrence;
 mod reference;

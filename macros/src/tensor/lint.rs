@@ -1,6 +1,6 @@
 //! Calls to the runtime's lints: checks that fail only when names and literals prove a mistake.
 
-use super::argument::{integer, is_integer, names_a_type};
+use super::argument::{integer, is_integer, names_a_type, names_types};
 use super::lower::{bare, start};
 use super::table::Kind;
 use crate::emit::{local, matched, mistake, spelling, support, unsigned};
@@ -53,6 +53,7 @@ pub fn for_call(call: &ExprMethodCall, kind: Kind) -> Result<Vec<Lint>> {
         _ => Vec::new(),
     };
     lints.extend(complex_parts(call));
+    lints.extend(pictures(call));
     if kind == Kind::Naming {
         lints.push(Lint::distinct(call.method.span()));
     }
@@ -69,6 +70,32 @@ fn complex_parts(call: &ExprMethodCall) -> Option<Lint> {
     };
     let parts = call.args.get(at).filter(|parts| names_a_type(parts))?;
     Some(Lint::size("complex_fits", parts, 2, start(parts)))
+}
+
+/// The sizes that a resize spells out, and the number of a grid's coordinates.
+fn pictures(call: &ExprMethodCall) -> Vec<Lint> {
+    fn items(list: &Expr) -> Vec<&Expr> {
+        match bare(list) {
+            Expr::Array(list) => list.elems.iter().map(bare).collect(),
+            Expr::Tuple(list) => list.elems.iter().map(bare).collect(),
+            one => vec![one],
+        }
+    }
+    let keeps_its_name = |(old, new): (&Expr, &Expr)| {
+        let Expr::Call(of) = new else { return None };
+        let size = integer(of.args.first()?)?;
+        (names_a_type(old) && spelling(&of.func) == format!("{}::of", spelling(old)))
+            .then(|| Lint::size("name_fits", old, size, start(new)))
+    };
+    match (call.method.to_string().as_str(), &call.args.iter().collect::<Vec<_>>()[..]) {
+        ("resize", [old, new, _]) => {
+            items(old).into_iter().zip(items(new)).filter_map(keeps_its_name).collect()
+        }
+        ("grid_sample", [_, coordinate, along, _, _]) if names_a_type(coordinate) && names_types(along) => {
+            vec![Lint::size("coordinates_fit", coordinate, items(along).len(), start(coordinate))]
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// `stack` is the one plain function that adds an axis to those of a tensor.

@@ -137,6 +137,9 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         "zip_axis" => (Eager, &[Tensor, Axes, Function]),
 
         "layer_norm" => (Eager, &[Axes, Tensor, Tensor, Other]),
+        "group_norm" => (Eager, &[Axes, Other, Tensor, Tensor, Other]),
+        "resize" => (Naming, &[Axes, Axes, Other]),
+        "grid_sample" => (Naming, &[Tensor, Axes, Axes, Axes, Other]),
         "rms_norm" => (Eager, &[Axes, Tensor, Other]),
         "attention" => (Naming, &[Tensor, Tensor, Axes, Axes]),
         "causal_attention" => (Naming, &[Tensor, Tensor, Axes, Axes, Axes]),
@@ -231,6 +234,8 @@ pub fn needs_floats(name: &str) -> bool {
                 | "quantile"
                 | "standardize"
                 | "layer_norm"
+                | "group_norm"
+                | "grid_sample"
                 | "rms_norm"
                 | "det"
                 | "pinv"

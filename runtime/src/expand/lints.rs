@@ -159,6 +159,8 @@ size_lint!(index_fits, PastEnd, IfPastEnd, size IsLessOrEqual number);
 size_lint!(range_fits, RangePastEnd, IfRangePastEnd, size IsLess number);
 size_lint!(piece_fits, PieceDiffers, IfPieceDiffers, size IsNotEqual number);
 size_lint!(literal_fits, Miscount, IfMiscount, size IsNotEqual number);
+size_lint!(name_fits, NameKept, IfNameKept, size IsNotEqual number);
+size_lint!(coordinates_fit, CoordinatesDiffer, IfCoordinatesDiffer, size IsNotEqual number);
 size_lint!(parts_fit, PartsDiffer, IfPartsDiffer, size IsNotEqual number);
 size_lint!(complex_fits, NotComplex, IfNotComplex, size IsNotEqual number);
 size_lint!(vectors_fit, VectorsDiffer, IfVectorsDiffer, size IsNotEqual number);
@@ -279,6 +281,40 @@ pub trait IfVectorsDiffer<S, A, const SIZE: usize, const N: usize>: Sized {
     fn lint<Unknown>(self) -> PhantomData<Refused<Unknown>>
     where
         S: Shape<Then<Yes>: VectorsFit<A, SIZE, N, Unknown>>,
+    {
+        PhantomData
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{A}` has size {SIZE}, so an axis of size {N} needs another name",
+    label = "only a run-time axis can change its size",
+    note = "declare an axis of the new size, and resize to that",
+    note = "error index: fixed-axis-resized"
+)]
+pub trait NameFits<A, const SIZE: usize, const N: usize, Unknown> {}
+
+pub trait IfNameKept<S, A, const SIZE: usize, const N: usize>: Sized {
+    fn lint<Unknown>(self) -> PhantomData<Refused<Unknown>>
+    where
+        S: Shape<Then<Yes>: NameFits<A, SIZE, N, Unknown>>,
+    {
+        PhantomData
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{A}` has size {SIZE}, but the number of axes that are sampled is {N}",
+    label = "this axis holds the coordinates of a point",
+    note = "a grid has one coordinate for each axis that is sampled, in the order that those are listed",
+    note = "error index: picture-axes"
+)]
+pub trait CoordinatesFit<A, const SIZE: usize, const N: usize, Unknown> {}
+
+pub trait IfCoordinatesDiffer<S, A, const SIZE: usize, const N: usize>: Sized {
+    fn lint<Unknown>(self) -> PhantomData<Refused<Unknown>>
+    where
+        S: Shape<Then<Yes>: CoordinatesFit<A, SIZE, N, Unknown>>,
     {
         PhantomData
     }

@@ -34,6 +34,7 @@ pub use lints::{
     complex_fits, distinct, gate, index_fits, inferable, literal_fits, parts_fit, pass, piece_fits,
     range_fits, vectors_fit,
 };
+pub use lints::{coordinates_fit, name_fits};
 pub use names::axis;
 pub use operand::{Chooses, MeetsElements, MeetsNumber, Side};
 pub use operators::{branch, condition};
@@ -73,6 +74,7 @@ pub mod scope {
         TensorTemporary as _, UnitPlace as _, WithFloats as _, WithNumbers as _, WithoutFloats as _,
         WithoutNumbers as _,
     };
+    pub use super::lints::{IfCoordinatesDiffer as _, IfNameKept as _};
     pub use super::lints::{
         IfMiscount as _, IfNotComplex as _, IfOpen as _, IfPartsDiffer as _, IfPastEnd as _,
         IfPieceDiffers as _, IfRangePastEnd as _, IfShaped as _, IfTwice as _, IfVectorsDiffer as _,

@@ -69,3 +69,24 @@ where
 pub trait Spans<Axes> {}
 #[diagnostic::do_not_recommend]
 impl<L: AxisNames<NamedShape: Becomes<Axes>>, Axes> Spans<Axes> for L {}
+
+/// The argument names the `Axes` that a group of channels spans. An independent axis needs [`across`](crate::across).
+/// It is checked after `Earlier`.
+#[diagnostic::on_unimplemented(
+    message = "expected an axis name or a list of names, found `{Self}`",
+    label = "these are the axes that each group spans, beside its channels",
+    note = "a whole call is `GroupNorm::new(Maps, 2, (Row, Col))`",
+    note = "error index: axis-by-number"
+)]
+pub trait SpannedAxes<Axes, Earlier> {
+    sealed!();
+}
+#[cfg(not(doc))]
+impl<L, Axes, Found, Marked, Earlier: Settled> SpannedAxes<Axes, Earlier> for L
+where
+    After<Earlier::Found, L>: AxisNames<NamedShape = Found>,
+    After<Found, L>: AxisNames<MarkedOr<()> = Marked> + Spans<Axes>,
+    Marked: MayMix<L, (), ()>,
+{
+    sealed!(impl);
+}

@@ -21,6 +21,7 @@ mod losses;
 mod matrices;
 mod ordering;
 mod own;
+mod pictures;
 #[macro_use]
 mod record;
 mod refusals;

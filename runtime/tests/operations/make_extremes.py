@@ -15,7 +15,7 @@ from pathlib import Path
 
 import torch
 from make_fixtures import sample, show, weights
-from records import RECORDS, matrices, ranking, scattering
+from records import RECORDS, matrices, pictures, ranking, scattering
 from records.attention import band
 from records.losses import weighted_loss
 from records.record import Record, causal
@@ -97,6 +97,7 @@ REFERENCES: dict[str, Callable[..., Tensor]] = {
     "cross_entropy_with/weighted": lambda x, i: weighted_loss(x.where(i.T[:, None] != 1, 0), i),
     "layer_norm": layer_norm,
     "layer_norm/two": layer_norm,
+    **pictures.AT_EXTREMES,
     "attention": attention,
     "attention/one": lambda q, k, v: attention(q.T[:, None], k.permute(1, 0, 2), v.permute(2, 0, 1))[:, 0].T,
     "causal_attention": lambda q, k, v: attention(q, k, v, causal(q.shape[1], k.shape[1])),
@@ -152,6 +153,9 @@ def lines(record: Record) -> Iterator[str]:
             continue
         if matrices.is_undefined(record.name, case):
             continue
+        # PyTorch has no one rule for a coordinate that is huge or not finite, and can crash on one.
+        if record.name.startswith("grid_sample") and (case.endswith("/1") or case == "huge/all"):
+            continue
         parts = [f"{record.name} float {case}", *(show("in", x, digits=17) for x in inputs)]
         try:
             out, *gradients = expected(record, inputs)
@@ -171,6 +175,9 @@ def lines(record: Record) -> Iterator[str]:
         # The squares of such a window do not fit `f32`.
         if record.name == "istft" and case == "huge/all":
             continue
+        # PyTorch spreads a NaN by weights of 0 too. `pictures.rs` tests our rule.
+        if record.name.startswith(("resize/", "grid_sample")) and record.name != "resize/exact":
+            parts[1 + len(inputs) :] = [part.replace("nan", "?") for part in parts[1 + len(inputs) :]]
         # A chain meets 0 * inf between its steps, each of which has a record of its own.
         if record.name == "mul/chain" and "inf" in case:
             continue

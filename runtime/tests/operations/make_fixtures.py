@@ -27,6 +27,7 @@ KINDS = {torch.float64: "float", torch.int64: "int", torch.uint8: "byte", torch.
 SMOOTH = [n / 32 for n in range(-95, 96, 2)]
 DOMAINS = {
     "": SMOOTH,
+    "grid": [x for x in SMOOTH if abs(x) < 1.3],
     "positive": [x for x in SMOOTH if x > 0.25],
     # No element of SMOOTH is a multiple of one of these, so a remainder is smooth too.
     "divisor": [0.5, -0.75, 1.25, -1.5],

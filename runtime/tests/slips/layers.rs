@@ -45,6 +45,7 @@ const LAYERS: &[Layer] = &[
     },
     layer("LayerNorm::new({In})", "forward(&x)", &["In"], "B, In"),
     layer("RmsNorm::new({In})", "forward(&x)", &["In"], "B, In"),
+    layer("GroupNorm::new({In}, 2, (‹Row›, ‹Col›))", "forward(&x)", &["In", "Row", "Col"], "B, In, Row, Col"),
     layer("BatchNorm::new({In})", "forward(&x, mode)", &["In"], "B, In"),
     layer("Conv1d::new({In}, {Out}, ‹T›, 3, Conv::new(), rng)", "forward(&x)", &["In", "T"], "B, Out, T"),
     layer(

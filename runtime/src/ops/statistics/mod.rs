@@ -1,13 +1,14 @@
 //! Reductions that take more than one pass, and the normalisations built on them.
 
+mod groups;
 mod normalize;
 mod spread;
 
 use crate::autograd::Raw;
 use crate::named::Named;
-use crate::shape::After;
 use crate::shape::axis::Axes;
 use crate::shape::rules::{Drops, HasShape, MayMix, SameAxes, TakesAxes, sealed};
+use crate::shape::{After, Uncons};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Float, SameElement};
 use crate::tensor::rules::{MixesAxes, ReducesAxes};
@@ -149,6 +150,44 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         let x = self.named("rms_norm");
         x.gives(x.normalize(Axes::of(over), false, eps, Some(gain.named(x.op)), None))
     }
+
+    /// As [`layer_norm`](Self::layer_norm), within each of a number of groups of neighbouring channels.
+    ///
+    /// `over` is the channel axis, and then any other axes that a group spans. The rest are never mixed. The gain and
+    /// the bias have only the channel axis. With a group for each channel, this is instance norm.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { B, T, C = 4 }
+    /// let (x, gain, bias) = (tensor!([B, T, C] = [[[1.0, 3.0, 50.0, 10.0]]]), full(C, 2.0), zeros(C));
+    /// let y: Tensor![B, T, C] = tensor!(x.group_norm([C, T], 2, gain, bias, 1e-8));
+    /// assert_close!(y, tensor!([B, T, C] = [[[-2.0, 2.0, 2.0, -2.0]]]));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the channels do not divide into the groups, or `eps` is negative or NaN.
+    #[doc(alias = "instance_norm")]
+    #[track_caller]
+    pub fn group_norm<L, Channels, Gain, Bias, F, G, At, GainAt, BiasAt>(
+        &self,
+        over: L,
+        groups: usize,
+        gain: &Tensor<Gain, impl SameElement<E, F>, impl SameDevice<D, G>>,
+        bias: &Tensor<Bias, impl SameElement<F>, impl SameDevice<G>>,
+        eps: f64,
+    ) -> Self
+    where
+        Self: NormalizesGroups<L, Channels, At>,
+        Gain: Shape + SameAxes<Channels, At, GainAt>,
+        Bias: Shape + SameAxes<Channels, GainAt, BiasAt>,
+    {
+        let x = self.named("group_norm");
+        let (gain, bias) = (gain.named(x.op), bias.named(x.op));
+        x.meet(gain, AxisSet::EMPTY);
+        x.meet(bias, AxisSet::EMPTY);
+        x.gives(x.group_norm(&x.positions(Axes::of(over)), groups, eps, gain.raw, Some(bias.raw)))
+    }
 }
 
 impl Named<'_> {
@@ -161,9 +200,7 @@ impl Named<'_> {
         gain: Option<Named<'_>>,
         bias: Option<Named<'_>>,
     ) -> Raw {
-        if eps.is_nan() || eps < 0.0 {
-            self.fail(format_args!("`eps` must be 0 or more, not {eps}"));
-        }
+        normalize::check_eps(self, eps);
         for weights in [gain, bias].into_iter().flatten() {
             self.meet(weights, AxisSet::EMPTY);
         }
@@ -185,6 +222,23 @@ where
     Marked: MayMix<L, Given, Listed>,
     After<Listed, S>: Drops<Listed, Others, I>,
     Listed: AxisNames<NamedShape = Over>,
+{
+    sealed!(impl);
+}
+
+/// As [`MixesAxes`](crate::rules::MixesAxes), and `Channels` is the shape of the first of those axes.
+pub trait NormalizesGroups<L, Channels, At>: TakesAxes<L> {
+    sealed!();
+}
+#[cfg(not(doc))]
+impl<T: HasShape<Shape = S>, S, L, Given, Marked, Listed, Channel, Others, I>
+    NormalizesGroups<L, (Channel,), (Listed, Others, I)> for T
+where
+    L: AxisNames<Names = Given>,
+    After<Given, L>: AxisNames<MarkedOr<()> = Marked>,
+    Marked: MayMix<L, Given, Listed>,
+    After<Listed, S>: Drops<Listed, Others, I>,
+    Listed: AxisNames<NamedShape: Uncons<Head = Channel>>,
 {
     sealed!(impl);
 }

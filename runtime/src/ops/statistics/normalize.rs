@@ -3,6 +3,7 @@
 use super::spread::Spread;
 use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, grad_enabled, record};
 use crate::fuse::Expr;
+use crate::named::Named;
 use shapewise_kernels::{self as kernels, AxisSet, NormGradient, Reduce, Result};
 
 impl Raw {
@@ -56,7 +57,7 @@ impl Op for Normalize {
     fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
         let &Self { axis, centre, eps, has_gain } = self;
         let (x, gain) = (saved.input(0), has_gain.then(|| saved.input(1)));
-        let (row, others) = (AxisSet::one(axis), (0..x.rank()).filter(|&at| at != axis).collect::<AxisSet>());
+        let others = (0..x.rank()).filter(|&at| at != axis).collect::<AxisSet>();
         sink.add_with(1 + usize::from(has_gain), || Expr::leaf(&upstream).sum(others))?;
         let mut add_gain = |terms: &dyn Fn() -> Expr| match gain {
             Some(_) => sink.add_with(1, || terms().sum(others)?.cast(x.dtype())),
@@ -84,19 +85,39 @@ impl Op for Normalize {
         let unit = normalize_axis(&x.wide().eval()?, axis, centre, eps, None, None)?;
         add_gain(&|| upstream.wide().times_slope(Expr::leaf(&unit)))?;
         sink.add_with(0, || {
-            let repeated = |per_row: &Raw| Expr::repeated(per_row, x.dims(), row);
-            let mean = |values: Expr| values.reduce(Reduce::Mean, row).map(|mean| repeated(&mean));
             let scaled = match &gain {
                 Some(gain) => upstream.wide().times_slope(gain.wide().broadcast(x.dims(), &[axis])),
                 None => upstream.wide(),
             };
-            let along = mean(scaled.clone().times_slope(Expr::leaf(&unit)))?;
-            let mut share = scaled.clone() - along.times_slope(Expr::leaf(&unit));
-            if centre {
-                share = share - mean(scaled)?;
-            }
-            let (spread, squares) = Spread::of(&x, row, centre, eps)?;
-            share.times_slope(repeated(&spread.inverse_root(&squares, eps)?)).cast(x.dtype()).eval()
+            share_of(&x, &unit, scaled, axis, centre, eps)
         })
+    }
+}
+
+/// The gradient of `x`, given its normalised elements, `unit`, and their gradient, `scaled`.
+pub(super) fn share_of(
+    x: &Raw,
+    unit: &Raw,
+    scaled: Expr,
+    axis: usize,
+    centre: bool,
+    eps: f64,
+) -> Result<Raw> {
+    let row = AxisSet::one(axis);
+    let repeated = |per_row: &Raw| Expr::repeated(per_row, x.dims(), row);
+    let mean = |values: Expr| values.reduce(Reduce::Mean, row).map(|mean| repeated(&mean));
+    let along = mean(scaled.clone().times_slope(Expr::leaf(unit)))?;
+    let mut share = scaled.clone() - along.times_slope(Expr::leaf(unit));
+    if centre {
+        share = share - mean(scaled)?;
+    }
+    let (spread, squares) = Spread::of(x, row, centre, eps)?;
+    share.times_slope(repeated(&spread.inverse_root(&squares, eps)?)).cast(x.dtype()).eval()
+}
+
+#[track_caller]
+pub(super) fn check_eps(x: Named<'_>, eps: f64) {
+    if eps.is_nan() || eps < 0.0 {
+        x.fail(format_args!("`eps` must be 0 or more, not {eps}"));
     }
 }

@@ -116,6 +116,26 @@ where
     sealed!(impl);
 }
 
+/// As [`GivesShape`], but it is checked after `Earlier`.
+#[diagnostic::on_unimplemented(
+    message = "expected an axis name or a list of names, found `{Self}`",
+    label = "axes go by name, never by number",
+    note = "pass a name declared in `axes!`, such as `B`; a list is `[B, T]` inside `tensor!` and `(B, T)` outside",
+    note = "a size goes with its name, as in `B::of(32)`",
+    note = "error index: axis-by-number"
+)]
+pub trait GivesAxes<S, Earlier>: AxisNames {
+    sealed!();
+}
+#[cfg(not(doc))]
+impl<L, S, Earlier: Settled<Named = First>, First> GivesAxes<S, Earlier> for L
+where
+    After<First, L>: AxisNames<NamedShape = S>,
+    After<S, AllSizes>: GivenBy<L>,
+{
+    sealed!(impl);
+}
+
 /// The argument names the axis `Name`, which is fixed or has its size. It is checked after `Earlier`.
 #[diagnostic::on_unimplemented(
     message = "expected an axis name, found `{Self}`",

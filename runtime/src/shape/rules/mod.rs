@@ -35,7 +35,7 @@ mod union;
 
 pub use align::{ByRank, Covers, EqualOrScalar, IsScalar, NoStretch, Reorder, SameAxes, UnlessStretched};
 pub use arguments::{
-    AllSizes, GivesAxis, GivesMatrix, GivesShape, MayMix, NamesAxes, NamesAxesToMix, NamesAxis,
+    AllSizes, GivesAxes, GivesAxis, GivesMatrix, GivesShape, MayMix, NamesAxes, NamesAxesToMix, NamesAxis,
     NamesAxisToMix, TwoAxes,
 };
 pub use edit::{Becomes, Drops, Extends, Folds, Merge, Replace, Unfolds};

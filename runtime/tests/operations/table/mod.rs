@@ -11,6 +11,7 @@ mod losses;
 mod matrices;
 mod order;
 mod own;
+mod pictures;
 mod ranking;
 mod reductions;
 mod scattering;
@@ -42,6 +43,7 @@ pub(crate) static FAMILIES: &[&[Record]] = &[
     matrices::RECORDS,
     attention::RECORDS,
     sliding::RECORDS,
+    pictures::RECORDS,
     losses::RECORDS,
     #[cfg(feature = "fft")]
     signals::RECORDS,
