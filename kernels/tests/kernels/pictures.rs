@@ -99,9 +99,21 @@ fn neighbours(task: Sampling, len: usize, coordinate: f64) -> Vec<(usize, f64)> 
         .collect()
 }
 
-fn taps_of(task: Sampling, space: &[usize], point: &[f64]) -> Vec<(usize, f64)> {
-    space.iter().zip(point).fold(vec![(0, 1.0)], |taps, (&len, &coordinate)| {
-        let line = neighbours(task, len, coordinate);
+/// The derivatives of those weights. Between kinks each is a cubic at most, for which this difference is exact.
+fn slopes(task: Sampling, len: usize, coordinate: f64) -> Vec<(usize, f64)> {
+    let mut sums = vec![0.0; len];
+    for (step, share) in [(-2.0, 1.0), (-1.0, -8.0), (1.0, 8.0), (2.0, -1.0)] {
+        neighbours(task, len, coordinate + step / 4096.0)
+            .into_iter()
+            .for_each(|tap| sums[tap.0] += share * tap.1);
+    }
+    sums.into_iter().map(|sum| sum * 4096.0 / 12.0).enumerate().filter(|tap| tap.1 != 0.0).collect()
+}
+
+/// The pixels that a point reads, with their weights, or the derivatives of those by one coordinate.
+fn taps_of(task: Sampling, space: &[usize], point: &[f64], by: Option<usize>) -> Vec<(usize, f64)> {
+    space.iter().enumerate().fold(vec![(0, 1.0)], |taps, (axis, &len)| {
+        let line = if by == Some(axis) { slopes } else { neighbours }(task, len, point[axis]);
         taps.iter()
             .flat_map(|&(at, weight)| line.iter().map(move |tap| (at * len + tap.0, weight * tap.1)))
             .collect()
@@ -134,29 +146,20 @@ fn sampling_and_its_gradients() {
             (vec![0.0; shares.len()], vec![0.0; values.len()], Vec::new());
         for (at, point) in floats(&grid).chunks(space.len()).enumerate() {
             let planes = at / points * channels..(at / points + 1) * channels;
-            let terms = |point: &[f64]| {
-                let (taps, planes) = (taps_of(task, &space, point), planes.clone());
+            let terms = |by| {
+                let (taps, planes) = (taps_of(task, &space, point, by), planes.clone());
                 taps.into_iter().flat_map(move |(pixel, weight)| {
                     planes
                         .clone()
                         .map(move |plane| (plane * points + at % points, plane * pixels + pixel, weight))
                 })
             };
-            for (sample, pixel, weight) in terms(point) {
+            for (sample, pixel, weight) in terms(None) {
                 samples[sample] += weight * values[pixel];
                 by_pixel[pixel] += weight * shares[sample];
             }
-            // Between kinks a sample is a cubic at most, for which this difference is exact.
-            by_point.extend((0..space.len()).map(|axis| {
-                let loss = |step: f64| {
-                    let mut moved = point.to_vec();
-                    moved[axis] += step / 256.0;
-                    terms(&moved)
-                        .map(|(sample, pixel, weight)| weight * values[pixel] * shares[sample])
-                        .sum::<f64>()
-                };
-                (8.0 * (loss(1.0) - loss(-1.0)) - loss(2.0) + loss(-2.0)) * 256.0 / 12.0
-            }));
+            let term = |(sample, pixel, slope): (usize, usize, f64)| slope * values[pixel] * shares[sample];
+            by_point.extend((0..space.len()).map(|axis| terms(Some(axis)).map(term).sum::<f64>()));
         }
         assert_close(&task.values(&x, &grid).unwrap(), &scalars(samples), 4.0);
         assert_close(&task.picture_gradient(&x, &grid, &upstream).unwrap(), &scalars(by_pixel), 40.0);
