@@ -39,6 +39,7 @@ def values(shape: tuple[int, ...], domain: str, dtype: torch.dtype, seed: int) -
     elif domain:
         x = {
             "positive": lambda: x.abs() + 0.25,
+            "above_one": lambda: x.abs() + 1.25,
             "divisor": lambda: x.sign() * (x.abs() + 0.5),
             "probability": x.sigmoid,
             "grid": lambda: x.tanh() * 1.02,

@@ -32,6 +32,12 @@ INLINE f32 normal_below(f32 x) {
   return x < 0 ? tail : 1 - tail;
 }
 
+// tanh(softplus(x)), by the CPU's recipe.
+template <class V> INLINE V mish_gate(V x) {
+  const V power = exp(x > V(20) ? V(20) : x), grown = power * (power + V(2));
+  return grown / (grown + V(2));
+}
+
 // Integers go through u64, here and in the records, because signed overflow is undefined.
 template <class V> INLINE V whole_power(V a, V b) {
   if (is_signed<V> && V(0) > b && a != V(1) && a != V(-1)) return V(0);

@@ -9,6 +9,7 @@ enum Class {
     Arithmetic,
     Float,
     Bits,
+    Integral,
 }
 
 impl Class {
@@ -19,6 +20,7 @@ impl Class {
             Self::Arithmetic => dtype != DType::Bool,
             Self::Float => dtype.is_float(),
             Self::Bits => !dtype.is_float(),
+            Self::Integral => !dtype.is_float() && dtype != DType::Bool,
         }
     }
 }

@@ -8,6 +8,7 @@
 //! - `f16` and `bf16` compute and accumulate in `f32`, and round on store and at an [`Instr::Cast`].
 //! - Integers wrap. Division truncates, and a remainder takes the dividend's sign. A zero divisor is an error.
 //!   A negative power truncates too: it is 0 unless the base is 1 or -1.
+//! - A shift by a negative count, or by the width of the type or more, shifts every bit out.
 //! - A cast to a float rounds once, to nearest.
 //! - A cast from a float saturates (NaN gives 0), one between integers wraps, and one to `bool` is `!= 0`.
 //! - NaN propagates through minimum, maximum and ReLU. Its sign is 0, as in PyTorch.

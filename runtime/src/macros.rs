@@ -83,7 +83,7 @@ shapewise_macros::by_host! {
 /// |---|---|
 /// | `let y: [B, F] = e;` and `[B, F] = e` | `e` has exactly these axes, and they are put in this order, as a view |
 /// | `[B, F] = [[1.0, 2.0], [3.0, 4.0]]`, `[B; i64] = [0, 2]` | a literal; `f32` unless stated |
-/// | `+ - * / %`, `-x`, comparisons, `& \| ^ !` | element-wise; one operand has every axis of the other |
+/// | `+ - * / %`, `-x`, comparisons, `& \| ^ !`, `<< >>` | element-wise; one operand has every axis of the other |
 /// | `x += e` and its like | the same, in place; `x` has every axis of `e` |
 /// | `x.sum(T)`, `x.sum([B, Twin<B>])` | axes go by name, generic ones too |
 /// | call arguments, closures, `if`, `match`, loops | lowered like the rest |
@@ -115,8 +115,8 @@ shapewise_macros::by_host! {
 /// They keep Rust's meaning: the receiver's type decides what a method call means. A macro sees no types, though,
 /// and in a few cases the expansion does not compile. Braces around the value or the call mend each of them:
 ///
-/// - A variable that is an arithmetic operand, or stands where one of the library's methods takes a tensor, is
-///   cloned, so its type must be `Clone`.
+/// - A variable that is an operand of arithmetic, of a bit operation or of a shift, or stands where one of the
+///   library's methods takes a tensor, is cloned, so its type must be `Clone`.
 /// - Where one of the library's methods takes an axis, a capitalised name of one or two letters, or in camel case,
 ///   is read as a type: write `v.swap({ I }, { J })` for constants. `n.min(N)` and `n.max(N)` on a `usize` need no braces.
 ///   A longer name in capitals is read as a constant, unless an item around the call bounds it, as in `<SEQ: Axis>`.

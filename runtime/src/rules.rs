@@ -73,7 +73,7 @@ pub use crate::shape::rules::{
     NamesAxisToMix, SameAxes, Unfolds,
 };
 pub use crate::tensor::device::SameDevice;
-pub use crate::tensor::element::{Mask, SameElement};
+pub use crate::tensor::element::{Bits, Integral, Mask, SameElement};
 pub use crate::tensor::rules::{
     Broadcasts, DropsAxis, HasAxes, HasAxis, MapsAxis, MixesAxes, MixesAxis, ReducesAxes, ReducesAxis,
     ReducesSquare, ReplacesAxis, ResizesAxis,

@@ -254,7 +254,7 @@ fn batching(x: Tensor![Sample, In], y: Tensor![Sample]) {
 }
 
 fn activations(x: Tensor![In]) {
-    let _ = (tensor!(x.maximum(0.01 * x)), tensor!((x > 0.0).if_else(x, x.exp_m1())));
+    let _ = (x.hard_swish(), x.clamp(0.0, 6.0), x.clamp(-1.0, 1.0), tensor!(1.050701 * x.elu(1.673263)));
 }
 
 fn square() {

@@ -104,6 +104,27 @@ macro_rules! binary_functions {
             },
         }
 
+        /// The element if it is positive, and otherwise its product with `other`, the slope. PyTorch's default is 0.01.
+        /// With a tensor of slopes that is learnt, this is a PReLU.
+        #[doc(alias = "prelu")]
+        LeakyRelu leaky_relu(Float) -> E {
+            example: ["[-2.0, 3.0]", "0.1" => "[N] = [-0.2, 3.0]"],
+            cpu: [f32 | f64 => light!(1, |a, b| a.if_less(a.of(0.0), b.unless_zero(a * b), a))],
+            cuda: ["a < V(0) ? op_mul_unless_zero(b, a) : a"],
+            gradient: |a, b, _, g| [a.gt(0.0).if_else(g, g.times(b)), g.times(a).zero_where(a.gt(0.0))],
+        }
+
+        /// The element `x` if it is positive, and otherwise `other * (exp(x) - 1)`. PyTorch calls that factor `alpha`,
+        /// and its default is 1.
+        Elu elu(Float) -> E {
+            example: ["[-1.0, 3.0]", "1.0" => "[N] = [-0.632121, 3.0]"],
+            cpu: [f32 | f64 => vectors!(3, |a, b| math::elu(a, b))],
+            cuda: ["a < V(0) ? b * expm1(a) : a"],
+            gradient: |a, b, _, g| {
+                [a.gt(0.0).if_else(g, g.times(a.exp() * b)), g.times(a.exp_m1()).zero_where(a.gt(0.0))]
+            },
+        }
+
         /// The smaller of two values. NaN propagates.
         Min minimum(Element) -> E {
             example: ["[1.0, 3.0]", "2.0" => "[N] = [1.0, 2.0]"],
@@ -187,6 +208,24 @@ macro_rules! binary_functions {
             example: [],
             cpu: [i64 | i32 | u8 => arrays!(|a, b| a ^ b)],
             cuda: ["a ^ b"],
+        }
+
+        /// `a << b`. A count that is negative, or not below the type's width, shifts every bit out.
+        Shl shl(Integral) -> E {
+            example: [],
+            cpu: [i64 | i32 | u8 => arrays!(|a, b| if (0..E::BITS as E).contains(&b) { a << b } else { 0 })],
+            cuda: ["u64(b) < 8 * sizeof(V) ? u64(a) << b : 0"],
+        }
+
+        /// `a >> b`, which copies the sign bit. Such a count shifts every bit out here too.
+        Shr shr(Integral) -> E {
+            example: [],
+            cpu: [
+                i64 | i32 => arrays!(|a, b| a >> b.cast_unsigned().min((E::BITS as E - 1).cast_unsigned())),
+                // A mask, since the compiler makes no vectors of a branch here.
+                u8 => arrays!(|a, b| (a >> (b & 7)) & u8::from(b < 8).wrapping_neg()),
+            ],
+            cuda: ["u64(b) < 8 * sizeof(V) ? a >> b : is_signed<V> && V(0) > a ? -1 : 0"],
         }
     } };
 }

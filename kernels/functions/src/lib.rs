@@ -18,6 +18,7 @@
 //! `g.times(slope)` or `g.over(divisor)`. At ties, zeros and kinks a rule gives what PyTorch gives.
 #![no_std]
 
+mod activations;
 mod binary;
 mod unary;
 

@@ -1,9 +1,9 @@
-//! The functions of one element.
+//! The functions of one element. The list goes on in `activations.rs`.
 
 /// Calls a macro with any tokens that follow its name, and then the record of each function of one element.
 #[macro_export]
 macro_rules! unary_functions {
-    ($($then:ident)::+ $(, $($first:tt)*)?) => { $($then)::+! { $($($first)*)?
+    ($($then:ident)::+ $(, $($first:tt)*)?) => { $crate::and_activations! { [$($then)::+] $($($first)*)?
         /// `-x`.
         Neg neg(Arithmetic) -> E {
             example: [],
@@ -111,6 +111,14 @@ macro_rules! unary_functions {
             gradient: |_, y, g| g.times(y * -0.5).times(y).times(y),
         }
 
+        /// The cube root, which is negative for a negative number.
+        Cbrt cbrt(Float) -> E {
+            example: ["[-8.0, 0.125]" => "[N] = [-2.0, 0.5]"],
+            cpu: [f32 | f64 => framed!(4, |x| math::cbrt(x))],
+            cuda: ["cbrt(x)"],
+            gradient: |_, y, g| g.over(y.square() * 3.0),
+        }
+
         /// `e` to the power of `x`.
         Exp exp(Float) -> E {
             example: ["[0.0, 2.0]" => "[N] = [1.0, 7.389056]"],
@@ -155,6 +163,14 @@ macro_rules! unary_functions {
             gradient: |x, _, g| g.over(x * consts::LN_2),
         }
         // ANCHOR_END: log2
+
+        /// The logarithm to base 10.
+        Log10 log10(Float) -> E {
+            example: ["[1000.0, 2.0]" => "[N] = [3.0, 0.30103]"],
+            cpu: [f32 | f64 => framed!(4, |x| math::log10(x))],
+            cuda: ["log10(x)"],
+            gradient: |x, _, g| (g * consts::LOG10_E).over(x),
+        }
 
         /// The sine of an angle in radians.
         Sin sin(Float) -> E {
@@ -228,65 +244,40 @@ macro_rules! unary_functions {
             gradient: |_, y, g| g.times(1.0 - y.square()),
         }
 
+        /// The inverse of the hyperbolic sine.
+        #[doc(alias = "arcsinh")]
+        Asinh asinh(Float) -> E {
+            example: ["[0.0, -1.0]" => "[N] = [0.0, -0.881374]"],
+            cpu: [f32 | f64 => framed!(7, |x| math::asinh(x))],
+            cuda: ["asinh(x)"],
+            // Here and in the next, the root is the size itself long before the square overflows.
+            gradient: |x, _, g| g.over(x.abs().gt(1e9).if_else(x.abs(), (x.square() + 1.0).sqrt())),
+        }
+
+        /// The inverse of the hyperbolic cosine, which is NaN below 1.
+        #[doc(alias = "arccosh")]
+        Acosh acosh(Float) -> E {
+            example: ["[1.0, 2.0]" => "[N] = [0.0, 1.316958]"],
+            cpu: [f32 | f64 => framed!(7, |x| math::acosh(x))],
+            cuda: ["acosh(x)"],
+            gradient: |x, _, g| g.over(x.abs().gt(1e9).if_else(x.abs(), ((x.abs() - 1.0) * (x.abs() + 1.0)).sqrt())),
+        }
+
+        /// The inverse of the hyperbolic tangent, which is infinite at ±1 and NaN beyond.
+        #[doc(alias = "arctanh")]
+        Atanh atanh(Float) -> E {
+            example: ["[0.0, -0.5]" => "[N] = [0.0, -0.549306]"],
+            cpu: [f32 | f64 => framed!(6, |x| math::atanh(x))],
+            cuda: ["atanh(x)"],
+            gradient: |x, _, g| g.over((1.0 - x) * (1.0 + x)),
+        }
+
         /// The error function.
         Erf erf(Float) -> E {
             example: ["[0.0, 1.0]" => "[N] = [0.0, 0.842701]"],
             cpu: [f32 | f64 => framed!(4, |x| math::erf(x))],
             cuda: ["erf(x)"],
             gradient: |x, _, g| g.times((-x.square()).exp() * consts::FRAC_2_SQRT_PI),
-        }
-
-        /// `1 / (1 + exp(-x))`.
-        Sigmoid sigmoid(Float) -> E {
-            example: ["[0.0, 1.0]" => "[N] = [0.5, 0.731059]"],
-            cpu: [f32 | f64 => framed!(3, |x| math::sigmoid(x))],
-            cuda: ["V(1) / (V(1) + exp(-x))"],
-            gradient: |_, y, g| g.times(y * (1.0 - y)),
-        }
-
-        /// The exact GELU, `x * (1 + erf(x / sqrt(2))) / 2`.
-        Gelu gelu(Float) -> E {
-            example: ["[-1.0, 1.0]" => "[N] = [-0.158655, 0.841345]"],
-            cpu: [f32 | f64 => framed!(3, |x| math::gelu(x))],
-            cuda: ["op_mul_unless_zero(normal_below(x), x)"],
-            // Here and in the next two, a bell curve that has fallen to 0 outweighs an `x` that has grown to infinity.
-            gradient: |x, _, g| {
-                let below = (x * consts::FRAC_1_SQRT_2).erf() * 0.5 + 0.5;
-                let density = (x.square() * -0.5).exp() * (0.5 * consts::FRAC_2_SQRT_PI * consts::FRAC_1_SQRT_2);
-                g.times(below + density.times(x))
-            },
-        }
-
-        /// The approximation of GELU by `tanh`, which GPT-2 uses.
-        GeluTanh gelu_tanh(Float) -> E {
-            example: ["[-1.0, 1.0]" => "[N] = [-0.158808, 0.841192]"],
-            cpu: [f32 | f64 => framed!(3, |x| math::gelu_tanh(x))],
-            cuda: ["op_mul_unless_zero(op_sigmoid(V(1.59576912160573071176) * (x + V(0.044715) * x * x * x)), x)"],
-            gradient: |x, _, g| {
-                // The function is `x * sigmoid(u)`, where `u` is twice the argument of the tanh.
-                let (square, scale, cubic) = (x.square(), 2.0 * consts::FRAC_2_SQRT_PI * consts::FRAC_1_SQRT_2, 0.044715);
-                let gate = (x * (square * (scale * cubic) + scale)).sigmoid();
-                g.times(gate + (gate * (1.0 - gate)).times(x * (square * (3.0 * scale * cubic) + scale)))
-            },
-        }
-
-        /// `x * sigmoid(x)`.
-        Silu silu(Float) -> E {
-            example: ["[-1.0, 1.0]" => "[N] = [-0.268941, 0.731059]"],
-            cpu: [f32 | f64 => framed!(3, |x| math::silu(x))],
-            cuda: ["op_mul_unless_zero(op_sigmoid(x), x)"],
-            gradient: |x, _, g| {
-                let gate = x.sigmoid();
-                g.times(gate + (gate * (1.0 - gate)).times(x))
-            },
-        }
-
-        /// `ln(1 + exp(x))`, without overflow.
-        Softplus softplus(Float) -> E {
-            example: ["[1.0, 100.0]" => "[N] = [1.313262, 100.0]"],
-            cpu: [f32 | f64 => framed!(6, |x| math::softplus(x))],
-            cuda: ["op_relu(x) + log1p(exp(-fabs(x)))"],
-            gradient: |x, _, g| g.times(x.sigmoid()),
         }
 
         /// Whether each element is NaN.

@@ -8,12 +8,14 @@ use crate::support::for_cases;
 
 /// Each function's bound in units in the last place, and the absolute error that is allowed regardless in `f32` and
 /// in `f64`.
-const BOUNDS: [(Unary, f64, [f64; 2]); 23] = [
+const BOUNDS: [(Unary, f64, [f64; 2]); 30] = [
     (Unary::Exp, 2.0, [0.0; 2]),
     (Unary::Expm1, 3.0, [0.0; 2]),
     (Unary::Ln, 2.0, [0.0; 2]),
     (Unary::Ln1p, 3.0, [0.0; 2]),
     (Unary::Log2, 3.0, [0.0; 2]),
+    (Unary::Log10, 3.0, [0.0; 2]),
+    (Unary::Cbrt, 1.0, [0.0; 2]),
     (Unary::Sin, 2.0, [0.0; 2]),
     (Unary::Cos, 2.0, [0.0; 2]),
     (Unary::Tan, 4.0, [0.0; 2]),
@@ -23,10 +25,15 @@ const BOUNDS: [(Unary, f64, [f64; 2]); 23] = [
     (Unary::Sinh, 3.0, [0.0; 2]),
     (Unary::Cosh, 3.0, [0.0; 2]),
     (Unary::Tanh, 3.0, [0.0; 2]),
+    (Unary::Asinh, 3.0, [0.0; 2]),
+    (Unary::Acosh, 4.0, [0.0; 2]),
+    (Unary::Atanh, 3.0, [0.0; 2]),
     (Unary::Erf, 3.0, [0.0; 2]),
     (Unary::Sigmoid, 3.0, [2e-38, 4e-308]),
     (Unary::Silu, 4.0, [2e-36, 3e-305]),
     (Unary::Softplus, 4.0, [0.0; 2]),
+    (Unary::Mish, 6.0, [2e-36, 3e-305]),
+    (Unary::HardSwish, 3.0, [0.0; 2]),
     (Unary::Gelu, 4.0, [2e-7, 1e-15]),
     (Unary::GeluTanh, 4.0, [2e-7, 1e-15]),
     (Unary::Floor, 0.0, [0.0; 2]),
@@ -112,11 +119,12 @@ fn functions_of_two_keep_their_bounds() {
             let special: Vec<_> = special.into_iter().chain(tiny).flat_map(|x| [x, -x]).collect();
             a.extend(special.iter().flat_map(|&x| special.iter().map(move |_| x)));
             b.extend(special.iter().flat_map(|_| &special));
-            for op in [Binary::Pow, Binary::Atan2, Binary::Rem] {
+            for op in [Binary::Pow, Binary::Atan2, Binary::Rem, Binary::Elu] {
                 for ((&a, &b), y) in a.iter().zip(&b).zip(apply(Instr::Binary(op, 2, 3), dtype, [&a, &b])) {
                     let (exact, ulps) = match op {
                         Binary::Pow => (a.powf(b), 1.0 + a.powf(b).abs().ln().abs().min(750.0) / 20.0),
                         Binary::Atan2 => (a.atan2(b), 3.0),
+                        Binary::Elu => (if a < 0.0 { b * a.exp_m1() } else { a }, 4.0),
                         _ => (a % b, 0.0),
                     };
                     assert!(
@@ -146,11 +154,19 @@ fn results_that_the_type_holds_are_exact() {
             {
                 assert_eq!(*found, expected[at], "{} to the power of {} in {dtype}", bases[at], powers[at]);
             }
+            let roots = Vec::from_iter((-256..=256).map(f64::from));
+            let cubes = Vec::from_iter(roots.iter().map(|root| root * root * root));
+            assert_eq!(apply(Instr::Unary(Unary::Cbrt, 2), dtype, [&cubes; 2]), roots, "{dtype}");
+            let tens = Vec::from_iter((-22..=22).map(|power| format!("1e{power}").parse::<f64>().unwrap()));
+            let logarithms = apply(Instr::Unary(Unary::Log10, 2), dtype, [&tens; 2]);
+            assert_eq!(logarithms, Vec::from_iter((-22..=22).map(f64::from)), "{dtype}");
             for (op, x, y) in [
                 (Unary::Exp, 0.0, 1.0),
                 (Unary::Cos, 0.0, 1.0),
                 (Unary::Cosh, 0.0, 1.0),
                 (Unary::Log2, 8.0, 3.0),
+                (Unary::HardSwish, 5.0, 5.0),
+                (Unary::Mish, 25.0, 25.0),
             ] {
                 assert_eq!(apply(Instr::Unary(op, 2), dtype, [&[x]; 2]), [y], "{op:?} in {dtype}");
             }

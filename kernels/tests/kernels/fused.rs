@@ -50,6 +50,25 @@ fn every_operation_on_every_type() {
     });
 }
 
+#[test]
+fn shifts_by_every_count_near_a_width() {
+    for_cases(1, |rng| {
+        for dtype in [DType::I64, DType::I32, DType::U8] {
+            let mut counts = (-70..70).chain([256, 1 << 32, i64::MIN, i64::MAX]).map(Scalar::Int).cycle();
+            let layout = Layout::contiguous(&[1000]).unwrap();
+            let inputs = [
+                array_in(layout, dtype, || Scalar::Int(rng.i64(..))),
+                array_in(layout, dtype, || counts.next().unwrap()),
+            ];
+            for op in [Binary::Shl, Binary::Shr] {
+                let steps =
+                    [Instr::Input(0), Instr::Input(1), Instr::Binary(op, 0, 1)].map(|step| (step, dtype));
+                check_map(&program(&steps), &inputs, &[1000], 0.0);
+            }
+        }
+    });
+}
+
 /// A random graph of steps that round exactly, so that the reference must match it bit for bit.
 fn random_program(rng: &mut Rng, dims: &[usize], result: DType, dest: bool) -> (Program, Vec<Array>) {
     use {Binary::*, Unary::*};

@@ -25,6 +25,8 @@ pub fn real(op: Unary, x: f64) -> f64 {
         Unary::Ln => x.ln(),
         Unary::Ln1p => x.ln_1p(),
         Unary::Log2 => x.log2(),
+        Unary::Log10 => x.log10(),
+        Unary::Cbrt => libm::cbrt(x),
         Unary::Sin => x.sin(),
         Unary::Cos => x.cos(),
         Unary::Tan => x.tan(),
@@ -34,6 +36,10 @@ pub fn real(op: Unary, x: f64) -> f64 {
         Unary::Sinh => x.sinh(),
         Unary::Cosh => x.cosh(),
         Unary::Tanh => x.tanh(),
+        Unary::Asinh => libm::asinh(x),
+        Unary::Acosh if x < 1.0 => f64::NAN,
+        Unary::Acosh => libm::acosh(x),
+        Unary::Atanh => libm::atanh(x),
         Unary::Erf => libm::erf(x),
         Unary::Sigmoid => 1.0 / (1.0 + (-x).exp()),
         Unary::Relu => {
@@ -43,10 +49,13 @@ pub fn real(op: Unary, x: f64) -> f64 {
                 x
             }
         }
-        Unary::Gelu | Unary::GeluTanh | Unary::Silu if x == f64::NEG_INFINITY => 0.0,
+        Unary::Gelu | Unary::GeluTanh | Unary::Silu | Unary::Mish if x == f64::NEG_INFINITY => 0.0,
         Unary::Gelu => 0.5 * x * (1.0 + libm::erf(x / SQRT_2)),
         Unary::GeluTanh => 0.5 * x * (1.0 + ((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))).tanh()),
         Unary::Silu => x / (1.0 + (-x).exp()),
+        Unary::Mish => x * real(Unary::Softplus, x).tanh(),
+        Unary::HardSwish if x <= -3.0 => -0.0,
+        Unary::HardSwish => x * ((x + 3.0).min(6.0) / 6.0),
         Unary::Softplus => {
             if x > 100.0 {
                 x
@@ -111,6 +120,10 @@ pub fn binary(op: Binary, a: Scalar, b: Scalar) -> Option<Scalar> {
         (Binary::Rem, Float(a), Float(b)) => Float(a % b),
         (Binary::Pow, Float(a), Float(b)) => Float(a.powf(b)),
         (Binary::Atan2, Float(a), Float(b)) => Float(a.atan2(b)),
+        (Binary::LeakyRelu | Binary::Elu, Float(x), _) if x >= 0.0 || x.is_nan() => a,
+        (Binary::LeakyRelu, _, Float(0.0)) => Float(0.0),
+        (Binary::LeakyRelu, Float(a), Float(b)) => Float(a * b),
+        (Binary::Elu, Float(a), Float(b)) => Float(a.exp_m1() * b),
         (Binary::Div | Binary::Rem, _, Int(0)) => return None,
         (Binary::Add, Int(a), Int(b)) => Int(a.wrapping_add(b)),
         (Binary::Sub, Int(a), Int(b)) => Int(a.wrapping_sub(b)),
@@ -125,6 +138,8 @@ pub fn binary(op: Binary, a: Scalar, b: Scalar) -> Option<Scalar> {
         (Binary::And, Int(a), Int(b)) => Int(a & b),
         (Binary::Or, Int(a), Int(b)) => Int(a | b),
         (Binary::Xor, Int(a), Int(b)) => Int(a ^ b),
+        (Binary::Shl, Int(a), Int(b)) => Int(a.unbounded_shl(b.try_into().unwrap_or(u32::MAX))),
+        (Binary::Shr, Int(a), Int(b)) => Int(a.unbounded_shr(b.try_into().unwrap_or(u32::MAX))),
         (Binary::And, Bool(a), Bool(b)) => Bool(a & b),
         (Binary::Or, Bool(a), Bool(b)) => Bool(a | b),
         (Binary::Xor, Bool(a), Bool(b)) => Bool(a ^ b),

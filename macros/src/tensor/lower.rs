@@ -118,7 +118,7 @@ impl Lowerer {
             Expr::Unary(e) if matches!(e.op, UnOp::Deref(_)) => Form::Place,
             _ => Form::Value,
         };
-        // A shift or `&&` gives whatever its trait says, which need not be a number.
+        // Syntax shows a number only where both sides are numbers.
         let form = if matches!(expr, Expr::Binary(_)) && !is_number(expr) { Form::Value } else { form };
         let code = match expr {
             Expr::Lit(_) | Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::Try(_) => {

@@ -12,11 +12,12 @@ enum Class {
     Arithmetic,
     Compare,
     Logic,
+    Shift,
 }
 
 /// The class and name of an operator, and whether it assigns.
 fn classify(op: &BinOp) -> Option<(Class, &'static str, bool)> {
-    use Class::{Arithmetic, Compare, Logic};
+    use Class::{Arithmetic, Compare, Logic, Shift};
     Some(match op {
         BinOp::Add(_) => (Arithmetic, "Add", false),
         BinOp::Sub(_) => (Arithmetic, "Sub", false),
@@ -40,6 +41,10 @@ fn classify(op: &BinOp) -> Option<(Class, &'static str, bool)> {
         BinOp::BitAndAssign(_) => (Logic, "And", true),
         BinOp::BitOrAssign(_) => (Logic, "Or", true),
         BinOp::BitXorAssign(_) => (Logic, "Xor", true),
+        BinOp::Shl(_) => (Shift, "Shl", false),
+        BinOp::Shr(_) => (Shift, "Shr", false),
+        BinOp::ShlAssign(_) => (Shift, "Shl", true),
+        BinOp::ShrAssign(_) => (Shift, "Shr", true),
         _ => return None,
     })
 }
@@ -98,6 +103,7 @@ impl Lowerer {
                 Class::Arithmetic => "arithmetic",
                 Class::Compare => "compare",
                 Class::Logic => "logic",
+                Class::Shift => "shift",
             },
             span,
         );

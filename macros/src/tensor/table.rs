@@ -73,11 +73,12 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         return Some((Map, function.roles));
     }
     Some(match name {
-        "cast" => (Map, &[]),
+        "cast" | "nan_to_num" => (Map, &[]),
         "remainder" => (Map, &[Other]),
         "map_elements" => (Map, &[Function]),
         "zip_elements" => (Map, &[Other, Function]),
-        "clamp" | "if_else" => (Map, &[Other, Other]),
+        "clamp" | "if_else" | "lerp" => (Map, &[Other, Other]),
+        "nan_to_num_with" => (Map, &[Other, Other, Other]),
 
         "sum" | "prod" | "mean" | "max" | "min" | "any" | "all" => (Reduce, &[Axes]),
         "sum_all" | "mean_all" => (Reduce, &[]),
@@ -218,6 +219,9 @@ pub fn needs_floats(name: &str) -> bool {
         || matches!(
             name,
             "map_elements"
+                | "lerp"
+                | "nan_to_num"
+                | "nan_to_num_with"
                 | "zip_elements"
                 | "map_axis"
                 | "map_axis_as"

@@ -17,26 +17,26 @@ use std::sync::Arc;
 /// use shapewise::custom::{ElementWise, Formula};
 /// use shapewise::prelude::*;
 ///
-/// struct CubeRoot;
+/// struct Softsign;
 ///
-/// impl ElementWise for CubeRoot {
-///     const NAME: &str = "cube_root";
-///     const CUDA: Option<&str> = Some("return cbrt(x);");
+/// impl ElementWise for Softsign {
+///     const NAME: &str = "softsign";
+///     const CUDA: Option<&str> = Some("return x / (1 + fabs(x));");
 ///
 ///     fn value(&self, [x]: [f64; 1]) -> f64 {
-///         x.cbrt()
+///         x / (1.0 + x.abs())
 ///     }
 ///
 ///     fn slopes<'a>(&self, _: [Formula<'a>; 1], y: Formula<'a>) -> Option<[Formula<'a>; 1]> {
-///         Some([1.0 / (3.0 * y.square())])
+///         Some([(1.0 - y.abs()).square()])
 ///     }
 /// }
 ///
 /// axes! { N }
-/// let x = tensor!([N] = [0.0, 7.0]).requires_grad();
-/// let y: Tensor![N] = tensor!((x + 1.0).map_elements(CubeRoot) * 3.0);
-/// assert_close!(y, tensor!([N] = [3.0, 6.0]));
-/// assert_close!(y.sum(N).grad(&x), tensor!([N] = [1.0, 0.25]));
+/// let x = tensor!([N] = [0.0, -4.0]).requires_grad();
+/// let y: Tensor![N] = tensor!((x + 1.0).map_elements(Softsign) * 3.0);
+/// assert_close!(y, tensor!([N] = [1.5, -2.25]));
+/// assert_close!(y.sum(N).grad(&x), tensor!([N] = [0.75, 0.1875]));
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an element-wise function of {N} float(s)",

@@ -140,6 +140,55 @@ impl<S, E, D> Lazy<S, E, D> {
     }
 
     #[track_caller]
+    pub fn lerp<End, F, G, Weight, Fw, H, K>(&self, end: End, weight: Weight) -> Self
+    where
+        E: Floats<K>,
+        End: Side<Element<K> = F, Device = G>,
+        Weight: Side<Element<K> = Fw, Device = H>,
+        After<End, After<Weight, K>>: MeetsElements<F> + MeetsNumber<End::Number>,
+        After<End, After<Weight, K>>: MeetsElements<Fw> + MeetsNumber<Weight::Number>,
+        After<H, G>: SameDevice<D>,
+        After<G, H>: SameDevice<D>,
+    {
+        let chain = self.chain();
+        let (end, weight) = (end.beside::<K, K>(&chain), weight.beside::<K, K>(&chain));
+        Self::new(chain.lerp(end, weight))
+    }
+
+    #[track_caller]
+    pub fn nan_to_num(&self) -> Self
+    where
+        E: Float,
+    {
+        Self::new(self.chain().nan_to_num())
+    }
+
+    #[track_caller]
+    pub fn nan_to_num_with<A, Fa, Ga, B, Fb, Gb, C, Fc, Gc, K>(
+        &self,
+        nan: A,
+        positive: B,
+        negative: C,
+    ) -> Self
+    where
+        E: Floats<K>,
+        A: Side<Element<K> = Fa, Device = Ga>,
+        B: Side<Element<K> = Fb, Device = Gb>,
+        C: Side<Element<K> = Fc, Device = Gc>,
+        After<A, After<B, After<C, K>>>: MeetsElements<Fa> + MeetsNumber<A::Number>,
+        After<A, After<B, After<C, K>>>: MeetsElements<Fb> + MeetsNumber<B::Number>,
+        After<A, After<B, After<C, K>>>: MeetsElements<Fc> + MeetsNumber<C::Number>,
+        After<Gb, After<Gc, Ga>>: SameDevice<D>,
+        After<Gc, After<Ga, Gb>>: SameDevice<D>,
+        After<Ga, After<Gb, Gc>>: SameDevice<D>,
+    {
+        let chain = self.chain();
+        let replacements =
+            [nan.beside::<K, K>(&chain), positive.beside::<K, K>(&chain), negative.beside::<K, K>(&chain)];
+        Self::new(chain.nan_to_num_with(replacements))
+    }
+
+    #[track_caller]
     pub fn if_else<Yes, F, G, No, Fo, H, K, Out, Checked>(&self, yes: Yes, no: No) -> Lazy<S, Checked, D>
     where
         E: Mask<Checked = K>,
@@ -181,6 +230,11 @@ impl Pending {
     pub fn map_elements<Out: Resumes>(self, Mapper(function): Mapper) -> Out {
         let Some(function) = function else { crate::named::fail("map_elements", HIDDEN) };
         Out::resume(self.0.call(function, None))
+    }
+
+    #[track_caller]
+    pub fn nan_to_num<Out: Resumes>(self) -> Out {
+        Out::resume(self.0.nan_to_num())
     }
 
     pub fn cast<Out: Resumes>(self) -> Out {

@@ -7,7 +7,7 @@ use super::lazy::{Lazy, Plain, plain};
 use super::operand::{MeetsElements, MeetsNumber, Side};
 use crate::named::Chain;
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Computes, Mask};
+use crate::tensor::element::{Computes, HasBits, Shifts};
 use shapewise_kernels::{Binary, Unary};
 use std::marker::PhantomData;
 use std::ops;
@@ -28,7 +28,8 @@ macro_rules! inert {
 inert!(
     Add add AddAssign add_assign, Sub sub SubAssign sub_assign, Mul mul MulAssign mul_assign,
     Div div DivAssign div_assign, Rem rem RemAssign rem_assign, BitAnd bitand BitAndAssign bitand_assign,
-    BitOr bitor BitOrAssign bitor_assign, BitXor bitxor BitXorAssign bitxor_assign
+    BitOr bitor BitOrAssign bitor_assign, BitXor bitxor BitXorAssign bitxor_assign,
+    Shl shl ShlAssign shl_assign, Shr shr ShrAssign shr_assign
 );
 
 impl ops::Neg for Inert {
@@ -94,7 +95,7 @@ macro_rules! keep {
         }
     };
 }
-keep!(binary: arithmetic compare logic; unary: negate invert);
+keep!(binary: arithmetic compare logic shift; unary: negate invert);
 
 /// A chain with elements `E` on the device `D`, and the other operand.
 pub struct Fuse<E, D, Other> {
@@ -134,13 +135,25 @@ impl<E, D, Other: Side> Fuse<E, D, Other> {
     }
 
     #[track_caller]
-    pub fn logic<S, K, At>(self, op: Binary, (): (), _: PhantomData<S>) -> Lazy<S, bool, At>
+    pub fn logic<S, K, N, Out, At>(self, op: Binary, (): (), _: PhantomData<S>) -> Lazy<S, Out, At>
     where
-        E: Mask<Checked = K>,
-        K: MeetsElements<Other::Element<K>> + MeetsNumber<Other::Number>,
+        E: HasBits<K>,
+        K: MeetsNumber<Other::Number, N>,
+        N: MeetsElements<Other::Element<K>, Out>,
         Other::Device: SameDevice<D, At>,
     {
-        Lazy::new(self.apply::<K, K>(op))
+        Lazy::new(self.apply::<K, N>(op))
+    }
+
+    #[track_caller]
+    pub fn shift<S, K, N, Out, At>(self, op: Binary, (): (), _: PhantomData<S>) -> Lazy<S, Out, At>
+    where
+        E: Shifts<K>,
+        K: MeetsNumber<Other::Number, N>,
+        N: MeetsElements<Other::Element<K>, Out>,
+        Other::Device: SameDevice<D, At>,
+    {
+        Lazy::new(self.apply::<K, N>(op))
     }
 }
 
@@ -163,9 +176,9 @@ impl<S, E, D> Lazy<S, E, D> {
         Lazy::new(self.chain().unary(Unary::Neg))
     }
 
-    pub fn invert(self, (): ()) -> Lazy<S, bool, D>
+    pub fn invert<K>(self, (): ()) -> Lazy<S, K, D>
     where
-        E: Mask,
+        E: HasBits<K>,
     {
         Lazy::new(self.chain().unary(Unary::Not))
     }

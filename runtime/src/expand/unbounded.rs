@@ -48,6 +48,10 @@ pub trait Unbounded<S, E, D, K, Out> {
     stand_ins!(Float (): acos asin atan ceil cos cosh erf exp exp_m1 floor gelu gelu_tanh is_finite is_nan);
     stand_ins!(Float (): ln ln_1p log2 recip round rsqrt sigmoid silu sin sinh softplus sqrt tan tanh);
     stand_ins!(Float (A): atan2 pow);
+    stand_ins!(Float (): acosh asinh atanh cbrt hard_swish log10 mish nan_to_num);
+    stand_ins!(Float (A): elu leaky_relu);
+    stand_ins!(Float (A B): lerp);
+    stand_ins!(Float (A B C): nan_to_num_with);
 
     stand_ins!(Element (): contiguous describe detach device element_count item iter ones_like sizes to_vec);
     stand_ins!(Element (): as_slice axis_names element_type is_contiguous is_empty is_tracked offset rank);

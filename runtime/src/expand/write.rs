@@ -7,7 +7,7 @@ use super::operand::{MeetsElements, MeetsNumber, Side};
 use super::operators::{Inert, Keep};
 use crate::ops::write::Destination;
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Computes, Mask};
+use crate::tensor::element::{Computes, HasBits, Shifts};
 use crate::{Shape, Tensor, ViewMut};
 use shapewise_kernels::Binary;
 use std::marker::PhantomData;
@@ -79,7 +79,17 @@ impl<S, E, D, Value: Side> Target<'_, S, E, D, Value> {
     #[track_caller]
     pub fn logic<K>(self, op: Binary, (): (), _: PhantomData<S>) -> Plain<(), ()>
     where
-        E: Mask<Checked = K>,
+        E: HasBits<K>,
+        K: MeetsElements<Value::Element<K>> + MeetsNumber<Value::Number>,
+        Value::Device: SameDevice<D>,
+    {
+        self.apply::<K>(op)
+    }
+
+    #[track_caller]
+    pub fn shift<K>(self, op: Binary, (): (), _: PhantomData<S>) -> Plain<(), ()>
+    where
+        E: Shifts<K>,
         K: MeetsElements<Value::Element<K>> + MeetsNumber<Value::Number>,
         Value::Device: SameDevice<D>,
     {

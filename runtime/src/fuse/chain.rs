@@ -106,7 +106,9 @@ impl Chain {
         let cost = |instr: &Instr| match instr {
             Instr::Input(_) | Instr::Const(_) | Instr::Dest => 0,
             Instr::Unary(U::Neg | U::Not | U::Abs | U::Square | U::Relu, _) => 1,
-            Instr::Unary(..) | Instr::Call(..) | Instr::Binary(B::Div | B::Rem | B::Pow | B::Atan2, ..) => 8,
+            Instr::Unary(..)
+            | Instr::Call(..)
+            | Instr::Binary(B::Div | B::Rem | B::Pow | B::Atan2 | B::Elu, ..) => 8,
             _ => 1,
         };
         self.program.steps().iter().map(|(instr, _)| cost(instr)).sum()

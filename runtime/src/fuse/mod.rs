@@ -2,6 +2,7 @@
 
 mod call;
 mod chain;
+mod composed;
 mod derivative;
 mod expr;
 mod formula;

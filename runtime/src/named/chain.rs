@@ -34,6 +34,8 @@ pub(crate) fn spelling(op: Binary) -> &'static str {
         Binary::And => "&",
         Binary::Or => "|",
         Binary::Xor => "^",
+        Binary::Shl => "<<",
+        Binary::Shr => ">>",
         _ => op.name(),
     }
 }
@@ -139,6 +141,25 @@ impl Chain {
     }
 
     #[track_caller]
+    pub(crate) fn lerp(self, end: Self, weight: Self) -> Self {
+        Self::zip("lerp", [self, end, weight], |[start, end, weight]| start.lerp(end, weight))
+    }
+
+    #[track_caller]
+    pub(crate) fn nan_to_num(self) -> Self {
+        Self::zip("nan_to_num", [self], |[x]| {
+            let replacements = [0.0, x.greatest(), -x.greatest()].map(|value| x.number(value));
+            x.nan_to_num(replacements)
+        })
+    }
+
+    #[track_caller]
+    pub(crate) fn nan_to_num_with(self, [nan, positive, negative]: [Self; 3]) -> Self {
+        let operands = [self, nan, positive, negative];
+        Self::zip("nan_to_num_with", operands, |[x, replacements @ ..]| x.nan_to_num(replacements))
+    }
+
+    #[track_caller]
     pub(crate) fn if_else(self, yes: Self, no: Self) -> Self {
         Self::zip("if_else", [self, yes, no], |[mask, yes, no]| mask.select(yes, no))
     }
@@ -179,6 +200,8 @@ impl Chain {
             Some("%") => "%=",
             Some("&") => "&=",
             Some("|") => "|=",
+            Some("<<") => "<<=",
+            Some(">>") => ">>=",
             Some(_) => "^=",
         };
         let dims = Dims::from(region.map_or(target.dims(), Layout::dims));

@@ -64,6 +64,48 @@ prerequisite!(Floats<> if Float);
 )]
 pub trait Integer: Arithmetic + Into<i64> {}
 
+/// An element type whose bits can be shifted: an [`Integer`] or `u8`.
+#[diagnostic::on_unimplemented(
+    message = "`<<` and `>>` take integers or bytes, not `{Self}`",
+    label = "the elements are `{Self}`",
+    note = "convert first with `.cast::<i64>()`",
+    note = "error index: unsupported-elements"
+)]
+pub trait Integral: Element {}
+#[diagnostic::do_not_recommend]
+impl<E: Integer> Integral for E {}
+
+/// [`Integral`], with a result for later checks to wait on.
+#[diagnostic::on_unimplemented(
+    message = "`<<` and `>>` take integers or bytes, not `{Self}`",
+    label = "the elements are `{Self}`",
+    note = "convert first with `.cast::<i64>()`",
+    note = "error index: unsupported-elements"
+)]
+pub trait Shifts<Checked> {}
+prerequisite!(Shifts<> if Integral);
+
+/// An element type with `&`, `|`, `^` and `!`: an [`Integral`] one or `bool`.
+#[diagnostic::on_unimplemented(
+    message = "`&`, `|`, `^` and `!` take masks, integers or bytes, not `{Self}`",
+    label = "the elements are `{Self}`",
+    note = "make a mask with a comparison, as in `x > 0.5`, or convert with `.cast::<i64>()`; a power is `x.pow(2)`",
+    note = "error index: unsupported-elements"
+)]
+pub trait Bits: Element {}
+#[diagnostic::do_not_recommend]
+impl<E: Integral> Bits for E {}
+
+/// [`Bits`], with a result for later checks to wait on.
+#[diagnostic::on_unimplemented(
+    message = "`&`, `|`, `^` and `!` take masks, integers or bytes, not `{Self}`",
+    label = "the elements are `{Self}`",
+    note = "make a mask with a comparison, as in `x > 0.5`, or convert with `.cast::<i64>()`; a power is `x.pow(2)`",
+    note = "error index: unsupported-elements"
+)]
+pub trait HasBits<Checked> {}
+prerequisite!(HasBits<> if Bits);
+
 /// The elements of a mask, which are `bool`.
 #[diagnostic::on_unimplemented(
     message = "a mask must have `bool` elements, not `{Self}`",
@@ -90,6 +132,8 @@ members!(Element: f16 bf16 f32 f64 i32 i64 u8 bool);
 members!(Arithmetic: f16 bf16 f32 f64 i32 i64);
 members!(Float: f16 bf16 f32 f64);
 members!(Integer: i32 i64);
+members!(Integral: u8);
+members!(Bits: bool);
 
 /// These elements are of the type `E`. So is `Checked`, with which a further operand is compared.
 #[diagnostic::on_unimplemented(

@@ -1,6 +1,7 @@
 //! The language, from outside: what compiles, and what it computes. What must not compile is in `ui-tests`.
 
 mod allocations;
+mod bits;
 mod coexistence;
 mod control_flow;
 mod declarations;

@@ -30,6 +30,45 @@ fn numbers_keep_their_operators_and_inference() {
 }
 
 #[test]
+fn floats_keep_the_functions_that_tensors_have_too() {
+    let (x, by_reference) = (1000.0f64, &0.5f32);
+    assert_eq!(tensor!((x.log10(), (x * 8.0).cbrt(), x.asinh())), (x.log10(), 8000f64.cbrt(), x.asinh()));
+    assert_eq!(tensor!((by_reference.atanh(), 2f32.acosh())), (0.5f32.atanh(), 2f32.acosh()));
+    assert_eq!(tensor!(ones(D) * x.log10()).to_vec(), [3.0; 3]);
+}
+
+#[test]
+fn a_vector_type_keeps_its_own_lerp() {
+    /// By value, as in glam.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    struct Point(f32);
+    impl Point {
+        fn lerp(self, end: Self, t: f32) -> Self {
+            Self(self.0 + t * (end.0 - self.0))
+        }
+    }
+    /// By reference, as in nalgebra.
+    struct Path(Vec<f64>);
+    impl Path {
+        fn lerp(&self, end: &Self, t: f64) -> f64 {
+            self.0[0] + t * (end.0[0] - self.0[0])
+        }
+    }
+    trait Blend {
+        fn lerp(self, end: f32, t: f32) -> f32;
+    }
+    impl Blend for f32 {
+        fn lerp(self, end: f32, t: f32) -> f32 {
+            self + t * (end - self)
+        }
+    }
+    let (a, b, t, from, to) = (Point(0.0), Point(8.0), 0.25f32, Path(vec![2.0]), Path(vec![4.0]));
+    assert_eq!(tensor!(a.lerp(b, t).lerp(Point(4.0), 2.0 * t)), Point(3.0));
+    assert_eq!(tensor!((from.lerp(&to, 0.5), t.lerp(1.25, t))), (3.0, 0.5));
+    assert_eq!(tensor!(zeros(D).lerp(a.lerp(b, 0.5).0, t)).to_vec(), [1.0; 3]);
+}
+
+#[test]
 fn standard_methods_keep_their_meaning() {
     let (mut values, text, mut slot) = (vec![3, 1, 2], String::from("a,b"), Some(Ok::<_, ()>(vec![1])));
     tensor! {

@@ -185,3 +185,38 @@ fn operations_take_the_highest_rank() {
     let y = y.attention(&y, &y, In, W).softmax((H, W)).standardize((A, D), 1e-5).sort(H).flip(W);
     assert_eq!(y.sum_all().backward().of(&x).sizes(), x.sizes());
 }
+
+#[test]
+fn nan_to_num_gives_the_extremes_of_each_type() {
+    fn replaced<E: Float>() -> Vec<f64> {
+        let x = tensor!([N] = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1.5]).to(&*DEVICE).cast::<E>();
+        x.nan_to_num().iter().map(Into::into).collect()
+    }
+    let expected = |greatest: f64| [0.0, greatest, -greatest, 1.5];
+    assert_eq!(replaced::<f64>(), expected(f64::MAX));
+    assert_eq!(replaced::<f32>(), expected(f32::MAX.into()));
+    assert_eq!(replaced::<f16>(), expected(65504.0));
+    assert_eq!(replaced::<bf16>(), expected(255.0 * 2f64.powi(120)));
+    // The product overflows only when it is rounded to `f16`.
+    let large = tensor!([; f16] = 1000.0).to(&*DEVICE);
+    assert_eq!(tensor!((large * large).nan_to_num()).item(), f16::MAX);
+}
+
+#[test]
+fn lerp_meets_both_ends_exactly() {
+    let (start, end) = (tensor!([N] = [1e8, 0.1]).to(&*DEVICE), tensor!([N] = [0.3, -7e9]).to(&*DEVICE));
+    for (weight, expected) in [(0.0, &start), (1.0, &end)] {
+        assert_eq!(start.lerp(&end, weight).to_vec(), expected.to_vec());
+        assert_eq!(start.lerp(&end, start.full_like(weight)).to_vec(), expected.to_vec());
+    }
+}
+
+/// The slopes are PyTorch's.
+#[test]
+fn hard_swish_and_the_leaky_activations_at_their_kinks() {
+    let x = tensor!([N] = [-3.0, 0.0, 3.0]).to(&*DEVICE).requires_grad();
+    assert_eq!(x.hard_swish().sum(N).grad(&x).to_vec(), [0.0, 0.5, 1.0]);
+    assert_eq!(x.leaky_relu(0.25).sum(N).grad(&x).to_vec(), [0.25, 0.25, 1.0]);
+    assert_eq!(x.elu(2.0).sum(N).grad(&x).to_vec()[1..], [2.0, 1.0]);
+    assert_eq!(x.full_like(f32::NEG_INFINITY).leaky_relu(0.0).to_vec(), [0.0; 3]);
+}

@@ -29,6 +29,7 @@ DOMAINS = {
     "": SMOOTH,
     "grid": [x for x in SMOOTH if abs(x) < 1.3],
     "positive": [x for x in SMOOTH if x > 0.25],
+    "above_one": [x for x in SMOOTH if x > 1.25],
     # No element of SMOOTH is a multiple of one of these, so a remainder is smooth too.
     "divisor": [0.5, -0.75, 1.25, -1.5],
     "probability": [n / 8 for n in range(9)],

@@ -17,6 +17,8 @@ macro_rules! runs {
     (float $($rest:tt)*) => { runs!(@ Float [f64 F64 f32 F32 f16 F16 bf16 BF16] $($rest)*) };
     (number $($rest:tt)*) => { runs!(@ Arithmetic [f64 F64 f32 F32 f16 F16 bf16 BF16 i64 I64 i32 I32] $($rest)*) };
     (integer $($rest:tt)*) => { runs!(@ Integer [i64 I64 i32 I32] $($rest)*) };
+    (integral $($rest:tt)*) => { runs!(@ Integral [i64 I64 i32 I32 u8 U8] $($rest)*) };
+    (bits $($rest:tt)*) => { runs!(@ Bits [i64 I64 i32 I32 u8 U8 bool Bool] $($rest)*) };
     (any $($rest:tt)*) => { runs!(@ Element [f64 F64 f32 F32 f16 F16 bf16 BF16 i64 I64 i32 I32 u8 U8 bool Bool] $($rest)*) };
     (f32 $($rest:tt)*) => { runs!(@ only f32 F32 $($rest)*) };
     (i64 $($rest:tt)*) => { runs!(@ only i64 I64 $($rest)*) };

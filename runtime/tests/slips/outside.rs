@@ -9,6 +9,9 @@ const PARAMETERS: &str = "x: &Tensor![B, T, D], ids: &Tensor![B, T; i64], seen: 
 /// The body of a function, and some words of its error.
 const MISTAKES: &[(&str, &str)] = &[
     ("let y = ids.exp().ln().mean(T);", "not `i64`"),
+    ("let y = (x & x).sum(T);", " & &"),
+    ("let y = (x << 1).sum(T);", " << "),
+    ("let y = x.nan_to_num_with(0, 1, -1).sum(T);", "cannot meet"),
     ("let y: Tensor![B, T] = ids.softmax(T).sqrt() * 0.5;", "not `i64`"),
     ("let y = seen.abs().square().sum(T);", "`bool` elements have no arithmetic"),
     ("fn f<E: Element>(x: &Tensor![T; E]) { x.tanh().exp().mean(T); }", "not `E`"),

@@ -1,6 +1,6 @@
 //! Exponentials, logarithms and the hyperbolic functions.
 
-use std::f64::consts::{LOG2_E, SQRT_2};
+use std::f64::consts::{LOG2_E, LOG10_E, SQRT_2};
 
 use super::{Fit, polynomial, within};
 use crate::cpu::simd::{Floats, Four, Portable, Precision};
@@ -55,7 +55,7 @@ pub(crate) fn exp<T: Precision, V: Floats<T>>(x: V) -> V {
     x.if_less(least, zero, (q + x.of(1.0)).scale_far(n))
 }
 
-/// `eˣ` for `x ≤ 0`. Results too small to be normal may be 0.
+/// `eˣ` for an `x` that is at most the [`normal_range`]. Results too small to be normal may be 0.
 #[inline(always)]
 pub(super) fn decay<T: Precision, V: Floats<T>>(x: V) -> V {
     let least = x.of(0.0) - normal_range(x);
@@ -111,7 +111,7 @@ impl<V: Exponential> Four<V> {
 
 /// `eˣ - 1` within the [`normal_range`].
 #[inline(always)]
-fn expm1_near<T: Precision, V: Floats<T>>(x: V) -> V {
+pub(super) fn expm1_near<T: Precision, V: Floats<T>>(x: V) -> V {
     let (n, q) = reduce(x);
     let power = x.of(1.0).scale(n);
     power.mul_add(q, power - x.of(1.0))
@@ -165,6 +165,16 @@ pub(crate) fn ln<T: Precision, V: Floats<T>>(x: V) -> V {
 pub(crate) fn log2<T: Precision, V: Floats<T>>(x: V) -> V {
     let [n, f, rest] = logarithm_parts(x);
     logarithm(x, (f + rest).mul_add(x.of(LOG2_E), n))
+}
+
+/// Within 3 ULP, and exact for a power of ten.
+#[inline(always)]
+pub(crate) fn log10<T: Precision, V: Floats<T>>(x: V) -> V {
+    let [n, f, rest] = logarithm_parts(x);
+    // log₁₀ 2, split as in `ln_2`.
+    let high = x.either(1233.0 / 4096.0, 330_985_980_541.0 / (1u64 << 40) as f64);
+    let low = x.either(4.605038981195214e-6, 8.241712586023572e-13);
+    logarithm(x, n.mul_add(high, (f + rest).mul_add(x.of(LOG10_E), n * low)))
 }
 
 /// Within 3 ULP.

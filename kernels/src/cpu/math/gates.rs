@@ -2,7 +2,7 @@
 
 use std::f64::consts::SQRT_2;
 
-use super::exponential::{ATANH, decay};
+use super::exponential::{ATANH, decay, expm1_near};
 use super::{Fit, exp, horner, polynomial};
 use crate::cpu::simd::{Floats, Precision};
 
@@ -118,4 +118,28 @@ pub(crate) fn gelu<T: Precision, V: Floats<T>>(x: V) -> V {
 #[inline(always)]
 pub(crate) fn gelu_tanh<T: Precision, V: Floats<T>>(x: V) -> V {
     above_infinity(x) * sigmoid(x * horner(x * x, GELU_TANH))
+}
+
+/// Within 6 ULP where [`sigmoid`] is normal, and 0 below.
+#[inline(always)]
+pub(crate) fn mish<T: Precision, V: Floats<T>>(x: V) -> V {
+    // tanh(ln(1 + e)) is ((1 + e)² - 1) / ((1 + e)² + 1), which rounds to 1 from the cap on.
+    let (power, two) = (decay(x.of(20.0).min(x)), x.of(2.0));
+    let grown = power * (power + two);
+    above_infinity(x) * (grown / (grown + two))
+}
+
+/// Within 3 ULP.
+#[inline(always)]
+pub(crate) fn hard_swish<T: Precision, V: Floats<T>>(x: V) -> V {
+    let raised = x.of(-3.0).max(x);
+    // Six of these sixths round to 1 in either precision.
+    raised * (x.of(6.0).min(raised + x.of(3.0)) * x.of(1.0 / 6.0))
+}
+
+/// Within 4 ULP.
+#[inline(always)]
+pub(crate) fn elu<T: Precision, V: Floats<T>>(x: V, alpha: V) -> V {
+    let zero = x.of(0.0);
+    x.if_less(zero, alpha * expm1_near(zero.min(x.of(-40.0).max(x))), x)
 }

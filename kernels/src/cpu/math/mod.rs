@@ -7,11 +7,13 @@ mod angles;
 mod exponential;
 mod gates;
 mod power;
+mod roots;
 
 pub(crate) use angles::{acos, asin, atan, atan2, cos, sin, tan};
-pub(crate) use exponential::{Exponential, cosh, exp, expm1, ln, ln_1p, log2, sinh, tanh};
-pub(crate) use gates::{erf, gelu, gelu_tanh, sigmoid, silu, softplus};
+pub(crate) use exponential::{Exponential, cosh, exp, expm1, ln, ln_1p, log2, log10, sinh, tanh};
+pub(crate) use gates::{elu, erf, gelu, gelu_tanh, hard_swish, mish, sigmoid, silu, softplus};
 pub(crate) use power::{pow, rem, unit_scale, whole_power};
+pub(crate) use roots::{acosh, asinh, atanh, cbrt};
 
 use super::simd::{Floats, MAX_LANES, Precision};
 

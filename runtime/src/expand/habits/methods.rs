@@ -86,9 +86,9 @@ pub trait Underscored: Sized {
 impl<S, E, D> Underscored for Tensor<S, E, D> where Self: InPlace {}
 
 #[diagnostic::on_unimplemented(
-    message = "this activation has no method: write its formula in `tensor!`, where it runs as one pass",
-    label = "there are `relu`, `gelu`, `silu`, `softplus`, `sigmoid` and `tanh`",
-    note = "`leaky_relu` is `tensor!(x.maximum(0.01 * x))`, and `elu` is `tensor!((x > 0.0).if_else(x, x.exp_m1()))`",
+    message = "no activation has this name: use another, or write its formula in `tensor!`, where it runs as one pass",
+    label = "there are `relu`, `leaky_relu`, `elu`, `gelu`, `silu`, `mish`, `hard_swish`, `softplus`, `sigmoid` and `tanh`",
+    note = "`hardswish` is `x.hard_swish()`, `relu6` is `x.clamp(0.0, 6.0)`, `hardtanh` is `x.clamp(-1.0, 1.0)`, and `selu` is `tensor!(1.050701 * x.elu(1.673263))`",
     note = "error index: pytorch-spelling"
 )]
 pub trait WriteItsFormulaInstead {}
@@ -97,12 +97,9 @@ pub trait WriteItsFormulaInstead {}
 #[doc(hidden)]
 #[rustfmt::skip]
 pub trait Activations: Sized {
-    #[doc(hidden)] fn leaky_relu(self) {}
-    #[doc(hidden)] fn elu(self) {}
     #[doc(hidden)] fn selu(self) {}
     #[doc(hidden)] fn relu6(self) {}
     #[doc(hidden)] fn hardtanh(self) {}
     #[doc(hidden)] fn hardswish(self) {}
-    #[doc(hidden)] fn mish(self) {}
 }
 impl<S, E, D> Activations for Tensor<S, E, D> where Self: WriteItsFormulaInstead {}

@@ -132,3 +132,63 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
         Tensor::from_raw(chain.remainder(divisor).run(Out::AXES))
     }
 }
+
+impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
+    /// The point at `weight` on the straight line from these elements to `end`. A weight of 0 gives exactly these, one
+    /// of 1 exactly `end`, and any outside that range goes on along the line.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { T, Joint }
+    /// let path = tensor!([T, Joint] = [[0.0, 8.0], [4.0, 8.0]]);
+    /// let (rest, progress) = (tensor!([Joint] = [2.0, 0.0]), tensor!([T] = [0.25, 1.0]));
+    /// let eased: Tensor![T, Joint] = tensor!(path.lerp(rest, progress));
+    /// assert_eq!(eased.to_vec(), [0.5, 6.0, 2.0, 0.0]);
+    /// assert_eq!(path.lerp(0.0, 0.5).to_vec(), [0.0, 4.0, 2.0, 4.0]);
+    /// ```
+    #[doc(alias = "mix")]
+    #[track_caller]
+    pub fn lerp<End, Weight, Checked>(&self, end: End, weight: Weight) -> Self
+    where
+        End: FirstOperand<S, E, D, Checked>,
+        Weight: NextOperand<S, E, D, S, Checked>,
+    {
+        let chain = self.chain();
+        let (end, weight) = (end.__chain(&chain), weight.__chain(&chain));
+        Self::from_raw(chain.lerp(end, weight).run(S::AXES))
+    }
+
+    /// Replaces NaN by 0, and each infinity by the nearest finite number of the type. What is replaced has a gradient of 0.
+    #[doc = example!("nan_to_num()", "[f32::NAN, f32::INFINITY, 1.0]", "[N] = [0.0, f32::MAX, 1.0]")]
+    #[track_caller]
+    pub fn nan_to_num(&self) -> Self {
+        Self::from_raw(self.chain().nan_to_num().run(S::AXES))
+    }
+
+    /// Replaces NaN by `nan`, ∞ by `positive` and -∞ by `negative`. Each is a number or a tensor.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { T, Sensor }
+    /// let read = tensor!([T, Sensor] = [[f32::NAN, 1.0], [f32::INFINITY, f32::NAN]]);
+    /// let usual = tensor!([Sensor] = [5.0, 7.0]);
+    /// let filled: Tensor![T, Sensor] = tensor!(read.nan_to_num_with(usual, 100.0, -100.0));
+    /// assert_eq!(filled.to_vec(), [5.0, 1.0, 100.0, 7.0]);
+    /// ```
+    #[track_caller]
+    pub fn nan_to_num_with<Nan, Positive, Negative, Checked>(
+        &self,
+        nan: Nan,
+        positive: Positive,
+        negative: Negative,
+    ) -> Self
+    where
+        Nan: FirstOperand<S, E, D, Checked>,
+        Positive: NextOperand<S, E, D, S, Checked>,
+        Negative: NextOperand<S, E, D, S, Checked>,
+    {
+        let chain = self.chain();
+        let replacements = [nan.__chain(&chain), positive.__chain(&chain), negative.__chain(&chain)];
+        Self::from_raw(chain.nan_to_num_with(replacements).run(S::AXES))
+    }
+}

@@ -5,7 +5,7 @@ use crate::ops::write::{Destination, ViewMut};
 use crate::shape::After;
 use crate::shape::rules::{EqualOrScalar, prerequisite, sealed};
 use crate::tensor::device::SameDevice;
-use crate::tensor::element::{Number, SameElement};
+use crate::tensor::element::{Bits, Integral, Number, SameElement};
 use crate::{Arithmetic, Element, Shape, Tensor};
 use shapewise_kernels::{Binary, Unary};
 use std::borrow::Borrow;
@@ -150,10 +150,11 @@ binary_operators!([E: Arithmetic] E:
     Add add AddAssign add_assign Add, Sub sub SubAssign sub_assign Sub, Mul mul MulAssign mul_assign Mul,
     Div div DivAssign div_assign Div, Rem rem RemAssign rem_assign Rem
 );
-binary_operators!([] bool:
+binary_operators!([E: Bits] E:
     BitAnd bitand BitAndAssign bitand_assign And, BitOr bitor BitOrAssign bitor_assign Or,
     BitXor bitxor BitXorAssign bitxor_assign Xor
 );
+binary_operators!([E: Integral] E: Shl shl ShlAssign shl_assign Shl, Shr shr ShrAssign shr_assign Shr);
 
 macro_rules! unary_operator {
     ([$($generics:tt)*] $E:ty, $Op:ident $method:ident, $Operand:ty) => {
@@ -170,9 +171,9 @@ macro_rules! unary_operator {
 unary_operator!([E: Arithmetic] E, Neg neg, Tensor<S, E, D>);
 unary_operator!([E: Arithmetic] E, Neg neg, &Tensor<S, E, D>);
 unary_operator!([E: Arithmetic] E, Neg neg, &&Tensor<S, E, D>);
-unary_operator!([] bool, Not not, Tensor<S, bool, D>);
-unary_operator!([] bool, Not not, &Tensor<S, bool, D>);
-unary_operator!([] bool, Not not, &&Tensor<S, bool, D>);
+unary_operator!([E: Bits] E, Not not, Tensor<S, E, D>);
+unary_operator!([E: Bits] E, Not not, &Tensor<S, E, D>);
+unary_operator!([E: Bits] E, Not not, &&Tensor<S, E, D>);
 
 /// `2.0 * x`. The number has the tensor's own element type, which is what lets Rust infer a literal's.
 macro_rules! number_first {
@@ -199,4 +200,5 @@ macro_rules! number_first {
     )*};
 }
 number_first!([Add add Add, Sub sub Sub, Mul mul Mul, Div div Div, Rem rem Rem]: f32 f64 i32 i64 half::f16 half::bf16);
-number_first!([BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor]: bool);
+number_first!([BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor]: bool i32 i64 u8);
+number_first!([Shl shl Shl, Shr shr Shr]: i32 i64 u8);

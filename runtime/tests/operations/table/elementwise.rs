@@ -1,11 +1,12 @@
 //! Element-wise functions.
 
 use super::*;
+use shapewise::rules::{Bits, Integral};
 
 records! {
     RECORDS:
     "neg" number (x: [A, B]) => tensor!(-x);
-    "not" bool (x: [A, B]) => tensor!(!x);
+    "not" bits (x: [A, B]) => tensor!(!x);
     "abs" number (x: [A, B]) => x.abs();
     "sign" number (x: [A, B]) => x.sign();
     "square" number (x: [A, B]) => x.square();
@@ -21,6 +22,8 @@ records! {
     "ln" float (x: [A, B]) => x.ln();
     "ln_1p" float (x: [A, B]) => x.ln_1p();
     "log2" float (x: [A, B]) => x.log2();
+    "log10" float (x: [A, B]) => x.log10();
+    "cbrt" float (x: [A, B]) => x.cbrt();
     "sin" float (x: [A, B]) => x.sin();
     "cos" float (x: [A, B]) => x.cos();
     "tan" float (x: [A, B]) => x.tan();
@@ -30,12 +33,27 @@ records! {
     "sinh" float (x: [A, B]) => x.sinh();
     "cosh" float (x: [A, B]) => x.cosh();
     "tanh" float (x: [A, B]) => x.tanh();
+    "asinh" float (x: [A, B]) => x.asinh();
+    "acosh" float (x: [A, B]) => x.acosh();
+    "atanh" float (x: [A, B]) => x.atanh();
     "erf" float (x: [A, B]) => x.erf();
     "sigmoid" float (x: [A, B]) => x.sigmoid();
     "gelu" float (x: [A, B]) => x.gelu();
     "gelu_tanh" float (x: [A, B]) => x.gelu_tanh();
     "silu" float (x: [A, B]) => x.silu();
     "softplus" float (x: [A, B]) => x.softplus();
+    "mish" float (x: [A, B]) => x.mish();
+    "hard_swish" float (x: [A, B]) => x.hard_swish();
+    "nan_to_num" float (x: [A, B]) => tensor!(x.nan_to_num().clamp(-8.0, 8.0));
+    "nan_to_num_with" float (x: [A, B]) => x.nan_to_num_with(0.5, 7.0, -9.0);
+    "nan_to_num_with/tensor" float (x: [A, B], y: [B]) => tensor!(x.nan_to_num_with(y, 7.0, y));
+    "leaky_relu" float (x: [A, B]) => x.leaky_relu(0.01);
+    "leaky_relu/tensor" float (x: [A, B], y: [B]) => tensor!(x.leaky_relu(y));
+    "elu" float (x: [A, B]) => x.elu(1.5);
+    "elu/tensor" float (x: [A, B], y: [B]) => tensor!(x.elu(y));
+    "lerp" float (x: [A, B], y: [A, B]) => x.lerp(&y, 0.25);
+    "lerp/far" float (x: [A, B], y: [B]) => tensor!(x.lerp(y, 0.875));
+    "lerp/tensor" float (x: [A, B], y: [A, B], weight: [A]) => tensor!(x.lerp(y, weight));
     "is_nan" any (x: [A, B]) => x.is_nan();
     "is_finite" any (x: [A, B]) => x.is_finite();
     "clamp" number (x: [A, B]) => x.clamp(E::of(-1.0), E::of(2.0));
@@ -58,9 +76,14 @@ records! {
     "ge" any (x: [A, B, D], y: [D, A]) => tensor!(x >= y);
     "eq" any (x: [A, B, D], y: [D, A]) => tensor!(x == y);
     "ne" any (x: [A, B, D], y: [D, A]) => tensor!(x != y);
-    "and" bool (x: [A, B, D], y: [D, A]) => tensor!(x & y);
-    "or" bool (x: [A, B, D], y: [D, A]) => tensor!(x | y);
-    "xor" bool (x: [A, B, D], y: [D, A]) => tensor!(x ^ y);
+    "and" bits (x: [A, B, D], y: [D, A]) => tensor!(x & y);
+    "or" bits (x: [A, B, D], y: [D, A]) => tensor!(x | y);
+    "xor" bits (x: [A, B, D], y: [D, A]) => tensor!(x ^ y);
+    "and/number" bits (x: [A, B]) => &x & E::of(6.0);
+    "shl" integral (x: [A, B], y: [B]) => tensor!(x << y);
+    "shl/number" integral (x: [A, B]) => &x << E::of(3.0);
+    "shr" integral (x: [A, B], y: [B]) => tensor!(x >> y);
+    "shr/number" integral (x: [A, B]) => &x >> E::of(2.0);
     "pow" float (x: [A, B], y: [B]) => tensor!(x.pow(y));
     "pow/number" number (x: [A, B]) => x.pow(E::of(3.0));
     "if_else" any (mask: [A, B; bool], x: [A, B], y: [B]) => tensor!(mask.if_else(x, y));

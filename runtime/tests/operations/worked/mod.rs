@@ -1,4 +1,4 @@
 //! The two operations that the book works through.
 
-mod mish;
+mod log_sigmoid;
 mod returns;
