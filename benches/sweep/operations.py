@@ -129,10 +129,24 @@ USUAL: dict[str, Function] = {
     "attention_with/bias": lambda q, k, v, bias: heads(q, k, v, attn_mask=bias),
     "max_pool": lambda x: F.max_pool2d(x, 3, 2, 1),
     "max_pool/1d": lambda x: F.max_pool1d(x, 3, 2, 1),
+    "max_pool/3d": lambda x: F.max_pool3d(x, (1, 2, 3), (1, 2, 2), (0, 1, 1)),
+    "max_pool/ceil": lambda x: F.max_pool2d(x, 3, 2, ceil_mode=True),
+    "max_pool/dilated": lambda x: F.max_pool2d(x, 2, 1, 1, 2),
     "max_pool_as": lambda x: F.max_pool2d(x, 2, 1),
     "avg_pool": lambda x: F.avg_pool2d(x, 3, 2, 1),
     "avg_pool/1d": lambda x: F.avg_pool1d(x, 2),
     "avg_pool_as": lambda x: F.avg_pool2d(x, (1, 2)),
+    "avg_pool/3d": lambda x: F.avg_pool3d(x, 3, 2, 1),
+    "avg_pool/ceil": lambda x: F.avg_pool2d(x, 3, 2, 1, ceil_mode=True),
+    "avg_pool/elements": lambda x: F.avg_pool2d(x, 3, 1, 1, count_include_pad=False),
+    "adaptive_avg_pool": lambda x: F.adaptive_avg_pool2d(x, 3),
+    "adaptive_avg_pool/larger": lambda x: F.adaptive_avg_pool1d(x, x.shape[1] * 3 // 2),
+    "adaptive_avg_pool/3d": lambda x: F.adaptive_avg_pool3d(x, (2, 2, 3)),
+    "adaptive_avg_pool/one": lambda x: F.adaptive_avg_pool2d(x, 1),
+    "adaptive_max_pool": lambda x: F.adaptive_max_pool2d(x, 3),
+    "adaptive_max_pool/larger": lambda x: F.adaptive_max_pool1d(x, x.shape[1] * 3 // 2),
+    "adaptive_max_pool/3d": lambda x: F.adaptive_max_pool3d(x, (2, 2, 3)),
+    "adaptive_max_pool/one": lambda x: F.adaptive_max_pool2d(x, 1),
     "bce_with_logits": lambda x, y: F.binary_cross_entropy_with_logits(x, y.T),
 }
 """What a user would write, where the fixtures' reference gets the same numbers by other work."""
@@ -211,10 +225,41 @@ SHAPES = {
     "conv": {"large": "2x32x56x56 32x32x3x3", "small": "1x2x4x4 2x2x3x3"},
     "conv/1d": {"large": "512x5x64 64x64x3", "small": "2x5x2 2x2x3"},
     "conv/depthwise": {"large": "2x96x56x56 96x1x7x7", "small": "1x2x4x4 2x1x3x3"},
+    "conv/3d": {
+        "large": "1x16x16x28x28 32x16x3x3x3",
+        "small": "1x2x2x4x4 2x2x3x3x3",
+        "one-channel": "1x1x32x48x48 16x1x3x3x3",
+    },
+    "conv/uneven": {"large": "2x32x56x56 32x32x2x2", "small": "1x2x4x4 2x2x2x2"},
+    "conv/reflect": {"large": "2x32x56x56 32x32x3x3", "small": "1x2x4x4 2x2x3x3"},
+    "conv/circular": {"large": "8x64x1024 64x64x3", "small": "2x2x5 2x2x3"},
+    "conv_transpose": {
+        "large": "2x64x28x28 64x32x3x3",
+        "small": "1x2x4x4 2x2x3x3",
+        "three-channels": "4x64x32x32 64x3x4x4",
+    },
+    "conv_transpose/1d": {"large": "8x512x64 64x64x3", "small": "2x5x2 2x2x3"},
+    "conv_transpose/3d": {"large": "1x32x8x24x24 32x16x2x2x2", "small": "1x2x2x2x2 2x2x2x2x2"},
+    "conv_transpose/depthwise": {"large": "2x96x28x28 96x1x4x4", "small": "1x2x4x4 2x1x4x4"},
+    "conv_transpose_as": {"large": "32x2x2048 32x16x3x2", "small": "4x2x4 4x2x3x2"},
     "conv_as": {"large": "32x5x2048 32x16x2x2", "small": "4x5x4 4x2x2x2"},
     "conv_as/1d": {"large": "1024x5 512x1024x2", "small": "2x5 4x2x2"},
     "max_pool": {"large": "80x112x112"},
     "avg_pool": {"large": "80x112x112"},
+    "max_pool/3d": {"large": "32x8x56x56"},
+    "max_pool/ceil": {"large": "80x112x112"},
+    "max_pool/dilated": {"large": "80x112x112"},
+    "avg_pool/3d": {"large": "32x16x44x44"},
+    "avg_pool/ceil": {"large": "80x112x112"},
+    "avg_pool/elements": {"large": "768x35x35", "single": "1x1024x1024"},
+    "adaptive_avg_pool": {"large": "4096x14x14", "few": "3x500x700"},
+    "adaptive_avg_pool/larger": {"long": "1x700001"},
+    "adaptive_avg_pool/3d": {"large": "512x9x14x14"},
+    "adaptive_avg_pool/one": {"large": "16384x7x7"},
+    "adaptive_max_pool": {"large": "4096x14x14", "few": "3x500x700"},
+    "adaptive_max_pool/larger": {"long": "1x700001"},
+    "adaptive_max_pool/3d": {"large": "512x9x14x14"},
+    "adaptive_max_pool/one": {"large": "16384x7x7"},
     "max_pool_as": {"large": "256x3x1024", "small": "2x3x4"},
     "avg_pool_as": {"large": "80000x3x4", "small": "2x3x4"},
     "rfft": {"large": "2048x512", "long": "1x1048576", "narrow": "65536x16", "prime": "1024x1009"},
@@ -300,7 +345,8 @@ def table() -> dict[str, Operation]:
 def tenfold(operation: Operation) -> Shapes:
     """The large case with ten times the size along one axis: the first, unless the record ties that to another."""
     axes = [spec.partition(":")[0] for spec in operation.inputs]
-    letter = {"conv_as": "b", "swap": "b", "diagonal": "a", "attention/one": "c"}.get(operation.name, axes[0][0])
+    tied = {"conv_as": "b", "conv_transpose_as": "b", "swap": "b", "diagonal": "a", "attention/one": "c"}
+    letter = tied.get(operation.name, axes[0][0])
     return [
         tuple(size * (10 if axis == letter else 1) for axis, size in zip(letters, shape, strict=True))
         for letters, shape in zip(axes, operation.cases["large"], strict=True)

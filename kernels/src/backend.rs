@@ -7,6 +7,7 @@
 use crate::cpu::Cpu;
 use crate::cuda::{self, Cuda};
 use crate::error::invalid;
+use crate::ops::{Binning, Bins};
 use crate::ops::{Convolution, Explain, Pass, Pooling, Window};
 use crate::screen_batch::Batch;
 use crate::storage::Storage;
@@ -189,13 +190,15 @@ backend! {
         fn factorize(a: &Array) -> Result<Option<Factors>> = Ok(None);
         fn solve_factored(out: &mut Array, factors: &Factors, b: &Array, transposed: bool) -> Result<()>
             = lacks("factors");
-        /// Whether it has the next three.
+        /// Whether it has the next four.
         fn slides() -> bool = false;
         fn convolve(out: &mut Array, x: &Array, weight: &Array, task: &Convolution, pass: Pass<'_>) -> Result<()>
             = lacks("kernel for convolution");
         fn weight_gradient(out: &mut Array, x: &Array, upstream: &Array, task: &Convolution) -> Result<()>
             = lacks("kernel for convolution");
         fn pool(out: &mut Array, x: &Array, window: &Window, pooling: Pooling<'_>) -> Result<()>
+            = lacks("kernel for pooling");
+        fn pool_bins(out: &mut Array, x: &Array, bins: &Bins, binning: Binning) -> Result<()>
             = lacks("kernel for pooling");
 
         // These give the kernel itself, so that a caller learns that there is none before it prepares the arguments.

@@ -41,7 +41,9 @@ pub use crate::nn::attention::rules::{AttendsToItselfBy, AttendsToMemoryBy};
 pub use crate::nn::recurrent::rules::{LengthsFor, Unrolls};
 pub use crate::nn::rules::{Feeds, FeedsEach, MasksMemory, MemoryFor, StateFor};
 pub use crate::ops::attention::rules::{AttendsBy, KeysFor, QueriesAlong, ValuesFor, VisibleBy};
-pub use crate::ops::convolution::rules::{ConvolvesAxes, FiltersWith, PoolsAxes, PoolsBy, SlidesBy};
+pub use crate::ops::convolution::rules::{
+    ConvolvesAxes, FiltersWith, PoolsAxes, PoolsBy, SlidesBy, SpreadsBy, SpreadsWith,
+};
 pub use crate::ops::counting::rules::{FindsDistinct, GroupsAxes};
 pub use crate::ops::cross::CrossesWith;
 pub use crate::ops::dot::rules::ContractsWith;

@@ -63,9 +63,13 @@ habits! {
         nn::SmoothL1Loss
     ]: ALossIsAMethod;
     Stateless [new] for [
-        nn::MaxPool1d, nn::MaxPool2d, nn::AvgPool1d, nn::AvgPool2d, nn::AdaptiveAvgPool2d, nn::Flatten, nn::Softmax,
-        nn::LogSoftmax
+        nn::MaxPool1d, nn::MaxPool2d, nn::MaxPool3d, nn::AvgPool1d, nn::AvgPool2d, nn::AvgPool3d, nn::Flatten,
+        nn::Softmax, nn::LogSoftmax
     ]: ThisLayerIsAMethod;
+    Adaptive [new] for [
+        nn::AdaptiveAvgPool1d, nn::AdaptiveAvgPool2d, nn::AdaptiveAvgPool3d, nn::AdaptiveMaxPool1d,
+        nn::AdaptiveMaxPool2d, nn::AdaptiveMaxPool3d
+    ]: AdaptivePoolingIsAMethod;
     Wrap [new] for [Parameter]: MarkATensorInstead;
     List [new] for [nn::ModuleList, nn::ModuleDict]: HoldLayersInAVecInstead;
     Recurrent [new] for [nn::GRU, nn::LSTM, nn::RNN, nn::GRUCell, nn::LSTMCell, nn::RNNCell]: UseLstmOrGruInstead;
@@ -186,6 +190,14 @@ pub trait ALossIsAMethod {}
 pub trait ThisLayerIsAMethod {}
 
 #[diagnostic::on_unimplemented(
+    message = "there is no layer `{Self}`: call `adaptive_avg_pool` or `adaptive_max_pool` on the tensor",
+    label = "what has no parameters is a method, and names its axes",
+    note = "write `x.adaptive_avg_pool((Row, Col), (Row::of(7), Col::of(7)))`; for a size of 1, `x.mean((Row, Col))` also drops the axes",
+    note = "error index: pytorch-training"
+)]
+pub trait AdaptivePoolingIsAMethod {}
+
+#[diagnostic::on_unimplemented(
     message = "a parameter is a tensor in a field, marked with `requires_grad`",
     label = "this is PyTorch's spelling",
     note = "give the field a tensor's type, and fill it with `x.requires_grad()`",
@@ -232,3 +244,13 @@ pub trait SquareWeight<A>: Sized {
 }
 impl<A: Axis, E> SquareWeight<A> for nn::Linear<A, A, E> {}
 impl<A: Axis, E> SquareWeight<A> for nn::Embedding<A, A, E> {}
+
+macro_rules! square_convolutions {
+    ($($Layer:ident)*: $Axes:tt) => { $(square_convolutions!(@ $Layer $Axes);)* };
+    (@ $Layer:ident [$($Along:ident)*]) => {
+        impl<A: Axis, $($Along: Axis,)* E> SquareWeight<A> for nn::$Layer<A, A, $($Along,)* E> {}
+    };
+}
+square_convolutions!(Conv1d ConvTranspose1d: [T NewT]);
+square_convolutions!(Conv2d ConvTranspose2d: [H W NewH NewW]);
+square_convolutions!(Conv3d ConvTranspose3d: [Depth H W NewDepth NewH NewW]);

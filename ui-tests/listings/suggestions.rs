@@ -136,6 +136,8 @@ fn sliding(image: &Tensor![Channel, Height, Width], sound: &Tensor![Channel, Tim
         (zeros((Out, image.axis(Channel), Pair, Depth)), zeros((Out, sound.axis(Channel), Pair)));
     let _ = tensor!(image.conv(filters, [Channel, Height, Width], Conv::new().stride::<2>().padding::<1>()));
     let _ = tensor!(sound.conv(taps, [Channel, Time], Conv::new()).max_pool(Time, Pool::size::<2>()));
+    let x = zeros((Row::of(9), Col::of(9)));
+    let _ = (x.adaptive_avg_pool((Row, Col), (Row::of(7), Col::of(7))), x.mean((Row, Col)));
     let _ = (Conv::new().dilation::<2>(), RunTimeConv::new(), RunTimePool::size(2));
     let kernel: [usize; 2] = [3, 5];
     let _ = nn::Conv2d::new(In, Out, (Row, Col), 3, Conv::new().padding::<1>(), rng);

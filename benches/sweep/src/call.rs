@@ -62,7 +62,7 @@ macro_rules! loaded {
         }
     )*};
 }
-loaded!([A] [A] [A B] [B A] [A B C] [C B A] [A B C D] [D C B A]);
+loaded!([A] [A] [A B] [B A] [A B C] [C B A] [A B C D] [D C B A] [A B C D F] [F D C B A]);
 
 fn load<S: Shape, E: Element>(file: &Archive, name: &str) -> Tensor<S, E> {
     file.get(name).unwrap_or_else(|why| panic!("{why}"))

@@ -140,6 +140,10 @@ impl Backend for Cpu {
         super::sliding::pool(out, x, window, pooling)
     }
 
+    fn pool_bins(self, out: &mut Array, x: &Array, bins: &Bins, binning: Binning) -> Result<()> {
+        super::sliding::pool_bins(out, x, bins, binning)
+    }
+
     #[inline]
     fn multiply(self) -> Option<Multiply> {
         Some(super::product::multiply)

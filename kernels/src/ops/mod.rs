@@ -3,6 +3,7 @@
 
 mod along;
 mod attention;
+mod bins;
 mod deferral;
 mod extend;
 mod fourier;
@@ -25,6 +26,8 @@ mod weighting;
 
 pub use along::{RowKernel, RowLoop, along_axis};
 pub use attention::{Attention, AttentionGradients, Trace, VisibleProduct, attention};
+pub(crate) use bins::Binning;
+pub use bins::{Bins, Cut};
 pub(crate) use deferral::Explain;
 pub use deferral::{deferring_checks, trusting_indices};
 pub use extend::{Margin, extend};

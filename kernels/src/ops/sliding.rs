@@ -6,9 +6,9 @@ use crate::error::ensure;
 use crate::{Array, DType, Dims, Result};
 
 /// A kernel keeps whole windows and whole strides in the cache, so they may have this many positions.
-const LARGEST_CELL: usize = 1 << 12;
+pub(super) const LARGEST_CELL: usize = 1 << 12;
 /// A greater padding could overflow a signed position.
-const MOST_PADDING: usize = 1 << 24;
+pub(super) const MOST_PADDING: usize = 1 << 24;
 
 /// How a window moves along one axis.
 #[derive(Clone, Copy, Debug)]
@@ -17,31 +17,35 @@ pub struct Sliding {
     pub size: usize,
     /// The positions from one window to the next.
     pub stride: usize,
-    /// Added on both sides.
-    pub padding: usize,
+    /// Added before the first position, and after the last.
+    pub padding: [usize; 2],
     /// The positions from one tap to the next.
     pub dilation: usize,
 }
 
 impl Sliding {
     /// Each position by itself.
-    pub(crate) const NONE: Self = Self { size: 1, stride: 1, padding: 0, dilation: 1 };
+    pub const NONE: Self = Self { size: 1, stride: 1, padding: [0; 2], dilation: 1 };
+
+    /// The positions from a window's first tap to its last, or `None` if it has none or they overflow.
+    pub fn span(&self) -> Option<usize> {
+        self.size.checked_sub(1)?.checked_mul(self.dilation)?.checked_add(1)
+    }
 
     /// How many windows an axis of `len` has, or `None` if not even one fits.
     pub fn count(&self, len: usize) -> Option<usize> {
-        let span = self.size.checked_sub(1)?.checked_mul(self.dilation)?.checked_add(1)?;
-        let room = len.checked_add(self.padding.checked_mul(2)?)?.checked_sub(span)?;
+        let room = self.padding.into_iter().try_fold(len, usize::checked_add)?.checked_sub(self.span()?)?;
         Some(room.checked_div(self.stride)? + 1)
     }
 }
 
-/// A window that slides along one axis or two. All other axes pass through.
+/// A window that slides along one, two or three axes. All other axes pass through.
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
     /// The axes, by position.
     pub axes: Dims,
-    /// How it moves along each. With one axis, the second is ignored.
-    pub along: [Sliding; 2],
+    /// How it moves along each. Those past the last axis are ignored.
+    pub along: [Sliding; 3],
 }
 
 /// What the kernel of pooling computes. The taps are those of [`Window::maxima_with_taps`].
@@ -62,18 +66,19 @@ impl Window {
 
     /// Whether the kernels take this window on `x`. Otherwise the caller composes the result from views of the windows.
     pub fn has_kernels(&self, x: &Array) -> bool {
-        let is_usual = (1..=isize::MAX as usize).contains(&x.layout().count());
-        is_usual && x.place().slides() && self.pooled(x.dims()).is_some()
+        is_usual(x) && x.place().slides() && self.pooled(x.dims()).is_some()
     }
 
     /// The sizes of the result for an input of `dims`, if the window is valid there and suits the kernels.
     fn pooled(&self, dims: &[usize]) -> Option<Dims> {
         let (mut pooled, mut sizes) = (Dims::from(dims), [1usize; 3]);
-        if !matches!(self.axes[..], [_] | [_, _]) || self.axes.first() == self.axes.get(1) {
+        if !are_space(&self.axes) {
             return None;
         }
         for (&axis, along) in self.axes.iter().zip(&self.along) {
-            pooled[axis] = along.count(*dims.get(axis)?).filter(|_| along.padding <= MOST_PADDING)?;
+            pooled[axis] = along
+                .count(*dims.get(axis)?)
+                .filter(|_| along.padding.iter().all(|&len| len <= MOST_PADDING))?;
             sizes.iter_mut().zip([along.size, along.stride, pooled[axis]]).for_each(|(all, len)| {
                 *all = all.saturating_mul(len);
             });
@@ -113,10 +118,9 @@ impl Window {
     }
 
     /// [`maxima`](Self::maxima) of floats, and the row-major place in its window of the first element that has each.
-    /// Those taps are floats of the type that `x` computes in. The window must have no dilation.
+    /// Those taps are floats of the type that `x` computes in.
     pub fn maxima_with_taps(&self, x: &Array) -> Result<[Array; 2]> {
         check_dtype("max_pool", x.dtype(), x.dtype().is_float())?;
-        ensure!(self.along().iter().all(|along| along.dilation == 1), "max_pool: the window is dilated");
         let dims = self.result_dims("max_pool", x.dims())?;
         let taps = Array::allocate(&dims, taps_type(x), x.place())?;
         Ok([self.pool(x, &dims, Pooling::Max(Some(&taps)))?, taps])
@@ -133,18 +137,27 @@ impl Window {
     }
 }
 
+/// Whether these are one, two or three different axes.
+pub(super) fn are_space(axes: &[usize]) -> bool {
+    (1..=3).contains(&axes.len()) && (1..axes.len()).all(|at| !axes[..at].contains(&axes[at]))
+}
+
+/// Whether an array has elements, and few enough to count with a sign.
+pub(super) fn is_usual(x: &Array) -> bool {
+    (1..=isize::MAX as usize).contains(&x.layout().count())
+}
+
 fn taps_type(x: &Array) -> DType {
     if x.dtype() == DType::F64 { DType::F64 } else { DType::F32 }
 }
 
 /// What the kernel of convolution computes.
 #[derive(Clone, Copy)]
-pub(crate) enum Pass<'a> {
-    Forward {
-        bias: Option<&'a Array>,
-    },
-    /// The gradient of the input, from that of the result.
-    Backward,
+pub(crate) struct Pass<'a> {
+    /// Whether it is the transpose, which gives the gradient of the input from that of the result.
+    pub(crate) backward: bool,
+    /// For the channels that it gives.
+    pub(crate) bias: Option<&'a Array>,
 }
 
 /// A cross-correlation with a weight `[out, channels / groups, window..]`.
@@ -163,7 +176,12 @@ pub struct Convolution {
 impl Convolution {
     /// Whether the kernels take these operands. Otherwise the caller composes the result from views of the windows.
     pub fn has_kernels(&self, x: &Array, weight: &Array) -> bool {
-        self.window.has_kernels(x) && (1..=isize::MAX as usize).contains(&weight.layout().count())
+        self.window.has_kernels(x) && is_usual(weight)
+    }
+
+    /// Likewise for a [`transposed`](Self::transposed) convolution of `y`, whose result has sizes `dims`.
+    pub fn has_transposed_kernels(&self, y: &Array, weight: &Array, dims: &[usize]) -> bool {
+        is_usual(y) && is_usual(weight) && y.place().slides() && self.window.pooled(dims).is_some()
     }
 
     /// Checks the two operands that a kernel has, and the sizes of the input and the weight. Gives those of the result.
@@ -187,19 +205,29 @@ impl Convolution {
     /// The result, plus a `bias` for each of its channels.
     pub fn run(&self, x: &Array, weight: &Array, bias: Option<&Array>) -> Result<Array> {
         let dims = self.check([x, weight], x.dims(), weight.dims())?;
-        if let Some(bias) = bias {
-            check_alike("conv", x, bias)?;
-            check_dims("conv", bias, &weight.dims()[..1])?;
-        }
-        let out = Array::allocate(&dims, x.dtype(), x.place())?;
-        out.filled_by(|out| x.place().convolve(out, x, weight, self, Pass::Forward { bias }))
+        self.apply(x, weight, &dims, Pass { backward: false, bias })
     }
 
-    /// The gradient of the input, which has sizes `dims`.
-    pub fn input_gradient(&self, upstream: &Array, weight: &Array, dims: &[usize]) -> Result<Array> {
-        check_dims("conv", upstream, &self.check([upstream, weight], dims, weight.dims())?)?;
-        let out = Array::allocate(dims, weight.dtype(), weight.place())?;
-        out.filled_by(|out| weight.place().convolve(out, upstream, weight, self, Pass::Backward))
+    /// The transpose, plus a `bias` for each of its channels. It takes the gradient `y` of the result to that of the
+    /// input, which has sizes `dims`.
+    pub fn transposed(
+        &self,
+        y: &Array,
+        weight: &Array,
+        bias: Option<&Array>,
+        dims: &[usize],
+    ) -> Result<Array> {
+        check_dims("conv", y, &self.check([y, weight], dims, weight.dims())?)?;
+        self.apply(y, weight, dims, Pass { backward: true, bias })
+    }
+
+    fn apply(&self, x: &Array, weight: &Array, dims: &[usize], pass: Pass<'_>) -> Result<Array> {
+        if let Some(bias) = pass.bias {
+            check_alike("conv", x, bias)?;
+            check_dims("conv", bias, &[dims[self.channel]])?;
+        }
+        Array::allocate(dims, x.dtype(), x.place())?
+            .filled_by(|out| x.place().convolve(out, x, weight, self, pass))
     }
 
     /// The gradient of the weight, which has sizes `dims`.

@@ -3,6 +3,7 @@
 
 mod accuracy;
 mod attention;
+mod bins;
 mod edges;
 #[cfg(feature = "fft")]
 mod fourier;

@@ -15,21 +15,24 @@ struct Case {
 impl Case {
     /// Axes in any order, with about `limit` pairs of a window and a tap in all the images.
     fn new(rng: &mut Rng, channels: usize, pools: bool, mut limit: usize) -> Self {
-        let (space, batch) = (rng.usize(1..=2), rng.usize(..=2));
+        let (space, batch) = (rng.usize(1..=3), rng.usize(..=2));
         let mut order: Vec<_> = (0..batch + 1 + space).collect();
         match rng.u8(..5) {
             0 => rng.shuffle(&mut order),
             1 | 2 => order[batch..].rotate_right(1),
             _ => {}
         }
-        let along = [(); 2].map(|()| {
+        let along = [(); 3].map(|()| {
             let (size, stride) =
                 (pick(rng, &[1, 1, 2, 3, 3, 3, 4, 7, 19]), pick(rng, &[1, 1, 1, 2, 2, 3, 8]));
             match pools {
-                true => Sliding { size, stride, padding: rng.usize(..=size / 2), dilation: 1 },
+                true => {
+                    let padding = [(); 2].map(|()| rng.usize(..=size / 2));
+                    Sliding { size, stride, padding, dilation: pick(rng, &[1, 1, 1, 2, 5]) }
+                }
                 false => {
-                    let (padding, dilation) = (pick(rng, &[0, 0, 1, 3, 20]), pick(rng, &[1, 1, 1, 2, 3, 40]));
-                    Sliding { size, stride, padding, dilation }
+                    let (before, dilation) = (pick(rng, &[0, 0, 1, 3, 20]), pick(rng, &[1, 1, 1, 2, 3, 40]));
+                    Sliding { size, stride, padding: [before, pick(rng, &[before, before, 0, 2])], dilation }
                 }
             }
         });
@@ -41,10 +44,22 @@ impl Case {
         }
         let axes = &order[batch + 1..];
         for (at, (&axis, along)) in axes.iter().zip(&along).enumerate() {
-            let windows = size(rng, if at + 1 < space { limit.isqrt() * 2 } else { limit }).max(1);
+            let windows = size(
+                rng,
+                if at + 1 < space {
+                    2 * (limit as f64).powf(1.0 / (space - at) as f64) as usize
+                } else {
+                    limit
+                },
+            )
+            .max(1);
             limit /= windows;
             let reach = (windows - 1) * along.stride + (along.size - 1) * along.dilation + 1;
-            dims[axis] = reach.saturating_sub(2 * along.padding).max(1) + rng.usize(..along.stride);
+            dims[axis] = reach.saturating_sub(along.padding[0] + along.padding[1]).max(if pools {
+                along.dilation
+            } else {
+                1
+            }) + rng.usize(..along.stride);
         }
         Self { dims, window: Window { axes: axes.into(), along }, channel: order[batch] }
     }
@@ -54,7 +69,7 @@ impl Case {
         for (&axis, &Sliding { size, stride, padding, dilation }) in
             self.window.axes.iter().zip(&self.window.along)
         {
-            dims[axis] = (dims[axis] + 2 * padding - dilation * (size - 1) - 1) / stride + 1;
+            dims[axis] = (dims[axis] + padding[0] + padding[1] - dilation * (size - 1) - 1) / stride + 1;
         }
         dims[self.channel] = channels;
         dims
@@ -78,10 +93,10 @@ impl Case {
                 let (mut rest, mut at) = (tap, at);
                 for (&axis, along) in self.window.axes.iter().zip(self.window.along()).rev() {
                     let padded = at[axis] * along.stride + rest % along.size * along.dilation;
-                    if !(along.padding..along.padding + self.dims[axis]).contains(&padded) {
+                    if !(along.padding[0]..along.padding[0] + self.dims[axis]).contains(&padded) {
                         continue 'taps;
                     }
-                    (rest, at[axis]) = (rest / along.size, padded - along.padding);
+                    (rest, at[axis]) = (rest / along.size, padded - along.padding[0]);
                 }
                 visit(
                     element,
@@ -98,15 +113,15 @@ impl Case {
         self.dims[self.channel + 1..].iter().product()
     }
 
-    /// Whether the input is small enough, which dilation and strides may prevent.
+    /// Whether the input and the window are small enough, which dilation and strides may prevent.
     fn is_small(&self) -> bool {
-        self.dims.iter().product::<usize>() < 300_000
+        self.dims.iter().product::<usize>() < 300_000 && self.taps() <= 4096
     }
 }
 
 #[test]
 fn convolution_and_its_gradients_match_plain_loops() {
-    for_cases(250, |rng| {
+    for_cases(350, |rng| {
         let (groups, [inputs, outputs]) = match rng.u8(..4) {
             0 => (pick(rng, &[3, 8, 17, 32, 70]), [1, pick(rng, &[1, 1, 2])]),
             1 => (rng.usize(2..10), [rng.usize(1..10), rng.usize(1..10)]),
@@ -141,11 +156,15 @@ fn convolution_and_its_gradients_match_plain_loops() {
             let run: usize = dims[case.channel + 1..].iter().product();
             y.iter_mut().enumerate().for_each(|(at, sum)| add(sum, bias[at / run % bias.len()]));
         }
+        let shifts = rng.bool().then(|| array(rng, &[groups * inputs], dtype));
+        if let Some(shifts) = shifts.as_ref().map(floats) {
+            dx.iter_mut().enumerate().for_each(|(at, sum)| add(sum, shifts[at / apart % shifts.len()]));
+        }
         let convolution = Convolution { window: case.window, channel: case.channel, groups };
         assert!(convolution.has_kernels(&x, &weight));
         for (found, dims, sums) in [
             (convolution.run(&x, &weight, bias.as_ref()), &dims, y),
-            (convolution.input_gradient(&upstream, &weight, &case.dims), &case.dims, dx),
+            (convolution.transposed(&upstream, &weight, shifts.as_ref(), &case.dims), &case.dims, dx),
             (convolution.weight_gradient(&upstream, &x, &weight_dims), &weight_dims, dw),
         ] {
             let (found, scale) = (found.unwrap(), sums.iter().fold(1.0, |most, sum| sum[1].max(most)));
@@ -223,16 +242,20 @@ fn the_first_maximum_takes_the_gradient() {
 #[test]
 fn pooling_along_rows_matches_plain_loops() {
     for_cases(40, |rng| {
-        let along = [3, 2].map(|longest| {
+        let along = [2, 3, 2].map(|longest| {
             let size = rng.usize(1..6);
-            Sliding { size, stride: rng.usize(1..=longest), padding: rng.usize(..=size / 2), dilation: 1 }
+            Sliding {
+                size,
+                stride: rng.usize(1..=longest),
+                padding: [(); 2].map(|()| rng.usize(..=size / 2)),
+                dilation: 1,
+            }
         });
         let [items, rows, columns] = pick(rng, &[[3, 6, 90], [50, 5, 70], [1, 300, 70], [2, 5, 17_000]]);
         let (dims, dtype) = (vec![2, items, rows, columns + rng.usize(..9)], pick(rng, &FLOATS[..2]));
-        let window = match rng.bool() {
-            true => Window { axes: [2, 3].into(), along },
-            false => Window { axes: [3].into(), along: [along[1]; 2] },
-        };
+        let skipped = rng.usize(usize::from(items < 5)..3);
+        let mut window = Window { axes: [1, 2, 3][skipped..].into(), along };
+        window.along.rotate_left(skipped);
         let gaps = Layout::contiguous(&[2, items + rng.usize(..2), rows, dims[3] + rng.usize(..2)]).unwrap();
         let x = array_in(Layout::new(&dims, gaps.strides(), 0), dtype, || awkward_value(rng, dtype, 300));
         let case = Case { dims, window, channel: 0 };
@@ -252,7 +275,7 @@ fn pooling_along_rows_matches_plain_loops() {
 }
 
 fn square(size: usize, stride: usize) -> Window {
-    Window { axes: [2, 3].into(), along: [Sliding { size, stride, padding: size / 2, dilation: 1 }; 2] }
+    Window { axes: [2, 3].into(), along: [Sliding { size, stride, padding: [size / 2; 2], dilation: 1 }; 3] }
 }
 
 #[test]
@@ -273,7 +296,7 @@ fn windows_give_the_same_bits_on_any_number_of_threads() {
                 let (y, [maxima, taps]) =
                     (convolution.run(&x, &weight, None).unwrap(), window.maxima_with_taps(&x).unwrap());
                 let others = [
-                    convolution.input_gradient(&y, &weight, &dims),
+                    convolution.transposed(&y, &weight, None, &dims),
                     convolution.weight_gradient(&y, &x, &weight_dims),
                     window.means(&x),
                     window.means_gradient(&maxima, &dims),
@@ -302,7 +325,7 @@ fn windows_refuse_operands_that_do_not_fit() {
     }
     assert!(convolution.run(&x, &zeros(&[6, 2, 3, 2]), None).is_err());
     assert!(convolution.run(&x, &weight, Some(&zeros(&[4]))).is_err());
-    assert!(convolution.input_gradient(&x, &weight, x.dims()).is_err());
+    assert!(convolution.transposed(&x, &weight, None, x.dims()).is_err());
     assert!(convolution.weight_gradient(&x, &x, weight.dims()).is_err());
     assert!(window.means_gradient(&x, &[1, 4, 5, 6]).is_err());
     assert!(window.maxima_gradient(&x, &weight, x.dims()).is_err());

@@ -125,7 +125,7 @@ pub fn unless_settings(receiver: Lowered, call: &ExprMethodCall) -> Lowered {
         first = bare(&earlier.receiver);
     }
     let is_settings = matches!(first, Expr::Call(new) if spelling(&new.func).split("::").any(|name| name == "Conv" || name == "Pool"));
-    let is_step = ["stride", "padding", "dilation"].iter().any(|step| call.method == step);
+    let is_step = ["stride", "padding", "output_padding", "dilation"].iter().any(|step| call.method == step);
     if !is_settings || !is_step || call.args.len() != 1 {
         return receiver;
     }

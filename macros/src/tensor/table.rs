@@ -147,10 +147,11 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         "attention_with" => (Naming, &[Tensor, Tensor, Axes, Axes, Axes, Other]),
         "rotary" => (Eager, &[Axes, Tensor, Other]),
         "masked_attention" => (Naming, &[Tensor, Tensor, Axes, Axes, Tensor]),
-        "conv" => (Naming, &[Tensor, Axes, Other]),
-        "conv_as" => (Naming, &[Tensor, Axes, Other, Axes]),
+        "conv" | "conv_transpose" => (Naming, &[Tensor, Axes, Other]),
+        "conv_as" | "conv_transpose_as" => (Naming, &[Tensor, Axes, Other, Axes]),
         "max_pool" | "avg_pool" => (Eager, &[Axes, Other]),
         "max_pool_as" | "avg_pool_as" => (Naming, &[Axes, Other, Axes]),
+        "adaptive_max_pool" | "adaptive_avg_pool" => (Naming, &[Axes, Axes]),
 
         // A layer may map an axis to one that its input has already.
         "forward" => (Naming, &[Other]),
@@ -255,6 +256,9 @@ pub fn needs_floats(name: &str) -> bool {
                 | "masked_attention"
                 | "conv"
                 | "conv_as"
+                | "conv_transpose"
+                | "conv_transpose_as"
+                | "adaptive_avg_pool"
                 | "avg_pool"
                 | "avg_pool_as"
                 | "mse"

@@ -94,6 +94,10 @@ pub trait Unbounded<S, E, D, K, Out> {
     stand_ins!(Float (A B C): eigh eigvalsh lstsq qr svd svdvals truncated_pinv);
     stand_ins!(Float (A B C F): solve_triangular);
     stand_ins!(Float (A B C F): attention conv_as layer_norm);
+    stand_ins!(Element (A B): adaptive_max_pool);
+    stand_ins!(Float (A B): adaptive_avg_pool);
+    stand_ins!(Float (A B C): conv_transpose);
+    stand_ins!(Float (A B C F): conv_transpose_as);
     stand_ins!(Float (A B C F G): causal_attention masked_attention);
     stand_ins!(Float (A B C F G H): attention_with);
     stand_ins!(Float (A B C): rotary);

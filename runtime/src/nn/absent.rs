@@ -17,6 +17,7 @@ macro_rules! absent {
 }
 absent! {
     CrossEntropyLoss MSELoss BCELoss BCEWithLogitsLoss NLLLoss L1Loss HuberLoss SmoothL1Loss
-    MaxPool1d MaxPool2d AvgPool1d AvgPool2d AdaptiveAvgPool2d Flatten Softmax LogSoftmax
+    AdaptiveAvgPool1d AdaptiveAvgPool2d AdaptiveAvgPool3d AdaptiveMaxPool1d AdaptiveMaxPool2d AdaptiveMaxPool3d
+    MaxPool1d MaxPool2d MaxPool3d AvgPool1d AvgPool2d AvgPool3d Flatten Softmax LogSoftmax
     ModuleList ModuleDict GRU LSTM RNN GRUCell LSTMCell RNNCell
 }

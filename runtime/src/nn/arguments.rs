@@ -49,7 +49,7 @@ prerequisite!(HasSize<> if Measured);
 /// The argument names the `Axes` that a kernel slides along. An independent axis needs [`across`](crate::across).
 #[diagnostic::on_unimplemented(
     message = "expected the names of the axes to slide along, found `{Self}`",
-    label = "`Conv1d` takes one axis here, and `Conv2d` a tuple of two",
+    label = "`Conv1d` takes one axis here, `Conv2d` a tuple of two, and `Conv3d` one of three",
     note = "a whole call is `Conv2d::new(In, Out, (Row, Col), 3, Conv::new().padding::<1>(), rng)`",
     note = "error index: axis-by-number"
 )]

@@ -53,8 +53,8 @@ settings! {
     [] DType, Device, Cpu, Cuda, Mode<'_>, RunTimePool;
     [A: Dim] Extent<A>;
     [const GROUPED: bool] RunTimeConv<GROUPED>;
-    [const S: usize, const P: usize, const D: usize, const GROUPED: bool] Conv<S, P, D, GROUPED>;
-    [const SIZE: usize, const S: usize, const P: usize] Pool<SIZE, S, P>;
+    [const S: usize, const P: usize, const D: usize, const G: bool, const A: usize, const O: usize] Conv<S, P, D, G, A, O>;
+    [const K: usize, const S: usize, const P: usize, const A: usize, const D: usize, const C: bool] Pool<K, S, P, A, D, C>;
     [S: Setting] Range<S>, RangeInclusive<S>, Cell<S>, RefCell<S>, BTreeSet<S>, VecDeque<S>;
     [S: Setting + ?Sized] &S, Rc<S>, Arc<S>;
     [S: Setting + ToOwned + ?Sized] Cow<'_, S>;

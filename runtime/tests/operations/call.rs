@@ -79,13 +79,13 @@ macro_rules! others {
 }
 others!(i32: "int", |value| value as i32, i64: "int", |value| value as i64, u8: "byte", |value| value as u8, bool: "bool", |value| value != 0.0);
 
-axes! { P, Q, R, S }
+axes! { P, Q, R, S, U }
 
 /// The sizes and the elements of the storage that `layout` views. What lies outside the view is poison.
-fn storage(data: &Data, layout: Layout) -> ([usize; 4], Vec<f64>) {
-    let (rank, mut sizes) = (data.sizes.len(), [1; 4]);
+fn storage(data: &Data, layout: Layout) -> ([usize; 5], Vec<f64>) {
+    let (rank, mut sizes) = (data.sizes.len(), [1; 5]);
     sizes[..rank].copy_from_slice(&data.sizes);
-    let place = |mut at: [usize; 4], are_sizes: bool| {
+    let place = |mut at: [usize; 5], are_sizes: bool| {
         match layout {
             Layout::Contiguous => {}
             Layout::Permuted => at.reverse(),
@@ -99,7 +99,7 @@ fn storage(data: &Data, layout: Layout) -> ([usize; 4], Vec<f64>) {
     let stored = place(sizes, true);
     let mut elements = vec![if data.kind == "float" { f64::NAN } else { 99.0 }; stored.iter().product()];
     for (mut flat, &value) in data.values.iter().enumerate() {
-        let mut at = [0; 4];
+        let mut at = [0; 5];
         for (at, size) in at.iter_mut().zip(sizes).rev() {
             (*at, flat) = (flat % size, flat / size);
         }
@@ -108,31 +108,33 @@ fn storage(data: &Data, layout: Layout) -> ([usize; 4], Vec<f64>) {
     (stored, elements)
 }
 
-/// `data` with size-1 axes added to make four. Only the library's views shape it.
-fn view<E: Tested>(data: &Data, layout: Layout) -> Tensor![P, Q, R, S; E] {
+/// `data` with size-1 axes added to make five. Only the library's views shape it.
+fn view<E: Tested>(data: &Data, layout: Layout) -> Tensor![P, Q, R, S, U; E] {
     assert_eq!(data.kind, E::KIND, "the record and its fixture differ in an input's element type");
-    let ([p, q, r, s], elements) = storage(data, layout);
+    let ([p, q, r, s, u], elements) = storage(data, layout);
     let elements = elements.into_iter().map(E::of).collect();
-    let x = Tensor::from_vec((P::of(p), Q::of(q), R::of(r), S::of(s)), elements).unwrap().to(&*DEVICE);
+    let x =
+        Tensor::from_vec((P::of(p), Q::of(q), R::of(r), S::of(s), U::of(u)), elements).unwrap().to(&*DEVICE);
     let repeated = if layout == Layout::Repeated { 0 } else { data.sizes.len().max(1) - 1 };
     let len = data.sizes.get(repeated).copied().unwrap_or(1);
     match (layout, repeated) {
         (Layout::Contiguous, _) => x,
         (Layout::Permuted, _) => {
             axes! { W, X }
-            let turned = x.rename(P, W).rename(Q, X).rename(R, Q).rename(S, P);
-            turned.rename(W, S).rename(X, R).reorder((P, Q, R, S))
+            let turned = x.rename(P, W).rename(Q, X).rename(S, Q).rename(U, P);
+            turned.rename(W, U).rename(X, S).reorder((P, Q, R, S, U))
         }
         (Layout::Offset, _) => x.slice(P, 1..),
-        (Layout::Stepped, _) => x.step_by(P, 2).step_by(Q, 2).step_by(R, 2).step_by(S, 2),
+        (Layout::Stepped, _) => x.step_by(P, 2).step_by(Q, 2).step_by(R, 2).step_by(S, 2).step_by(U, 2),
         (_, 0) => x.select(P, 0).expand(P::of(len)),
-        (_, 1) => x.select(Q, 0).expand(Q::of(len)).reorder((P, Q, R, S)),
-        (_, 2) => x.select(R, 0).expand(R::of(len)).reorder((P, Q, R, S)),
-        _ => x.select(S, 0).expand(S::of(len)).reorder((P, Q, R, S)),
+        (_, 1) => x.select(Q, 0).expand(Q::of(len)).reorder((P, Q, R, S, U)),
+        (_, 2) => x.select(R, 0).expand(R::of(len)).reorder((P, Q, R, S, U)),
+        (_, 3) => x.select(S, 0).expand(S::of(len)).reorder((P, Q, R, S, U)),
+        _ => x.select(U, 0).expand(U::of(len)).reorder((P, Q, R, S, U)),
     }
 }
 
-/// A shape of up to four axes.
+/// A shape of up to five axes.
 pub trait Loaded: Shape {
     fn load<E: Tested>(data: &Data, layout: Layout) -> Tensor<Self, E>;
 }
@@ -147,7 +149,8 @@ macro_rules! loaded {
         }
     )*};
 }
-loaded!([] [P Q R S] [A P] [Q R S] [A P, B Q] [R S] [A P, B Q, C R] [S] [A P, B Q, C R, D S] []);
+loaded!([] [P Q R S U] [A P] [Q R S U] [A P, B Q] [R S U] [A P, B Q, C R] [S U] [A P, B Q, C R, D S] [U]);
+loaded!([A P, B Q, C R, D S, F U] []);
 
 fn unload<S: Shape, E: Tested>(x: &Tensor<S, E>) -> Data {
     assert_eq!(x.device(), *DEVICE);

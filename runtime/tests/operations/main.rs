@@ -34,6 +34,7 @@ mod signals;
 mod sliding;
 mod statistics;
 mod table;
+mod window_settings;
 mod worked;
 
 use shapewise::Device;

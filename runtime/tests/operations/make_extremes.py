@@ -19,6 +19,7 @@ from records import RECORDS, matrices, pictures, ranking, scattering
 from records.attention import band
 from records.losses import weighted_loss
 from records.record import Record, causal
+from records.sliding import AT_EXTREMES
 from torch import Tensor
 
 # Each keeps the elements exact. The first two are for the range of `f32`, and the others for that of `f16`.
@@ -95,6 +96,7 @@ REFERENCES: dict[str, Callable[..., Tensor]] = {
     "pow": lambda x, y: x.abs().where(x.abs() >= FAR, x).pow(y),
     # The logits of an ignored label do not matter.
     "cross_entropy_with/weighted": lambda x, i: weighted_loss(x.where(i.T[:, None] != 1, 0), i),
+    **AT_EXTREMES,
     "layer_norm": layer_norm,
     "layer_norm/two": layer_norm,
     **pictures.AT_EXTREMES,

@@ -54,6 +54,30 @@ const LAYERS: &[Layer] = &[
         &["In", "Row", "Col"],
         "B, Out, Row, Col",
     ),
+    layer(
+        "Conv3d::new({In}, {Out}, (‹T›, ‹Row›, ‹Col›), 1, Conv::new(), rng)",
+        "forward(&x)",
+        &["In", "T", "Row", "Col"],
+        "B, Out, T, Row, Col",
+    ),
+    layer(
+        "ConvTranspose1d::new({In}, {Out}, ‹T›, 1, Conv::new(), rng)",
+        "forward(&x)",
+        &["In", "T"],
+        "B, Out, T",
+    ),
+    layer(
+        "ConvTranspose2d::new({In}, {Out}, (‹Row›, ‹Col›), 1, Conv::new(), rng)",
+        "forward(&x)",
+        &["In", "Row", "Col"],
+        "B, Out, Row, Col",
+    ),
+    layer(
+        "ConvTranspose3d::new({In}, {Out}, (‹T›, ‹Row›, ‹Col›), 1, Conv::new(), rng)",
+        "forward(&x)",
+        &["In", "T", "Row", "Col"],
+        "B, Out, T, Row, Col",
+    ),
     layer("MultiHeadAttention::new({In}, 2, rng)", "forward(&x, ‹T›)", &["T", "In"], "B, T, In"),
     layer("MultiHeadAttention::new({In}, 2, rng)", "forward_causal(&x, ‹T›)", &["T", "In"], "B, T, In"),
     layer(
@@ -132,8 +156,11 @@ const LAYERS: &[Layer] = &[
 ];
 
 /// The public names of `nn` that are no layers.
-const NO_LAYERS: &[&str] =
-    &["Heads", "Layer", "LoadOptions", "Mode", "Module", "Parameter", "Projections", "Skipped"];
+#[rustfmt::skip]
+const NO_LAYERS: &[&str] = &[
+    "Kernel", "KernelD", "KernelH", "KernelW", "PerGroup",
+    "Heads", "Layer", "LoadOptions", "Mode", "Module", "Parameter", "Projections", "Skipped",
+];
 
 /// Nor are the axes and the other types that go with the recurrent layers.
 const FOR_RECURRENCE: &[&str] =
@@ -246,6 +273,7 @@ const MISTAKES: &[(&str, &str)] = &[
     ("nn::Relu.forward(&loss);", "`x.relu()`"),
     ("nn::CrossEntropyLoss::new();", "cross_entropy(&labels, Class)"),
     ("nn::MaxPool2d::new(2);", "`max_pool`"),
+    ("nn::AdaptiveAvgPool2d::new(1);", "`adaptive_avg_pool`"),
     ("nn::ModuleList::new(vec![model]);", "Vec<Block>"),
     ("nn::LSTM::new(In, Out, rng);", "nn::Lstm::new(In, Hidden, T, rng)"),
     ("nn::LSTMCell::new(In, Out, rng);", "`LstmCell`"),
@@ -272,6 +300,9 @@ const MISTAKES: &[(&str, &str)] = &[
         "nn::MultiHeadAttention::new(In, 2, rng).forward_with(any::<&Tensor![T, In]>(), T, true);",
         "Attend::new()",
     ),
+    ("nn::Conv2d::new(In, In, (Row, Col), 3, Conv::new(), rng).weight().relu();", "`twin_weight()`"),
+    ("nn::ConvTranspose1d::new(In, In, T, 3, Conv::new(), rng).weight().relu();", "`twin_weight()`"),
+    ("nn::Conv3d::new(In, Out, (T, Row, Col), [3, 3], Conv::new(), rng);", "one for each axis"),
     ("nn::Conv2d::new(In, Out, Row, 3, Conv::new(), rng);", "a tuple of two"),
     ("nn::Conv2d::new(In, Out, (Row, Col), 3.0, Conv::new(), rng);", "`[3, 5]`"),
     ("nn::Conv2d::new(In, Out, (Row, Col), 3, 1, rng);", "Conv::new()"),

@@ -58,6 +58,8 @@ const CALLS: &[(&str, &str, &str)] = &[
     ("B, T, Dh", "<B>, S, Dh", "x.attention_with(y, y, Dh, T, S, Attend::new())"),
     ("B, T, Dh", "<B>, T", "x.attention_with(x, x, Dh, T, T, Attend::new().bias(&y))"),
     ("B, H, T", "Out, <H>, K", "x.conv(y, [H, T], Conv::new())"),
+    ("B, H, T", "<H>, Out, K", "x.conv_transpose(y, [H, T], Conv::new())"),
+    ("B, H, T", "<H>, Out, K", "x.conv_transpose_as(y, [H, T], RunTimeConv::new(), S)"),
     ("B, H, T", "Out, <H>, K", "x.conv_as(y, [H, T], RunTimeConv::new(), S)"),
 ];
 

@@ -43,6 +43,10 @@ fn every_layer_starts_as_in_pytorch() {
         &nn::Conv2d::new(In, Out, (H, W), [3, 2], Conv::new().groups(4), rng),
         &[by(24.0 * 6.0); 2],
     );
+    assert_spread(
+        &nn::ConvTranspose1d::new(In, Out, H, 5, Conv::new().groups(4), rng),
+        &[by(150.0 * 5.0); 2],
+    );
     assert_spread(&nn::GruCell::new(Out, In, rng), &[by(96.0); 4]);
     assert_spread(&nn::LstmCell::new(Out, In, rng), &[by(96.0); 4]);
     assert_spread(&nn::Lstm::bidirectional(Out, In, H, 2, rng), &[by(96.0); 16]);

@@ -1,6 +1,7 @@
 //! Layers, modules, optimisers and whole training runs. `make_fixtures.py` records what PyTorch gives.
 
 mod checkpoints;
+mod convolutions;
 mod data;
 mod device;
 mod generics;

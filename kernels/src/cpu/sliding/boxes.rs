@@ -1,4 +1,4 @@
-//! Copies of four axes at once.
+//! Copies of five axes at once.
 
 use std::mem::MaybeUninit;
 
@@ -19,15 +19,22 @@ pub(super) struct Edge {
     pub(super) from: usize,
 }
 
-/// As [`transfer`], with four axes. The grids give only the corners.
+impl Edge {
+    /// That of the copy back.
+    pub(super) fn reversed(self) -> Self {
+        Self { len: self.len, to: self.from, from: self.to }
+    }
+}
+
+/// As [`transfer`], with five axes. The grids give only the corners.
 ///
 /// # Safety
 ///
 /// As for `transfer`.
-pub(super) unsafe fn transfer_box(to: Grid, from: Grid, mut edges: [Edge; 4]) {
+pub(super) unsafe fn transfer_box(to: Grid, from: Grid, mut edges: [Edge; 5]) {
     edges.sort_unstable_by_key(|edge| (edge.len == 1, edge.to));
     let mut last = 0;
-    for at in 1..4 {
+    for at in 1..5 {
         let (edge, inner) = (edges[at], edges[last]);
         edges[at].len = 1;
         if (edge.to, edge.from) == (inner.to * inner.len, inner.from * inner.len) {
@@ -43,7 +50,15 @@ pub(super) unsafe fn transfer_box(to: Grid, from: Grid, mut edges: [Edge; 4]) {
     {
         edges[1..=read].rotate_right(1);
     }
-    let [columns, rows, inner, outer] = edges;
+    let [rest @ .., outermost] = edges;
+    for at in 0..outermost.len {
+        // SAFETY: this is a slice of the box, which the caller vouches for.
+        unsafe { transfer_in_order(to.skip(at * outermost.to), from.skip(at * outermost.from), rest) };
+    }
+}
+
+/// As [`transfer_box`], where the first edge is written in order, and the first or the second is read so.
+unsafe fn transfer_in_order(to: Grid, from: Grid, [columns, rows, inner, outer]: [Edge; 4]) {
     let is_transpose = rows.from < columns.from;
     let plane = rows.len * inner.len * columns.len;
     if is_transpose
@@ -59,6 +74,7 @@ pub(super) unsafe fn transfer_box(to: Grid, from: Grid, mut edges: [Edge; 4]) {
             (columns, 1),
             (rows, columns.len),
             (inner, columns.len * rows.len),
+            (Edge { len: 1, ..outer }, 0),
             (Edge { len: 1, ..outer }, 0),
         ];
         for i in 0..outer.len {

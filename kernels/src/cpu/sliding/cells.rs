@@ -1,5 +1,6 @@
 //! The cells of a tile whose lanes do not mix, as the innermost loops see them.
 
+use super::frame::offset;
 use super::stage::Arrangement;
 use super::tables::Phase;
 use super::tiling::{Part, Tiling};
@@ -13,10 +14,10 @@ pub(super) struct Cells {
     /// The first cell in the source, and its phase in the result.
     pub(super) from: *const u8,
     pub(super) to: *mut u8,
-    /// The rows and columns of cells, and their strides on both sides.
-    pub(super) size: [usize; 2],
-    pub(super) from_steps: [usize; 2],
-    pub(super) to_steps: [usize; 2],
+    /// The planes, rows and columns of cells, and their strides on both sides.
+    pub(super) size: [usize; 3],
+    pub(super) from_steps: [usize; 3],
+    pub(super) to_steps: [usize; 3],
     pub(super) lanes: usize,
 }
 
@@ -28,13 +29,12 @@ impl Cells {
         (to, result): (*mut u8, &Arrangement),
         bytes: usize,
     ) -> Self {
-        let [rows, columns] = &tiling.reach;
         Self {
             from,
             to: to.wrapping_add(result.offset(phase.at) * bytes),
             size: tiling.live_size(part, phase.at),
-            from_steps: [source.row * rows.step, source.column * columns.step],
-            to_steps: [result.row * rows.phases, result.column * columns.phases],
+            from_steps: [0, 1, 2].map(|axis| source.steps[axis] * tiling.reach[axis].step),
+            to_steps: [0, 1, 2].map(|axis| result.steps[axis] * tiling.reach[axis].phases),
             lanes: part.lanes,
         }
     }
@@ -48,19 +48,19 @@ impl Cells {
         lanes: usize,
         mut visit: impl FnMut(*const T, usize, [usize; 2]),
     ) {
-        for row in 0..self.size[0] {
-            let mut column = 0;
-            while column < self.size[1] {
-                let from = self
-                    .from
-                    .cast::<T>()
-                    .wrapping_add(row * self.from_steps[0] + column * self.from_steps[1]);
-                let (to, mut lane) = (row * self.to_steps[0] + column * self.to_steps[1], 0);
-                while lane < self.lanes {
-                    visit(from.wrapping_add(lane), to + lane, [column, lane]);
-                    lane += lanes;
+        for plane in 0..self.size[0] {
+            for row in 0..self.size[1] {
+                let mut column = 0;
+                while column < self.size[2] {
+                    let from =
+                        self.from.cast::<T>().wrapping_add(offset([plane, row, column], self.from_steps));
+                    let (to, mut lane) = (offset([plane, row, column], self.to_steps), 0);
+                    while lane < self.lanes {
+                        visit(from.wrapping_add(lane), to + lane, [column, lane]);
+                        lane += lanes;
+                    }
+                    column += columns;
                 }
-                column += columns;
             }
         }
     }

@@ -86,7 +86,7 @@ impl Chains {
         let (chains, _) = self.chains[3 * start..3 * self.ends[phase.index]].as_chunks::<3>();
         let (link, per_channel) = (self.link * pitch as isize, phase.taps.len() * pitch);
         let adds = matches!(onto, Onto::Target);
-        let steps = (cells.from_steps[1], link);
+        let steps = (cells.from_steps[2], link);
         // SAFETY: the caller vouches for the memory.
         unsafe {
             vectorize!(T, |zero| cells.each::<T>(
@@ -112,12 +112,12 @@ impl Chains {
                             }
                         }
                     }
-                    let (to, live) = (cells.to.cast::<T>().add(to), cells.size[1] - column);
+                    let (to, live) = (cells.to.cast::<T>().add(to), cells.size[2] - column);
                     unrolled!(cell in [0 1 2 3 4 5 6 7] if cell < live {
-                        let to = to.add(cell * cells.to_steps[1]);
+                        let to = to.add(cell * cells.to_steps[2]);
                         let sum = if adds { sums[cell] + zero.load(to, zero.lanes()) } else { sums[cell] };
                         sum.store(to, zero.lanes());
-                        prefetch::near(to.wrapping_add(cells.to_steps[0]));
+                        prefetch::near(to.wrapping_add(cells.to_steps[1]));
                     });
                 },
             ))

@@ -1,4 +1,4 @@
-//! A convolution, and the gradient of its input.
+//! A convolution, and its transpose, which is the gradient of its input.
 
 use super::cells::Cells;
 use super::chains::{ABREAST, Chains};
@@ -25,12 +25,8 @@ pub(crate) fn convolve(
     x: &Array,
     weight: &Array,
     &Convolution { ref window, channel, groups }: &Convolution,
-    pass: Pass<'_>,
+    Pass { backward, bias }: Pass<'_>,
 ) -> Result<()> {
-    let (backward, bias) = match pass {
-        Pass::Forward { bias } => (false, bias),
-        Pass::Backward => (true, None),
-    };
     let bias = bias.map(|bias| Grid::of(bias, Matrix { row: 0, column: bias.layout().strides()[0] }));
     let frame = Frame::new([x, out, out], window, Some((channel, groups)), backward);
     if out.dtype() == DType::F64 {
@@ -53,7 +49,7 @@ impl Loops {
         if plan.has_result_lanes() {
             return Ok(Self::Panels { sources: plan.sources()?, targets: plan.targets()? });
         }
-        let (step, along) = (plan.source.column * plan.tiling.reach[1].step, &frame.along[1]);
+        let (step, along) = (plan.source.steps[2] * plan.tiling.reach[2].step, &frame.along[2]);
         plan.source.len += (ABREAST - 1) * step;
         let link = if backward { -1 } else { along.stride.div_ceil(along.dilation) as isize };
         Chains::new(plan.taps.phases(1), frame.taps(), step, link).map(Self::Chains)

@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
-use super::frame::Frame;
+use super::frame::{self, Frame, unravel};
 use crate::cpu::grid::{Grid, transfer};
 use crate::plan::Matrix;
 use crate::{Array, Dims, Result};
 
 pub(super) struct Filters {
-    /// The window of the first pair of channels.
+    /// The first tap of the first pair of channels. In a flat window, its columns are the taps.
     grid: Grid,
-    /// The rows and columns of a window.
-    size: [usize; 2],
+    /// The planes, rows and columns of a window, and the strides between them.
+    size: [usize; 3],
+    steps: [usize; 3],
     /// The strides between groups, and between the channels of the source and of the result.
     pub(super) group: usize,
     source: usize,
@@ -46,18 +47,18 @@ impl Filters {
     fn of(weight: &Array, frame: &Frame, backward: bool) -> Self {
         let (strides, size) = (weight.layout().strides(), frame.along.map(|along| along.size));
         let (source, result) = if backward { (strides[0], strides[1]) } else { (strides[1], strides[0]) };
-        let (row, column) = (strides[2], strides[strides.len() - 1]);
-        let column = match size {
-            [1, 1] => source,
-            [_, 1] => row,
-            _ => column,
-        };
-        let has_flat_windows = size[0] == 1 || row == column * size[1];
+        let mut steps = [0; 3];
+        steps[5 - strides.len()..].copy_from_slice(&strides[2..]);
+        let mut moving = (0..3).filter(|&axis| size[axis] > 1);
+        let column = moving.next_back().map_or(source, |axis| steps[axis]);
+        let has_flat_windows =
+            moving.all(|axis| steps[axis] == column * size[axis + 1..].iter().product::<usize>());
         let is_flat = has_flat_windows && (frame.source.channels == 1 || source == column * frame.taps());
         let group = strides[0] * (weight.dims()[0] / frame.groups);
         Self {
-            grid: Grid::of(weight, Matrix { row, column }),
+            grid: Grid::of(weight, Matrix { row: 0, column }),
             size,
+            steps,
             group,
             source,
             result,
@@ -84,7 +85,7 @@ impl Filters {
         // SAFETY: the caller vouches for both sides.
         unsafe {
             let (is_whole, by_tap) =
-                (taps.len() == self.size[0] * self.size[1], Grid { row: from.column, column: apart, ..from });
+                (taps.len() == self.size.iter().product(), Grid { row: from.column, column: apart, ..from });
             if is_whole && self.is_flat {
                 return transfer(to, by_tap, [channels.len() * taps.len(), lanes]);
             }
@@ -98,11 +99,11 @@ impl Filters {
                 }
                 return;
             }
-            for (at, tap) in taps.iter().enumerate() {
+            for (at, &tap) in taps.iter().enumerate() {
                 let from = Grid {
                     row: self.source,
                     column: apart,
-                    ..from.at(tap / self.size[1], tap % self.size[1])
+                    ..from.skip(frame::offset(unravel(tap, self.size), self.steps))
                 };
                 transfer(Grid { row: to.row * taps.len(), ..to.at(at, 0) }, from, [channels.len(), lanes]);
             }

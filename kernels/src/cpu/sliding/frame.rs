@@ -8,9 +8,11 @@ use crate::{Array, Dims, Sliding, Window};
 /// One operand. An axis that it lacks has one position.
 #[derive(Clone, Copy)]
 pub(super) struct Images {
-    /// The first channel of the first image.
+    /// The first plane of the first channel of the first image.
     pub(super) grid: Grid,
-    pub(super) size: [usize; 2],
+    /// The planes, rows and columns, and the strides between them.
+    pub(super) size: [usize; 3],
+    pub(super) steps: [usize; 3],
     /// The channels in a group.
     pub(super) channels: usize,
     /// The strides between channels, groups and items.
@@ -29,6 +31,27 @@ impl Images {
     }
 }
 
+/// The offset of a plane, a row and a column, where those are `steps` apart.
+#[inline(always)]
+pub(super) fn offset(at: [usize; 3], steps: [usize; 3]) -> usize {
+    at[0] * steps[0] + at[1] * steps[1] + at[2] * steps[2]
+}
+
+/// The plane, row and column at this place, in row-major order, of a box of `size`.
+pub(super) fn unravel(index: usize, size: [usize; 3]) -> [usize; 3] {
+    let rows = index / size[2];
+    [rows / size[1], rows % size[1], index % size[2]]
+}
+
+/// Each plane, row and column of a box of `size`, in row-major order.
+pub(super) fn positions(size: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
+    std::iter::successors((!size.contains(&0)).then_some([0; 3]), move |&[plane, row, column]| {
+        [[plane, row, column + 1], [plane, row + 1, 0], [plane + 1, 0, 0]]
+            .into_iter()
+            .find(|at| at[0] < size[0] && at[1] < size[1] && at[2] < size[2])
+    })
+}
+
 /// The operands of one call.
 pub(super) struct Frame {
     /// What the windows are read from.
@@ -40,7 +63,7 @@ pub(super) struct Frame {
     /// The size of the batch's axis that suits the lanes of a vector best, and that of all its others.
     pub(super) items: usize,
     pub(super) outer: usize,
-    pub(super) along: [Sliding; 2],
+    pub(super) along: [Sliding; 3],
     backward: bool,
 }
 
@@ -53,10 +76,9 @@ impl Frame {
         backward: bool,
     ) -> Self {
         let (channel, groups) = (grouping.map(|(axis, _)| axis), grouping.map_or(1, |(_, groups)| groups));
-        let (space, mut along) = match window.axes[..] {
-            [rows, columns] => ([Some(rows), Some(columns)], window.along),
-            _ => ([None, Some(window.axes[0])], [Sliding::NONE, window.along[0]]),
-        };
+        let given = [0, 1, 2].map(|axis| (axis + window.axes.len()).checked_sub(3));
+        let space = given.map(|at| at.map(|at| window.axes[at]));
+        let mut along = given.map(|at| at.map_or(Sliding::NONE, |at| window.along[at]));
         let batch_of = |all: &[usize]| -> Dims {
             let in_batch = |&axis: &usize| Some(axis) != channel && !space.contains(&Some(axis));
             (0..all.len()).filter(in_batch).map(|axis| all[axis]).collect()
@@ -75,8 +97,9 @@ impl Frame {
             let stride = |axis: Option<usize>| axis.map_or(0, |axis| array.layout().strides()[axis]);
             let channels = len(channel) / groups;
             Images {
-                grid: Grid::of(array, Matrix { row: stride(space[0]), column: stride(space[1]) }),
+                grid: Grid::of(array, Matrix { row: stride(space[1]), column: stride(space[2]) }),
                 size: space.map(len),
+                steps: space.map(stride),
                 channels,
                 channel: stride(channel),
                 group: stride(channel) * channels,
@@ -85,34 +108,37 @@ impl Frame {
             }
         });
         // A window of one tap only skips positions, which then need not be staged.
-        for (axis, stride) in [&mut source.grid.row, &mut source.grid.column].into_iter().enumerate() {
-            if !backward && (along[axis].size, along[axis].padding) == (1, 0) {
-                *stride *= along[axis].stride;
-                (source.size[axis], along[axis]) = (result.size[axis], Sliding::NONE);
+        for (axis, along) in along.iter_mut().enumerate() {
+            if !backward && along.stride > 1 && (along.size, along.padding) == (1, [0; 2]) {
+                source.steps[axis] *= along.stride;
+                (source.size[axis], *along) = (result.size[axis], Sliding::NONE);
             }
         }
+        [_, source.grid.row, source.grid.column] = source.steps;
         Self { source, result, extra, groups, items, outer: batch.iter().product(), along, backward }
     }
 
     /// What a tile of this many cells reads.
-    pub(super) fn reach(&self, cells: [usize; 2]) -> [Reach; 2] {
-        [0, 1].map(|axis| Reach::new(self.along[axis], self.backward, cells[axis]))
+    pub(super) fn reach(&self, cells: [usize; 3]) -> [Reach; 3] {
+        [0, 1, 2].map(|axis| Reach::new(self.along[axis], self.backward, cells[axis]))
     }
 
     /// The cells in a whole image.
-    pub(super) fn cells(&self) -> [usize; 2] {
-        [0, 1].map(|axis| {
+    pub(super) fn cells(&self) -> [usize; 3] {
+        [0, 1, 2].map(|axis| {
             self.result.size[axis].div_ceil(if self.backward { self.along[axis].stride } else { 1 })
         })
     }
 
     pub(super) fn taps(&self) -> usize {
-        self.along[0].size * self.along[1].size
+        self.along.iter().map(|along| along.size).product()
     }
 
     /// Whether any cell may have a tap outside the source.
     pub(super) fn reads_padding(&self) -> bool {
-        self.along.iter().any(|along| along.padding > 0 || (self.backward && along.size * along.stride > 1))
+        self.along
+            .iter()
+            .any(|along| along.padding != [0; 2] || (self.backward && along.size * along.stride > 1))
     }
 
     /// The most taps that one phase has.
@@ -127,9 +153,9 @@ impl Frame {
 
     /// The time that the call takes, as [`split`](crate::cpu::parallel::split) counts it.
     pub(super) fn work(&self) -> usize {
-        let (Self { source, result, .. }, [rows, columns]) = (self, self.cells());
-        let terms = (rows * columns * result.channels).saturating_mul(self.taps() * source.channels);
-        let moved = |images: &Images| (images.size[0] * images.size[1] * images.channels).saturating_mul(2);
+        let (Self { source, result, .. }, volume) = (self, |size: [usize; 3]| size[0] * size[1] * size[2]);
+        let terms = (volume(self.cells()) * result.channels).saturating_mul(self.taps() * source.channels);
+        let moved = |images: &Images| (volume(images.size) * images.channels).saturating_mul(2);
         let each = (terms / 4).saturating_add(moved(source)).saturating_add(moved(result));
         each.saturating_mul(self.groups * self.items * self.outer)
     }

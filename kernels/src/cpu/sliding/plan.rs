@@ -131,17 +131,18 @@ impl Plan {
         self.cells(&self.result, self.tiling.reach.map(|reach| reach.phases))
     }
 
-    fn cells(&self, stage: &Arrangement, steps: [usize; 2]) -> Result<Table> {
-        let Tiling { reach: [rows, columns], depth, .. } = self.tiling;
-        let lens = [if self.has_result_lanes() { depth } else { 1 }, rows.cells, columns.cells];
-        Table::of_box(lens, [stage.lane, stage.row * steps[0], stage.column * steps[1]])
+    fn cells(&self, stage: &Arrangement, steps: [usize; 3]) -> Result<Table> {
+        let Tiling { reach: [planes, rows, columns], depth, .. } = self.tiling;
+        let lens = [if self.has_result_lanes() { depth } else { 1 }, planes.cells, rows.cells, columns.cells];
+        let [plane, row, column] = [0, 1, 2].map(|axis| stage.steps[axis] * steps[axis]);
+        Table::of_box(lens, [stage.lane, plane, row, column])
     }
 
     /// How many of those cells there are up to the last one that this part has.
     pub(super) fn live_cells(&self, part: &Part) -> usize {
         let before = if self.has_result_lanes() { (part.lanes - 1) * self.tiling.tile_cells() } else { 0 };
-        let [rows, columns] = self.tiling.live_size(part, [0, 0]);
-        before + (rows - 1) * self.tiling.reach[1].cells + columns
+        let ([planes, rows, columns], reach) = (self.tiling.live_size(part, [0; 3]), &self.tiling.reach);
+        before + ((planes - 1) * reach[1].cells + rows - 1) * reach[2].cells + columns
     }
 
     /// Sums the products of terms from the source's stage with rows of lanes from `factors` on.

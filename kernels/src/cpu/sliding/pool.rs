@@ -1,15 +1,15 @@
 //! Pooling, and its gradients.
 
 use super::cells::Cells;
-use super::frame::Frame;
+use super::frame::{Frame, offset, positions};
 use super::rows::pool_rows;
 use super::stage::{Arrangement, Innermost, Stage};
 use super::tables::{Phase, Taps};
-use super::tiling::{Part, ROW, Tiling};
+use super::tiling::{Part, Tiling};
 use crate::cpu::number::{Number, widened};
 use crate::cpu::parallel::{split, threads_for};
 use crate::ops::Pooling;
-use crate::{Array, DType, Reduce, Result, Scalar, Window};
+use crate::{Array, DType, Reduce, Result, Scalar, Sliding, Window};
 
 /// Pooling is bound by memory, so a part takes long runs of the lanes that are neighbours there.
 const LONGEST_RUN: usize = 256;
@@ -119,14 +119,21 @@ impl Task<'_> {
     unsafe fn move_past_padding<T: Number>(&self, cells: Cells, part: &Part, chosen: *mut T) {
         let (Tiling { reach, lane_axis, .. }, along) = (self.tiling, &self.frame.along);
         let padded = |axis: usize, lane: usize, cell: usize| {
-            let tile = part.at[ROW + axis] + if *lane_axis == ROW + axis { lane } else { 0 };
-            along[axis].padding.saturating_sub((tile * reach[axis].cells + cell) * along[axis].stride)
+            let Sliding { stride, padding: [before, _], dilation, .. } = along[axis];
+            match before
+                .saturating_sub((part.tile(axis, *lane_axis, lane) * reach[axis].cells + cell) * stride)
+            {
+                0 => 0,
+                overhang => overhang.div_ceil(dilation),
+            }
         };
-        for row in 0..cells.size[0] {
-            let first =
-                |lane: usize, column: usize| padded(0, lane, row) * along[1].size + padded(1, lane, column);
-            for column in (0..cells.size[1]).take_while(|&column| first(0, column) > 0) {
-                let at = row * cells.to_steps[0] + column * cells.to_steps[1];
+        for [plane, row, _] in positions([cells.size[0], cells.size[1], 1]) {
+            let first = |lane: usize, column: usize| {
+                (padded(0, lane, plane) * along[1].size + padded(1, lane, row)) * along[2].size
+                    + padded(2, lane, column)
+            };
+            for column in (0..cells.size[2]).take_while(|&column| first(0, column) > 0) {
+                let at = offset([plane, row, column], cells.to_steps);
                 // SAFETY: the caller vouches for the stage.
                 let taps = unsafe { std::slice::from_raw_parts_mut(chosen.add(at), cells.lanes) };
                 // Any other choice than tap 0 is an element, since padding is never greater than what is before it.

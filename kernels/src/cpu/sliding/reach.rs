@@ -40,7 +40,7 @@ impl Reach {
 
     /// The phase that a tap adds to, and its shift.
     pub(super) fn tap(&self, tap: usize) -> (usize, isize) {
-        let shift = (tap * self.sliding.dilation) as isize - self.sliding.padding as isize;
+        let shift = (tap * self.sliding.dilation) as isize - self.sliding.padding[0] as isize;
         match (self.backward, self.phases as isize) {
             (false, _) => (0, shift),
             (true, 1) => (0, -shift),

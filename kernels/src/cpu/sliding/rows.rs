@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::frame::Frame;
+use super::frame::{Frame, unravel};
 use crate::cpu::grid::Grid;
 use crate::cpu::number::Number;
 use crate::cpu::parallel::split;
@@ -21,27 +21,29 @@ const UNIT: usize = 4096;
 pub(super) unsafe fn pool_rows(frame: &Frame, is_mean: bool) -> Option<Result<()>> {
     let (Frame { source, result, along, .. }, dtype) = (frame, frame.source.grid.dtype);
     let are_slices = source.grid.column == 1 && result.grid.column == 1;
-    let is_near = along[1].stride <= 2 && along.iter().all(|along| along.dilation == 1);
+    let is_near = along[2].stride <= 2 && along.iter().all(|along| along.dilation == 1);
     // The windows that overhang a row are taken one at a time.
-    let inside = inside(&along[1], source.size[1]).len();
-    let is_wide = inside >= MAX_LANES && inside >= 8 * (result.size[1] - inside);
+    let inside = inside(&along[2], source.size[2]).len();
+    let is_wide = inside >= MAX_LANES && inside >= 8 * (result.size[2] - inside);
     if !(are_slices && is_near && is_wide && matches!(dtype, DType::F32 | DType::F64)) {
         return None;
     }
-    let [rows, columns] = result.size;
+    let [planes, rows, columns] = result.size;
     let (height, across) = ((UNIT / columns).clamp(1, rows), (columns / UNIT).max(1));
     let down = rows.div_ceil(height);
     // Images that are smaller than a unit are taken several at a time.
     let depth = (UNIT / (rows * columns)).clamp(1, frame.items);
     let stacks = frame.items.div_ceil(depth);
-    Some(split(frame.outer * stacks * down * across, frame.work() / 2, |units| {
+    Some(split(frame.outer * stacks * planes * down * across, frame.work() / 2, |units| {
         for unit in units {
-            let (stack, row, part) = (unit / (down * across), unit / across % down * height, unit % across);
-            let (outer, item) = (stack / stacks, stack % stacks * depth);
+            let (sheet, row, part) = (unit / (down * across), unit / across % down * height, unit % across);
+            let [outer, stack, plane] = unravel(sheet, [frame.outer, stacks, planes]);
+            let (item, covered) = (stack * depth, covered(&along[0], plane, source.size[0]));
             let block = Block {
                 frame,
-                from: source.at(0, outer, item),
-                to: result.at(0, outer, item),
+                from: source.at(0, outer, item).skip(covered.start * source.steps[0]),
+                to: result.at(0, outer, item).skip(plane * result.steps[0]),
+                planes: covered.len(),
                 items: depth.min(frame.items - item),
                 rows: row..rows.min(row + height),
                 columns: part * columns / across..(part + 1) * columns / across,
@@ -54,21 +56,27 @@ pub(super) unsafe fn pool_rows(frame: &Frame, is_mean: bool) -> Option<Result<()
 }
 
 /// The windows that have no padding, on an axis of `len`.
-fn inside(&Sliding { size, stride, padding, .. }: &Sliding, len: usize) -> Range<usize> {
+fn inside(&Sliding { size, stride, padding: [padding, _], .. }: &Sliding, len: usize) -> Range<usize> {
     padding.div_ceil(stride)..(len + padding).checked_sub(size).map_or(0, |room| room / stride + 1)
 }
 
 /// The positions that a window has on an axis of `len`.
 #[inline(always)]
-fn covered(&Sliding { size, stride, padding, .. }: &Sliding, window: usize, len: usize) -> Range<usize> {
+fn covered(
+    &Sliding { size, stride, padding: [padding, _], .. }: &Sliding,
+    window: usize,
+    len: usize,
+) -> Range<usize> {
     (window * stride).saturating_sub(padding)..len.min((window * stride + size).saturating_sub(padding))
 }
 
-/// Some rows and columns of the result, in each of a few images.
+/// Some rows and columns of one plane of the result, in each of a few images.
 struct Block<'a> {
     frame: &'a Frame,
     from: Grid,
     to: Grid,
+    /// How many planes of the source its windows cover.
+    planes: usize,
     items: usize,
     rows: Range<usize>,
     columns: Range<usize>,
@@ -78,7 +86,7 @@ impl Block<'_> {
     unsafe fn run<T: Number>(&self, is_mean: bool) {
         // SAFETY: as for `pool_rows`.
         unsafe {
-            vectorize!(T, |zero| match (is_mean, self.frame.along[1].stride) {
+            vectorize!(T, |zero| match (is_mean, self.frame.along[2].stride) {
                 (true, 1) => self.pool::<T, _, true, 1>(zero),
                 (true, _) => self.pool::<T, _, true, 2>(zero),
                 (false, 1) => self.pool::<T, _, false, 1>(zero),
@@ -89,8 +97,8 @@ impl Block<'_> {
 
     #[inline(always)]
     unsafe fn pool<T: Number, V: Vector<T>, const MEAN: bool, const STRIDE: usize>(&self, zero: V) {
-        let Frame { source, result, along: [down, across], .. } = *self.frame;
-        let inside = inside(&across, source.size[1]);
+        let Frame { source, result, along: [_, down, across], .. } = *self.frame;
+        let inside = inside(&across, source.size[2]);
         let mut vectors = inside.start.max(self.columns.start)..inside.end.min(self.columns.end);
         if vectors.len() < V::LANES {
             vectors = self.columns.end..self.columns.end;
@@ -99,7 +107,7 @@ impl Block<'_> {
         let count = zero.splat(T::of(self.frame.taps() as f64));
         for item in 0..self.items {
             for row in self.rows.clone() {
-                let (from, rows) = (self.from.skip(item * source.item), covered(&down, row, source.size[0]));
+                let (from, rows) = (self.from.skip(item * source.item), covered(&down, row, source.size[1]));
                 let to = self.to.skip(item * result.item).row_start::<T>(row);
                 // SAFETY: each window keeps to the positions that it covers.
                 unsafe {
@@ -108,11 +116,14 @@ impl Block<'_> {
                         // The last vector overlaps the one before.
                         column = column.min(vectors.end - V::LANES);
                         let mut all = start;
-                        for row in rows.clone() {
-                            let first = from.row_start::<T>(row).add(column * STRIDE - across.padding);
-                            for tap in 0..across.size {
-                                let x = every::<T, V, STRIDE>(zero, first.add(tap));
-                                all = if MEAN { all + x } else { x.maximum(all) };
+                        for plane in 0..self.planes {
+                            let corner = plane * source.steps[0] + column * STRIDE - across.padding[0];
+                            for row in rows.clone() {
+                                let first = from.row_start::<T>(row).add(corner);
+                                for tap in 0..across.size {
+                                    let x = every::<T, V, STRIDE>(zero, first.add(tap));
+                                    all = if MEAN { all + x } else { x.maximum(all) };
+                                }
                             }
                         }
                         if MEAN { all / count } else { all }.store(to.add(column), V::LANES);
@@ -121,10 +132,13 @@ impl Block<'_> {
                     for edge in [self.columns.start..vectors.start, vectors.end..self.columns.end] {
                         for column in edge {
                             let mut all = start;
-                            for row in rows.clone() {
-                                for at in covered(&across, column, source.size[1]) {
-                                    let x = zero.splat(*from.row_start::<T>(row).add(at));
-                                    all = if MEAN { all + x } else { x.maximum(all) };
+                            for plane in 0..self.planes {
+                                for row in rows.clone() {
+                                    let first = from.row_start::<T>(row).add(plane * source.steps[0]);
+                                    for at in covered(&across, column, source.size[2]) {
+                                        let x = zero.splat(*first.add(at));
+                                        all = if MEAN { all + x } else { x.maximum(all) };
+                                    }
                                 }
                             }
                             *to.add(column) = if MEAN { all / count } else { all }.head();

@@ -4,9 +4,9 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::boxes::{Edge, transfer_box};
-use super::frame::Images;
+use super::frame::{Images, offset, positions};
 use super::reach::{Reach, Run};
-use super::tiling::{COLUMN, GROUP, ITEM, OUTER, Part, ROW, Tiling};
+use super::tiling::{GROUP, ITEM, OUTER, PLANE, Part, Tiling};
 use crate::cpu::grid::Grid;
 use crate::cpu::simd::MAX_LANES;
 use crate::dtype::with_element;
@@ -25,8 +25,9 @@ impl Innermost {
     /// The one that these images have, for parts of this many `items`, so that staging them takes no transpose.
     pub(super) fn as_in(images: &Images, items: usize) -> Self {
         let axes = [
-            (Self::Columns, images.size[1], images.grid.column),
-            (Self::Columns, images.size[0], images.grid.row),
+            (Self::Columns, images.size[2], images.steps[2]),
+            (Self::Columns, images.size[1], images.steps[1]),
+            (Self::Columns, images.size[0], images.steps[0]),
             (Self::Channels, images.channels, images.channel),
             (Self::Lanes, items, images.item),
         ];
@@ -38,15 +39,15 @@ impl Innermost {
 /// The strides of a stage, which the tables of offsets follow.
 #[derive(Clone, Copy)]
 pub(super) struct Arrangement {
-    reach: [Reach; 2],
+    reach: [Reach; 3],
     lane_axis: usize,
     depth: usize,
     channels: usize,
     innermost: Innermost,
     pub(super) lane: usize,
     pub(super) channel: usize,
-    pub(super) row: usize,
-    pub(super) column: usize,
+    /// Those of planes, rows and columns.
+    pub(super) steps: [usize; 3],
     /// The elements in all, or 0 if the images serve as their own stage.
     pub(super) len: usize,
 }
@@ -55,14 +56,15 @@ impl Arrangement {
     /// For what a part reads.
     pub(super) fn of_source(tiling: &Tiling, channels: usize, innermost: Innermost) -> Self {
         let Tiling { reach, lane_axis, depth, .. } = *tiling;
-        let (rows, columns) = (reach[0].staged(), reach[1].staged());
+        let [planes, rows, columns] = reach.map(|reach| reach.staged());
+        let volume = planes * rows * columns;
         let (lane, channel, column) = match innermost {
-            Innermost::Lanes => (1, rows * columns * depth, depth),
-            Innermost::Channels => (rows * columns * channels, 1, channels),
+            Innermost::Lanes => (1, volume * depth, depth),
+            Innermost::Channels => (volume * channels, 1, channels),
             Innermost::Columns => {
-                // An odd number of cache lines keeps the planes out of each other's cache sets.
-                let plane = ((rows * columns).div_ceil(16) | 1) * 16;
-                (plane * channels, plane, 1)
+                // An odd number of cache lines keeps the channels out of each other's cache sets.
+                let channel = (volume.div_ceil(16) | 1) * 16;
+                (channel * channels, channel, 1)
             }
         };
         let len = (lane * depth).max(channel * channels);
@@ -74,8 +76,7 @@ impl Arrangement {
             innermost,
             lane,
             channel,
-            row: column * columns,
-            column,
+            steps: [column * columns * rows, column * columns, column],
             len,
         }
     }
@@ -90,7 +91,7 @@ impl Arrangement {
     /// That of the images themselves, if they have this type and whole lines of the innermost axis, and so need no
     /// stage. The cells must then have no tap in the padding.
     pub(super) fn in_place_if_possible(self, tiling: &Tiling, images: &Images, dtype: DType) -> Self {
-        let Images { grid: Grid { row, column, .. }, channel, .. } = *images;
+        let Images { steps, channel, .. } = *images;
         let (lane, has_lines) = match self.innermost {
             Innermost::Lanes => (1, tiling.has_lines_in(images)),
             Innermost::Channels => {
@@ -100,7 +101,7 @@ impl Arrangement {
             Innermost::Columns => return self,
         };
         if has_lines && images.grid.dtype == dtype && self.reach.iter().all(|reach| reach.runs() == 1) {
-            return Self { lane, channel, row, column, len: 0, ..self };
+            return Self { lane, channel, steps, len: 0, ..self };
         }
         self
     }
@@ -109,9 +110,9 @@ impl Arrangement {
         self.len == 0
     }
 
-    /// That of a row and a column.
-    pub(super) fn offset(&self, [row, column]: [usize; 2]) -> usize {
-        row * self.row + column * self.column
+    /// That of a plane, a row and a column.
+    pub(super) fn offset(&self, at: [usize; 3]) -> usize {
+        offset(at, self.steps)
     }
 }
 
@@ -121,7 +122,7 @@ pub(super) struct Stage<'a> {
     dtype: DType,
     memory: Scratch,
     /// The tile and the number of lanes that the padding is in place for.
-    padded_for: Option<[usize; 3]>,
+    padded_for: Option<([usize; 3], usize)>,
 }
 
 impl<'a> Stage<'a> {
@@ -142,9 +143,8 @@ impl<'a> Stage<'a> {
         if !self.arrangement.is_in_place() {
             return self.memory.start::<u8>().wrapping_add(slot * len * self.dtype.size());
         }
-        self.image(part, channel)
-            .at(part.at[ROW] * reach[0].pitch(), part.at[COLUMN] * reach[1].pitch())
-            .start
+        let corner = [0, 1, 2].map(|axis| part.at[PLANE + axis] * reach[axis].pitch());
+        self.image(part, channel).skip(offset(corner, self.images.steps)).start
     }
 
     fn image(&self, part: &Part, channel: usize) -> Grid {
@@ -153,35 +153,36 @@ impl<'a> Stage<'a> {
 
     /// Makes sure that whatever a [`load`](Self::load) of this part leaves out holds `value`.
     pub(super) fn pad(&mut self, part: &Part, value: Scalar) {
-        let Arrangement { ref reach, lane_axis, depth, innermost, channel, row, column, len, .. } =
+        let Arrangement { ref reach, lane_axis, depth, innermost, channel, steps, len, .. } =
             *self.arrangement;
-        let (key, size) = ([part.at[ROW], part.at[COLUMN], part.lanes], self.images.size);
-        let last = self.padded_for.replace(key);
+        let (tile, size) = ([0, 1, 2].map(|axis| part.at[PLANE + axis]), self.images.size);
+        let last = self.padded_for.replace((tile, part.lanes));
         let overhangs = |axis: usize| {
-            let (first, more) =
-                (part.at[ROW + axis], if lane_axis == ROW + axis { part.lanes - 1 } else { 0 });
-            [first, first + more].iter().any(|&tile| reach[axis].overhangs(tile, size[axis]))
+            [0, part.lanes - 1]
+                .iter()
+                .any(|&lane| reach[axis].overhangs(part.tile(axis, lane_axis, lane), size[axis]))
         };
-        if self.arrangement.is_in_place() || last == Some(key) {
+        if self.arrangement.is_in_place() || last == Some((tile, part.lanes)) {
             return;
         }
-        if last.is_none_or(|last| last[2] > part.lanes) {
+        if last.is_none_or(|(_, lanes)| lanes > part.lanes) {
             self.fill(0..len, value);
         } else if innermost == Innermost::Lanes
-            && lane_axis < ROW
+            && lane_axis < PLANE
             && reach.iter().all(|reach| reach.runs() == 1)
         {
             // What is loaded is one run of each row.
-            let [rows, columns] = [0, 1].map(|axis| reach[axis].run(part.at[ROW + axis], 0, size[axis]));
-            let (corner, mut end) = (self.arrangement.offset([rows.in_stage, columns.in_stage]), 0);
-            for plane in (0..self.arrangement.channels).filter(|_| columns.len > 0) {
-                for start in (0..rows.len).map(|at| plane * channel + corner + at * row) {
-                    self.fill(end..start, value);
-                    end = start + columns.len * column;
-                }
+            let runs @ [planes, rows, columns] =
+                [0, 1, 2].map(|axis| reach[axis].run(tile[axis], 0, size[axis]));
+            let (corner, mut end) = (offset(runs.map(|run| run.in_stage), steps), 0);
+            for at in positions([self.arrangement.channels, planes.len, rows.len]).filter(|_| columns.len > 0)
+            {
+                let start = corner + offset(at, [channel, steps[0], steps[1]]);
+                self.fill(end..start, value);
+                end = start + columns.len * steps[2];
             }
             self.fill(end..len, value);
-        } else if part.lanes < depth || overhangs(0) || overhangs(1) {
+        } else if part.lanes < depth || (0..3).any(overhangs) {
             self.fill(0..len, value);
         }
     }
@@ -214,7 +215,7 @@ impl<'a> Stage<'a> {
     pub(super) unsafe fn store(&self, part: &Part, channels: Range<usize>, slot: usize) {
         // SAFETY: each box lies within both.
         self.each_box(part, channels, slot, |stage, image, edges| unsafe {
-            transfer_box(image, stage, edges.map(|Edge { len, to, from }| Edge { len, to: from, from: to }))
+            transfer_box(image, stage, edges.map(Edge::reversed))
         });
     }
 
@@ -224,44 +225,43 @@ impl<'a> Stage<'a> {
         part: &Part,
         channels: Range<usize>,
         slot: usize,
-        visit: impl Fn(Grid, Grid, [Edge; 4]),
+        visit: impl Fn(Grid, Grid, [Edge; 5]),
     ) {
         if self.arrangement.is_in_place() {
             return;
         }
-        let Arrangement { ref reach, lane_axis, lane, channel, row, column, .. } = *self.arrangement;
-        let stage = Grid { start: self.corner(part, 0, slot), dtype: self.dtype, row, column };
+        let Arrangement { ref reach, lane_axis, lane, channel, steps, .. } = *self.arrangement;
+        let stage = Grid { start: self.corner(part, 0, slot), dtype: self.dtype, row: 0, column: 0 };
         let (images, image) = (self.images, self.image(part, channels.start));
         let (apart, is_band) = match lane_axis {
             GROUP => (images.group, false),
             ITEM => (images.item, false),
-            ROW => (reach[0].pitch() * image.row, true),
-            _ => (reach[1].pitch() * image.column, true),
+            _ => (reach[lane_axis - PLANE].pitch() * images.steps[lane_axis - PLANE], true),
         };
-        for pair in
-            (0..reach[0].runs()).flat_map(|down| (0..reach[1].runs()).map(move |across| [down, across]))
-        {
+        for which in positions(reach.map(|reach| reach.runs())) {
             let runs = |lane: usize| {
-                [0, 1].map(|axis| {
-                    let tile = part.at[ROW + axis] + if lane_axis == ROW + axis { lane } else { 0 };
-                    reach[axis].run(tile, pair[axis], images.size[axis])
+                [0, 1, 2].map(|axis| {
+                    reach[axis].run(part.tile(axis, lane_axis, lane), which[axis], images.size[axis])
                 })
             };
-            let outline = |runs: [Run; 2]| runs.map(|run| (run.in_stage, run.len));
+            let outline = |runs: [Run; 3]| runs.map(|run| (run.in_stage, run.len));
             let mut first = 0;
             while first < part.lanes {
                 // The bands at the image's edges have less of it than the others.
-                let both @ [rows, columns] = runs(first);
-                let other = || (first + 1..part.lanes).find(|&lane| outline(runs(lane)) != outline(both));
+                let all = runs(first);
+                let other = || (first + 1..part.lanes).find(|&lane| outline(runs(lane)) != outline(all));
                 let end = is_band.then(other).flatten().unwrap_or(part.lanes);
-                if rows.len > 0 && columns.len > 0 {
+                if all.iter().all(|run| run.len > 0) {
+                    let edge =
+                        |axis: usize| Edge { len: all[axis].len, to: steps[axis], from: images.steps[axis] };
                     visit(
-                        stage.at(rows.in_stage, columns.in_stage).skip(first * lane),
-                        image.at(rows.in_image, columns.in_image),
+                        stage.skip(offset(all.map(|run| run.in_stage), steps) + first * lane),
+                        image.skip(offset(all.map(|run| run.in_image), images.steps)),
                         [
                             Edge { len: end - first, to: lane, from: apart },
-                            Edge { len: columns.len, to: column, from: image.column },
-                            Edge { len: rows.len, to: row, from: image.row },
+                            edge(2),
+                            edge(1),
+                            edge(0),
                             Edge { len: channels.len(), to: channel, from: images.channel },
                         ],
                     );

@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
+use super::frame::{offset, positions, unravel};
 use super::stage::Arrangement;
 use super::tiling::Tiling;
 use crate::Result;
@@ -25,13 +26,11 @@ impl Table {
     }
 
     /// The offset of each position of a box with these sizes and strides, in row-major order.
-    pub(super) fn of_box(lens: [usize; 3], strides: [usize; 3]) -> Result<Self> {
-        let mut table = Self::zeros(lens.iter().product())?;
-        for (i, plane) in table.chunks_exact_mut(lens[1] * lens[2]).enumerate() {
-            for (j, row) in plane.chunks_exact_mut(lens[2]).enumerate() {
-                let start = i * strides[0] + j * strides[1];
-                row.iter_mut().enumerate().for_each(|(k, offset)| *offset = start + k * strides[2]);
-            }
+    pub(super) fn of_box([lens @ .., len]: [usize; 4], [strides @ .., stride]: [usize; 4]) -> Result<Self> {
+        let mut table = Self::zeros(lens.iter().product::<usize>() * len)?;
+        for (row, at) in table.chunks_exact_mut(len).zip(positions(lens)) {
+            let start = offset(at, strides);
+            row.iter_mut().enumerate().for_each(|(column, offset)| *offset = start + column * stride);
         }
         Ok(table)
     }
@@ -55,9 +54,9 @@ impl DerefMut for Table {
 
 /// What adds to one phase of each cell.
 pub(super) struct Phase<'a> {
-    /// Its place among the phases, and its row and column in a cell.
+    /// Its place among the phases, and its plane, row and column in a cell.
     pub(super) index: usize,
-    pub(super) at: [usize; 2],
+    pub(super) at: [usize; 3],
     /// Its taps, by their row-major place in the window, in that order.
     pub(super) taps: &'a [usize],
     /// The offset in the source's stage of each of those taps, channel after channel.
@@ -71,23 +70,25 @@ pub(super) struct Taps {
     taps: Table,
     terms: Table,
     channels: usize,
-    /// The phases in a row of a cell.
-    across: usize,
+    /// The planes, rows and columns of phases in a cell.
+    phases: [usize; 3],
 }
 
 impl Taps {
     /// For this many `channels` of the source.
     pub(super) fn new(tiling: &Tiling, source: &Arrangement, channels: usize) -> Result<Self> {
-        let [rows, columns] = &tiling.reach;
-        let window = || (0..rows.taps()).flat_map(|i| (0..columns.taps()).map(move |j| (i, j)));
-        let phase_of = |(i, j)| rows.tap(i).0 * columns.phases + columns.tap(j).0;
-        let mut ends = Table::zeros(rows.phases * columns.phases)?;
+        let (reach, phases) = (&tiling.reach, tiling.reach.map(|reach| reach.phases));
+        let window = || positions(reach.map(|reach| reach.taps()));
+        let phase_of =
+            |tap: [usize; 3]| (0..3).fold(0, |at, axis| at * phases[axis] + reach[axis].tap(tap[axis]).0);
+        let mut ends = Table::zeros(phases.iter().product())?;
         window().for_each(|tap| ends[phase_of(tap)] += 1);
         let count = ends.iter_mut().fold(0, |start, len| start + std::mem::replace(len, start));
         let (mut taps, mut places) = (Table::zeros(count)?, Table::zeros(count)?);
-        for (number, tap @ (i, j)) in window().enumerate() {
+        for (number, tap) in window().enumerate() {
             let end = &mut ends[phase_of(tap)];
-            (taps[*end], places[*end]) = (number, source.offset([rows.offset(i), columns.offset(j)]));
+            (taps[*end], places[*end]) =
+                (number, source.offset([0, 1, 2].map(|axis| reach[axis].offset(tap[axis]))));
             *end += 1;
         }
 
@@ -101,7 +102,7 @@ impl Taps {
             }
             start = end;
         }
-        Ok(Self { ends, taps, terms, channels, across: columns.phases })
+        Ok(Self { ends, taps, terms, channels, phases })
     }
 
     /// The phases, with the terms of the first `channels`.
@@ -111,7 +112,7 @@ impl Taps {
             let terms = &self.terms[start * self.channels..][..(end - start) * channels];
             Phase {
                 index,
-                at: [index / self.across, index % self.across],
+                at: if index == 0 { [0; 3] } else { unravel(index, self.phases) },
                 taps: &self.taps[start..end],
                 terms,
             }

@@ -5,12 +5,12 @@ use super::frame::{Frame, Images};
 use super::reach::Reach;
 use crate::cpu::simd::MAX_LANES;
 
-/// The axes along which parts lie. The last two count tiles.
+/// The axes along which parts lie. The last three count tiles.
 pub(super) const GROUP: usize = 0;
 pub(super) const OUTER: usize = 1;
 pub(super) const ITEM: usize = 2;
-pub(super) const ROW: usize = 3;
-pub(super) const COLUMN: usize = 4;
+pub(super) const PLANE: usize = 3;
+const COLUMN: usize = 5;
 
 /// The most bytes in the stages of a part.
 const STAGE_BYTES: usize = 192 << 10;
@@ -24,26 +24,33 @@ const PANEL_CELLS: usize = 512;
 /// One tile of each of `lanes` neighbours along the tiling's lane axis.
 #[derive(Clone, Copy)]
 pub(super) struct Part {
-    pub(super) at: [usize; 5],
+    pub(super) at: [usize; 6],
     pub(super) lanes: usize,
+}
+
+impl Part {
+    /// Which tile a lane has along the planes, the rows or the columns.
+    pub(super) fn tile(&self, axis: usize, lane_axis: usize, lane: usize) -> usize {
+        self.at[PLANE + axis] + if lane_axis == PLANE + axis { lane } else { 0 }
+    }
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Tiling {
-    pub(super) reach: [Reach; 2],
+    pub(super) reach: [Reach; 3],
     pub(super) lane_axis: usize,
     /// The most lanes in a part.
     pub(super) depth: usize,
-    lens: [usize; 5],
-    /// The rows and columns of the result.
-    size: [usize; 2],
+    lens: [usize; 6],
+    /// The planes, rows and columns of the result.
+    size: [usize; 3],
 }
 
 impl Tiling {
-    fn new(frame: &Frame, tile: [usize; 2], lane_axis: usize, depth: usize) -> Self {
+    fn new(frame: &Frame, tile: [usize; 3], lane_axis: usize, depth: usize) -> Self {
         let cells = frame.cells();
-        let lens =
-            [frame.groups, frame.outer, frame.items, cells[0].div_ceil(tile[0]), cells[1].div_ceil(tile[1])];
+        let [planes, rows, columns] = [0, 1, 2].map(|axis| cells[axis].div_ceil(tile[axis]));
+        let lens = [frame.groups, frame.outer, frame.items, planes, rows, columns];
         Self { reach: frame.reach(tile), lane_axis, depth, lens, size: frame.result.size }
     }
 
@@ -52,20 +59,21 @@ impl Tiling {
     /// to `longest_run` of them.
     pub(super) fn for_vectors(frame: &Frame, bytes: [usize; 2], longest_run: usize, wanted: usize) -> Self {
         let mut tile = frame.cells();
-        let band = usize::from(tile[0] < MAX_LANES && tile[1] > tile[0]);
-        let choices = [(GROUP, frame.groups), (ITEM, frame.items), (ROW + band, tile[band])];
+        let band = 1 + usize::from(tile[1] < MAX_LANES && tile[2] > tile[1]);
+        let band = if tile[0] > tile[band] { 0 } else { band };
+        let choices = [(GROUP, frame.groups), (ITEM, frame.items), (PLANE + band, tile[band])];
         let fills = |&(_, len): &(usize, usize)| 4 * len >= 3 * len.next_multiple_of(8);
         let longest = || choices.into_iter().rev().max_by_key(|&(_, len)| len);
         let (lane_axis, len) = choices.into_iter().find(fills).or_else(longest).expect("there are three");
         let staged = |tiling: &Self| tiling.staged() * bytes[0] + tiling.written() * bytes[1];
-        let depth = if lane_axis >= ROW {
+        let depth = if lane_axis >= PLANE {
             tile[band] = len.div_ceil(MAX_LANES);
             MAX_LANES
         } else {
             let is_small = staged(&Self::new(frame, tile, lane_axis, 1)) <= STAGE_BYTES / 8 / SMALL_DEPTH;
             let adjacent = are_adjacent(&frame.source, lane_axis) || are_adjacent(&frame.result, lane_axis);
             let least =
-                staged(&Self::new(frame, [tile[0].min(2), tile[1].min(FEWEST_CELLS / 2)], lane_axis, 1));
+                staged(&Self::new(frame, [1, tile[1].min(2), tile[2].min(FEWEST_CELLS / 2)], lane_axis, 1));
             let most = if adjacent { longest_run.min(STAGE_BYTES / least) } else { 0 };
             let most = most.max(if is_small { SMALL_DEPTH } else { MAX_LANES });
             len.div_ceil(len.div_ceil(most)).next_multiple_of(MAX_LANES)
@@ -89,15 +97,18 @@ impl Tiling {
         Self { depth: frame.items.div_ceil(frame.items.div_ceil(most)), ..tiling }
     }
 
-    /// Halves the tile while it is `too_large`. Rows stay whole until the halo above and below them is a burden.
-    /// Once cut, they have a multiple of `abreast` cells.
+    /// Halves the tile while it is `too_large`. Planes, and then rows, stay whole until the halo around them is a
+    /// burden. Once cut, rows have a multiple of `abreast` cells.
     fn halved(mut self, frame: &Frame, abreast: usize, too_large: impl Fn(&Self) -> bool) -> Self {
         while self.tile_cells() > FEWEST_CELLS && too_large(&self) {
-            let [rows, columns] = self.reach;
-            let is_tall = rows.pitch() >= 4 * rows.halo || rows.cells >= columns.cells;
-            let (mut tile, axis) = ([rows.cells, columns.cells], usize::from(rows.cells == 1 || !is_tall));
+            let mut tile = self.reach.map(|reach| reach.cells);
+            let is_tall = |&axis: &usize| {
+                let reach = &self.reach[axis];
+                reach.cells > 1 && (reach.pitch() >= 4 * reach.halo || reach.cells >= tile[axis + 1])
+            };
+            let axis = (0..2).find(is_tall).unwrap_or(2);
             tile[axis] = tile[axis].div_ceil(2);
-            if axis == 1 && tile[axis] > abreast {
+            if axis == 2 && tile[axis] > abreast {
                 tile[axis] = tile[axis].next_multiple_of(abreast);
             }
             self = Self::new(frame, tile, self.lane_axis, self.depth);
@@ -106,17 +117,17 @@ impl Tiling {
     }
 
     pub(super) fn tile_cells(&self) -> usize {
-        self.reach[0].cells * self.reach[1].cells
+        self.reach.iter().map(|reach| reach.cells).product()
     }
 
     /// The positions of the source that a tile stages.
     fn staged(&self) -> usize {
-        self.reach[0].staged().saturating_mul(self.reach[1].staged())
+        self.reach.iter().map(Reach::staged).fold(1, usize::saturating_mul)
     }
 
     /// The positions of the result in a tile.
     fn written(&self) -> usize {
-        self.tile_cells() * self.reach[0].phases * self.reach[1].phases
+        self.reach.iter().map(|reach| reach.cells * reach.phases).product()
     }
 
     /// How many parts there are along an axis.
@@ -130,7 +141,7 @@ impl Tiling {
 
     /// The part at this place in row-major order.
     pub(super) fn part(&self, mut index: usize) -> Part {
-        let mut at = [0; 5];
+        let mut at = [0; 6];
         for axis in (GROUP..=COLUMN).rev().filter(|&axis| self.lens[axis] > 1) {
             let parts = self.parts(axis);
             (index, at[axis]) = (index / parts, index % parts);
@@ -139,23 +150,23 @@ impl Tiling {
         Part { at, lanes: self.depth.min(self.lens[self.lane_axis] - at[self.lane_axis]) }
     }
 
-    /// The rows and columns of cells in a part's first tile that the image has this phase of.
-    pub(super) fn live_size(&self, part: &Part, phase: [usize; 2]) -> [usize; 2] {
-        [0, 1].map(|axis| {
+    /// The planes, rows and columns of cells in a part's first tile that the image has this phase of.
+    pub(super) fn live_size(&self, part: &Part, phase: [usize; 3]) -> [usize; 3] {
+        [0, 1, 2].map(|axis| {
             let Reach { cells, phases, .. } = self.reach[axis];
-            let left = self.size[axis].saturating_sub(part.at[ROW + axis] * cells * phases + phase[axis]);
+            let left = self.size[axis].saturating_sub(part.at[PLANE + axis] * cells * phases + phase[axis]);
             if left >= cells * phases { cells } else { left.div_ceil(phases) }
         })
     }
 
     /// Whether the image has every phase of every cell of a part, up to the last cell that it has.
     pub(super) fn has_no_gaps(&self) -> bool {
-        let [rows, columns] = &self.reach;
-        let divides =
-            |axis: usize, cells: usize| self.size[axis].is_multiple_of(cells * self.reach[axis].phases);
-        let (last_rows, last_columns) = (self.depth == 1, self.depth == 1 && rows.cells == 1);
-        divides(0, if last_rows { 1 } else { rows.cells })
-            && divides(1, if last_columns { 1 } else { columns.cells })
+        let mut is_outermost = self.depth == 1;
+        self.reach.iter().zip(self.size).all(|(reach, len)| {
+            let cells = if is_outermost { 1 } else { reach.cells };
+            is_outermost &= reach.cells == 1;
+            len.is_multiple_of(cells * reach.phases)
+        })
     }
 
     /// Whether all parts have whole lines of lanes, which are neighbours in these images.

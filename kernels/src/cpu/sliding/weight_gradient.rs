@@ -39,7 +39,7 @@ fn run<T: Number>(out: &Array, frame: &Frame) -> Result<()> {
     let groups = plan.tiling.parts(GROUP);
     let (parts, shares) = (plan.tiling.count() / groups, groups * chunks * blocks);
     let slices = wanted.div_ceil(shares).min(parts);
-    let (cells, targets) = (plan.sources()?, Table::of_box([1, 1, rows], [0, 0, pitch])?);
+    let (cells, targets) = (plan.sources()?, Table::of_box([1, 1, 1, rows], [0, 0, 0, pitch])?);
 
     let partial = Scratch::of::<T>(if slices > 1 { slices * count } else { 0 })?;
     let whole = Grid::of(out, Matrix { row: count, column: 1 });

@@ -26,12 +26,14 @@ pub trait OwnSettings: Sized {
         Self::Refused::default()
     }
 }
-impl<const S: usize, const P: usize, const D: usize, const G: bool> OwnSettings
-    for Temporary<Conv<S, P, D, G>>
+impl<const S: usize, const P: usize, const D: usize, const G: bool, const A: usize, const O: usize>
+    OwnSettings for Temporary<Conv<S, P, D, G, A, O>>
 {
     type Refused = InParentheses;
 }
-impl<const N: usize, const S: usize, const P: usize> OwnSettings for Temporary<Pool<N, S, P>> {
+impl<const N: usize, const S: usize, const P: usize, const A: usize, const D: usize, const C: bool>
+    OwnSettings for Temporary<Pool<N, S, P, A, D, C>>
+{
     type Refused = InParentheses;
 }
 
@@ -43,6 +45,12 @@ impl InParentheses {
         Tensors::never()
     }
     pub fn padding<N, Out>(self, _: N) -> Out
+    where
+        Tensors: InAngleBrackets<Out>,
+    {
+        Tensors::never()
+    }
+    pub fn output_padding<N, Out>(self, _: N) -> Out
     where
         Tensors: InAngleBrackets<Out>,
     {

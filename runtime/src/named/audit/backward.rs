@@ -22,6 +22,7 @@ const TERMS: &[&str] = &[
 const LAYERS: &[&str] = &[
     "Linear", "Conv1d", "Conv2d", "LayerNorm", "RmsNorm", "BatchNorm", "MultiHeadAttention", "TransformerBlock",
     "GruCell", "LstmCell", "Gru", "Lstm",
+    "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d",
 ];
 
 pub(super) struct Passes {

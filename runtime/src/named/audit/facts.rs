@@ -91,7 +91,7 @@ const MOVES: &[&str] = &[
     "expand", "squeeze", "unsqueeze", "split", "merge", "try_merge", "windows", "diagonal", "contiguous", "to",
     "pad_with", "pad_with_as",
     "pin_memory", "lift", "take", "pad", "pad_as", "flip", "roll", "sort", "sort_descending", "top_k", "max", "min",
-    "max_pool", "max_pool_as", "with_gradient", "with_vjp", "map_gradient",
+    "max_pool", "max_pool_as", "adaptive_max_pool", "with_gradient", "with_vjp", "map_gradient",
     "median", "cummax", "cummin", "unique", "take_where", "repeat_interleave", "repeat_interleave_as", "tril", "triu",
 ];
 /// Operations whose every element is one of some operand.

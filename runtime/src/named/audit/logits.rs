@@ -58,6 +58,7 @@ pub(super) fn meaning_after(session: &mut Session, step: Origin, operands: &[Mea
 
         // Averaging, smoothing, a temperature, a mask and dropout leave them what they were.
         ("mean" | "mean_all" | "avg_pool" | "avg_pool_as" | "Dropout", &[same @ Probabilities(_)]) => same,
+        ("adaptive_avg_pool", &[same @ Probabilities(_)]) => same,
         ("*", &[same @ Probabilities(_), ZerosAndOnes] | &[ZerosAndOnes, same @ Probabilities(_)]) => same,
         ("*", &[Probabilities(from), Number(n)] | &[Number(n), Probabilities(from)]) => scaled(from, n),
         ("/", &[Probabilities(from), Number(n)]) => scaled(from, n.recip()),

@@ -1,14 +1,14 @@
 //! Convolution and pooling where a device has no kernel for them: views of the windows, then a contraction or a reduction.
 
-use crate::autograd::{Raw, inverse};
+use crate::autograd::{Op, Raw, Saved, Sink, Tangents, inverse, record, wide};
 use crate::fuse::Expr;
 use crate::named::Sources;
-use shapewise_kernels::{AxisSet, Binary, DType, Dims, Reduce, Result, Scalar, Sliding};
+use shapewise_kernels::{AxisSet, Binary, DType, Dims, MAX_RANK, Reduce, Result, Scalar, Sliding};
 
 /// Moves positions within windows, which `axis` counts, from the leading padding on to the first element. Padding is
 /// the first maximum of a window that is all `-inf`.
 fn past_padding(sliding: &Sliding, within: Raw, axis: usize) -> Result<Raw> {
-    let &Sliding { size, stride, padding, dilation } = sliding;
+    let &Sliding { size, stride, padding: [padding, _], dilation } = sliding;
     if padding == 0 {
         return Ok(within);
     }
@@ -18,19 +18,71 @@ fn past_padding(sliding: &Sliding, within: Raw, axis: usize) -> Result<Raw> {
     Expr::leaf(&within).binary(Binary::Max, first.broadcast(within.dims(), &[axis])).eval()
 }
 
+fn sized(head: &[usize], tail: &[usize]) -> Dims {
+    head.iter().chain(tail).copied().collect()
+}
+
+/// The transpose of [`Raw::windows`]: it adds windows up where they lie.
+#[derive(Clone, Copy)]
+struct Overlap {
+    axis: usize,
+    along: Sliding,
+}
+
+impl Overlap {
+    /// The result ends with the last window, and is wide.
+    fn apply(self, windows: &Raw) -> Result<Raw> {
+        let (Self { axis, along }, mut outline) = (self, windows.outline());
+        let len = (outline.dims[axis] - 1) * along.stride
+            + (outline.dims.remove(axis + 1) - 1) * along.dilation
+            + 1;
+        (outline.dims[axis], outline.dtype) = (len, wide(outline.dtype));
+        let mut total = outline.full(0.0)?;
+        total.make_writable()?;
+        total.add_windows(&windows.detach(), axis, along.stride, along.dilation)?;
+        Ok(record(self, &[windows], total.into_array()))
+    }
+}
+
+impl Op for Overlap {
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        let Sliding { size, stride, dilation, .. } = self.along;
+        sink.add(0, upstream.cast(saved.outline(0).dtype)?.windows(self.axis, size, stride, dilation))
+    }
+
+    fn jvp(&self, _: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        self.apply(&tangents.or_zeros(0)?)
+    }
+}
+
 impl Raw {
+    /// This axis and the next, as one.
+    fn merged(&self, axis: usize) -> Result<Raw> {
+        let mut dims = self.shape();
+        let inner = dims.remove(axis + 1);
+        dims[axis] *= inner;
+        self.reshape(&dims)
+    }
+
+    /// Adds up the windows that `axis` counts and the next axis lies within, and keeps `len` positions after the padding.
+    fn overlapped(&self, axis: usize, along: Sliding, len: usize) -> Result<Raw> {
+        let (sums, before) = (Overlap { axis, along }.apply(self)?, along.padding[0]);
+        let missing = (before + len).saturating_sub(sums.dims()[axis]);
+        Ok(sums.pad(&[(axis, 0, missing)], Scalar::Int(0))?.slice(axis, before, len, 1))
+    }
+
     /// Runs `f` with the axes at `last` moved to the end, and moves as many of its result's back to their places.
     pub fn at_the_end(&self, last: &[usize], f: impl FnOnce(&Raw) -> Result<Raw>) -> Result<Raw> {
         let order = self.order_ending(last);
         Ok(f(&self.permute(&order))?.permute(&inverse(&order)))
     }
 
-    /// Turns the last one or two axes into as many axes that count windows, followed by as many within a window.
+    /// Turns the last axes into as many axes that count windows, followed by as many within a window.
     fn slide(&self, along: &[Sliding], outside: Scalar) -> Result<Raw> {
         let first = self.rank() - along.len();
-        let mut margins = [(0, 0, 0); 2];
+        let mut margins = [(0, 0, 0); 3];
         for (at, sliding) in along.iter().enumerate() {
-            margins[at] = (first + at, sliding.padding, sliding.padding);
+            margins[at] = (first + at, sliding.padding[0], sliding.padding[1]);
         }
         let mut windows = self.pad(&margins[..along.len()], outside)?;
         for (at, sliding) in along.iter().enumerate() {
@@ -46,7 +98,15 @@ impl Raw {
     pub(super) fn convolve_windows(&self, weight: &Raw, along: &[Sliding], groups: usize) -> Result<Raw> {
         let (n, outputs) = (along.len(), weight.dims()[0]);
         let (outer, inner) = self.dims().split_at(self.rank() - n - 1);
-        let sized = |head: &[usize], tail: &[usize]| head.iter().chain(tail).copied().collect::<Dims>();
+        if let [planes, ref rest @ ..] = *along
+            && n == 3
+        {
+            // Three pairs of axes would pass the greatest rank, so the taps along the first become more channels.
+            let x = self.reshape(&sized(&[outer.iter().product()], inner))?.permute(&[0, 1, 3, 4, 2]);
+            let x = x.slide(&[planes], Scalar::Int(0))?.permute(&[0, 4, 1, 5, 2, 3]);
+            let y = x.merged(2)?.convolve_windows(&weight.merged(1)?, rest, groups)?.move_axis(1, 2);
+            return y.reshape(&sized(outer, &y.dims()[1..]));
+        }
         let x = self.reshape(&sized(&[outer.iter().product(), groups, inner[0] / groups], &inner[1..]))?;
         let weight = weight.reshape(&sized(&[groups, outputs / groups], &weight.dims()[1..]))?;
 
@@ -59,6 +119,45 @@ impl Raw {
         let out = Sources::new([(Some(0), Some(0)), (Some(1), None)].into_iter().chain(free));
         let y = weight.dot(&patches, &over[..=n], &out)?.move_axis(2, 0);
         y.reshape(&sized(&sized(outer, &[outputs]), &y.dims()[3..]))
+    }
+
+    /// The transpose of [`Raw::convolve_windows`]: from `[.., out, windows..]`, it gives `[.., channels, lens..]`, which
+    /// is wide.
+    pub(super) fn spread_windows(
+        &self,
+        weight: &Raw,
+        along: &[Sliding],
+        groups: usize,
+        lens: &[usize],
+    ) -> Result<Raw> {
+        let (n, channels) = (along.len(), weight.dims()[1] * groups);
+        let (outer, inner) = self.dims().split_at(self.rank() - n - 1);
+        let (items, dims) = (outer.iter().product(), sized(&sized(outer, &[channels]), lens));
+        if let [planes, ref rest @ ..] = *along
+            && n == 3
+        {
+            let x = self.reshape(&sized(&[items], inner))?.move_axis(1, 2);
+            let y = x.spread_windows(&weight.merged(1)?, rest, groups, &lens[1..])?;
+            let y = y.reshape(&sized(&[items, inner[1], channels, planes.size], &lens[1..]))?;
+            return y.move_axis(1, 2).overlapped(2, planes, lens[0])?.reshape(&dims);
+        }
+        let x = self.reshape(&sized(&[items, groups, inner[0] / groups], &inner[1..]))?;
+        let weight = weight.reshape(&sized(&[groups, inner[0] / groups], &weight.dims()[1..]))?;
+
+        // [group, channel, window.., item, space..], for the reason that `convolve_windows` gives.
+        let own = (2..3 + n).map(|axis| (Some(axis), None));
+        let free = [0].into_iter().chain(3..3 + n).map(|axis| (None, Some(axis)));
+        let patches = weight.dot(
+            &x,
+            &[(1, 2)],
+            &Sources::new([(Some(0), Some(1))].into_iter().chain(own).chain(free)),
+        )?;
+        let pairs = (0..n).flat_map(|at| [3 + n + at, 2 + at]);
+        let mut y = patches.permute(&[2 + n, 0, 1].into_iter().chain(pairs).collect::<Dims>());
+        for (at, (&along, &len)) in along.iter().zip(lens).enumerate() {
+            y = y.overlapped(3 + at, along, len)?;
+        }
+        y.reshape(&dims)
     }
 
     /// The mean of each window of the last axes. Padding counts as zeros.
@@ -107,7 +206,7 @@ impl Raw {
         let (n, (outer, space)) = (along.len(), self.dims().split_at(self.rank() - along.len()));
         // Windows add axes, so a high rank is folded first.
         let folded: Dims = [outer.iter().product()].into_iter().chain(space.iter().copied()).collect();
-        let x = if outer.len() > 4 { self.reshape(&folded)? } else { self.unchanged() };
+        let x = if outer.len() + 2 * n > MAX_RANK { self.reshape(&folded)? } else { self.unchanged() };
         let y = f(&x.slide(along, outside)?, (x.rank()..x.rank() + n).collect())?;
         y.reshape(&outer.iter().chain(&y.dims()[y.rank() - n..]).copied().collect::<Dims>())
     }

@@ -2,7 +2,7 @@
 
 use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, Tangents, no_grad, record};
 use crate::fuse::Expr;
-use shapewise_kernels::{Array, Convolution, Dims, Result};
+use shapewise_kernels::{Array, Convolution, DType, Dims, Error, Result, Scalar, Screened, screen};
 
 /// One of the three values of a convolution. The kernels compute each from the other two, and are linear in both, so
 /// the derivatives of any of them are the same three kernels again.
@@ -13,7 +13,7 @@ enum Role {
     Output,
 }
 
-/// Computes one value from the other two. A third input is a bias for the output's channels.
+/// Computes one value from the other two. A third input is a bias for the result's channels.
 #[derive(Clone, Copy)]
 struct Convolve {
     convolution: Convolution,
@@ -32,13 +32,17 @@ impl Convolve {
         Ok(record(self, &[a, b], result?.into_array()))
     }
 
+    fn record(self, [a, b]: [&Raw; 2], bias: Option<&Raw>, result: Array) -> Raw {
+        record(self, &[a, b, bias.unwrap_or(a)][..2 + usize::from(bias.is_some())], result)
+    }
+
     fn run(&self, a: &Array, b: &Array) -> Result<Array> {
         let (convolution, dims) = (&self.convolution, &self.dims);
         match (self.result, self.operands[0]) {
             (Role::Output, Role::Input) => convolution.run(a, b, None),
             (Role::Output, _) => convolution.run(b, a, None),
-            (Role::Input, Role::Output) => convolution.input_gradient(a, b, dims),
-            (Role::Input, _) => convolution.input_gradient(b, a, dims),
+            (Role::Input, Role::Output) => convolution.transposed(a, b, None, dims),
+            (Role::Input, _) => convolution.transposed(b, a, None, dims),
             (Role::Weight, Role::Output) => convolution.weight_gradient(a, b, dims),
             (Role::Weight, _) => convolution.weight_gradient(b, a, dims),
         }
@@ -83,12 +87,50 @@ impl Raw {
         if !convolution.has_kernels(self.array(), weight.array()) {
             let last: Dims = [channel].into_iter().chain(window.axes.iter().copied()).collect();
             let y = self.at_the_end(&last, |x| x.convolve_windows(weight, window.along(), groups))?;
-            let Some(bias) = bias else { return Ok(y) };
-            return (Expr::leaf(&y) + Expr::leaf(bias).broadcast(y.dims(), &[channel])).eval();
+            return y.biased(bias, channel, self.dtype());
         }
         let (operands, result) = ([Role::Input, Role::Weight], Role::Output);
         let op = Convolve { convolution, operands, result, dims: Dims::default(), is_adjoint: false };
         let y = convolution.run(self.array(), weight.array(), bias.map(Raw::array))?;
-        Ok(record(op, &[self, weight, bias.unwrap_or(self)][..2 + usize::from(bias.is_some())], y))
+        Ok(op.record([self, weight], bias, y))
+    }
+
+    /// The transpose of [`Raw::convolve`] on an input of sizes `dims`, plus a `bias` for each of that one's channels.
+    /// That input may have more windows than this value, and the others add nothing.
+    pub fn convolve_transposed(
+        &self,
+        weight: &Raw,
+        bias: Option<&Raw>,
+        convolution: Convolution,
+        dims: Dims,
+    ) -> Result<Raw> {
+        let Convolution { ref window, channel, groups } = convolution;
+        if convolution.has_transposed_kernels(self.array(), weight.array(), &dims) {
+            let mut missing = [(0, 0, 0); 3];
+            for ((margin, &axis), along) in missing.iter_mut().zip(window.axes.iter()).zip(window.along()) {
+                *margin = (axis, 0, along.count(dims[axis]).ok_or(Error::TooLarge)? - self.dims()[axis]);
+            }
+            let x = self.pad(&missing[..window.axes.len()], Scalar::Int(0))?;
+            let y = convolution.transposed(x.array(), weight.array(), bias.map(Raw::array), &dims)?;
+            // The kernel sees zeros around this value, and makes NaN of them if a weight is not finite. That shows in
+            // both of these, and the smaller is the quicker to look through.
+            let array = if y.layout().count() < weight.count() { &y } else { weight.array() };
+            if screen(std::iter::once(Screened { position: 0, array, limit: f64::MAX }))?.is_none() {
+                let (operands, result) = ([Role::Output, Role::Weight], Role::Input);
+                let op = Convolve { convolution, operands, result, dims, is_adjoint: false };
+                return Ok(op.record([&x, weight], bias, y));
+            }
+        }
+        let last: Dims = [channel].into_iter().chain(window.axes.iter().copied()).collect();
+        let lens: Dims = window.axes.iter().map(|&axis| dims[axis]).collect();
+        let y = self.at_the_end(&last, |x| x.spread_windows(weight, window.along(), groups, &lens))?;
+        y.biased(bias, channel, self.dtype())
+    }
+
+    /// This value, which may be wide, plus a `bias` along the axis `channel`, in `dtype`.
+    fn biased(self, bias: Option<&Raw>, channel: usize, dtype: DType) -> Result<Raw> {
+        let Some(bias) = bias else { return if self.dtype() == dtype { Ok(self) } else { self.cast(dtype) } };
+        let bias = Expr::leaf(bias).cast(self.dtype()).broadcast(self.dims(), &[channel]);
+        (Expr::leaf(&self) + bias).cast(dtype).eval()
     }
 }

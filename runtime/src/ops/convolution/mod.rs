@@ -1,24 +1,26 @@
-//! Convolution and pooling, along one axis or two.
+//! Convolution and pooling, along one, two or three axes.
 
+mod bins;
 mod composed;
 mod conv;
 mod named;
 mod pool;
+mod pooling;
 pub(crate) mod rules;
 pub(crate) mod settings;
+mod sizes;
 
-use crate::autograd::Raw;
-use crate::ops::convolution::settings::{ConvSettings, PoolSettings};
+use crate::ops::convolution::settings::ConvSettings;
 use crate::shape::axis::Axes;
 use crate::shape::rules::NamesAxes;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Float, SameElement};
-use crate::{Element, Placement, Shape, Tensor};
-use rules::{ConvolvesAxes, FiltersWith, PoolsAxes, PoolsBy, SlidesBy};
+use crate::{Placement, Shape, Tensor};
+use rules::{ConvolvesAxes, FiltersWith, SlidesBy, SpreadsBy, SpreadsWith};
 
 impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
-    /// Convolves as PyTorch does, without flipping the kernel. `over` is the channel axis, then one or two axes to
-    /// slide along. All other axes pass through.
+    /// Convolves as PyTorch does, without flipping the kernel. `over` is the channel axis, then one, two or three axes
+    /// to slide along. All other axes pass through.
     ///
     /// The weight's axes are, in this order: the channels out, which take the place of the channels in; the channels
     /// in, or their [`Twin`](crate::Twin) if the two are one axis; and a kernel axis for each axis slid along.
@@ -34,8 +36,9 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     ///
     /// # Panics
     ///
-    /// If the kernel does not fit, or the channels do not divide into the groups.
-    #[doc(alias = "conv1d", alias = "conv2d")]
+    /// If the kernel does not fit, the channels do not divide into the groups, an axis is too short to fill its border,
+    /// or the settings have an output padding.
+    #[doc(alias = "conv1d", alias = "conv2d", alias = "conv3d")]
     #[track_caller]
     pub fn conv<W: Shape, L, P, Groups, Channel, Along, Kernel, Out: Shape, At, WeightAt>(
         &self,
@@ -50,7 +53,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         P: ConvSettings<Grouping = Groups>,
     {
         let x = self.named("conv");
-        x.gives(x.conv(weight.named(x.op), None, Axes::of(over), settings.steps(), None))
+        x.gives(x.conv(weight.named(x.op), None, Axes::of(over), &settings.steps(), None))
     }
 
     /// [`conv`](Self::conv), with new names for the axes slid along.
@@ -81,113 +84,105 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         P: ConvSettings<Grouping = Groups>,
     {
         let x = self.named("conv_as");
-        x.gives(x.conv(weight.named(x.op), None, Axes::of(over), settings.steps(), Some(Axes::of(new))))
+        x.gives(x.conv(weight.named(x.op), None, Axes::of(over), &settings.steps(), Some(Axes::of(new))))
     }
 
-    /// The mean of each window along one axis or two, which keep their names. Padding counts as zeros.
+    /// The transpose of [`conv`](Self::conv): each element adds its multiple of the kernel to the result, a stride
+    /// further on than its neighbour does. `over` is the channel axis, then one, two or three axes to slide along. An
+    /// axis of size `n` gets the size `(n - 1) * stride - 2 * padding + dilation * (kernel - 1) + output_padding + 1`.
+    ///
+    /// The weight's axes are, in PyTorch's order: the channels in, or their [`Twin`](crate::Twin); the channels out,
+    /// which take their place; and a kernel axis for each axis slid along. With `groups`, the second axis has the
+    /// channels out of one group, under any name, and the result's channels keep the name of those in. All the axes that
+    /// keep their names must keep their sizes if they are fixed; otherwise use
+    /// [`conv_transpose_as`](Self::conv_transpose_as).
     ///
     /// ```
     /// # use shapewise::prelude::*;
-    /// axes! { H, W }
-    /// let y: Tensor![H, W] = tensor!(arange((H::of(2), W::of(4))).avg_pool([H, W], Pool::size::<2>()));
-    /// assert_eq!(y.to_vec(), [2.5, 4.5]);
+    /// axes! { In = 1, Out = 1, T, K = 3 }
+    /// let (x, w) = (tensor!([In, T] = [[1.0, 10.0]]), ones((In, Out, K)));
+    /// let y: Tensor![Out, T] = tensor!(x.conv_transpose(w, [In, T], Conv::new().stride::<2>()));
+    /// assert_eq!(y.to_vec(), [1.0, 1.0, 11.0, 10.0, 10.0]);
     /// ```
     ///
     /// # Panics
     ///
-    /// If the window does not fit, or the padding is more than half of it.
-    #[doc(alias = "avg_pool1d", alias = "avg_pool2d")]
+    /// If the padding leaves no result, the output padding is less than neither the stride nor the dilation, the
+    /// settings have a border, or the channels do not divide into the groups.
+    #[doc(alias = "conv_transpose1d", alias = "conv_transpose2d", alias = "conv_transpose3d")]
     #[track_caller]
-    pub fn avg_pool<L, P: PoolSettings, Along, Out: Shape, At>(
+    pub fn conv_transpose<W: Shape, L, P, Groups, Channel, Along, Kernel, Out: Shape, At, WeightAt>(
         &self,
-        along: L,
+        weight: &Tensor<W, impl SameElement<E>, impl SameDevice<D>>,
+        over: L,
         settings: P,
     ) -> Tensor<Out, E, D>
     where
-        Self: PoolsAxes<L, Along, Along, Out, At> + PoolsBy<P, Along, Along, At>,
+        Self: ConvolvesAxes<L, Channel, Along, At>,
+        Self: SpreadsWith<W, Groups, Channel, Along, (), Along, Kernel, Out, WeightAt>,
+        Self: SpreadsBy<P, Along, Kernel, Along>,
+        P: ConvSettings<Grouping = Groups>,
     {
-        let x = self.named("avg_pool");
-        x.gives(x.pool(Axes::of(along), settings.steps(), None, Raw::avg_pool))
+        let x = self.named("conv_transpose");
+        x.gives(x.conv_transpose(
+            (weight.named(x.op), None),
+            Axes::of(over),
+            &settings.steps(),
+            None,
+            Out::AXES,
+        ))
     }
 
-    /// [`avg_pool`](Self::avg_pool), with new names for the pooled axes.
+    /// [`conv_transpose`](Self::conv_transpose), with new names for the axes slid along. With `groups`, a name for the
+    /// result's channels comes before them.
     ///
     /// ```
     /// # use shapewise::prelude::*;
-    /// axes! { T = 6, Half = 3 }
-    /// let y: Tensor![Half] = arange(T).avg_pool_as(T, Pool::size::<2>(), Half);
-    /// assert_eq!(y.to_vec(), [0.5, 2.5, 4.5]);
+    /// axes! { In = 4, Out = 6, Half = 3, H = 5, W = 7, Rows = 10, Columns = 14, K = 2 }
+    /// let (x, doubling) = (ones((In, H, W)), Conv::new().stride::<2>());
+    /// let (w, grouped) = (ones((In, Out, K, Twin::<K>)), ones((In, Half, K, Twin::<K>)));
+    /// let y: Tensor![Out, Rows, Columns] = tensor!(x.conv_transpose_as(w, [In, H, W], doubling, [Rows, Columns]));
+    /// let z = tensor!(x.conv_transpose_as(grouped, [In, H, W], doubling.groups(2), [Out, Rows, Columns]));
+    /// assert_eq!(y.to_vec(), (2.0 * z).to_vec());
     /// ```
     ///
     /// # Panics
     ///
-    /// As [`avg_pool`](Self::avg_pool), and if the result is not of a new axis's size.
+    /// As [`conv_transpose`](Self::conv_transpose), and if the result is not of a new axis's size.
     #[track_caller]
-    pub fn avg_pool_as<L, P: PoolSettings, Along, New, Out: Shape, At>(
+    pub fn conv_transpose_as<
+        W: Shape,
+        L,
+        P,
+        Groups,
+        Channel,
+        Along,
+        Names,
+        New,
+        Kernel,
+        Out: Shape,
+        At,
+        WeightAt,
+    >(
         &self,
-        along: L,
+        weight: &Tensor<W, impl SameElement<E>, impl SameDevice<D>>,
+        over: L,
         settings: P,
-        new: impl NamesAxes<New, At>,
+        new: impl NamesAxes<Names, At>,
     ) -> Tensor<Out, E, D>
     where
-        Self: PoolsAxes<L, Along, New, Out, At> + PoolsBy<P, Along, New, At>,
+        Self: ConvolvesAxes<L, Channel, Along, At>,
+        Self: SpreadsWith<W, Groups, Channel, Along, Names, New, Kernel, Out, WeightAt>,
+        Self: SpreadsBy<P, Along, Kernel, New>,
+        P: ConvSettings<Grouping = Groups>,
     {
-        let x = self.named("avg_pool_as");
-        x.gives(x.pool(Axes::of(along), settings.steps(), Some(Axes::of(new)), Raw::avg_pool))
-    }
-}
-
-impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
-    /// The largest element of each window along one axis or two, which keep their names. NaN propagates, and the first
-    /// of equals takes the whole gradient.
-    ///
-    /// ```
-    /// # use shapewise::prelude::*;
-    /// axes! { H, W }
-    /// let y: Tensor![H, W] = tensor!(arange((H::of(2), W::of(4))).max_pool([H, W], Pool::size::<2>()));
-    /// assert_eq!(y.to_vec(), [5.0, 7.0]);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If the window does not fit, or the padding is more than half of it.
-    #[doc(alias = "max_pool1d", alias = "max_pool2d")]
-    #[track_caller]
-    pub fn max_pool<L, P: PoolSettings, Along, Out: Shape, At>(
-        &self,
-        along: L,
-        settings: P,
-    ) -> Tensor<Out, E, D>
-    where
-        Self: PoolsAxes<L, Along, Along, Out, At> + PoolsBy<P, Along, Along, At>,
-    {
-        let x = self.named("max_pool");
-        x.gives(x.pool(Axes::of(along), settings.steps(), None, Raw::max_pool))
-    }
-
-    /// [`max_pool`](Self::max_pool), with new names for the pooled axes.
-    ///
-    /// ```
-    /// # use shapewise::prelude::*;
-    /// axes! { T = 6, Half = 3 }
-    /// let y: Tensor![Half] = arange(T).max_pool_as(T, Pool::size::<2>(), Half);
-    /// assert_eq!(y.to_vec(), [1.0, 3.0, 5.0]);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// As [`max_pool`](Self::max_pool), and if the result is not of a new axis's size.
-    #[track_caller]
-    pub fn max_pool_as<L, P: PoolSettings, Along, New, Out: Shape, At>(
-        &self,
-        along: L,
-        settings: P,
-        new: impl NamesAxes<New, At>,
-    ) -> Tensor<Out, E, D>
-    where
-        Self: PoolsAxes<L, Along, New, Out, At> + PoolsBy<P, Along, New, At>,
-    {
-        let x = self.named("max_pool_as");
-        x.gives(x.pool(Axes::of(along), settings.steps(), Some(Axes::of(new)), Raw::max_pool))
+        let (x, new) = (self.named("conv_transpose_as"), Some(Axes::of(new)));
+        x.gives(x.conv_transpose(
+            (weight.named(x.op), None),
+            Axes::of(over),
+            &settings.steps(),
+            new,
+            Out::AXES,
+        ))
     }
 }

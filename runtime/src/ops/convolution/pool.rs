@@ -45,13 +45,35 @@ impl Op for Pool {
 }
 
 impl Raw {
+    /// The sizes of the result, if there is one window, which has all the elements and no padding.
+    fn dims_if_whole(&self, window: &Window) -> Option<Dims> {
+        let mut dims = self.shape();
+        let mut axes = window.axes.iter().zip(window.along());
+        let is_whole = axes.all(|(&axis, along)| {
+            std::mem::replace(&mut dims[axis], 1) == along.size && along.padding == [0; 2]
+        });
+        is_whole.then_some(dims)
+    }
+
+    /// The elements at trusted `positions`, which count those of the `axes` in row-major order. The positions have
+    /// this value's other axes in the same places.
+    pub(super) fn pick_at(&self, axes: &[usize], positions: &Raw) -> Result<Raw> {
+        let first = self.rank() - axes.len();
+        let merged = |x: &Raw| {
+            let (outer, space) = x.dims().split_at(first);
+            x.reshape(&outer.iter().copied().chain([space.iter().product()]).collect::<Dims>())
+        };
+        let positions = positions.permute(&self.order_ending(axes));
+        self.at_the_end(axes, |x| {
+            merged(x)?.take_along(first, &merged(&positions)?)?.reshape(positions.dims())
+        })?
+        .contiguous()
+    }
+
     /// The mean of each window. Padding counts as zeros.
     pub fn avg_pool(&self, window: Window) -> Result<Raw> {
-        let mut axes = window.axes.iter().zip(window.along());
-        if axes.all(|(&axis, along)| along.size == self.dims()[axis] && along.padding == 0) {
+        if let Some(dims) = self.dims_if_whole(&window) {
             // The gradient of one window over everything is a view.
-            let mut dims = self.shape();
-            window.axes.iter().for_each(|&axis| dims[axis] = 1);
             return Expr::leaf(self)
                 .reduce(Reduce::Mean, window.axes.iter().copied().collect())?
                 .reshape(&dims);
@@ -64,6 +86,14 @@ impl Raw {
 
     /// The largest element of each window. The first of equals takes the whole gradient.
     pub fn max_pool(&self, window: Window) -> Result<Raw> {
+        if let Some(dims) = self.dims_if_whole(&window) {
+            if self.is_tracked() {
+                return self.pick_at(&window.axes, &self.arg_reduce(&window.axes, true)?.reshape(&dims)?);
+            }
+            return Expr::leaf(self)
+                .reduce(Reduce::Max, window.axes.iter().copied().collect())?
+                .reshape(&dims);
+        }
         if !window.has_kernels(self.array()) {
             return self.at_the_end(&window.axes, |x| x.maxima_of_windows(window.along()));
         }

@@ -1,15 +1,13 @@
-//! The rules of convolution and pooling. Both work along one axis or two, called the space.
+//! The rules of convolution and pooling. Both work along one, two or three axes, called the space.
 
 use crate::AxisNames;
-use crate::ops::convolution::settings::{Conv, Grouped, Pool, PoolSettings, RunTimeConv, RunTimePool};
+use crate::ops::convolution::settings::{Grouped, PoolSettings};
+use crate::ops::convolution::sizes::{Slides, Spreads};
 use crate::shape::axis::{Dim, Twin};
 use crate::shape::rules::{Becomes, Has, HasShape, MayMix, Settled, TakesAxes, Without, sealed};
-use crate::shape::size::{Known, RunTime};
 use crate::shape::{After, Concat, Prepend, Shape, Uncons};
-use std::ops::{Add, Div, Mul, Sub};
-use typenum::{Add1, B1, Const, Diff, Prod, Quot, Sub1, Sum, ToUInt, U1};
 
-/// One axis or two.
+/// One, two or three axes.
 pub trait Space {
     /// The sizes in a form fit for error messages.
     type Shown;
@@ -20,6 +18,9 @@ impl<A: Dim> Space for (A,) {
 impl<A: Dim, B: Dim> Space for (A, B) {
     type Shown = (A::DeclaredSize, B::DeclaredSize);
 }
+impl<A: Dim, B: Dim, C: Dim> Space for (A, B, C) {
+    type Shown = (A::DeclaredSize, B::DeclaredSize, C::DeclaredSize);
+}
 
 /// Two spaces with as many axes.
 pub trait Alike<Other> {
@@ -29,6 +30,9 @@ impl<A, X> Alike<(X,)> for (A,) {
     type Checked = Self;
 }
 impl<A, B, X, Y> Alike<(X, Y)> for (A, B) {
+    type Checked = Self;
+}
+impl<A, B, C, X, Y, Z> Alike<(X, Y, Z)> for (A, B, C) {
     type Checked = Self;
 }
 
@@ -52,7 +56,7 @@ where
 /// Splits `conv`'s axes into the channels and the space.
 #[diagnostic::on_unimplemented(
     message = "cannot convolve a tensor with axes `{Self}` over `{Over}`",
-    label = "this takes the channel axis, then one or two axes to slide along",
+    label = "this takes the channel axis, then one, two or three axes to slide along",
     note = "name axes that the tensor has, each once, as in `[Channel, Time]` or `[Channel, Height, Width]`",
     note = "error index: convolution-axes"
 )]
@@ -84,7 +88,48 @@ where
 {
 }
 
-/// Whether a weight's second axis may stand for the input's channels.
+/// Splits the axes of a transposed convolution's weight into the channels in, the channels out and the kernel.
+#[diagnostic::on_unimplemented(
+    message = "a weight with axes `{Self}` does not fit a transposed convolution of `{Channel}` along `{Along}`",
+    label = "the weight's axes must be: `{Channel}`, channels out, then a kernel axis for each of `{Along}`",
+    note = "the channels in come first, unlike those of `conv`; if the channels out are `{Channel}` too, the first axis is `Twin<{Channel}>`",
+    note = "error index: convolution-axes"
+)]
+pub trait TransposedWeight<Channel, Along, Second, Kernel, I> {}
+#[diagnostic::do_not_recommend]
+impl<W, Channel, Along, Second, Kernel, First, Found, I>
+    TransposedWeight<Channel, Along, Second, Kernel, (First, Found, I)> for W
+where
+    W: Uncons<Head = First, Tail: Uncons<Head = Second, Tail = Found>>,
+    Found: Alike<Along, Checked = Kernel>,
+    Kernel: Shape<Then<First>: Reads<Channel, Grouped<false>, I>>,
+{
+}
+
+/// The channels and the space of a transposed convolution's result, for which the call gave `Names`, or `()`. With
+/// groups, the weight's `Second` axis has only one group's channels, and so cannot name them all.
+pub trait Naming<Names, Channel, Second, Along> {
+    type Produced;
+    type New;
+}
+impl<Channel, Second, Along> Naming<(), Channel, Second, Along> for Grouped<false> {
+    type Produced = Second;
+    type New = Along;
+}
+impl<Channel, Second, Along> Naming<(), Channel, Second, Along> for Grouped<true> {
+    type Produced = Channel;
+    type New = Along;
+}
+impl<Names: Uncons, Channel, Second, Along> Naming<Names, Channel, Second, Along> for Grouped<false> {
+    type Produced = Second;
+    type New = Names;
+}
+impl<Names: Uncons, Channel, Second, Along> Naming<Names, Channel, Second, Along> for Grouped<true> {
+    type Produced = Names::Head;
+    type New = Names::Tail;
+}
+
+/// Whether a weight's axis may stand for the input's channels.
 pub trait Reads<Channel, Grouping, I> {}
 pub struct Itself;
 pub struct ItsTwin;
@@ -95,6 +140,7 @@ impl<A, Channel> Reads<Channel, Grouped<true>, Itself> for A {}
 /// The result of a convolution, once its operands fit.
 #[diagnostic::on_unimplemented(
     message = "`{New}` must name one axis for each of `{Along}`",
+    note = "a transposed convolution with `groups` takes a name for its channels before these",
     note = "error index: convolution-axes"
 )]
 pub trait Convolved<Channel, Along, Produced, New, Out, I> {}
@@ -109,7 +155,7 @@ where
 
 #[diagnostic::on_unimplemented(
     message = "cannot pool a tensor with axes `{Self}` along `{Along}`",
-    label = "this takes one or two axes of `{Self}`",
+    label = "this takes one, two or three axes of `{Self}`",
     note = "name axes that the tensor has, each once, and as many for the result",
     note = "error index: convolution-axes"
 )]
@@ -123,88 +169,7 @@ where
 {
 }
 
-/// The sizes of `New` are those that the settings give, or only run time can tell.
-#[diagnostic::on_unimplemented(
-    message = "`{Along}` has size `{Shown}`, which these settings do not turn into `{ShownNew}`, the size of the result's `{New}`",
-    label = "each size becomes (n + 2 * padding - dilation * (kernel - 1) - 1) / stride + 1",
-    note = "declare axes of the new size and name them with `conv_as`, `max_pool_as` or `avg_pool_as`, or change the settings",
-    note = "with generic axes, use `RunTimeConv` or `RunTimePool`, which are checked at run time",
-    note = "error index: size-mismatch"
-)]
-pub trait Slides<Along, Kernel, New, Shown, ShownNew> {}
-
-#[diagnostic::do_not_recommend]
-impl<Along, Kernel, New, X, Y, const GROUPED: bool> Slides<Along, Kernel, New, X, Y>
-    for RunTimeConv<GROUPED>
-{
-}
-#[diagnostic::do_not_recommend]
-impl<Along, New, X, Y> Slides<Along, (), New, X, Y> for RunTimePool {}
-
-#[diagnostic::do_not_recommend]
-impl<Along, Kernel, New, X, Y, const S: usize, const P: usize, const D: usize, const GROUPED: bool>
-    Slides<Along, Kernel, New, X, Y> for Conv<S, P, D, GROUPED>
-where
-    Const<S>: ToUInt,
-    Const<P>: ToUInt,
-    Const<D>: ToUInt,
-    Kernel: Sizes,
-    Along: EachSlides<Kernel::Pair, New, (Number<S>, Number<P>, Number<D>)>,
-{
-}
-
-#[diagnostic::do_not_recommend]
-impl<Along, New, X, Y, const SIZE: usize, const S: usize, const P: usize> Slides<Along, (), New, X, Y>
-    for Pool<SIZE, S, P>
-where
-    Const<SIZE>: ToUInt,
-    Const<S>: ToUInt,
-    Const<P>: ToUInt,
-    Along: EachSlides<(Known<Number<SIZE>>, Known<Number<SIZE>>), New, (Number<S>, Number<P>, U1)>,
-{
-}
-
-type Number<const N: usize> = <Const<N> as ToUInt>::Output;
-
-/// The sizes of a kernel's axes, with the only one repeated.
-pub trait Sizes {
-    type Pair;
-}
-impl<A: Dim> Sizes for (A,) {
-    type Pair = (A::Size, A::Size);
-}
-impl<A: Dim, B: Dim> Sizes for (A, B) {
-    type Pair = (A::Size, B::Size);
-}
-
-pub trait EachSlides<KernelSizes, New, Steps> {}
-impl<A: Dim, K, Unused, X: Dim, Steps> EachSlides<(K, Unused), (X,), Steps> for (A,) where
-    X::Size: Counts<A::Size, K, Steps>
-{
-}
-impl<A: Dim, B: Dim, K, L, X: Dim, Y: Dim, Steps> EachSlides<(K, L), (X, Y), Steps> for (A, B)
-where
-    X::Size: Counts<A::Size, K, Steps>,
-    Y::Size: Counts<B::Size, L, Steps>,
-{
-}
-
-/// `Self` is the number of windows of size `K` on an axis of size `N`, or only run time can tell.
-pub trait Counts<N, K, Steps> {}
-impl<N, K, Steps> Counts<N, K, Steps> for RunTime {}
-impl<Count, K, Steps> Counts<RunTime, K, Steps> for Known<Count> {}
-impl<Count, N, Steps> Counts<Known<N>, RunTime, Steps> for Known<Count> {}
-impl<Count, N, K, S, P, D> Counts<Known<N>, Known<K>, (S, P, D)> for Known<Count>
-where
-    K: Sub<B1, Output: Mul<D, Output: Add<B1>>>,
-    N: Add<P, Output: Add<P, Output: Sub<Span<K, D>, Output: Div<S>>>>,
-    Quot<Diff<Sum<Sum<N, P>, P>, Span<K, D>>, S>: Add<B1, Output = Count>,
-{
-}
-
-type Span<K, D> = Add1<Prod<Sub1<K>, D>>;
-
-/// The tensor has the axes `L`, which are mixed: `Channel`, and then one or two to slide `Along`.
+/// The tensor has the axes `L`, which are mixed: `Channel`, and then up to three to slide `Along`.
 pub trait ConvolvesAxes<L, Channel, Along, At>: TakesAxes<L> {
     sealed!();
 }
@@ -251,7 +216,42 @@ where
     sealed!(impl);
 }
 
-/// The tensor has the one or two axes `L`, which are mixed and make the shape `Along`. `Out` has `New` in their
+/// The weight `W` of a transposed convolution has `Channel`, the channels out, and a `Kernel` axis for each of `Along`.
+/// `Out` is the tensor's shape with the channels out in place of `Channel`, and `New` in place of `Along`. The call
+/// gave the result the `Names`, or `()` for none.
+pub trait SpreadsWith<W, Groups, Channel, Along, Names, New, Kernel, Out, At> {
+    sealed!();
+}
+#[cfg(not(doc))]
+#[rustfmt::skip]
+impl<T: HasShape<Shape = S>, S, W, Groups, Channel, Along, Names, New, Kernel, Out, Second, Produced, Window, Found, I, J>
+    SpreadsWith<W, Groups, Channel, Along, Names, New, Kernel, Out, (Second, Produced, Window, Found, I, J)> for T
+where
+    After<Along, After<Groups, W>>: TransposedWeight<Channel, Along, Second, Window, I>,
+    After<Window, Groups>: Naming<Names, Channel, Second, Along, Produced = Produced, New = New>,
+    After<Produced, S>: Convolved<Channel, Along, Produced, New, Found, J>,
+    After<Found, Window>: Becomes<Kernel>,
+    Found: Becomes<Out>,
+{
+    sealed!(impl);
+}
+
+/// A transposed convolution with the settings `P` turns the sizes of `Along` into those of `New`, or only run time can
+/// tell.
+pub trait SpreadsBy<P, Along, Kernel, New> {
+    sealed!();
+}
+#[cfg(not(doc))]
+impl<T: HasShape<Shape = S>, S, P, Along, Kernel, New, Old, Shown> SpreadsBy<P, Along, Kernel, New> for T
+where
+    After<Kernel, Along>: Space<Shown = Old>,
+    After<Kernel, New>: Space<Shown = Shown>,
+    After<Kernel, P>: Spreads<Along, Kernel, New, Old, Shown>,
+{
+    sealed!(impl);
+}
+
+/// The tensor has the one, two or three axes `L`, which are mixed and make the shape `Along`. `Out` has `New` in their
 /// place.
 pub trait PoolsAxes<L, Along, New, Out, At>: TakesAxes<L> {
     sealed!();
