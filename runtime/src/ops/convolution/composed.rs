@@ -1,6 +1,6 @@
 //! Convolution and pooling where a device has no kernel for them: views of the windows, then a contraction or a reduction.
 
-use crate::autograd::{Op, Raw, Saved, Sink, Tangents, inverse, record, wide};
+use crate::autograd::{Raw, inverse, wide};
 use crate::fuse::Expr;
 use crate::named::Sources;
 use shapewise_kernels::{AxisSet, Binary, DType, Dims, MAX_RANK, Reduce, Result, Scalar, Sliding};
@@ -22,39 +22,6 @@ fn sized(head: &[usize], tail: &[usize]) -> Dims {
     head.iter().chain(tail).copied().collect()
 }
 
-/// The transpose of [`Raw::windows`]: it adds windows up where they lie.
-#[derive(Clone, Copy)]
-struct Overlap {
-    axis: usize,
-    along: Sliding,
-}
-
-impl Overlap {
-    /// The result ends with the last window, and is wide.
-    fn apply(self, windows: &Raw) -> Result<Raw> {
-        let (Self { axis, along }, mut outline) = (self, windows.outline());
-        let len = (outline.dims[axis] - 1) * along.stride
-            + (outline.dims.remove(axis + 1) - 1) * along.dilation
-            + 1;
-        (outline.dims[axis], outline.dtype) = (len, wide(outline.dtype));
-        let mut total = outline.full(0.0)?;
-        total.make_writable()?;
-        total.add_windows(&windows.detach(), axis, along.stride, along.dilation)?;
-        Ok(record(self, &[windows], total.into_array()))
-    }
-}
-
-impl Op for Overlap {
-    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
-        let Sliding { size, stride, dilation, .. } = self.along;
-        sink.add(0, upstream.cast(saved.outline(0).dtype)?.windows(self.axis, size, stride, dilation))
-    }
-
-    fn jvp(&self, _: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
-        self.apply(&tangents.or_zeros(0)?)
-    }
-}
-
 impl Raw {
     /// This axis and the next, as one.
     fn merged(&self, axis: usize) -> Result<Raw> {
@@ -66,7 +33,8 @@ impl Raw {
 
     /// Adds up the windows that `axis` counts and the next axis lies within, and keeps `len` positions after the padding.
     fn overlapped(&self, axis: usize, along: Sliding, len: usize) -> Result<Raw> {
-        let (sums, before) = (Overlap { axis, along }.apply(self)?, along.padding[0]);
+        let (sums, before) =
+            (self.overlap_add(axis, along.stride, along.dilation, wide(self.dtype()))?, along.padding[0]);
         let missing = (before + len).saturating_sub(sums.dims()[axis]);
         Ok(sums.pad(&[(axis, 0, missing)], Scalar::Int(0))?.slice(axis, before, len, 1))
     }

@@ -186,8 +186,8 @@ impl Named<'_> {
             }
             None => self.check(Array::full(&[size], Scalar::Int(1), dtype, place)).into(),
         };
-        let total = self.check(framed.overlap_add(at, hop));
-        let cover = self.check(squares.insert(0, count).overlap_add(0, hop));
+        let total = self.check(framed.overlap_add(at, hop, 1, framed.dtype()));
+        let cover = self.check(squares.insert(0, count).overlap_add(0, hop, 1, squares.dtype()));
 
         let (margin, whole) = (if center { size / 2 } else { 0 }, cover.count());
         let len = size_of(samples).unwrap_or(whole - 2 * margin);

@@ -9,16 +9,17 @@ impl Raw {
         Ok(record(Transformed(task), &[self], kernels::fourier(&self.array, &task, dtype)?))
     }
 
-    /// Adds up the frames along `axis`, which start `hop` apart. The next axis runs within a frame, and is dropped.
-    /// There is at least one frame.
-    pub fn overlap_add(&self, axis: usize, hop: usize) -> Result<Raw> {
+    /// Adds up the frames along `axis`, which start `hop` apart, as a `dtype`. The next axis runs within a frame, by
+    /// steps of `dilation`, and is dropped. There is at least one frame, and it is not empty.
+    pub fn overlap_add(&self, axis: usize, hop: usize, dilation: usize, dtype: DType) -> Result<Raw> {
         let mut dims = self.shape();
-        let size = dims.remove(axis + 1);
-        let len = (dims[axis] - 1).checked_mul(hop).and_then(|start| start.checked_add(size));
+        let span = (dims.remove(axis + 1) - 1) * dilation + 1;
+        let len = (dims[axis] - 1).checked_mul(hop).and_then(|start| start.checked_add(span));
         dims[axis] = len.ok_or(Error::TooLarge)?;
-        let mut total = Raw::from(Array::full(&dims, Scalar::Int(0), self.dtype(), self.place())?);
-        total.add_windows(&self.detach(), axis, hop, 1)?;
-        Ok(record(OverlapAdd { axis, hop }, &[self], total.array))
+        let mut total = Raw::from(Array::full(&dims, Scalar::Int(0), dtype, self.place())?);
+        total.make_writable()?;
+        total.add_windows(&self.detach(), axis, hop, dilation)?;
+        Ok(record(OverlapAdd { axis, hop, dilation }, &[self], total.array))
     }
 }
 
@@ -37,14 +38,24 @@ impl Op for Transformed {
 struct OverlapAdd {
     axis: usize,
     hop: usize,
+    dilation: usize,
 }
 
 impl Op for OverlapAdd {
     fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
-        sink.add(0, upstream.windows(self.axis, saved.outline(0).dims[self.axis + 1], self.hop, 1))
+        let frames = saved.outline(0);
+        sink.add(
+            0,
+            upstream.cast(frames.dtype)?.windows(
+                self.axis,
+                frames.dims[self.axis + 1],
+                self.hop,
+                self.dilation,
+            ),
+        )
     }
 
-    fn jvp(&self, _: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
-        tangents.or_zeros(0)?.overlap_add(self.axis, self.hop)
+    fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        tangents.or_zeros(0)?.overlap_add(self.axis, self.hop, self.dilation, saved.result_outline().dtype)
     }
 }
