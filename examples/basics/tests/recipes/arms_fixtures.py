@@ -15,7 +15,7 @@ def arms(count: int, joints: int) -> dict[str, Tensor]:
         return torch.stack([headings.cos() @ lengths, headings.sin() @ lengths], -1)
 
     targets, history = hand(goals), [angles]
-    for _ in range(15):
+    for _ in range(20):
         j = torch.func.vmap(torch.func.jacrev(hand))(angles)
         damping = (0.3**2 - torch.linalg.svdvals(j)[:, -1] ** 2).relu()
         miss = (targets - hand(angles))[..., None]
