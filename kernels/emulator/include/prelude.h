@@ -33,6 +33,7 @@
 MATH1(fabs) MATH1(floor) MATH1(ceil) MATH1(rint) MATH1(sqrt) MATH1(exp) MATH1(expm1) MATH1(log)
 MATH1(log1p) MATH1(sin) MATH1(cos) MATH1(tan) MATH1(asin) MATH1(acos) MATH1(atan) MATH1(sinh)
 MATH1(cosh) MATH1(tanh) MATH1(erf) MATH1(erfc) MATH1(exp2) MATH1(log2) MATH2(fmax) MATH2(pow) MATH2(fmod) MATH2(atan2)
+MATH1(log10) MATH1(cbrt) MATH1(asinh) MATH1(acosh) MATH1(atanh)
 extern "C" float fmaf(float, float, float);
 inline float fma(float x, float y, float z) { return fmaf(x, y, z); }
 extern "C" double fma(double, double, double);
