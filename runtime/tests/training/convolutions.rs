@@ -3,7 +3,7 @@
 use crate::support::assert_panics;
 use shapewise::prelude::*;
 
-axes! { B, In = 4, Out = 6, Half = 3, Z, H, W, K, Eight = 8 }
+axes! { B, In = 4, Out = 6, Half = 3, Z, H, W, K, Eight = 8, Unit = 1 }
 
 fn tensors(layer: &impl Module) -> Vec<(String, Vec<usize>)> {
     let sized = |it: nn::Parameter| (it.name().to_owned(), it.sizes().to_vec());
@@ -21,7 +21,7 @@ fn a_transposed_layer_adds_its_bias_everywhere() {
         let x = randn((B::of(2), H::of(3), W::of(2), In), rng).cast::<f64>().requires_grad();
         let (weight, bias) = (layer.grouped_weight(), layer.bias().unwrap());
         let y: Tensor![B, H, W, Out; f64] = layer.forward(&x);
-        let expected = x.conv_transpose_as(&weight, (In, H, W), settings, (Out, H, W)) + &bias;
+        let expected = tensor!(x.conv_transpose_as(weight, [In, H, W], settings, [Out, H, W]) + bias);
         assert_close!(y, expected);
         let [found, expected] = [y, expected].map(|y| y.square().sum_all().backward());
         assert_close!(found.of(&x), expected.of(&x));
@@ -38,7 +38,8 @@ fn layers_along_three_axes_match_the_operations() {
     assert_eq!(tensors(&down), [("weight".into(), vec![6, 4, 1, 2, 3]), ("bias".into(), vec![6])]);
     let padded = x.pad_with(Z, 1, 1, Border::Repeat).pad_with(W, 1, 1, Border::Repeat);
     let y = down.forward(&x);
-    assert_close!(y, padded.conv(&down.weight(), (In, Z, H, W), settings.padding(0)) + down.bias().unwrap());
+    let (weight, bias) = (down.weight(), down.bias().unwrap());
+    assert_close!(y, tensor!(padded.conv(weight, [In, Z, H, W], settings.padding(0)) + bias));
 
     let up = nn::ConvTranspose3d::new(Out, Out, (Z, H, W), [1, 2, 3], settings, rng).without_bias();
     assert_close!(up.forward(&y), y.conv_transpose(&up.twin_weight(), (Out, Z, H, W), settings));
@@ -61,7 +62,7 @@ fn layers_are_made_from_weights_and_tie_them() {
     assert_eq!(square.forward(&x).to_vec(), x.conv(&weight, (In, W), plain).to_vec());
     assert_eq!(square.twin_weight().to_vec(), weight.to_vec());
 
-    let weight = randn((In, One, K::of(3)), rng);
+    let weight = randn((In, Unit, K::of(3)), rng);
     let depthwise: nn::Conv1d<In, In, W> =
         nn::Conv1d::from_grouped_weights(&weight, None, W, plain.groups(4));
     assert_eq!(depthwise.forward(&x).to_vec(), x.conv(&weight, (In, W), plain.groups(4)).to_vec());
