@@ -101,8 +101,9 @@ impl<W, Channel, Along, Second, Kernel, First, Found, I>
     TransposedWeight<Channel, Along, Second, Kernel, (First, Found, I)> for W
 where
     W: Uncons<Head = First, Tail: Uncons<Head = Second, Tail = Found>>,
-    Found: Alike<Along, Checked = Kernel>,
-    Kernel: Shape<Then<First>: Reads<Channel, Grouped<false>, I>>,
+    Found: Alike<Along, Checked: Shape<Then<First>: Reads<Channel, Grouped<false>, I>>>,
+    // A weight in the order of `conv`'s would give the wrong channels, and with them a second error.
+    After<I, Found>: Becomes<Kernel>,
 {
 }
 

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
