@@ -68,7 +68,7 @@ fn pooling_follows_each_mix_of_settings() {
         assert_eq!(x.max_pool(T, settings).to_vec(), maxima, "{settings:?}");
         assert_close!(y.sum(T).backward().of(&x), on_device(dx.clone()));
         assert_close!(y, on_device(means));
-        // The CPU has another kernel for many images.
+        // With many images, the CPU's kernel has them in its lanes.
         let many = x.expand(C::of(7)).avg_pool(T, settings);
         assert_close!(many, y.expand(C::of(7)));
         assert_close!(many.mean(C).sum(T).backward().of(&x), on_device(dx));

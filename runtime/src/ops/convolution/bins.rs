@@ -6,6 +6,8 @@ use shapewise_kernels::{AxisSet, Binary, Bins, Cut, Dims, Error, Reduce, Result,
 
 /// The kernel of bins has images in its lanes. With fewer than this, a plain mean that is scaled afterwards is faster.
 const FEWEST_IMAGES: usize = 6;
+/// Up to this many elements, the calls of that scaling would cost more than it saves.
+const SMALL: usize = 2048;
 
 /// The means of bins, or their transpose.
 #[derive(Clone, Copy)]
@@ -52,7 +54,7 @@ impl Raw {
         let bins = Bins { axes: window.axes, along };
         let positions =
             window.axes.iter().fold(FEWEST_IMAGES, |all, &axis| all.saturating_mul(self.dims()[axis]));
-        if self.count() >= positions && bins.has_kernels(self.array()) {
+        if (self.count() >= positions || self.count() <= SMALL) && bins.has_kernels(self.array()) {
             return Means { bins, spreads_to: None }.apply(self);
         }
         let padded = self.wide().eval()?.avg_pool(window)?;
