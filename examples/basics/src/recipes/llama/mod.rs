@@ -25,11 +25,8 @@ axes! {
     Kv,
     /// The heads of queries that share one of those.
     Group,
-    /// The speeds at which a head's points turn with the position.
-    Speed,
-    /// The two coordinates of such a point.
-    Plane = 2,
-    Dh = Plane * Speed,
+    /// The features of a head.
+    Dh,
     Queries = Kv * Group * Dh,
     Keys = Kv * Dh,
     // ANCHOR_END: axes
@@ -113,11 +110,9 @@ impl Attention {
         let Config { kv, group, dh, theta, .. } = self.config;
         let (start, end) = (cache.len, cache.len + x.len(T));
         tensor! {
-            let speeds: [Speed] = theta.pow(-2.0 * x.device().arange(Speed::of(dh.len() / 2)) / dh.len() as f32);
-            let angles: [T, Speed] = speeds.expand(x.axis(T)) * (x.index(T).cast::<f32>() + start as f32);
-
-            let q = self.q_proj.forward(x).split(Queries, [kv, group, dh]).lift([T, Dh], |q| rotate(q, &angles));
-            let k = self.k_proj.forward(x).split(Keys, [kv, dh]).lift([T, Dh], |k| rotate(k, &angles));
+            let (positions, turns) = (x.index(T) + start as i64, RotarySettings::new().base(theta));
+            let q = self.q_proj.forward(x).split(Queries, [kv, group, dh]).rotary(Dh, positions, turns);
+            let k = self.k_proj.forward(x).split(Keys, [kv, dh]).rotary(Dh, positions, turns);
             let v = self.v_proj.forward(x).split(Keys, [kv, dh]);
 
             cache.keys.view_mut().slice_as(S, start..end, T).assign(k);
@@ -131,16 +126,6 @@ impl Attention {
         }
     }
     // ANCHOR_END: attention
-}
-
-/// Turns each point of each head by its angle.
-fn rotate<N: Axis>(heads: &Tensor![N, T, Dh], angles: &Tensor![T, Speed]) -> Tensor![N, T, Dh] {
-    tensor! {
-        let points = heads.split(Dh, [Plane, Speed]);
-        let (x, y) = (points.select(Plane, 0), points.select(Plane, 1));
-        let (cos, sin) = (angles.cos(), angles.sin());
-        [N, T, Dh] = stack([x * cos - y * sin, x * sin + y * cos], Plane).merge([Plane, Speed], Dh)
-    }
 }
 
 impl FeedForward {
