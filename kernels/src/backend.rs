@@ -221,6 +221,7 @@ backend! {
         fn top_positions() -> Option<AlongOne> = None;
         fn rank_positions() -> Option<RankPositions> = None;
         fn running_extremes() -> Option<RunningExtremes> = None;
+        fn triangle() -> Option<Triangle> = None;
         fn cumprod() -> Option<AlongOne> = None;
         fn cumprod_gradient() -> Option<AlongTwo> = None;
         fn choose() -> Option<AlongTwo> = None;
@@ -250,6 +251,10 @@ pub(crate) type SortBytes = fn(out: &mut Array, x: &Array, axis: usize, descendi
 
 /// The kernel of [`crate::rank_positions`].
 pub(crate) type RankPositions = fn(out: &mut Array, x: &Array, axis: usize, ranks: &[usize]) -> Result<()>;
+
+/// The kernel of [`crate::triangle`], whose columns are the last axis, along which the elements are adjacent.
+pub(crate) type Triangle =
+    fn(out: &mut Array, x: &Array, row: usize, offset: isize, lower: bool) -> Result<()>;
 
 /// The kernel of [`crate::running_extremes`].
 pub(crate) type RunningExtremes = fn(out: &mut Array, x: &Array, axis: usize, max: bool) -> Result<()>;

@@ -51,6 +51,10 @@ impl Backend for Cpu {
         Some(super::order::rank_positions)
     }
 
+    fn triangle(self) -> Option<backend::Triangle> {
+        Some(super::order::triangle)
+    }
+
     fn running_extremes(self) -> Option<backend::RunningExtremes> {
         Some(super::order::running_extremes)
     }

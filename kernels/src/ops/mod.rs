@@ -48,6 +48,7 @@ pub use matrix::{
 };
 pub use order::{
     cumprod, cumprod_gradient, flip, rank_positions, roll, running_extremes, sort_bytes, top_positions,
+    triangle,
 };
 pub use pattern::{Pattern, pattern};
 pub use random::{Distribution, Draw, choose, draw, random};

@@ -61,6 +61,23 @@ pub fn running_extremes(x: &Array, axis: usize, max: bool) -> Result<Option<Arra
     Array::allocate(x.dims(), x.dtype(), x.place())?.filled_by(|out| kernel(out, x, axis, max)).map(Some)
 }
 
+/// A copy with zeros where the column is more than the row plus `offset` if `lower`, and otherwise where it is less. One
+/// of the two `axes`, which are the row and the column, has to be the last, with adjacent elements, and long unless all is small.
+pub fn triangle(x: &Array, axes: [usize; 2], offset: isize, lower: bool) -> Result<Option<Array>> {
+    let [row, column] = axes;
+    check_axis("triangle", x, row.max(column))?;
+    ensure!(row != column, "triangle: the rows and the columns are both axis {row}");
+    let last = x.dims().len() - 1;
+    let pays = x.dims()[last] >= 32 || x.layout().count() <= 512;
+    let suits = pays && axes.contains(&last) && x.layout().strides()[last] == 1;
+    let Some(kernel) = x.place().triangle().filter(|_| suits) else { return Ok(None) };
+    let (row, offset, lower) =
+        if column == last { (row, offset, lower) } else { (column, offset.saturating_neg(), !lower) };
+    Array::allocate(x.dims(), x.dtype(), x.place())?
+        .filled_by(|out| kernel(out, x, row, offset, lower))
+        .map(Some)
+}
+
 /// Running products along `axis`, which are carried in `f64` or `i64`.
 pub fn cumprod(x: &Array, axis: usize) -> Result<Option<Array>> {
     let Some(kernel) = x.place().cumprod() else { return Ok(None) };

@@ -113,6 +113,19 @@ fn triangles_take_their_axes_anywhere_and_any_offset() {
         };
         assert!(holds(x.tril(F, Row, offset), std::cmp::Ordering::is_le), "{offset}");
         assert!(holds(x.triu(F, Row, offset), std::cmp::Ordering::is_ge), "{offset}");
+        let turned = x.reorder((F, Three, Row)).contiguous();
+        for x in [turned.reorder((Row, Three, F)), x.select(Three, 0).expand(Three).reorder((Row, Three, F))]
+        {
+            assert!(holds(x.tril(F, Row, offset), std::cmp::Ordering::is_le), "{offset}");
+        }
+        assert!(
+            holds(turned.tril(F, Row, offset).reorder((Row, Three, F)), std::cmp::Ordering::is_le),
+            "{offset}"
+        );
+        assert!(
+            holds(turned.triu(F, Row, offset).reorder((Row, Three, F)), std::cmp::Ordering::is_ge),
+            "{offset}"
+        );
     }
 }
 

@@ -13,6 +13,7 @@ mod running;
 mod select;
 mod sort;
 mod top;
+mod triangle;
 
 pub(crate) use bytes::sort_bytes;
 pub(crate) use extend::extend;
@@ -24,3 +25,4 @@ pub(crate) use select::rank_positions;
 pub(crate) use sort::argsort;
 pub(super) use sort::{Spread, least_first, sort_positions};
 pub(crate) use top::top_positions;
+pub(crate) use triangle::triangle;

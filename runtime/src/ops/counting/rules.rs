@@ -44,7 +44,7 @@ where
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has size `{Shown}`, but only the elements can tell how many are distinct",
-    label = "this must be a run-time axis",
+    label = "`{Self}` must be a run-time axis",
     note = "declare one with no size; for a generic axis, add the bound `{Self}: Resizable`",
     note = "error index: fixed-axis-resized"
 )]

@@ -3,11 +3,11 @@
 mod op;
 pub(crate) mod rules;
 
+use crate::ops::triangle::op::Triangle;
 use crate::ops::triangle::rules::HasTwoAxes;
 use crate::shape::axis::Axes;
 use crate::shape::rules::NamesAxis;
 use crate::{Element, Placement, Shape, Tensor};
-use shapewise_kernels::Binary;
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// Keeps the elements on and below a diagonal of two axes, and puts 0 in place of the others, even of a NaN.
@@ -27,7 +27,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     {
         let x = self.named("tril");
         let axes = [x.position(Axes::of(row)), x.position(Axes::of(column))];
-        x.computes(x.raw.triangle(&axes, offset, Binary::Le))
+        x.computes(Triangle { axes, offset, lower: true }.of(x.raw))
     }
 
     /// Keeps the elements on and above a diagonal of two axes, and puts 0 in place of the others, even of a NaN.
@@ -47,6 +47,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     {
         let x = self.named("triu");
         let axes = [x.position(Axes::of(row)), x.position(Axes::of(column))];
-        x.computes(x.raw.triangle(&axes, offset, Binary::Ge))
+        x.computes(Triangle { axes, offset, lower: false }.of(x.raw))
     }
 }
