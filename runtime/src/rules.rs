@@ -37,7 +37,7 @@ pub use crate::custom::along_axis::RowOperation;
 pub use crate::custom::element_wise::Zips;
 pub use crate::derivatives::jacobian::PairsSamples;
 pub use crate::nn::arguments::{LayerAxis, SlidingAxes, SpannedAxes};
-pub use crate::nn::attention::rules::{AttendsToItselfBy, AttendsToMemoryBy};
+pub use crate::nn::attention::rules::{AttendsToItselfBy, AttendsToMemoryBy, QueriesMemoryAlong};
 pub use crate::nn::recurrent::rules::{LengthsFor, Unrolls};
 pub use crate::nn::rules::{Feeds, FeedsEach, MasksMemory, MemoryFor, StateFor};
 pub use crate::ops::attention::rules::{AttendsBy, KeysFor, QueriesAlong, ValuesFor, VisibleBy};

@@ -293,7 +293,7 @@ const MISTAKES: &[(&str, &str)] = &[
     ("nn::Linear::new(In, In, rng).weight().relu();", "`twin_weight()`"),
     (
         "nn::MultiHeadAttention::new(In, 2, rng).forward_with(any::<&Tensor![B, T, In]>(), T, Attend::new().visible(any::<&Tensor![B, T; bool]>()));",
-        "the keys' axis `Twin<T>`",
+        "needs the keys' axis",
     ),
     ("Attend::new().visible(any::<&Tensor![B, T]>());", "`bool`"),
     (

@@ -18,7 +18,7 @@ use crate::tensor::element::{Mask, SameElement};
 use crate::{Axis, Extent, Float, Placement, Rng, Shape, Tensor};
 pub use block::TransformerBlock;
 use projectors::{Memory, Projectors};
-use rules::{AttendsToItselfBy, AttendsToMemoryBy};
+use rules::{AttendsToItselfBy, AttendsToMemoryBy, QueriesMemoryAlong};
 
 crate::axes! {
     /// The queries, the keys and the values of a [`MultiHeadAttention`], one after the other.
@@ -250,16 +250,28 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
     /// let y: Tensor![B, T, D] = attention.forward_cross_with(&x, &memory, T, S, Attend::new().bias(&bias));
     /// ```
     #[track_caller]
-    pub fn forward_cross_with<S: Shape, F, D: Placement, M: Shape, Time, Key, Y: Shape, At, SettingsAt>(
+    pub fn forward_cross_with<
+        S: Shape,
+        F,
+        D: Placement,
+        M: Shape,
+        Time,
+        Key,
+        Q,
+        Y: Shape,
+        At,
+        TimeAt,
+        SettingsAt,
+    >(
         &self,
         x: &Tensor<S, impl SameElement<E, F>, D>,
         memory: &Tensor<M, impl SameElement<F>, impl SameDevice<D>>,
-        time: impl NamesAxisToMix<Time>,
+        time: impl NamesAxisToMix<Time> + QueriesMemoryAlong<Q, Time, Y, At, TimeAt>,
         along: impl NamesAxisToMix<Key, Time>,
-        settings: impl AttendsToMemoryBy<Time, E, D, At, SettingsAt>,
+        settings: impl AttendsToMemoryBy<E, D, At, SettingsAt>,
     ) -> Tensor<Y, E, D>
     where
-        M: MemoryFor<S, A, Key, Y, At>,
+        M: MemoryFor<S, A, Key, Q, At>,
     {
         let x = x.named("MultiHeadAttention");
         let memory = Memory::Other(memory.named(x.op), Some(Axes::of(time)));

@@ -153,10 +153,32 @@ where
 {
 }
 
+/// An [`Attend`]. If a rule's impl named that type, rustc would quote the impl in each error.
+#[diagnostic::on_unimplemented(
+    message = "expected the settings of attention, found `{Self}`",
+    label = "this takes an `Attend`",
+    note = "write them as in `Attend::new().causal().visible(&mask)`",
+    note = "error index: attention-axes"
+)]
+pub trait AttendSettings {
+    type Mask;
+    type Bias;
+    fn erased(&self) -> Settings<'_>;
+}
+#[diagnostic::do_not_recommend]
+impl<M, B> AttendSettings for Attend<'_, M, B> {
+    type Mask = M;
+    type Bias = B;
+    fn erased(&self) -> Settings<'_> {
+        self.erased
+    }
+}
+
 /// The argument is an [`Attend`]. Its mask and its bias have `Key`, and otherwise only axes of the queries `Q` but
 /// `Over`. They are on the device `D`, and the bias holds `E`.
 #[diagnostic::on_unimplemented(
     message = "expected the settings of attention, found `{Self}`",
+    label = "this takes an `Attend`",
     note = "write them as in `Attend::new().causal().visible(&mask)`",
     note = "error index: attention-axes"
 )]
@@ -166,15 +188,16 @@ pub trait AttendsBy<Q, Over, Key, Shared, E, D, At> {
     fn __settings(&self) -> Settings<'_>;
 }
 #[cfg(not(doc))]
-impl<M, B, Q, Over, Key, Shared, E, D, Own, I, J, K> AttendsBy<Q, Over, Key, Shared, E, D, (Own, I, J, K)>
-    for Attend<'_, M, B>
+impl<A, M, B, Q, Over, Key, Shared, E, D, Own, I, J, K> AttendsBy<Q, Over, Key, Shared, E, D, (Own, I, J, K)>
+    for A
 where
+    A: AttendSettings<Mask = M, Bias = B>,
     After<Shared, Q>: Has<Over, I, Rest = Own>,
     M: ScoresOperand<Own, Key, bool, D, J>,
     B: ScoresOperand<Own, Key, E, D, K>,
 {
     sealed!(impl);
     fn __settings(&self) -> Settings<'_> {
-        self.erased
+        self.erased()
     }
 }
