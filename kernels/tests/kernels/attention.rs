@@ -218,3 +218,19 @@ fn dropout_keeps_its_share_and_no_two_weights_go_together() {
     let corner = floats(&dropout.kept(&[4, 1, 3], [5, 70], Place::Cpu).unwrap());
     assert_eq!(corner, Vec::from_iter((0..12).map(|at| kept[(at / 3 * 128 + 5) * 128 + 70 + at % 3])));
 }
+
+/// All the scores would be billions.
+#[test]
+fn a_window_slides_along_a_long_sequence() {
+    for_cases(1, |_| {
+        let len = 50_000;
+        let column = |of: fn(usize) -> f32| Array::from_vec(&[len, 1], (0..len).map(of).collect()).unwrap();
+        let (q, v, ones) = (column(|_| 0.0), column(|at| at as f32), column(|_| 1.0));
+        let plain = Attention::new(&q, &q, &v, None, true, 1.0);
+        let task = Attention { weighting: Weighting { window: Some(2), ..plain.weighting }, ..plain };
+        assert!(floats(&task.run().unwrap()).into_iter().eq((0..len).map(|at| (at as f64 - 0.5).max(0.0))));
+        let by_values = floats(&task.untraced_gradients(&ones, None).unwrap().unwrap().operands[2]);
+        assert_eq!([by_values[0], by_values[len - 1]], [1.5, 0.5]);
+        assert!(by_values[1..len - 1].iter().all(|&sum| sum == 1.0));
+    });
+}
