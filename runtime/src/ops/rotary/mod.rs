@@ -11,6 +11,7 @@ use crate::shape::axis::Axes;
 use crate::tensor::device::SameDevice;
 use crate::tensor::rules::MixesAxis;
 use crate::{Float, Placement, Shape, Tensor};
+use op::Pairing;
 use rules::PlacedBy;
 use settings::{RotarySettings, Speeds};
 use shapewise_kernels::{AxisSet, Dims};
@@ -61,22 +62,16 @@ impl Named<'_> {
                 "cannot turn {turned} features of axis `{name}` in {sizes}: `features` must be even, and at most its size"
             ));
         }
-        let pairs = turned / 2;
-        let from_base;
-        let frequencies = match settings.speeds {
-            Speeds::Given(given) if given.len() == pairs => given,
-            Speeds::Given(given) => self.fail(format_args!(
+        let (pairs, RotarySettings { interleaved, speeds, .. }) = (turned / 2, settings);
+        if let Speeds::Given(given) = speeds
+            && given.len() != pairs
+        {
+            self.fail(format_args!(
                 "there are {} `frequencies` for the {pairs} pairs that turn on axis `{name}` in {sizes}",
                 given.len()
-            )),
-            Speeds::Base(base) => {
-                // An empty tensor may have any number of features.
-                let needed = 0..pairs.min(self.raw.count());
-                from_base = Vec::from_iter(needed.map(|pair| base.powf(-(pair as f64) / pairs as f64)));
-                &from_base
-            }
-        };
+            ));
+        }
         let places: Dims = positions.axes.iter().map(|&axis| sizes.at(axis)).collect();
-        self.check(self.raw.rotary(axis, (positions.raw, &places), frequencies, settings.interleaved))
+        self.check(self.raw.rotary(axis, positions.raw, &places, Pairing { pairs, interleaved, speeds }))
     }
 }

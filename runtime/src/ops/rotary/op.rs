@@ -1,47 +1,69 @@
 //! Rotary positions, by position.
 
+use super::settings::Speeds;
 use crate::autograd::{Op, Raw, Saved, Sink, Tangents, record, wide};
 use crate::fuse::Expr;
-use shapewise_kernels::{Array, AxisSet, DType, Dims, Result, Rotation, Unary};
+use shapewise_kernels::{Array, AxisSet, DType, Dims, Place, Result, Rotation, Unary};
 use std::f64::consts::TAU;
 
+/// Which features go together, and how fast they turn.
+#[derive(Clone, Copy)]
+pub(super) struct Pairing<'a> {
+    pub pairs: usize,
+    pub interleaved: bool,
+    pub speeds: Speeds<'a>,
+}
+
 impl Raw {
-    /// Turns pairs along `axis` by `positions` times their `frequencies`. Axis `i` of `positions` is axis `places[i]`.
-    pub fn rotary(
+    /// Turns pairs along `axis` by `positions` times their frequencies. Axis `i` of `positions` is axis `places[i]`.
+    pub(super) fn rotary(
         &self,
         axis: usize,
-        (positions, places): (&Raw, &[usize]),
-        frequencies: &[f64],
-        interleaved: bool,
+        positions: &Raw,
+        places: &[usize],
+        pairing: Pairing<'_>,
     ) -> Result<Raw> {
-        if frequencies.is_empty() || self.count() == 0 {
+        if pairing.pairs == 0 || self.count() == 0 {
             return self.contiguous();
         }
-        let table = sines_and_cosines(positions, frequencies, interleaved, wide(self.dtype()))?;
+        let table = pairing.cosines_and_sines(positions, wide(self.dtype()))?;
         let (mut dims, places) = (self.shape(), places.iter().copied().chain([axis]).collect::<Dims>());
-        dims[axis] = 2 * frequencies.len();
+        dims[axis] = 2 * pairing.pairs;
         let angles = Expr::leaf(&table).broadcast(&dims, &places).eval()?.into_array();
-        Turn { angles, axis, interleaved, inverse: false }.apply(self)
+        Turn { angles, axis, interleaved: pairing.interleaved, inverse: false }.apply(self)
     }
 }
 
-/// `[positions.., features]`, as [`Rotation`] takes them. Whole turns are taken off in `f64`, so that a large position
-/// loses no precision; and a cosine is the sine of a quarter turn more, so that one kernel gives both.
-fn sines_and_cosines(positions: &Raw, frequencies: &[f64], interleaved: bool, dtype: DType) -> Result<Raw> {
-    let (pairs, last) = (frequencies.len(), positions.rank());
-    let split = |feature: usize| {
-        if interleaved { (feature / 2, feature % 2) } else { (feature % pairs, feature / pairs) }
-    };
-    let features = (0..2 * pairs).map(split);
-    let speeds = features.clone().map(|(pair, _)| frequencies[pair] / TAU);
-    let both = speeds.chain(features.map(|(_, coordinate)| [0.25, 0.0][coordinate])).collect();
-    let both = Raw::from(Array::from_vec(&[2, 2 * pairs], both)?).to(positions.place())?;
+impl Pairing<'_> {
+    /// For each feature, in whole turns: how far it goes for each position, and where it starts. A cosine is the sine of
+    /// a quarter turn more, so that one kernel gives both. A base needs no upload, which could make a GPU's host wait.
+    fn speeds_and_phases(self, place: Place) -> Result<[Expr; 2]> {
+        let (len, run) = (2 * self.pairs, if self.interleaved { 2 } else { self.pairs } as f64);
+        let feature = Expr::position(&[len], 0, place)?.cast(DType::F64);
+        let outer = ((feature.clone() + 0.5) / run).unary(Unary::Floor);
+        let inner = feature - outer.clone() * run;
+        let (pair, coordinate) = if self.interleaved { (outer, inner) } else { (inner, outer) };
+        let frequencies = match self.speeds {
+            Speeds::Base(base) => (pair * (-base.ln() / self.pairs as f64)).unary(Unary::Exp),
+            Speeds::Given(given) => {
+                let each = (0..len).map(|at| given[if self.interleaved { at / 2 } else { at % self.pairs }]);
+                Expr::leaf(&Raw::from(Array::from_vec(&[len], each.collect())?).to(place)?)
+            }
+        };
+        Ok([frequencies / TAU, coordinate * -0.25 + 0.25])
+    }
 
-    let dims: Dims = positions.dims().iter().copied().chain([2 * pairs]).collect();
-    let [speeds, phases] = [0, 1].map(|row| Expr::leaf(&both.select(0, row)).broadcast(&dims, &[last]));
-    let turns =
-        Expr::leaf(positions).cast(DType::F64).repeated_over(&dims, AxisSet::one(last)) * speeds + phases;
-    ((turns.clone() - turns.unary(Unary::Round)) * TAU).cast(dtype).unary(Unary::Sin).eval()
+    /// `[positions.., features]`, as [`Rotation`] takes them. Whole turns are taken off in `f64`, so that a large
+    /// position loses no precision.
+    fn cosines_and_sines(self, positions: &Raw, dtype: DType) -> Result<Raw> {
+        let (dims, last): (Dims, _) =
+            (positions.dims().iter().copied().chain([2 * self.pairs]).collect(), positions.rank());
+        let [speeds, phases] =
+            self.speeds_and_phases(positions.place())?.map(|each| each.broadcast(&dims, &[last]));
+        let turns =
+            Expr::leaf(positions).cast(DType::F64).repeated_over(&dims, AxisSet::one(last)) * speeds + phases;
+        ((turns.clone() - turns.unary(Unary::Round)) * TAU).cast(dtype).unary(Unary::Sin).eval()
+    }
 }
 
 /// It is linear, and its transpose is its inverse.
