@@ -122,7 +122,7 @@ fn taps_of(task: Sampling, space: &[usize], point: &[f64], by: Option<usize>) ->
 
 #[test]
 fn sampling_and_its_gradients() {
-    for_cases(12, |rng| {
+    for_cases(24, |rng| {
         let outside = pick(rng, &[Outside::Zeros, Outside::Border, Outside::Reflection]);
         let task = Sampling {
             filter: pick(rng, &FILTERS[1..]),
@@ -131,7 +131,8 @@ fn sampling_and_its_gradients() {
             channels_last: rng.bool(),
         };
         let space = Vec::from_iter((0..rng.usize(1..=3)).map(|_| rng.usize(1..9)));
-        let (batch, channels, points) = (rng.usize(1..3), rng.usize(1..14), rng.usize(1..400 / space.len()));
+        let (batch, channels, points) =
+            (rng.usize(1..3), pick(rng, &[1, 2, 3, 4, 7, 16, 35]), pick(rng, &[1, 9, 320 / space.len()]));
         let (dtype, pixels) = (dtype_in(rng, &FLOATS), space.iter().product::<usize>());
         let (x, upstream) = (
             array(rng, &[&[batch, channels], &space[..]].concat(), dtype),
@@ -173,8 +174,8 @@ fn group_norm_and_its_gradients() {
         let task = Groups { count: rng.usize(1..5), eps: 0.1, channels_last: rng.bool() };
         let (samples, members, dtype) = (rng.usize(1..3), pick(rng, &[1, 2, 3, 19]), dtype_in(rng, &FLOATS));
         let (channels, positions) =
-            (task.count * members, pick(rng, &[1, 6, 49, 131, 640, 2311]).min(6000 / members));
-        let mut dims = vec![samples, positions];
+            (task.count * members, pick(rng, &[1, 1, 6, 49, 131, 640, 2311]).min(6000 / members));
+        let mut dims = vec![if positions == 1 { 50 * samples } else { samples }, positions];
         dims.insert(task.channel(), channels);
         // A large offset would spoil plain sums of squares.
         let offset = if dtype.size() > 2 { pick(rng, &[0.0, 1e4]) } else { 0.0 };

@@ -13,6 +13,8 @@ use crate::{Array, DType, Place, Result};
 
 /// A piece of this many elements stays in the first-level cache.
 const PIECE: usize = 2048;
+/// Half precision is converted once for both passes, if a group has at most this many elements.
+const KEPT: usize = 1 << 14;
 
 /// The pieces of a run of `len` elements, counted from its start.
 fn pieces(len: usize) -> impl Iterator<Item = Range<usize>> {
@@ -34,7 +36,7 @@ fn channels_in(piece: &Range<usize>, positions: usize) -> impl Iterator<Item = (
 }
 
 /// Deviations are counted from an element, which is exact for elements that are close.
-fn moments<T: Real>(values: &[T]) -> Moments {
+pub(super) fn moments<T: Real>(values: &[T]) -> Moments {
     let (from, len, origin) = (values.as_ptr(), values.len(), values[0]);
     // SAFETY: every load is within the slice.
     unsafe {
@@ -59,10 +61,13 @@ fn moments<T: Real>(values: &[T]) -> Moments {
 pub(super) unsafe fn normalize<T: Real>(task: &Task<'_>, out: &Array, statistics: &Array) -> Result<()> {
     let (count, len) = (task.x.layout().count(), task.members() * task.positions);
     split(count / len, count.saturating_mul(3), |runs| {
-        let (mut x, mut out) = (Pieces::<T>::new(task.x, PIECE)?, Pieces::<T>::new(out, PIECE)?);
+        let (mut x, mut out) = (Pieces::<T>::new(task.x, len.min(KEPT))?, Pieces::<T>::new(out, PIECE)?);
         // SAFETY: no other thread has these runs.
         let statistics = unsafe { records::<Statistics>(statistics, runs.clone()) };
         for (run, statistics) in runs.zip(statistics) {
+            if len <= KEPT {
+                x.read(moved(&(0..len), run * len));
+            }
             let each = pieces(len).map(|piece| moments(x.read(moved(&piece, run * len))));
             *statistics = task.statistics(each.reduce(Moments::merged).expect("a group is not empty"));
             let first = run % task.groups * task.members();
@@ -102,16 +107,12 @@ fn add_sums<T: Real>(
     unsafe {
         vectorize!(T, |zero| for (member, part) in channels_in(piece, positions) {
             let (x, upstream, len) = (x[part.clone()].as_ptr(), upstream[part.clone()].as_ptr(), part.len());
-            let (plain, weighted) = if len == 1 {
-                (*upstream, (*upstream).times((*x).minus(centre)))
-            } else {
-                let weighted = sum_over!(T, zero, len, |at, n| {
-                    prefetch::run(x.wrapping_add(at + PIECE / 4), zero.lanes());
-                    prefetch::run(upstream.wrapping_add(at + PIECE / 4), zero.lanes());
-                    zero.load(upstream.add(at), n) * (zero.load(x.add(at), n) - zero.splat(centre))
-                });
-                (sum_over!(T, zero, len, |at, n| zero.load(upstream.add(at), n)), weighted)
-            };
+            let weighted = sum_over!(T, zero, len, |at, n| {
+                prefetch::run(x.wrapping_add(at + PIECE / 4), zero.lanes());
+                prefetch::run(upstream.wrapping_add(at + PIECE / 4), zero.lanes());
+                zero.load(upstream.add(at), n) * (zero.load(x.add(at), n) - zero.splat(centre))
+            });
+            let plain = sum_over!(T, zero, len, |at, n| zero.load(upstream.add(at), n));
             sums[member] = [sums[member][0] + plain.to_f64(), sums[member][1] + weighted.to_f64()];
         })
     }
@@ -131,12 +132,16 @@ pub(super) unsafe fn gradients<T: Real>(
     let (members, len) = (task.members(), task.members() * task.positions);
     let all = Array::allocate(&[statistics.len(), members, 2], DType::F64, Place::Cpu)?;
     split(statistics.len(), task.x.layout().count().saturating_mul(5), |runs| {
-        let new = |array| Pieces::<T>::new(array, PIECE);
+        let new = |array| Pieces::<T>::new(array, len.min(KEPT));
         let (mut x, mut upstream, mut out) = (new(task.x)?, new(upstream)?, new(out)?);
         for run in runs {
             // SAFETY: no other thread has this run.
             let sums = unsafe { records::<Sums>(&all, run * members..(run + 1) * members) };
             sums.fill([0.0; 2]);
+            if len <= KEPT {
+                x.read(moved(&(0..len), run * len));
+                upstream.read(moved(&(0..len), run * len));
+            }
             for piece in pieces(len) {
                 let both = [x.read(moved(&piece, run * len)), upstream.read(moved(&piece, run * len))];
                 add_sums(sums, both, &piece, task.positions, parts(statistics[run][0]).0);

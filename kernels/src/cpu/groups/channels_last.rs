@@ -13,6 +13,7 @@ use crate::{Array, DType, Place, Result};
 const ROWS: usize = 128;
 /// Fewer columns than this would not keep the vectors busy.
 const LEAST_COLUMNS: usize = 64;
+const RUN: usize = 2048;
 
 /// A row holds the channels of a few positions, so column `c` belongs to channel `c % channels`.
 #[derive(Clone, Copy)]
@@ -36,6 +37,12 @@ impl Tiling {
     fn elements(self, tile: usize) -> Range<usize> {
         let (start, within) = (tile / self.per_sample * self.sample, tile % self.per_sample * self.longest);
         start + within..start + self.sample.min(within + self.longest)
+    }
+
+    /// A tile in runs of whole rows, each of which stays in the first-level cache while it is converted.
+    fn runs(self, tile: usize) -> impl Iterator<Item = Range<usize>> {
+        let (Range { start, end }, len) = (self.elements(tile), (RUN / self.columns).max(1) * self.columns);
+        (start..end).step_by(len).map(move |start| start..end.min(start + len))
     }
 }
 
@@ -154,23 +161,25 @@ pub(super) unsafe fn normalize<T: Real>(task: &Task<'_>, out: &Array, statistics
                 spread(task, &mut factors, |group, channel| task.affine::<T>(own[group], channel).factor);
                 spread(task, &mut shifts, |group, channel| task.affine::<T>(own[group], channel).shift);
             }
-            let x = x.read(tiling.elements(tile));
-            let fill = |out: &mut [T]| {
-                with_wide_vectors(
-                    #[inline(always)]
-                    || {
-                        let (centres, factors, shifts) =
-                            (&centres[..columns], &factors[..columns], &shifts[..columns]);
-                        for (out, x) in out.chunks_exact_mut(columns).zip(x.chunks_exact(columns)) {
-                            for at in 0..columns {
-                                out[at] = x[at].minus(centres[at]).times(factors[at]).plus(shifts[at]);
+            for run in tiling.runs(tile) {
+                let x = x.read(run.clone());
+                let fill = |out: &mut [T]| {
+                    with_wide_vectors(
+                        #[inline(always)]
+                        || {
+                            let (centres, factors, shifts) =
+                                (&centres[..columns], &factors[..columns], &shifts[..columns]);
+                            for (out, x) in out.chunks_exact_mut(columns).zip(x.chunks_exact(columns)) {
+                                for at in 0..columns {
+                                    out[at] = x[at].minus(centres[at]).times(factors[at]).plus(shifts[at]);
+                                }
                             }
-                        }
-                    },
-                );
-            };
-            // SAFETY: no other thread has this tile.
-            unsafe { out.write(tiling.elements(tile), fill) };
+                        },
+                    );
+                };
+                // SAFETY: no other thread has this tile.
+                unsafe { out.write(run, fill) };
+            }
         }
         Ok(())
     })
@@ -251,28 +260,30 @@ pub(super) unsafe fn gradients<T: Real>(
                     T::of(statistics[first + group][1] * task.gain[channel])
                 });
             }
-            let (x, upstream) = (x.read(tiling.elements(tile)), upstream.read(tiling.elements(tile)));
-            let fill = |out: &mut [T]| {
-                with_wide_vectors(
-                    #[inline(always)]
-                    || {
-                        let (centres, scales, tilts) =
-                            (&centres[..columns], &scales[..columns], &tilts[..columns]);
-                        let (shifts, factors) = (&shifts[..columns], &factors[..columns]);
-                        let rows = x.chunks_exact(columns).zip(upstream.chunks_exact(columns));
-                        for (out, (x, upstream)) in out.chunks_exact_mut(columns).zip(rows) {
-                            for at in 0..columns {
-                                let unit = x[at].minus(centres[at]).times(scales[at]);
-                                out[at] = upstream[at]
-                                    .times(factors[at])
-                                    .plus(unit.times(tilts[at]).plus(shifts[at]));
+            for run in tiling.runs(tile) {
+                let (x, upstream) = (x.read(run.clone()), upstream.read(run.clone()));
+                let fill = |out: &mut [T]| {
+                    with_wide_vectors(
+                        #[inline(always)]
+                        || {
+                            let (centres, scales, tilts) =
+                                (&centres[..columns], &scales[..columns], &tilts[..columns]);
+                            let (shifts, factors) = (&shifts[..columns], &factors[..columns]);
+                            let rows = x.chunks_exact(columns).zip(upstream.chunks_exact(columns));
+                            for (out, (x, upstream)) in out.chunks_exact_mut(columns).zip(rows) {
+                                for at in 0..columns {
+                                    let unit = x[at].minus(centres[at]).times(scales[at]);
+                                    out[at] = upstream[at]
+                                        .times(factors[at])
+                                        .plus(unit.times(tilts[at]).plus(shifts[at]));
+                                }
                             }
-                        }
-                    },
-                );
-            };
-            // SAFETY: no other thread has this tile.
-            unsafe { out.write(tiling.elements(tile), fill) };
+                        },
+                    );
+                };
+                // SAFETY: no other thread has this tile.
+                unsafe { out.write(run, fill) };
+            }
         }
         Ok(())
     })?;

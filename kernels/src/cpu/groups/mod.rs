@@ -3,6 +3,7 @@
 mod channels_first;
 mod channels_last;
 mod pieces;
+mod vectors;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -36,7 +37,7 @@ impl Moments {
     }
 }
 
-/// What both layouts need.
+/// What every layout needs.
 struct Task<'a> {
     x: &'a Array,
     groups: usize,
@@ -88,20 +89,24 @@ impl<'a> Task<'a> {
         self.channels / self.groups
     }
 
-    fn statistics(&self, Moments { count, mean, squares }: Moments) -> Statistics {
-        let variance = squares / count + self.eps;
-        if !(LEAST_MEAN_SQUARE..f64::INFINITY).contains(&variance) {
+    #[inline(always)]
+    fn require(&self, is_in_range: bool) {
+        if !is_in_range {
             self.has_failed.store(true, Relaxed);
         }
+    }
+
+    #[inline]
+    fn statistics(&self, Moments { count, mean, squares }: Moments) -> Statistics {
+        let variance = squares / count + self.eps;
+        self.require((LEAST_MEAN_SQUARE..f64::INFINITY).contains(&variance));
         [mean, variance.sqrt().recip()]
     }
 
     #[inline(always)]
     fn affine<T: Real>(&self, [mean, scale]: Statistics, channel: usize) -> Affine<T> {
         let ((centre, rest), factor) = (parts::<T>(mean), scale * self.gain[channel]);
-        if !T::of(factor).to_f64().is_finite() {
-            self.has_failed.store(true, Relaxed);
-        }
+        self.require(T::of(factor).to_f64().is_finite());
         let bias = self.bias.as_ref().map_or(0.0, |bias| bias[channel]);
         Affine { centre, factor: T::of(factor), shift: T::of(bias - rest * factor) }
     }
@@ -129,6 +134,8 @@ pub(super) fn normalize(
     let out = Array::allocate(x.dims(), x.dtype(), Place::Cpu)?;
     let statistics = Array::allocate(&[x.dims()[0], groups.count, 2], DType::F64, Place::Cpu)?;
     let run = match (groups.channels_last, x.dtype()) {
+        (_, DType::F64) if task.positions == 1 => vectors::normalize::<f64>,
+        _ if task.positions == 1 => vectors::normalize::<f32>,
         (false, DType::F64) => channels_first::normalize::<f64>,
         (false, _) => channels_first::normalize::<f32>,
         (true, DType::F64) => channels_last::normalize::<f64>,
@@ -149,6 +156,8 @@ pub(super) fn gradients(
     let (task, statistics) = (Task::new(groups, x, gain, None)?, statistics.to_vec::<f64>()?);
     let share = Array::allocate(x.dims(), x.dtype(), Place::Cpu)?;
     let run = match (groups.channels_last, x.dtype()) {
+        (_, DType::F64) if task.positions == 1 => vectors::gradients::<f64>,
+        _ if task.positions == 1 => vectors::gradients::<f32>,
         (false, DType::F64) => channels_first::gradients::<f64>,
         (false, _) => channels_first::gradients::<f32>,
         (true, DType::F64) => channels_last::gradients::<f64>,

@@ -32,15 +32,17 @@ impl<'a, T: Real> Pieces<'a, T> {
         Grid::of(self.array, Matrix { row: 0, column: 1 }).skip(piece.start)
     }
 
+    /// A part of the last piece that was converted is not converted again.
     pub fn read(&mut self, piece: Range<usize>) -> &[T] {
         let (own, len) = (self.grid(&piece), piece.len());
         // SAFETY: the piece lies inside the array, and fits the buffer.
         unsafe {
             let Some(buffer) = &self.buffer else { return slice::from_raw_parts(own.start.cast(), len) };
-            if std::mem::replace(&mut self.held, piece.clone()) != piece {
+            if piece.start < self.held.start || piece.end > self.held.end {
                 transfer(Grid::dense(buffer.start::<T>(), 0), own, [1, len]);
+                self.held = piece.clone();
             }
-            slice::from_raw_parts(buffer.start(), len)
+            slice::from_raw_parts(buffer.start::<T>().add(piece.start - self.held.start), len)
         }
     }
 

@@ -70,7 +70,7 @@ RECORDS = [
     blends("resize/cubic", "auhw", resize("bicubic", 3 / 4, 3 / 2)),
     blends("resize/antialias", "auhw", resize("bilinear", 2 / 5, 3 / 4, antialias=True)),
     blends("resize/cubic_antialias", "ahwd", channels_last(resize("bicubic", 2 / 5, 5 / 4, antialias=True))),
-    blends("resize/1d", "adh", resize("linear", 3 / 2)),
+    blends("resize/1d", "adh", resize("linear", 2)),
     blends("resize/3d", "adbw", lambda x: resize("trilinear", 3 / 2, 2 / 3, 3 / 2)(x[:, None])[:, 0]),
     blends("grid_sample", "adbw adkl:grid", sample()),
     blends("grid_sample/border", "abwd adkl:grid", by_rows_and_columns),

@@ -22,7 +22,7 @@ records! {
         x.resize((H, W), scaled!(x: H * 2 / 5, W * 3 / 4), ResizeBy::linear().antialias());
     "resize/cubic_antialias" float (x: [A, H, W, D]) =>
         x.resize((H, W), scaled!(x: H * 2 / 5, W * 5 / 4), ResizeBy::cubic().antialias());
-    "resize/1d" float (x: [A, D, H]) => x.resize(H, H::of(x.len(H) * 3 / 2), ResizeBy::linear());
+    "resize/1d" float (x: [A, D, H]) => x.resize(H, H::of(2 * x.len(H)), ResizeBy::linear());
     "resize/3d" float (x: [A, D, H, W]) =>
         x.resize((D, H, W), scaled!(x: D * 3 / 2, H * 2 / 3, W * 3 / 2), ResizeBy::linear());
 
