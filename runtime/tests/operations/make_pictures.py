@@ -7,6 +7,7 @@ The table has a few settings in every type and layout. This has all of them, in 
 
 import itertools
 from pathlib import Path
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -17,10 +18,10 @@ LONGEST_NEAREST = 48
 LONGEST = 9
 
 
-def resized(x: Tensor, longest: int, mode: str, **settings: bool) -> Tensor:
+def resized(x: Tensor, longest: int, mode: str, **settings: Any) -> Tensor:
     """The first elements of `x` at each size, resized to each size, one after another."""
     pairs = itertools.product(range(1, longest + 1), repeat=2)
-    rows = (F.interpolate(x[:old].view(1, 1, 1, old), (1, new), mode=mode, **settings) for old, new in pairs)  # type: ignore[arg-type]
+    rows = (F.interpolate(x[:old].view(1, 1, 1, old), (1, new), mode=mode, **settings) for old, new in pairs)
     return torch.cat([row.flatten() for row in rows])
 
 
@@ -33,7 +34,7 @@ def main() -> None:
     tensors = {"signal": signal, "picture": picture[0], "grid": grid, "upstream": upstream}
 
     for mode in ("nearest", "nearest-exact"):
-        # A checksum of the positions picked. PyTorch's kernels differ at a few ties; this one agrees with its GPU's.
+        # A checksum of the positions picked. PyTorch's kernels differ at a few ties, and this one is for `float32`.
         ramp = torch.arange(LONGEST_NEAREST, dtype=torch.float32).view(1, 1, -1, 1).expand(1, 2, -1, 4)
         pairs = itertools.product(range(1, LONGEST_NEAREST + 1), repeat=2)
         rows = (F.interpolate(ramp[:, :, :old].contiguous().movedim(3, 1), (2, new), mode=mode) for old, new in pairs)

@@ -12,4 +12,5 @@ pub mod lstm;
 pub mod mlp;
 pub mod pinn;
 pub mod ppo;
+pub mod unet;
 pub mod wgan;

@@ -28,6 +28,7 @@ fn no_recipe_gives_a_finding() -> Outcome {
     audited(pinn::every_step_matches_pytorch)?;
     audited(ppo::an_update_matches_pytorch)?;
     audited(ppo::mini_batches_cover_each_sample_once)?;
+    audited(crate::unet::every_step_matches_pytorch)?;
     audited(wgan::every_step_matches_pytorch)
 }
 

@@ -15,6 +15,7 @@ mod lstm;
 mod mlp;
 mod pinn;
 mod ppo;
+mod unet;
 mod waits;
 mod wgan;
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import log_mel
 import numpy as np
 import torch
+import unet
 from arms_fixtures import arms
 from graph_fixtures import graphs
 from lstm import taggers
@@ -209,6 +210,8 @@ def main() -> None:
         save(name, tensors)
     ppo("ppo", 7, 5)
     ppo("ppo-equal", 6, 6)
+    for name, tensors in unet.fixtures().items():
+        save(name, tensors)
     wgan("wgan", 5, 3, 7)
     wgan("wgan-equal", 4, 4, 4)
     pinn("pinn", 5, 7)

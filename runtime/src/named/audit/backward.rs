@@ -20,6 +20,7 @@ const TERMS: &[&str] = &[
 /// The layers that have weights.
 #[rustfmt::skip]
 const LAYERS: &[&str] = &[
+    "GroupNorm",
     "Linear", "Conv1d", "Conv2d", "LayerNorm", "RmsNorm", "BatchNorm", "MultiHeadAttention", "TransformerBlock",
     "GruCell", "LstmCell", "Gru", "Lstm",
     "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d",

@@ -12,11 +12,11 @@ from .record import ANY, FLOAT, Record
 Function = Callable[..., Tensor]
 
 
-def resize(mode: str, *factors: float, **settings: bool) -> Function:
+def resize(mode: str, *factors: float, **settings: Any) -> Function:
     def run(x: Tensor) -> Tensor:
         sizes = [int(size * factor + 1e-9) for size, factor in zip(x.shape[2:], factors, strict=True)]
         wide = x if x.is_floating_point() or x.dtype == torch.uint8 else x.double()
-        return F.interpolate(wide, sizes, mode=mode, **settings).to(x.dtype)  # type: ignore[arg-type]
+        return F.interpolate(wide, sizes, mode=mode, **settings).to(x.dtype)
 
     return run
 
