@@ -300,10 +300,15 @@ SHAPES = {
     "solve_triangular": {"large": "16x128x128 16x128x32", "narrow": "10000x4x4 10000x4x1"},
     "solve_triangular/upper": {"large": "1x768x768 1x768x64"},
     "solve_triangular/unit": {"large": "16x128x128 16x128x32"},
-    **dict.fromkeys(("inverse", "det", "slogdet", "eigh", "eigvalsh"), SQUARE),
+    **dict.fromkeys(("inverse", "det", "slogdet", "eigvalsh"), SQUARE),
     "matrix_exp": SQUARE | {"single": "1x256x256"},
-    **{name: {"large": "500x12x12"} for name in ("slogdet/sign", "eigh/values", "svd/values", "truncated_pinv")},
-    **dict.fromkeys(("pinv", "qr", "svd"), TALL),
+    **{name: {"large": "500x12x12"} for name in ("slogdet/sign", "truncated_pinv")},
+    **dict.fromkeys(("pinv", "qr"), TALL),
+    # The values of one large matrix lie so close that the gradients of its vectors are mostly rounding. So that case
+    # goes to the records that find the vectors too, but give the values.
+    "svd": {case: shapes for case, shapes in TALL.items() if case != "single"},
+    "eigh": {case: shapes for case, shapes in SQUARE.items() if case != "single"},
+    **{name: {"large": "500x12x12", "single": "1x512x512"} for name in ("eigh/values", "svd/values")},
     **dict.fromkeys(("pinv/wide", "qr/wide", "svd/wide", "svdvals"), WIDE),
     "lstsq": {"large": "16x192x96 16x192x4", "single": "1x2048x32 1x2048x1", "small": "1x7x6 1x7x1"},
     "lstsq/wide": {"large": "2000x6x7 2000x6x1", "small": "1x6x7 1x6x1"},

@@ -16,6 +16,8 @@ Job = Callable[[], Sequence[Tensor]]
 def build(program: str, profile: str, chains: Path | None) -> Path:
     """A program that speaks the protocol in `src/serve.rs`."""
     options = ["-p", "shapewise-sweep", f"--bin={program}", f"--profile={profile}"]
+    if profile != "dev" and not chains:
+        options.append("--features=faer")
     return cargo_build(ROOT, *options, *(["--features=chains"] if chains else []), SHAPEWISE_CHAINS=str(chains))
 
 

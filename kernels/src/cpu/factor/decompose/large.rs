@@ -5,8 +5,12 @@ use super::NEARLY;
 use super::reflections::{symmetric_band, triangle, upper_band};
 use super::rotations::Vectors;
 use super::rows::Rows;
+#[cfg(feature = "faer")]
+use super::with_faer::{self, Field};
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::number::Real;
+#[cfg(not(feature = "faer"))]
+use crate::cpu::number::Real as Field;
 use crate::{Array, Decomposition, Parts, Result};
 
 /// Values in any order, and the vectors that go with them, as rows. A singular value may still be negative.
@@ -20,7 +24,7 @@ pub(super) struct Spectrum<T> {
 /// # Safety
 ///
 /// The parts must be those of `a` for this method, and nothing else may be using those of the matrix at `index`.
-pub(super) unsafe fn decompose<T: Real>(
+pub(super) unsafe fn decompose<T: Field>(
     index: usize,
     out: &Parts,
     a: &Array,
@@ -99,7 +103,14 @@ fn qr<T: Real>(columns: Rows<T>, shares: bool) -> Result<[Rows<T>; 2]> {
     Ok([q, r])
 }
 
-fn eigh<T: Real>(matrix: Rows<T>, has_vectors: bool, shares: bool) -> Result<Option<Spectrum<T>>> {
+fn eigh<T: Field>(matrix: Rows<T>, has_vectors: bool, shares: bool) -> Result<Option<Spectrum<T>>> {
+    #[cfg(feature = "faer")]
+    if has_vectors
+        && matrix.count >= with_faer::LEAST
+        && let found @ Some(_) = with_faer::eigh(&matrix)?
+    {
+        return Ok(found);
+    }
     let mut vectors = Vectors::new(has_vectors, [matrix.count; 2], shares)?;
     let (band, reflections) = symmetric_band(matrix)?;
     let Some(values) = band.eigenvalues(&mut vectors)? else { return Ok(None) };
@@ -109,7 +120,14 @@ fn eigh<T: Real>(matrix: Rows<T>, has_vectors: bool, shares: bool) -> Result<Opt
 }
 
 /// For the columns of a tall matrix.
-fn svd<T: Real>(columns: Rows<T>, has_vectors: bool, shares: bool) -> Result<Option<Spectrum<T>>> {
+fn svd<T: Field>(columns: Rows<T>, has_vectors: bool, shares: bool) -> Result<Option<Spectrum<T>>> {
+    #[cfg(feature = "faer")]
+    if has_vectors
+        && columns.count >= with_faer::LEAST
+        && let found @ Some(_) = with_faer::svd(&columns)?
+    {
+        return Ok(found);
+    }
     let of_length = |len| Vectors::new(has_vectors, [columns.count, len], shares);
     let mut vectors = [of_length(columns.len)?, of_length(columns.count)?];
     let (band, reflections) = upper_band(columns)?;

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | small, several at once in `f64` | Householder reflections and Jacobi rotations, in `small` |
 //! | others, one at a time in their own type | reflections down to a triangle or a band, and then shifted QR steps, in `large` |
+//! | the largest, if their vectors are wanted and the feature `faer` is on | divide and conquer, in `with_faer` |
 //!
 //! Each matrix is first scaled by a power of two that brings its largest element to about 1. Its columns are stored
 //! as rows, since all the work is along them.
@@ -15,6 +16,8 @@ mod reflections;
 mod rotations;
 mod rows;
 mod small;
+#[cfg(feature = "faer")]
+mod with_faer;
 
 use super::for_matrices;
 use super::lu::sizes;
