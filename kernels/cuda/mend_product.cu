@@ -7,11 +7,11 @@ using V = Value<T>;
 constexpr int W = WIDTH<T>;
 enum { GRADIENT, OTHER };
 
-extern "C" __global__ void mend_product(T* out, const T* gradient, const T* other, ARGUMENT Walk<2> starts, i64 len,
+extern "C" __global__ void mend_product(Out* out, const T* gradient, const T* other, ARGUMENT Walk<2> starts, i64 len,
                                         Offsets<2> step) {
   FOR_EACH_INDEX(pack, (starts.count + W - 1) / W) {
     const int valid = smaller<i64>(W, starts.count - pack * W);
-    const Pack<T, W> found = load<W>(out + pack * W, 1, valid);
+    const Pack<Out, W> found = load<W>(out + pack * W, 1, valid);
     int faults = 0;
     FOR_EACH(k, W) faults |= !op_is_finite(widen(found[k])) << k;
 #pragma unroll 1
@@ -25,7 +25,7 @@ extern "C" __global__ void mend_product(T* out, const T* gradient, const T* othe
         const V weight = widen(gradient[at.of[GRADIENT] + term * step.of[GRADIENT]]);
         total += op_mul_unless_zero(weight, widen(other[at.of[OTHER] + term * step.of[OTHER]]));
       }
-      out[pack * W + k] = narrow<T>(total);
+      out[pack * W + k] = narrow<Out>(total);
     }
   }
 }

@@ -85,6 +85,7 @@ pub use macros::Tensor;
 pub use metrics::{Metrics, live_graph_nodes};
 pub use named::audit::{Audit, AuditStep, Finding, FindingKind, audit};
 pub use ops::attention::settings::Attend;
+pub use ops::autocast::autocast;
 pub use ops::convolution::settings::{Conv, Pool, RunTimeConv, RunTimePool};
 pub use ops::create::functions::{
     arange, causal_mask, eye, full, hann_window, index, linspace, ones, rand, randint, randn, randperm, zeros,
@@ -147,7 +148,7 @@ pub mod prelude {
         Element, Extent, FixedAxis, Float, Gradients, Integer, Joins, Metrics, One, Placement, Pool,
         Resizable, Rest, Rng, RunTimeConv, RunTimePool, SameSize, Shape, SizedAxis, Splits, Squeezable,
         Tensor, Twin, across, arange, assert_causal, assert_close, assert_ignores_padding,
-        assert_independent, audit, axes, batches, bf16, causal_mask, concat, enable_grad, eye, f16, full,
+        assert_independent, audit, autocast, axes, batches, bf16, causal_mask, concat, enable_grad, eye, f16, full,
         hessian, index, jacobian, jacobian_each, jvp, linspace, live_graph_nodes, load_npy, no_grad, ones,
         rand, randint, randn, randperm, recompute, save_npy, seeded, stack, tensor, vjp, zeros,
     };

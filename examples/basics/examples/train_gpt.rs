@@ -32,7 +32,8 @@ A checkpoint keeps these. With --resume, only --steps can change.
 
   --steps N [400]    --batch N [16]     --context N [48]
   --width N [64]     --heads N [4]      --layers N [2]
-  --dropout X [0.1]  --rate X [0.005]   --seed N [0]";
+  --dropout X [0.1]  --rate X [0.005]   --seed N [0]
+  --precision TYPE   f32, bf16 or f16, for the products of training; the weights stay f32 [f32]";
 
 #[derive(Default)]
 struct Options {
@@ -148,7 +149,10 @@ fn train(run: &mut Run, options: &Options, checkpoint: &Path) -> Result<()> {
     let (end, bar) =
         (run.settings.steps.min(options.stop_at), progress::bar(run.steps(), run.settings.steps));
     while run.steps() < end {
-        options.device.replay(|| run.step())?;
+        let before = run.steps();
+        while run.steps() == before {
+            options.device.replay(|| run.step())?;
+        }
         let (step, loss) = (run.steps(), run.recent_loss());
         bar.set_message(format!("loss {loss:.3}"));
         bar.inc(1);
@@ -208,6 +212,36 @@ mod tests {
     }
 
     #[test]
+    fn half_precision_learns_as_well_and_resumes() {
+        let held_out = |folder: &Folder| {
+            let csv = String::from_utf8(folder.read("losses.csv")).unwrap();
+            csv.lines().find_map(|line| line.strip_prefix("held out,40,")).unwrap().parse::<f64>().unwrap()
+        };
+        let full = Folder::new();
+        full.run(SMALL).unwrap();
+        for precision in ["bf16", "f16"] {
+            let (whole, paused) = (Folder::new(), Folder::new());
+            whole.run(&format!("{SMALL} --precision {precision}")).unwrap();
+            paused.run(&format!("{SMALL} --precision {precision} --stop-at 20")).unwrap();
+            paused.run("--resume").unwrap();
+            assert!(whole.read("checkpoint.safetensors") == paused.read("checkpoint.safetensors"));
+            let gap = (held_out(&whole) / held_out(&full) - 1.0).abs();
+            assert!(gap > 0.0 && gap < 0.02, "{precision}: {gap}");
+        }
+    }
+
+    #[test]
+    fn a_checkpoint_that_names_no_precision_is_one_of_f32() {
+        let (old, new) = (Folder::new(), Folder::new());
+        old.run(&format!("{SMALL} --stop-at 20")).unwrap();
+        let mut bytes = old.read("checkpoint.safetensors");
+        let key = bytes.windows(11).position(|window| window == b"\"precision\"").unwrap();
+        bytes[key + 1] = b'_';
+        fs::write(old.0.path().join("checkpoint.safetensors"), bytes).unwrap();
+        assert_eq!(old.run("--resume").unwrap(), new.run(SMALL).unwrap());
+    }
+
+    #[test]
     fn a_text_is_the_same_however_it_was_saved() {
         let folder = Folder::new();
         let story = format!("café 🤖\n{STORY}");
@@ -248,6 +282,8 @@ mod tests {
             ("--resume --prompt é", "no 'é'"),
             ("--overwrite --context 5000", "needs 50010"),
             ("--overwrite --heads 5", "does not divide"),
+            ("--precision f64", "f32, bf16 or f16"),
+            ("--resume --precision bf16", "--precision cannot change"),
             ("--batch 0", "--batch 0"),
             ("absent.txt", "cannot read absent.txt"),
         ] {

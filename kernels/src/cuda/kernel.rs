@@ -88,7 +88,7 @@ impl File {
         let is_half = |dtype| matches!(dtype, DType::F16 | DType::BF16);
         if element != output {
             return match self {
-                Self::Matmul => is_half(element) && output == DType::F32,
+                Self::Matmul | Self::MendProduct => is_half(element) && output == DType::F32,
                 Self::Softmax | Self::SoftmaxLong => element == DType::F32 && is_half(output),
                 _ => false,
             };

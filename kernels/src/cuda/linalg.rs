@@ -63,7 +63,8 @@ pub(crate) fn mend_product(out: &mut Array, operands: [&Array; 2], gradient: usi
     // The summed axis of each operand stands where the result has the other operand's own axis.
     let mut strides = sides.map(|side| strides_of(operands[side]));
     let steps = [0, 1].map(|at| std::mem::take(&mut strides[at][rank - 1 - sides[at]]));
-    let (kernel, starts) = (File::MendProduct.of(out.dtype()), Walk::new(out.dims().into(), strides.into()));
+    let kernel = File::MendProduct.converting(operands[0].dtype(), out.dtype());
+    let starts = Walk::new(out.dims().into(), strides.into());
     let (grid, len) = (Grid::flat(starts.count().div_ceil(kernel.width())), operands[0].dims()[rank - 1]);
     // SAFETY: the walk and the steps follow the operands' layouts, and `out` has an element for each stop.
     unsafe {

@@ -36,20 +36,31 @@ pub(super) fn chain(op: &str, a: &Array, b: &Array) -> Result<(usize, usize)> {
 
 /// The product of `[.., m, k]` and `[.., k, n]`.
 pub fn matmul(a: &Array, b: &Array) -> Result<Array> {
+    matmul_as(a, b, a.dtype())
+}
+
+/// As [`matmul`], with a result of `dtype`. That is the operands' type, or `f32` if they hold half precision.
+#[inline]
+pub fn matmul_as(a: &Array, b: &Array, dtype: DType) -> Result<Array> {
     let (k, n) = chain("matmul", a, b)?;
+    let widens = matches!((a.dtype(), dtype), (DType::F16 | DType::BF16, DType::F32));
+    ensure!(widens || dtype == a.dtype(), "matmul: a product of {} cannot be {dtype}", a.dtype());
     check_dtype("dot", a.dtype(), a.dtype() != DType::Bool)?;
     let dims = with_columns(a, n);
     if k == 0 {
-        return Array::full(&dims, Scalar::Int(0), a.dtype(), a.place());
+        return Array::full(&dims, Scalar::Int(0), dtype, a.place());
     }
-    Array::allocate(&dims, a.dtype(), a.place())?.filled_by(|out| a.place().matmul(out, a, b))
+    Array::allocate(&dims, dtype, a.place())?.filled_by(|out| a.place().matmul(out, a, b))
 }
 
-/// As [`matmul`] on a GPU, but it leaves out the terms in which the operand at `gradient`, 0 or 1, is zero. So an
+/// As [`matmul_as`] on a GPU, but it leaves out the terms in which the operand at `gradient`, 0 or 1, is zero. So an
 /// infinity or a NaN that meets only zeros does no harm. It gives `None` on the CPU, where the caller can look first.
-pub fn gradient_product(operands: [&Array; 2], gradient: usize) -> Option<Result<Array>> {
+pub fn gradient_product(operands: [&Array; 2], gradient: usize, dtype: DType) -> Option<Result<Array>> {
     let mend = operands[0].place().mend_product()?;
-    Some(matmul(operands[0], operands[1]).and_then(|out| out.filled_by(|out| mend(out, operands, gradient))))
+    Some(
+        matmul_as(operands[0], operands[1], dtype)
+            .and_then(|out| out.filled_by(|out| mend(out, operands, gradient))),
+    )
 }
 
 /// The product of two vectors or matrices over one axis of each, with the other axis of `a` first.

@@ -40,7 +40,8 @@ pub use index::{
     search_sorted,
 };
 pub use linalg::{
-    Factors, cholesky, factorize, gradient_product, matmul, plain_product, product_with_axes, solve,
+    Factors, cholesky, factorize, gradient_product, matmul, matmul_as, plain_product, product_with_axes,
+    solve,
 };
 pub use matrix::{
     Decomposition, Determinant, MatrixHalf, Parts, cross, decompose, determinant, matrix_exp,

@@ -86,6 +86,31 @@ fn check_each_way(rng: &mut Rng, [count, m, k, n]: [usize; 4], dtype: DType) {
 }
 
 #[test]
+fn products_of_half_precision_into_f32() {
+    for_cases(1, |rng| {
+        for [count, m, k, n] in [
+            [1, 1, 300, 1],
+            [50, 3, 4, 5],
+            [1, 3, 130, 70],
+            [1, 70, 130, 2],
+            [2, 33, 47, 65],
+            [1, 64, 1100, 40],
+            [1, 300, 40, 290],
+            [1, 4, 0, 4],
+        ] {
+            for dtype in [DType::F16, DType::BF16] {
+                let by_rows = [rng.bool(), rng.bool()];
+                let a = in_slices(rng, count, [m, k], by_rows[0], dtype);
+                let b = in_slices(rng, count, [k, n], by_rows[1], dtype);
+                let found = matmul_as(&a, &b, DType::F32).unwrap();
+                assert_eq!(found.dtype(), DType::F32);
+                assert_close(&found, &product(&a, &b), k as f64);
+            }
+        }
+    });
+}
+
+#[test]
 fn products_with_few_rows_or_columns() {
     for_cases(60, |rng| {
         let (few, dtype) = (pick(rng, &[1, 1, 2, 3, 4, 5, 7, 8, 13]), pick(rng, &DType::ALL[..7]));

@@ -12,6 +12,8 @@ pub enum MissingGradient {
     NotMarked,
     Frozen,
     NotReached,
+    /// It was not reached, but a value of its sizes in another element type was.
+    OnlyCast,
     NotLeaf,
 }
 
@@ -33,6 +35,11 @@ impl fmt::Display for MissingGradient {
             Self::Frozen => "it is frozen; call `unfreeze` on its module before computing the loss",
             Self::NotReached => {
                 "the loss does not depend on it, or does so only through `detach`, `no_grad` or an integer value"
+            }
+            Self::OnlyCast => {
+                "the loss does not depend on it, but on a parameter of its sizes in another element type; a layer's \
+                 `cast` has parameters of its own, so train that layer, or keep this one and compute in half precision \
+                 with `autocast(bf16::DTYPE, || ..)`"
             }
             Self::NotLeaf => {
                 "it was computed from a marked tensor (a view or a write counts), and only marked tensors keep \
@@ -56,11 +63,18 @@ pub struct Grads {
 impl Grads {
     pub fn get(&self, of: &Raw) -> std::result::Result<Raw, MissingGradient> {
         match (of.leaf_id(), of.grad_state()) {
-            (Some(id), _) => self.sums.get(&id).cloned().ok_or(MissingGradient::NotReached),
+            (Some(id), _) => self.sums.get(&id).cloned().ok_or_else(|| self.why_not_reached(of)),
             (None, _) if of.is_frozen() => Err(MissingGradient::Frozen),
             (None, GradState::None) => Err(MissingGradient::NotMarked),
             (None, _) => Err(MissingGradient::NotLeaf),
         }
+    }
+
+    fn why_not_reached(&self, of: &Raw) -> MissingGradient {
+        let is_cast = |grad: &Raw| {
+            grad.dims() == of.dims() && grad.dtype() != of.dtype() && grad.dtype() != wide(of.dtype())
+        };
+        if self.values().any(is_cast) { MissingGradient::OnlyCast } else { MissingGradient::NotReached }
     }
 
     pub fn by_id(&self, id: u64) -> Option<&Raw> {

@@ -105,6 +105,12 @@ fn copy_of_part(array: &Array) -> Option<Array> {
     array.copy_distinct(rank).ok()
 }
 
+/// An array of this outline that takes the memory of one element.
+fn placeholder(Outline { dims, dtype, place }: Outline) -> Result<Array> {
+    let repeated = Layout::new(&dims, &Dims::filled(0, dims.len()), 0);
+    Ok(Array::full(&[], Scalar::Int(0), dtype, place)?.into_view(repeated))
+}
+
 /// An operation's values, as its rules see them. In a pass that is recorded, they are in the graph.
 pub struct Saved<'a> {
     pub(super) node: &'a Arc<Node>,
@@ -134,10 +140,13 @@ impl Saved<'_> {
 
     /// A value that has the result's place in the graph but not its elements, only to be named as an input.
     pub fn stand_in(&self) -> Result<Raw> {
-        let Outline { dims, dtype, place } = self.result_outline();
-        let one = Array::full(&[], Scalar::Int(0), dtype, place)?;
-        let repeated = Layout::new(&dims, &Dims::filled(0, dims.len()), 0);
-        Ok(Raw::new(one.into_view(repeated), self.in_graph.then(|| self.node.clone())))
+        Ok(Raw::new(placeholder(self.result_outline())?, self.in_graph.then(|| self.node.clone())))
+    }
+
+    /// Likewise for an input, if it is tracked in this pass.
+    pub fn input_stand_in(&self, input: usize) -> Result<Option<Raw>> {
+        let node = self.record.inputs[input].node.clone().filter(|_| self.in_graph);
+        node.map(|node| Ok(Raw::new(placeholder(self.outline(input))?, Some(node)))).transpose()
     }
 
     pub fn input_count(&self) -> usize {

@@ -2,14 +2,16 @@
 
 use super::passed;
 use super::tensors::{Erased, Inputs, Tensors, call, raws, typed, untyped};
-use crate::autograd::{Draws, Op, Raw, Recording, Saved, Sink, Tangents, grad_enabled};
-use shapewise_kernels::Result;
+use crate::autograd::{
+    Draws, Op, Raw, Recording, Saved, Sink, Tangents, grad_enabled, rounding, with_rounding,
+};
+use shapewise_kernels::{DType, Result};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Calls `f`, but keeps only `inputs` for the backward pass, which calls `f` again.
 ///
 /// `inputs` is `&x` or a tuple such as `(&x, &y)`. Derivatives are the same as without it, also for the weights that
-/// `f` captures. The second call gets the random numbers of the first, and updates no running statistics, as long as
+/// `f` captures. The second call gets the random numbers and the [`autocast`](crate::autocast) of the first, and updates no running statistics, as long as
 /// both happen on the thread that calls `f`. If `f` gives a tuple, it is called again for each part.
 ///
 /// `f` outlives this call, so it must own what it uses. A clone of a layer shares its weights, but has running
@@ -70,6 +72,7 @@ pub(crate) fn recomputed(
         call.condensed(result, |prefers_backward| Recompute {
             function,
             draws,
+            rounding: rounding(),
             tracked,
             result,
             prefers_backward,
@@ -82,6 +85,7 @@ pub(crate) fn recomputed(
 struct Recompute {
     function: Function,
     draws: Draws,
+    rounding: Option<DType>,
     /// For each argument, whether it was tracked in the first call.
     tracked: Vec<bool>,
     result: usize,
@@ -95,7 +99,8 @@ impl Recompute {
             if was_tracked && !x.is_tracked() { x.variable() } else { x.clone() }
         };
         let inputs = Vec::from_iter(inputs.iter().zip(&self.tracked).map(as_before));
-        Ok(self.draws.repeat(|| run(&self.function, &inputs)).swap_remove(self.result))
+        let again = || with_rounding(self.rounding, || run(&self.function, &inputs));
+        Ok(self.draws.repeat(again).swap_remove(self.result))
     }
 }
 

@@ -164,7 +164,7 @@ pub(super) fn affine(x: &Raw, at: usize, weight: &Raw, bias: Option<&Raw>) -> ke
         true => Source { left: None, right: Some(0) },
         false => Source { left: Some(axis as u8), right: None },
     });
-    shifted(x.dot(weight, &[(at, 1)], &sources[..x.rank()])?, at, bias)
+    shifted(x.autocast_dot(weight, &[(at, 1)], &sources[..x.rank()])?, at, bias)
 }
 
 /// Adds `bias` along the axis `at`.

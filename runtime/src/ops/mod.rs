@@ -4,6 +4,7 @@
 //! only this family needs, and `named.rs` its run-time checks. `op.rs` works by position, and has the derivatives.
 
 pub(crate) mod attention;
+pub(crate) mod autocast;
 pub(crate) mod convolution;
 pub(crate) mod counting;
 pub(crate) mod create;

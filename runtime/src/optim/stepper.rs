@@ -5,7 +5,7 @@ use super::clip::done;
 use super::conditional_step::{Count, Gate};
 use super::rule::{History, Rule};
 use super::screen::{self, Verdict, Warnings};
-use crate::autograd::{GradState, Grads, Raw, Watch};
+use crate::autograd::{GradState, Grads, MissingGradient, Raw, Watch};
 use crate::named::{deferred_message, fail, raise_deferred};
 use crate::nn::setting::not_negative;
 use crate::nn::walk::{self, Slot, Spare};
@@ -68,6 +68,7 @@ enum Obstacle {
     Newcomer,
     NotLeaf(usize),
     Unused(usize),
+    OnlyCast(usize),
     Moved(usize),
     Stale(usize),
     PartlyFrozen(usize, usize),
@@ -197,6 +198,9 @@ impl Stepper {
             match grads.by_id(id) {
                 Some(grad) if grad.place() != raw.place() => return Err(Obstacle::Moved(at)),
                 Some(_) if grads.is_mixed(id) => return Err(Obstacle::Stale(at)),
+                None if !self.allow_unused && grads.get(raw).err() == Some(MissingGradient::OnlyCast) => {
+                    return Err(Obstacle::OnlyCast(at));
+                }
                 None if !self.allow_unused => return Err(Obstacle::Unused(at)),
                 _ => trains = true,
             }
@@ -266,6 +270,7 @@ impl Obstacle {
                  is meant, `freeze` it, or build the optimiser with `allow_unused`",
                 label(at)
             ),
+            Self::OnlyCast(at) => format!("no gradient for {}: {}", label(at), MissingGradient::OnlyCast),
             Self::Moved(at) => {
                 format!("{} has moved to another device since its gradient was computed", label(at))
             }

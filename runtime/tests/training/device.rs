@@ -4,6 +4,7 @@
 
 mod element_types;
 mod recurrent;
+mod mixed_precision;
 mod skipped_steps;
 mod targets;
 

@@ -8,7 +8,7 @@ mod settings;
 pub use corpus::Corpus;
 pub use model::{B, Config, Gpt, T, Vocab};
 pub use run::Run;
-pub use settings::Settings;
+pub use settings::{Precision, Settings};
 
 /// The text to learn if none is named.
 pub const STORY: &str = include_str!("story.txt");

@@ -20,6 +20,8 @@ pub struct Run<'a> {
     pub model: Gpt,
     corpus: &'a Corpus,
     optimizer: optim::AdamW,
+    /// Only `f16` needs one.
+    scaler: Option<optim::LossScaler>,
     rng: Rng,
 }
 
@@ -37,7 +39,8 @@ impl<'a> Run<'a> {
         let schedule = optim::Schedule::cosine(rate, rate / 10.0, steps - steps / 20).warmup(steps / 20);
         let optimizer =
             optim::AdamW::new(schedule).betas(0.9, 0.99).weight_decay(0.1).decay_only(|it| it.rank() == 2);
-        Ok(Self { settings, metrics: Metrics::new(), model, corpus, optimizer, rng })
+        let scaler = (settings.precision.0 == f16::DTYPE).then(optim::LossScaler::new);
+        Ok(Self { settings, metrics: Metrics::new(), model, corpus, optimizer, scaler, rng })
     }
 
     /// How many steps were taken.
@@ -45,15 +48,18 @@ impl<'a> Run<'a> {
         self.optimizer.steps()
     }
 
-    /// Learns from one batch.
+    /// Learns from one batch. If its gradients overflow `f16`, no step is taken.
     pub fn step(&mut self) -> Result<()> {
         let ids = self.corpus.training_batch(self.settings.batch, self.settings.context + 1, &mut self.rng);
-        let loss = self.model.loss(&ids, Mode::train(&mut self.rng));
-        // Reading the loss is the step's only wait for a GPU, so the backward pass is queued before it.
-        let (mut grads, loss) = (loss.backward(), loss.item());
+        let loss = autocast(self.settings.precision.0, || self.model.loss(&ids, Mode::train(&mut self.rng)));
+        // Reading the loss waits for a GPU, so the backward pass is queued before it.
+        let grads =
+            self.scaler.as_mut().map_or_else(|| Some(loss.backward()), |scaler| scaler.backward(&loss));
+        let loss = loss.item();
         if !loss.is_finite() {
             return Err(format!("the loss is {loss} at step {}; try a lower --rate", self.steps()).into());
         }
+        let Some(mut grads) = grads else { return Ok(()) };
         self.metrics.set_step(self.steps());
         self.metrics.log_number(TRAINING, loss.into());
         let _norm = grads.clip_norm_on_device(1.0);
@@ -82,6 +88,9 @@ impl<'a> Run<'a> {
         for (name, text) in self.settings.texts() {
             file.set_metadata(name, text);
         }
+        if let Some((scale, streak)) = self.scaler.as_ref().map(optim::LossScaler::state) {
+            file.set_metadata("scale", scale.to_string()).set_metadata("streak", streak.to_string());
+        }
         for name in [TRAINING, HELD_OUT] {
             let (steps, losses) = (self.metrics.steps(name), self.metrics.values(name));
             let (entries, steps) = (Entry::of(steps.len()), steps.iter().map(|&step| step as i64).collect());
@@ -99,11 +108,18 @@ impl<'a> Run<'a> {
         if *note("text")? != corpus.fingerprint() {
             return Err(format!("{} was trained on another text", path.display()).into());
         }
-        for name in Settings::NAMES {
+        // A checkpoint that names no precision has the default.
+        for name in Settings::NAMES.iter().filter(|&&name| name != "precision" || note(name).is_ok()) {
             settings.set(name, note(name)?)?;
         }
         let mut run = Self::start(corpus, Settings { steps: steps.unwrap_or(settings.steps), ..settings })?;
         optim::resume(&file, &mut run.model, [&mut run.optimizer], &mut run.rng)?;
+        if let Some(scaler) = run.scaler.take() {
+            let state = note("scale")?.parse().ok().zip(note("streak")?.parse().ok());
+            let state = state.filter(|(scale, _)| optim::LossScaler::SCALES.contains(scale));
+            run.scaler =
+                Some(scaler.with_state(state.ok_or(format!("{} has a damaged scale", path.display()))?));
+        }
         for name in [TRAINING, HELD_OUT] {
             let steps: Tensor![Entry; i64] = file.get(&format!("{name}.steps"))?;
             let losses: Tensor![Entry; f64] = file.get_sized(&format!("{name}.losses"), steps.axis(Entry))?;

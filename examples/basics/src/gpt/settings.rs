@@ -1,9 +1,31 @@
 //! The choices that define a run. A checkpoint records them under the names of their options.
 
 use crate::{Result, cli};
+use shapewise::DType;
+use std::fmt;
+use std::str::FromStr;
+
+/// A type that [`autocast`](shapewise::autocast) takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Precision(pub DType);
+
+impl FromStr for Precision {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> std::result::Result<Self, Self::Err> {
+        let known = [DType::F32, DType::BF16, DType::F16].into_iter().find(|dtype| dtype.to_string() == name);
+        known.map(Self).ok_or("it must be f32, bf16 or f16")
+    }
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 macro_rules! settings {
-    ($($(#[$doc:meta])* $name:ident: $type:ty = $default:literal, $allowed:expr;)*) => {
+    ($($(#[$doc:meta])* $name:ident: $type:ty = $default:expr $(, $allowed:expr)?;)*) => {
         /// A run's sizes and plan.
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub struct Settings {
@@ -25,9 +47,9 @@ macro_rules! settings {
                 match name {
                     $(stringify!($name) => {
                         let value: $type = cli::parse(&format!("--{name}"), text.into())?;
-                        if !($allowed).contains(&value) {
+                        $(if !($allowed).contains(&value) {
                             return Err(format!("--{name} {text}: it must be in {:?}", $allowed).into());
-                        }
+                        })?
                         self.$name = value;
                     })*
                     _ => return Err(format!("there is no setting --{name}").into()),
@@ -61,4 +83,6 @@ settings! {
     rate: f64 = 0.005, 0.0..=1.0;
     /// The seed of the weights, the batches and dropout.
     seed: u64 = 0, 0..=u64::MAX;
+    /// The type in which products are computed.
+    precision: Precision = Precision(DType::F32);
 }

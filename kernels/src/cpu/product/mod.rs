@@ -4,6 +4,7 @@
 //! |---|---|
 //! | two vectors | `inner` |
 //! | small matrices, or a tall one by a small one | `small` |
+//! | `bf16`, on a processor with instructions for it | `pairs` |
 //! | a matrix and a few rows or columns | `thin`, with the loops of `dots` and `weighted` |
 //! | any others | `blocked`, with the loop of `tile` |
 
@@ -12,6 +13,8 @@ mod cut;
 mod dots;
 mod inner;
 pub(super) mod repeated;
+#[cfg(target_arch = "x86_64")]
+mod pairs;
 mod scattered;
 mod slabs;
 mod small;
@@ -58,7 +61,7 @@ pub(crate) fn matmul(out: &mut Array, a: &Array, b: &Array) -> Result<()> {
     multiply(out, a, b, &Product::new(a.layout(), b.layout()))
 }
 
-/// Runs a plan that describes these operands.
+/// Runs a plan that describes these operands. `out` may hold `f32` where they hold half precision.
 pub(crate) fn multiply(out: &mut Array, a: &Array, b: &Array, plan: &Product) -> Result<()> {
     fn of<T: Number>(out: &mut Array, a: &Array, b: &Array, plan: &Product) -> Result<()> {
         let out = Grid::of(out, Matrix { row: plan.n, column: 1 });
@@ -70,6 +73,10 @@ pub(crate) fn multiply(out: &mut Array, a: &Array, b: &Array, plan: &Product) ->
             }
             if small::suits(plan) {
                 return small::multiply::<T>(&operands);
+            }
+            #[cfg(target_arch = "x86_64")]
+            if let Some(done) = pairs::multiply(&operands) {
+                return done;
             }
             thin::multiply::<T>(&operands).unwrap_or_else(|| blocked::multiply::<T>(&operands, None))
         }

@@ -94,7 +94,7 @@ pub(super) unsafe fn multiply<T: Number>(operands: &Operands<'_>) -> Result<()> 
     let work = (plan.count() * m).saturating_mul((k + 4) * n.div_ceil(8) * 2);
     split(plan.count() / run * stacks * strips, work, |units| {
         let room = most * (height * (k + n) + 2 * k * n) + MAX_LANES;
-        let memory = (is_narrow || packs).then(|| Scratch::of::<T>(room)).transpose()?;
+        let memory = (operands.a.dtype != T::HELD || packs).then(|| Scratch::of::<T>(room)).transpose()?;
         let sums = memory.as_ref().map_or(std::ptr::null_mut(), Scratch::start::<T>);
         let a_copy = sums.wrapping_add(most * height * n);
         let b_copy = a_copy.wrapping_add(most * height * k);

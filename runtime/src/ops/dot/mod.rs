@@ -2,6 +2,7 @@
 
 mod named;
 mod op;
+mod rounded;
 pub(crate) mod rules;
 
 use crate::ops::dot::rules::ContractsWith;

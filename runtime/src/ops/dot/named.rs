@@ -14,6 +14,6 @@ impl Named<'_> {
             *pair = (self.sizes().sized_at(self.op, axis, given), other.sizes().at(axis));
         }
         let sources = self.sources(other, AxisSet::EMPTY, out);
-        self.check(self.raw.dot(other.raw, &pairs[..over.names.len()], &sources[..out.len()]))
+        self.check(self.raw.autocast_dot(other.raw, &pairs[..over.names.len()], &sources[..out.len()]))
     }
 }

@@ -1,6 +1,6 @@
 //! Contraction of two tensors, as one batched matrix product.
 
-use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, Tangents, inverse, no_grad, record};
+use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, Tangents, inverse, no_grad, record, wide};
 use crate::fuse::Expr;
 use crate::named::Sources;
 use shapewise_kernels::{
@@ -19,11 +19,13 @@ struct Roles {
 
 /// A contraction by position.
 #[derive(Clone, Copy, Default)]
-struct Plan {
+pub(super) struct Plan {
     sides: [Roles; 2],
     batch_in_result: Dims,
     /// Which operand is a gradient, if one is. On a GPU, its zeros leave out their terms.
     gradient: Option<usize>,
+    /// Whether a product of half precision gives `f32`.
+    widens: bool,
 }
 
 fn join(parts: [&Dims; 3]) -> Dims {
@@ -31,7 +33,7 @@ fn join(parts: [&Dims; 3]) -> Dims {
 }
 
 impl Plan {
-    fn new(over: &[(usize, usize)], out: &[Source]) -> Plan {
+    pub fn new(over: &[(usize, usize)], out: &[Source]) -> Plan {
         let mut plan = Plan::default();
         let [left, right] = &mut plan.sides;
         for &(a, b) in over {
@@ -63,12 +65,19 @@ impl Plan {
 
     /// Runs the contraction, and records it with its operands as they were given, and not as copied for the product.
     fn contract(self, a: &Raw, b: &Raw) -> Result<Raw> {
-        let product = no_grad(|| if self.gradient.is_some() { self.pull(a, b) } else { self.run([a, b]) })?;
-        Ok(record(self, &[a, b], product.array))
+        Ok(record(self, &[a, b], self.evaluate(a, b)?))
+    }
+
+    pub fn evaluate(self, a: &Raw, b: &Raw) -> Result<Array> {
+        Ok(no_grad(|| if self.gradient.is_some() { self.pull(a, b) } else { self.run([a, b]) })?.array)
+    }
+
+    pub fn widening(self) -> Plan {
+        Plan { widens: true, ..self }
     }
 
     /// The contraction of the result's gradient with the other operand, which gives `side`'s gradient.
-    fn adjoint(&self, side: usize) -> Plan {
+    pub fn adjoint(&self, side: usize) -> Plan {
         let (this, other) = (self.sides[side], self.sides[1 - side]);
         let grad = Roles {
             batch: self.batch_in_result,
@@ -78,7 +87,7 @@ impl Plan {
         };
         let other =
             Roles { batch: other.batch, own: other.summed, own_in_result: this.summed, summed: other.own };
-        Plan { sides: [grad, other], batch_in_result: this.batch, gradient: Some(0) }
+        Plan { sides: [grad, other], batch_in_result: this.batch, gradient: Some(0), widens: false }
     }
 
     /// Runs an [adjoint](Self::adjoint) without the terms in which the gradient is 0, so that an infinity or a NaN
@@ -100,6 +109,11 @@ impl Plan {
         }
     }
 
+    /// Whether it sums over an axis, and is no mere sum of pairs.
+    pub fn is_matrix_product(&self) -> bool {
+        !self.is_element_wise() && !self.sides[0].summed.is_empty()
+    }
+
     fn run(mut self, mut operands: [&Raw; 2]) -> Result<Raw> {
         // The operand with the result's last axis goes on the right, so that the result is row-major if it can be.
         if self.sides[0].own_in_result.iter().max() > self.sides[1].own_in_result.iter().max()
@@ -117,10 +131,12 @@ impl Plan {
             b.permute(&join([&right.batch, &right.summed, &right.own])),
         );
         let (rows, columns) = (batch + left.own.len(), batch + right.summed.len());
+        let dtype = if self.widens { wide(a.dtype()) } else { a.dtype() };
         let product = if self.is_element_wise() {
             let op = if self.gradient.is_some() { Binary::MulUnlessZero } else { Binary::Mul };
             let dims = if a.rank() < b.rank() { b.dims() } else { a.dims() };
-            let [a, b] = [&a, &b].map(|x| Expr::repeated(x, dims, (x.rank()..dims.len()).collect()));
+            let [a, b] =
+                [&a, &b].map(|x| Expr::repeated(x, dims, (x.rank()..dims.len()).collect()).cast(dtype));
             let (terms, over) = (a.binary(op, b), (batch..dims.len()).collect::<AxisSet>());
             if left.summed.is_empty() { terms.eval() } else { terms.sum(over) }?
         } else {
@@ -128,9 +144,10 @@ impl Plan {
             let a = as_matrices(&a, batch, rows)?;
             let product = with_scattered(&a, &b, batch, columns).unwrap_or_else(|| {
                 let b = as_matrices(&b, batch, columns)?;
-                let mended =
-                    self.gradient.and_then(|side| kernels::gradient_product([a.array(), b.array()], side));
-                mended.unwrap_or_else(|| kernels::matmul(a.array(), b.array()))
+                let mended = self
+                    .gradient
+                    .and_then(|side| kernels::gradient_product([a.array(), b.array()], side, dtype));
+                mended.unwrap_or_else(|| kernels::matmul_as(a.array(), b.array(), dtype))
             });
             Raw::from(product?).reshape(&dims)?
         };
