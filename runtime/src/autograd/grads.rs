@@ -39,7 +39,7 @@ impl fmt::Display for MissingGradient {
             Self::OnlyCast => {
                 "the loss does not depend on it, but on a parameter of its sizes in another element type; a layer's \
                  `cast` has parameters of its own, so train that layer, or keep this one and compute in half precision \
-                 with `autocast(bf16::DTYPE, || ..)`"
+                 with `autocast(DType::BF16, || ..)`"
             }
             Self::NotLeaf => {
                 "it was computed from a marked tensor (a view or a write counts), and only marked tensors keep \

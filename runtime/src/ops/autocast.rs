@@ -15,15 +15,17 @@ use crate::named::fail;
 ///
 /// ```
 /// # use shapewise::prelude::*;
+/// use shapewise::DType;
+///
 /// axes! { B, In = 4, Out = 2 }
 /// let rng = &mut seeded(0);
 /// let (mut layer, mut optimizer) = (nn::Linear::new(In, Out, rng), optim::Adam::new(0.01));
 /// let (x, y) = (randn((B::of(8), In), rng), zeros((B::of(8), Out)));
-/// let loss: Tensor![] = autocast(bf16::DTYPE, || layer.forward(&x).mse(&y));
+/// let loss: Tensor![] = autocast(DType::BF16, || layer.forward(&x).mse(&y));
 /// optimizer.step(&mut layer, &loss.backward());
 ///
 /// let fine = full((Out, In), 1.001);
-/// assert_eq!(autocast(bf16::DTYPE, || tensor!(fine.dot(ones(In), In))).to_vec(), [4.0, 4.0]);
+/// assert_eq!(autocast(DType::BF16, || tensor!(fine.dot(ones(In), In))).to_vec(), [4.0, 4.0]);
 /// ```
 ///
 /// # Panics

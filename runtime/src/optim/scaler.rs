@@ -17,13 +17,15 @@ const LEAST: f64 = 1.0 / GREATEST;
 ///
 /// ```
 /// # use shapewise::prelude::*;
+/// use shapewise::DType;
+///
 /// axes! { B, In = 4, Out = 2 }
 /// let rng = &mut seeded(0);
 /// let (mut layer, mut optimizer) = (nn::Linear::new(In, Out, rng), optim::Sgd::new(0.1));
 /// let (x, y) = (randn((B::of(8), In), rng), full((B::of(8), Out), 50.0));
 /// let mut scaler = optim::LossScaler::new();
 /// for _ in 0..10 {
-///     let loss = autocast(f16::DTYPE, || layer.forward(&x).mse(&y));
+///     let loss = autocast(DType::F16, || layer.forward(&x).mse(&y));
 ///     if let Some(mut grads) = scaler.backward(&loss) {
 ///         grads.clip_norm(1.0);
 ///         optimizer.step(&mut layer, &grads);

@@ -2,6 +2,7 @@
 
 use super::{B, Config, Corpus, Gpt, Settings, T, Vocab};
 use crate::Result;
+use shapewise::DType;
 use shapewise::prelude::*;
 use std::path::Path;
 
@@ -39,7 +40,7 @@ impl<'a> Run<'a> {
         let schedule = optim::Schedule::cosine(rate, rate / 10.0, steps - steps / 20).warmup(steps / 20);
         let optimizer =
             optim::AdamW::new(schedule).betas(0.9, 0.99).weight_decay(0.1).decay_only(|it| it.rank() == 2);
-        let scaler = (settings.precision.0 == f16::DTYPE).then(optim::LossScaler::new);
+        let scaler = (settings.precision.0 == DType::F16).then(optim::LossScaler::new);
         Ok(Self { settings, metrics: Metrics::new(), model, corpus, optimizer, scaler, rng })
     }
 

@@ -106,23 +106,18 @@ fn a_parameter_that_changes_is_rounded_again() {
     });
 }
 
+/// Whole numbers that are slightly off round to whole numbers, on which `f16` is exact.
 #[test]
-fn higher_and_forward_derivatives_follow_those_of_f32() {
-    let (x, w, _) = operands();
-    let derivatives = || {
-        let slope = tensor!(x.dot(w, K).tanh().sum_all()).grad(&x);
-        let curvature = slope.square().sum_all().backward().of(&w);
-        let (_, tangent) = jvp(|x: &Tensor![M, K]| tensor!(x.dot(w, K)), &x, &x.sin());
-        (curvature, tangent)
+fn higher_and_forward_derivatives_are_those_of_the_rounded_operands() {
+    let derivatives = |off: f32| {
+        let (x, w, _) = operands();
+        let (x, w) = ((x.detach().round() * off).requires_grad(), (w.detach().round() * off).requires_grad());
+        let slope = tensor!(x.dot(w, K).square().sum_all()).grad(&x);
+        let curvature = slope.sum_all().backward().of(&w);
+        let (_, tangent) = jvp(|x: &Tensor![M, K]| tensor!(x.dot(w, K)), &x, &x.flip(K));
+        (curvature.to_vec(), tangent.to_vec())
     };
-    let ((curvature, tangent), exact) = (autocast(DType::F16, derivatives), derivatives());
-    let gap = |a: Vec<f32>, b: Vec<f32>| {
-        let largest = b.iter().map(|b| b.abs()).fold(0.0, f32::max);
-        a.iter().zip(b).map(|(a, b)| (a - b).abs() / largest).fold(0.0, f32::max)
-    };
-    for gap in [gap(curvature.to_vec(), exact.0.to_vec()), gap(tangent.to_vec(), exact.1.to_vec())] {
-        assert!(gap > 0.0 && gap < 0.005, "{gap}");
-    }
+    assert_eq!(autocast(DType::F16, || derivatives(1.0001)), derivatives(1.0));
 }
 
 #[test]
