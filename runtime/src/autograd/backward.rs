@@ -1,7 +1,7 @@
 //! The backward pass, which carries gradients from results to inputs.
 
 use super::graph::{Edge, freed, no_graph};
-use super::{GradState, Grads, Node, Outline, Path, Raw, Saved, grad_enabled, no_grad, wide};
+use super::{GradState, Grads, Node, Outline, Path, Raw, Saved, grad_enabled, no_grad, wide, with_rounding};
 use shapewise_kernels::{DType, Result};
 use std::cell::Cell;
 use std::collections::btree_map::Entry;
@@ -132,7 +132,8 @@ fn step(
     // Another thread's pass can still have freed it.
     let record = if frees { node.take_record() } else { node.record()? }.ok_or_else(freed)?;
     let saved = Saved { node, record: &record, in_graph: grad_enabled() };
-    record.op.vjp(&saved, upstream, &mut Sink { inputs: &record.inputs, frontier, is_wanted })?;
+    // An operation that rounded its operands has a rule that does so too, wherever the pass is called.
+    with_rounding(None, || record.op.vjp(&saved, upstream, &mut Sink { inputs: &record.inputs, frontier, is_wanted }))?;
     if let Some(observe) = OBSERVER.get() {
         let gradients = record.edges().filter_map(|(input, _)| Some(&frontier.0.get(&input.id())?.sum));
         observe(node.id(), &Vec::from_iter(gradients));

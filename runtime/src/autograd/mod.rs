@@ -26,7 +26,7 @@ pub use graph::{GradState, Node, Outline, live_nodes};
 pub use op::{InputSet, Op, Saved, Saves, record};
 pub use parameter::Watch;
 pub use path::Path;
-pub use precision::{in_rounded_type, rounding, with_rounding};
+pub use precision::{rounding, with_rounding};
 pub use primitives::{inverse, is_identity, wide};
 pub use raw::Raw;
 pub use recording::Recording;

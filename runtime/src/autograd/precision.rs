@@ -45,6 +45,11 @@ impl Raw {
         rounding().filter(|_| self.dtype() == DType::F32)
     }
 
+    /// This value as `dtype`, in the graph.
+    pub fn narrowed(&self, dtype: DType) -> Result<Raw> {
+        Ok(self.disguised_as(self.rounded(dtype)?))
+    }
+
     /// The elements as `dtype`, outside the graph.
     pub fn rounded(&self, dtype: DType) -> Result<Array> {
         let Some(id) = self.identity().filter(|_| rounding().is_some()) else {
@@ -68,17 +73,6 @@ impl Raw {
             Ok(rounded)
         })
     }
-}
-
-/// Calls `f` with operands that are rounded if this thread rounds them. Its result comes back in their own type.
-pub fn in_rounded_type<const N: usize>(
-    operands: [&Raw; N],
-    f: impl FnOnce([&Raw; N]) -> Result<Raw>,
-) -> Result<Raw> {
-    let Some(dtype) = operands[0].rounds_to() else { return f(operands) };
-    let rounded =
-        operands.iter().map(|x| Ok(x.disguised_as(x.rounded(dtype)?))).collect::<Result<Vec<_>>>()?;
-    f(std::array::from_fn(|at| &rounded[at]))?.converted(DType::F32)
 }
 
 /// The axes keep their order in memory, and what repeats along one is converted and stored once.

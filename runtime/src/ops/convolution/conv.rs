@@ -83,6 +83,9 @@ impl Op for Convolve {
 impl Raw {
     /// Cross-correlates with `weight` `[out, channels / groups, window..]`. Adds `bias` `[out]`. Each axis keeps its place.
     pub fn convolve(&self, weight: &Raw, bias: Option<&Raw>, convolution: Convolution) -> Result<Raw> {
+        if let Some(dtype) = self.rounds_to() {
+            return self.narrowed_for(dtype, weight, bias, |x, weight, bias| x.convolve(weight, bias, convolution));
+        }
         let Convolution { ref window, channel, groups } = convolution;
         if !convolution.has_kernels(self.array(), weight.array()) {
             let last: Dims = [channel].into_iter().chain(window.axes.iter().copied()).collect();
@@ -104,6 +107,9 @@ impl Raw {
         convolution: Convolution,
         dims: Dims,
     ) -> Result<Raw> {
+        if let Some(dtype) = self.rounds_to() {
+            return self.narrowed_for(dtype, weight, bias, |x, weight, bias| x.convolve_transposed(weight, bias, convolution, dims));
+        }
         let Convolution { ref window, channel, groups } = convolution;
         if convolution.has_transposed_kernels(self.array(), weight.array(), &dims) {
             let mut missing = [(0, 0, 0); 3];
@@ -125,6 +131,18 @@ impl Raw {
         let lens: Dims = window.axes.iter().map(|&axis| dims[axis]).collect();
         let y = self.at_the_end(&last, |x| x.spread_windows(weight, window.along(), groups, &lens))?;
         y.biased(bias, channel, self.dtype())
+    }
+
+    /// Runs a convolution in `dtype`, and gives its result in this value's type.
+    fn narrowed_for(
+        &self,
+        dtype: DType,
+        weight: &Raw,
+        bias: Option<&Raw>,
+        convolve: impl FnOnce(Raw, &Raw, Option<&Raw>) -> Result<Raw>,
+    ) -> Result<Raw> {
+        let bias = bias.map(|bias| bias.narrowed(dtype)).transpose()?;
+        convolve(self.narrowed(dtype)?, &weight.narrowed(dtype)?, bias.as_ref())?.cast(self.dtype())
     }
 
     /// This value, which may be wide, plus a `bias` along the axis `channel`, in `dtype`.

@@ -65,6 +65,30 @@ fn every_layout_and_spelling_is_rounded() {
 }
 
 #[test]
+fn convolutions_and_attention_are_those_of_the_half_type() {
+    axes! { T, Tap = 2 }
+    let (device, rng) = (device(), &mut seeded(0));
+    let x = device.randn((K, T::of(6)), rng).requires_grad();
+    let (w, bias) = (device.randn((N, K, Tap), rng), device.randn(M, rng));
+    let keys = device.randn((M, T::of(6)), rng);
+    macro_rules! check {
+        (|$x:ident $(, $other:ident)*| $call:expr) => {{
+            let found = autocast(DType::BF16, || tensor!($call));
+            let expected = {
+                let ($x, $($other),*) = ($x.cast::<bf16>(), $($other.cast::<bf16>()),*);
+                tensor!($call).cast::<f32>()
+            };
+            assert_eq!(found.to_vec(), expected.to_vec());
+            let [found, expected] = [found, expected].map(|y| y.square().sum_all().backward().of(&$x).to_vec());
+            assert_eq!(found, expected);
+        }};
+    }
+    check!(|x, w| x.conv(w, [K, T], Conv::new()));
+    check!(|x, w| x.conv_transpose(w.reorder([K, N, Tap]), [K, T], Conv::new()));
+    check!(|x, keys, bias| x.attention_with(keys, keys, T, K, M, shapewise::Attend::new().bias(&bias)));
+}
+
+#[test]
 fn other_operations_types_and_threads_are_left_alone() {
     let (x, w, _) = operands();
     let exact = || tensor!(x.dot(w, K)).to_vec();
