@@ -148,8 +148,8 @@ pub mod prelude {
         Element, Extent, FixedAxis, Float, Gradients, Integer, Joins, Metrics, One, Placement, Pool,
         Resizable, Rest, Rng, RunTimeConv, RunTimePool, SameSize, Shape, SizedAxis, Splits, Squeezable,
         Tensor, Twin, across, arange, assert_causal, assert_close, assert_ignores_padding,
-        assert_independent, audit, autocast, axes, batches, bf16, causal_mask, concat, enable_grad, eye, f16, full,
-        hessian, index, jacobian, jacobian_each, jvp, linspace, live_graph_nodes, load_npy, no_grad, ones,
-        rand, randint, randn, randperm, recompute, save_npy, seeded, stack, tensor, vjp, zeros,
+        assert_independent, audit, autocast, axes, batches, bf16, causal_mask, concat, enable_grad, eye, f16,
+        full, hessian, index, jacobian, jacobian_each, jvp, linspace, live_graph_nodes, load_npy, no_grad,
+        ones, rand, randint, randn, randperm, recompute, save_npy, seeded, stack, tensor, vjp, zeros,
     };
 }

@@ -133,7 +133,9 @@ fn step(
     let record = if frees { node.take_record() } else { node.record()? }.ok_or_else(freed)?;
     let saved = Saved { node, record: &record, in_graph: grad_enabled() };
     // An operation that rounded its operands has a rule that does so too, wherever the pass is called.
-    with_rounding(None, || record.op.vjp(&saved, upstream, &mut Sink { inputs: &record.inputs, frontier, is_wanted }))?;
+    with_rounding(None, || {
+        record.op.vjp(&saved, upstream, &mut Sink { inputs: &record.inputs, frontier, is_wanted })
+    })?;
     if let Some(observe) = OBSERVER.get() {
         let gradients = record.edges().filter_map(|(input, _)| Some(&frontier.0.get(&input.id())?.sum));
         observe(node.id(), &Vec::from_iter(gradients));

@@ -2,7 +2,7 @@
 
 use super::backward::Frontier;
 use super::graph::{Edge, freed};
-use super::{Node, Path, Raw, Saved, Sink, grad_enabled, with_rounding, with_grad};
+use super::{Node, Path, Raw, Saved, Sink, grad_enabled, with_grad, with_rounding};
 use shapewise_kernels::Result;
 use std::collections::BTreeMap;
 
@@ -57,7 +57,8 @@ impl Path {
             let list = Vec::from_iter(record.inputs.iter().map(&mut read));
             if list.iter().any(Option::is_some) {
                 let saved = Saved { node: &stop.node, record: &record, in_graph: grad_enabled() };
-                let tangent = with_rounding(None, || record.op.jvp(&saved, Tangents { inputs: &record.inputs, list }))?;
+                let tangent =
+                    with_rounding(None, || record.op.jvp(&saved, Tangents { inputs: &record.inputs, list }))?;
                 tangents.insert(id, if grad_enabled() { tangent } else { tangent.array.into() });
             }
         }

@@ -3,8 +3,8 @@
 //! `SHAPEWISE_TEST_DEVICE` names the device, and `SHAPEWISE_TEST_STEPS` shortens the runs for an emulator.
 
 mod element_types;
-mod recurrent;
 mod mixed_precision;
+mod recurrent;
 mod skipped_steps;
 mod targets;
 

@@ -12,9 +12,9 @@ mod blocked;
 mod cut;
 mod dots;
 mod inner;
-pub(super) mod repeated;
 #[cfg(target_arch = "x86_64")]
 mod pairs;
+pub(super) mod repeated;
 mod scattered;
 mod slabs;
 mod small;

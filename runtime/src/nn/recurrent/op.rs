@@ -2,7 +2,7 @@
 
 use super::step;
 use crate::autograd::{
-    InputSet, Op, Outline, Raw, Saved, Saves, Sink, Tangents, grad_enabled, no_grad, record,
+    InputSet, Op, Outline, Raw, Saved, Saves, Sink, Tangents, grad_enabled, no_grad, record, with_rounding,
 };
 use crate::fuse::Expr;
 use crate::nn::weight::affine;
@@ -55,7 +55,12 @@ impl Recur {
         Self { cell, is_reversed, lengths: lengths.map(|lengths| lengths.array().clone()), steps: None }
     }
 
+    /// The kernels take no rounded operands, so `autocast` leaves the steps alone on every device.
     pub fn run(self, inputs: [Raw; 6]) -> Result<Raw> {
+        with_rounding(None, || self.run_exactly(inputs))
+    }
+
+    fn run_exactly(self, inputs: [Raw; 6]) -> Result<Raw> {
         let [x, input_weight, input_bias, state_weight, state_bias, start] = &inputs;
         if x.dims()[0] == 0 || start.count() == 0 {
             let dims = [x.dims()[0], start.dims()[1], start.dims()[2]];

@@ -22,7 +22,8 @@ impl Raw {
     pub fn attention(&self, keys: &Raw, values: &Raw, pairs: &Pairs, weighting: Weighting) -> Result<Raw> {
         if let Some(dtype) = self.rounds_to() {
             let narrowed = |bias: &Bias| bias.values.narrowed(dtype).map(|values| Bias { values, ..*bias });
-            let pairs = Pairs { mask: pairs.mask.clone(), bias: pairs.bias.as_ref().map(narrowed).transpose()? };
+            let pairs =
+                Pairs { mask: pairs.mask.clone(), bias: pairs.bias.as_ref().map(narrowed).transpose()? };
             let [q, k, v] = [self, keys, values].map(|x| x.narrowed(dtype));
             return q?.attention(&k?, &v?, &pairs, weighting)?.cast(self.dtype());
         }

@@ -84,7 +84,8 @@ impl Raw {
     /// Cross-correlates with `weight` `[out, channels / groups, window..]`. Adds `bias` `[out]`. Each axis keeps its place.
     pub fn convolve(&self, weight: &Raw, bias: Option<&Raw>, convolution: Convolution) -> Result<Raw> {
         if let Some(dtype) = self.rounds_to() {
-            return self.narrowed_for(dtype, weight, bias, |x, weight, bias| x.convolve(weight, bias, convolution));
+            return self
+                .narrowed_for(dtype, weight, bias, |x, weight, bias| x.convolve(weight, bias, convolution));
         }
         let Convolution { ref window, channel, groups } = convolution;
         if !convolution.has_kernels(self.array(), weight.array()) {
@@ -108,7 +109,9 @@ impl Raw {
         dims: Dims,
     ) -> Result<Raw> {
         if let Some(dtype) = self.rounds_to() {
-            return self.narrowed_for(dtype, weight, bias, |x, weight, bias| x.convolve_transposed(weight, bias, convolution, dims));
+            return self.narrowed_for(dtype, weight, bias, |x, weight, bias| {
+                x.convolve_transposed(weight, bias, convolution, dims)
+            });
         }
         let Convolution { ref window, channel, groups } = convolution;
         if convolution.has_transposed_kernels(self.array(), weight.array(), &dims) {
