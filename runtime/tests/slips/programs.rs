@@ -79,15 +79,15 @@ const MISTAKES: &[(&str, &str)] = &[
     ),
     (
         "let loss = x.cross_entropy_with(x, F, shapewise::CrossEntropy::new().weights(y));",
-        "expected axes `(F,)`",
+        "cannot weigh the classes",
     ),
     (
         "let loss = x.cross_entropy_with(x, N, shapewise::CrossEntropy::new().weights(wide));",
-        "element types differ",
+        "those of the logits: `f32`",
     ),
     (
         "let loss = y.bce_with_logits_with(y, shapewise::BinaryCrossEntropy::new().pos_weight(x));",
-        "unintended broadcast",
+        "cannot weigh logits with axes `(N,)`",
     ),
     ("let loss = x.kl_div_with_log_probs(y, F);", "a loss never broadcasts"),
     #[cfg(not(feature = "fft"))]
@@ -103,7 +103,7 @@ const MISTAKES: &[(&str, &str)] = &[
     #[cfg(feature = "fft")]
     ("let spectra = counts.rfft(N, K, Two) * 0.5;", "not `i64`"),
     #[cfg(feature = "fft")]
-    ("let spectra = y.stft(N, K, F, Two, shapewise::Stft::size(8).window(wide));", "element types differ"),
+    ("let spectra = y.stft(N, K, F, Two, shapewise::Stft::size(8).window(wide));", "cannot be the window"),
     #[cfg(feature = "fft")]
     ("let deeper = deep.rfft(Six, Four, Two).sum(Two);", "more than 8 axes"),
     ("let head: [Two] = ones(Six).slice(Six, 0..2);", "another name"),

@@ -1,5 +1,6 @@
 //! Fourier transforms. A batch of rows is copied into a buffer, which the transform is free to overwrite.
 
+mod pairs;
 mod plans;
 
 use std::slice::from_raw_parts_mut;
@@ -15,7 +16,7 @@ use super::simd::with_wide_vectors;
 use crate::error::invalid;
 use crate::ops::Signal;
 use crate::pool::Scratch;
-use crate::{DType, Fourier, Result};
+use crate::{DType, Fourier, Result, Transform};
 use plans::{Plan, Plans};
 
 /// Samples per batch.
@@ -154,6 +155,37 @@ fn transform<T: Number + FftNum>(
                 plan.process_with_scratch(complex(spectrum), samples, scratch)
             },
         ),
+        Plan::Paired(plan, turns) => {
+            let (scale, inner) = (T::of(task.scale), task.scale * task.mirrored);
+            if task.transform == Transform::FromReal {
+                plan.process_with_scratch(complex(operand), scratch);
+                let factor = T::of(inner / 2.0);
+                with_wide_vectors(
+                    #[inline(always)]
+                    || {
+                        for (from, to) in operand.chunks_exact(len).zip(result.chunks_exact_mut(half)) {
+                            pairs::exchange(to, from, turns, factor);
+                            (to[0], to[1]) = (from[0].plus(from[1]).times(scale), T::ZERO);
+                            (to[len], to[len + 1]) = (from[0].minus(from[1]).times(scale), T::ZERO);
+                        }
+                    },
+                );
+            } else {
+                let factor = T::of(inner);
+                with_wide_vectors(
+                    #[inline(always)]
+                    || {
+                        for (from, to) in operand.chunks_exact(half).zip(result.chunks_exact_mut(len)) {
+                            pairs::exchange(to, from, turns, factor);
+                            (to[0], to[1]) =
+                                (from[0].plus(from[len]).times(scale), from[0].minus(from[len]).times(scale));
+                        }
+                    },
+                );
+                plan.process_with_scratch(complex(result), scratch);
+            }
+            Ok(())
+        }
         Plan::Complex(plan) => {
             scale(result, task.scale);
             plan.process_with_scratch(complex(result), scratch);
@@ -163,17 +195,11 @@ fn transform<T: Number + FftNum>(
     outcome.map_err(|why| invalid(format_args!("fft: {why}")))
 }
 
-/// Applies the task's factors to a half spectrum, and clears the imaginary parts that a real signal cannot have.
+/// Applies the task's factors to the half spectrum of an odd length, and clears the first imaginary part.
 #[inline(always)]
 fn weigh<T: Number>(spectrum: &mut [T], task: &Fourier) {
-    let (first, rest) = spectrum.split_at_mut(2);
-    let (mirrored, last) = rest.split_at_mut((task.len - 1) / 2 * 2);
-    scale(mirrored, task.scale * task.mirrored);
-    for end in [first, last] {
-        if let [real, imaginary] = end {
-            (*real, *imaginary) = (real.times(T::of(task.scale)), T::ZERO);
-        }
-    }
+    (spectrum[0], spectrum[1]) = (spectrum[0].times(T::of(task.scale)), T::ZERO);
+    scale(&mut spectrum[2..], task.scale * task.mirrored);
 }
 
 #[inline(always)]

@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use realfft::{ComplexToReal, FftNum, RealFftPlanner, RealToComplex};
+use realfft::{ComplexToReal, ComplexToRealOdd, FftNum, RealToComplex, RealToComplexOdd};
 use rustfft::{Fft, FftPlanner};
 
+use super::pairs;
 use crate::Transform;
+use crate::cpu::number::Number;
 
 /// The most plans that are kept for each type.
 const MOST_PLANS: usize = 32;
@@ -17,6 +19,8 @@ pub(super) enum Plan<T> {
     FromReal(Arc<dyn RealToComplex<T>>),
     ToReal(Arc<dyn ComplexToReal<T>>),
     Complex(Arc<dyn Fft<T>>),
+    /// For real rows of an even length: a transform of half that, and the [`pairs::turns`].
+    Paired(Arc<dyn Fft<T>>, Arc<Vec<T>>),
 }
 
 /// Plans by their transform and length. The one that was used last comes first.
@@ -26,14 +30,21 @@ type Key = (Transform, usize);
 pub(super) static SINGLE: Plans<f32> = Plans(Mutex::new(Vec::new()));
 pub(super) static DOUBLE: Plans<f64> = Plans(Mutex::new(Vec::new()));
 
-impl<T: FftNum> Plan<T> {
+impl<T: Number + FftNum> Plan<T> {
     /// A planner builds on what it has planned before, so with a shared one the last bits would depend on history.
     fn new(transform: Transform, len: usize) -> Self {
-        match transform {
-            Transform::FromReal => Self::FromReal(RealFftPlanner::new().plan_fft_forward(len)),
-            Transform::ToReal => Self::ToReal(RealFftPlanner::new().plan_fft_inverse(len)),
-            Transform::Forward => Self::Complex(FftPlanner::new().plan_fft_forward(len)),
-            Transform::Inverse => Self::Complex(FftPlanner::new().plan_fft_inverse(len)),
+        let planner = &mut FftPlanner::new();
+        match (transform, len.is_multiple_of(2)) {
+            (Transform::FromReal, true) => {
+                Self::Paired(planner.plan_fft_forward(len / 2), pairs::turns(len, false).into())
+            }
+            (Transform::ToReal, true) => {
+                Self::Paired(planner.plan_fft_inverse(len / 2), pairs::turns(len, true).into())
+            }
+            (Transform::FromReal, false) => Self::FromReal(Arc::new(RealToComplexOdd::new(len, planner))),
+            (Transform::ToReal, false) => Self::ToReal(Arc::new(ComplexToRealOdd::new(len, planner))),
+            (Transform::Forward, _) => Self::Complex(planner.plan_fft_forward(len)),
+            (Transform::Inverse, _) => Self::Complex(planner.plan_fft_inverse(len)),
         }
     }
 
@@ -42,12 +53,12 @@ impl<T: FftNum> Plan<T> {
         match self {
             Self::FromReal(plan) => plan.get_scratch_len(),
             Self::ToReal(plan) => plan.get_scratch_len(),
-            Self::Complex(plan) => plan.get_inplace_scratch_len(),
+            Self::Complex(plan) | Self::Paired(plan, _) => plan.get_inplace_scratch_len(),
         }
     }
 }
 
-impl<T: FftNum> Plans<T> {
+impl<T: Number + FftNum> Plans<T> {
     pub(super) fn get(&self, transform: Transform, len: usize) -> Plan<T> {
         let (key, lock) = ((transform, len), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
         let mut plans = lock();

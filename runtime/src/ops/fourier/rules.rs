@@ -94,14 +94,22 @@ where
 }
 
 /// There is no window, or it has one axis, and the elements `E` and the device `D` of the signal.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the window of this signal",
+    label = "its elements and device must be those of the signal: `{E}` and `{D}`",
+    note = "convert it, as in `.cast::<{E}>()`, or move it with `to`",
+    note = "error index: element-mismatch"
+)]
 pub trait FrameWindow<E, D>: OptionalTensor {
     sealed!();
 }
 #[cfg(not(doc))]
+#[diagnostic::do_not_recommend]
 impl<E, D> FrameWindow<E, D> for () {
     sealed!(impl);
 }
 #[cfg(not(doc))]
+#[diagnostic::do_not_recommend]
 impl<W: Dim, F: SameElement<E>, G: SameDevice<D>, E, D> FrameWindow<E, D> for &Tensor<(W,), F, G> {
     sealed!(impl);
 }

@@ -122,37 +122,51 @@ impl<F: Integer, E> Holds<F, E> for B0 {}
 
 /// There are no weights, or they have the class axis alone, and the elements `E` and the device `D` of the logits. They
 /// are checked after `Earlier`, which found that axis.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot weigh the classes of these logits",
+    label = "the weights must have the axis of the classes, and no other",
+    note = "their elements and device must be those of the logits: `{E}` and `{D}`",
+    note = "to weigh samples, multiply the result of `cross_entropy_each_with`",
+    note = "error index: loss-axes"
+)]
 pub trait ClassWeights<E, D, Earlier, At>: OptionalTensor {
     sealed!();
 }
 #[cfg(not(doc))]
+#[diagnostic::do_not_recommend]
 impl<E, D, Earlier> ClassWeights<E, D, Earlier, ()> for () {
     sealed!(impl);
 }
 #[cfg(not(doc))]
+#[diagnostic::do_not_recommend]
+// rustc may quote this impl and the next, so they take few lines.
+#[rustfmt::skip]
 impl<R: Shape, F, G, E, D, Name, Found, Own, I> ClassWeights<E, D, (Name, Found, Own), I> for &Tensor<R, F, G>
-where
-    After<Found, R>: Reorder<(Name,), I>,
-    F: SameElement<E>,
-    G: SameDevice<D>,
+where After<Found, R>: Reorder<(Name,), I>, F: SameElement<E>, G: SameDevice<D>
 {
     sealed!(impl);
 }
 
 /// There are no weights, or they have some of the axes `S`, and the elements `E` and the device `D` of the logits.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot weigh logits with axes `{S}`",
+    label = "the weights may have only axes of the logits",
+    note = "their elements and device must be those of the logits: `{E}` and `{D}`",
+    note = "error index: loss-axes"
+)]
 pub trait PositiveWeights<S, E, D, At>: OptionalTensor {
     sealed!();
 }
 #[cfg(not(doc))]
+#[diagnostic::do_not_recommend]
 impl<S, E, D> PositiveWeights<S, E, D, ()> for () {
     sealed!(impl);
 }
 #[cfg(not(doc))]
+#[diagnostic::do_not_recommend]
+#[rustfmt::skip]
 impl<R: Shape, F, G, S, E, D, At> PositiveWeights<S, E, D, At> for &Tensor<R, F, G>
-where
-    Tensor<S, E, D>: Broadcasts<R, (), At>,
-    F: SameElement<E>,
-    G: SameDevice<D>,
+where Tensor<S, E, D>: Broadcasts<R, (), At>, F: SameElement<E>, G: SameDevice<D>
 {
     sealed!(impl);
 }
