@@ -75,7 +75,7 @@ impl LogMel {
         let frames = audio.len(T) / self.hop;
         tensor! {
             let spectra: [B, Frame, Freq, Part] = audio.stft(T, Frame, Freq, Part, settings).slice(Frame, ..frames);
-            let level = spectra.square().sum(Part).dot(self.filters, Freq).maximum(1e-10).log2() * std::f32::consts::LOG10_2;
+            let level = spectra.square().sum(Part).dot(self.filters, Freq).maximum(1e-10).log10();
             ((level.maximum(level.max([Frame, Mel]) - 8.0) + 4.0) / 4.0).reorder([B, Mel, Frame])
         }
     }
