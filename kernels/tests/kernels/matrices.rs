@@ -53,12 +53,12 @@ impl Matrix {
     fn times(&self, other: &Self) -> Self {
         let mut product = Self::new([self.size[0], other.size[1]], |_, _| 0.0);
         let (factors, rows) = (&self.entries[..], &other.entries[..]);
-        let ([m, k], n, sums) = (self.size, other.size[1], &mut product.entries[..]);
-        // Without iterators, a debug build is quick enough.
-        for at in 0..m * k {
+        let (k, n, sums) = (self.size[1], other.size[1], &mut product.entries[..]);
+        // With no iterator in the inner loop, a debug build is quick enough.
+        for (at, factor) in factors.iter().enumerate() {
             let (row, from, mut column) = (at / k * n, at % k * n, 0);
             while column < n {
-                sums[row + column] += factors[at] * rows[from + column];
+                sums[row + column] += factor * rows[from + column];
                 column += 1;
             }
         }

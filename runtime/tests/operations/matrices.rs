@@ -75,7 +75,7 @@ fn a_matrix_of_low_rank_has_the_shortest_solution() {
         // Moving one factor keeps the rank.
         let weights = random(rows, columns, 4);
         assert_slope(&tall, |tall| {
-            tensor!((product(&tall).truncated_pinv(Row, Col, 1e-9) * weights).sum_all())
+            tensor!((product(tall).truncated_pinv(Row, Col, 1e-9) * weights).sum_all())
         });
     }
 }
@@ -90,8 +90,10 @@ fn each_matrix_of_a_batch_has_its_own_rank() {
     assert_eq!(all.select(B, 0).truncated_pinv(Row, Col, 0.6).to_vec(), [0.0, 0.0, 0.0, 0.25]);
 }
 
+type Scattered<R, C> = Tensor![C, B, R, T; f64];
+
 /// It needs no where-clause, and the batch axes stand between and around those of the matrix.
-fn rebuilt<R: Axis, C: Axis, New: Axis>(m: &Tensor![C, B, R, T; f64]) -> [Tensor![C, B, R, T; f64]; 3] {
+fn rebuilt<R: Axis, C: Axis, New: Axis>(m: &Scattered<R, C>) -> [Scattered<R, C>; 3] {
     tensor! {
         let (q, r) = m.qr(R, C, New);
         let (u, s, v) = m.svd(R, C, New);
