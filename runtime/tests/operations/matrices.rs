@@ -97,7 +97,8 @@ fn rebuilt<R: Axis, C: Axis, New: Axis>(m: &Scattered<R, C>) -> [Scattered<R, C>
     tensor! {
         let (q, r) = m.qr(R, C, New);
         let (u, s, v) = m.svd(R, C, New);
-        let (s, back): (Tensor![New, B, T; f64], Tensor![R, B, C, T; f64]) = (s, m.pinv(R, C));
+        let s: Tensor![New, B, T; f64] = s;
+        let back: Tensor![R, B, C, T; f64] = m.pinv(R, C);
         let by_qr: [C, B, R, T; f64] = q.dot(r, New);
         let by_svd: [C, B, R, T; f64] = (u * s).dot(v, New);
         let by_pinv: [C, B, R, T; f64] = m.twin(C).dot(back.twin(C).dot(m, R), Twin<C>);
