@@ -282,7 +282,7 @@ SHAPES = {
     "resize/cubic_antialias": {"large": "1x480x640x3", "small": "1x5x4x2"},
     "resize/1d": {"large": "8x80x1000", "small": "1x2x8", "long": "1x1x500000"},
     "resize/3d": {"large": "8x32x48x48", "small": "1x2x4x4"},
-    "grid_sample": {"large": "2x32x96x96 2x96x96x2", "small": "1x2x4x4 1x2x2x2", "narrow": "2x3x256x256 2x256x256x2"},
+    "grid_sample": {"large": "2x32x96x96 2x96x96x2", "small": "1x2x4x4 1x2x2x2", "narrow": "8x3x112x112 8x112x112x2"},
     "grid_sample/border": {"large": "2x96x96x32 2x96x96x2", "small": "1x4x4x2 1x2x2x2"},
     "grid_sample/nearest": {"large": "2x32x96x96 2x96x96x2", "small": "1x2x4x4 1x2x2x2"},
     "grid_sample/cubic": {"large": "2x8x96x96 2x96x96x2", "small": "1x2x4x4 1x2x2x2"},
