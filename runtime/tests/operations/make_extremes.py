@@ -191,7 +191,7 @@ def lines(record: Record) -> Iterator[str]:
 
 
 def main() -> None:
-    warnings.filterwarnings("ignore", ".*degrees of freedom")
+    warnings.filterwarnings("ignore", ".*(degrees of freedom|window was not provided)")
     text = [f"# Made by make_extremes.py with PyTorch {torch.__version__.partition('+')[0]}."]
     text += [line for record in RECORDS if torch.float64 in record.dtypes for line in lines(record)]
     Path(__file__).with_name("extremes.txt").write_text("\n".join(text) + "\n")

@@ -104,7 +104,7 @@ def lines(record: Record) -> Iterator[str]:
 
 
 def main() -> None:
-    warnings.filterwarnings("ignore", ".*degrees of freedom")
+    warnings.filterwarnings("ignore", ".*(degrees of freedom|window was not provided)")
     text = [f"# Made by make_fixtures.py with PyTorch {torch.__version__.partition('+')[0]}."]
     text += [line for record in RECORDS for line in lines(record)]
     Path(__file__).with_name("fixtures.txt").write_text("\n".join(text) + "\n")

@@ -1,4 +1,4 @@
-//! Eight small programs to read and to copy. Each has an example of its name, and is tested against NumPy or PyTorch.
+//! Small programs to read and to copy. Each has an example of its name, and is tested against NumPy or PyTorch.
 
 pub mod arms;
 pub mod graph;
