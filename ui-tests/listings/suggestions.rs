@@ -265,3 +265,13 @@ fn square() {
 }
 
 pub fn main() {}
+
+fn by_positions(mut x: Tensor![B, T], ids: Tensor![S; i64], y: Tensor![S, T]) {
+    tensor!(x.assign_at(B, ids, y));
+    tensor!(x.fill_at(B, ids, 0.0));
+    let _ = x.repeat_interleave(T, 2);
+}
+
+fn ranks_and_triangles(x: Tensor![N, Row, Col]) {
+    let _ = (x.tril(Row, Col, 0), x.quantile(N, 0.95));
+}

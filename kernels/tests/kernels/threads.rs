@@ -28,7 +28,18 @@ fn arrays() -> Vec<Array> {
     let many =
         map_many(&chain, &outputs.map(|(step, over)| Output { step, over }), &inputs, x.dims(), Place::Cpu);
     let [stored, by_column, by_row, total] = many.unwrap().try_into().unwrap();
+    // Light steps run as machine code, which reads an element that repeats along a row from a temporary.
+    let light = [
+        Instr::Input(0),
+        Instr::Input(1),
+        Instr::Binary(Binary::Sub, 0, 1),
+        Instr::Binary(Binary::Mul, 2, 1),
+        Instr::Binary(Binary::Add, 3, 0),
+    ];
+    let (light, column) =
+        (program(&light.map(|instr| (instr, DType::F32))), x.layout().select(1, 0).insert(1, 530));
     let results = [
+        map(&light, &[x.clone(), x.view(column)], x.dims(), Place::Cpu),
         Ok(stored),
         Ok(by_column),
         Ok(by_row),

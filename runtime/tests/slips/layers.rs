@@ -169,7 +169,8 @@ const FOR_RECURRENCE: &[&str] =
 const OPTIMIZERS: &[&str] = &["Adam", "AdamW", "Sgd"];
 
 /// The public names of `optim` that are no optimisers.
-const NO_OPTIMIZERS: &[&str] = &["LearningRate", "Optimizer", "Schedule", "checkpoint", "resume"];
+const NO_OPTIMIZERS: &[&str] =
+    &["LearningRate", "LossScaler", "Optimizer", "Schedule", "checkpoint", "resume"];
 
 /// The body of a function, and some words of its error, if it is to have one.
 type Case = (String, Option<&'static str>);

@@ -234,10 +234,10 @@ fn a_layers_mask_may_have_part_of_the_batch_and_must_fit() {
     assert_close!(y.select(S, 1).select(B, 2), layer.forward_masked(&one, &one.twin(T), Twin::<T>, &real));
 
     let bias = |heads, keys| ones((nn::Heads::of(heads), Twin::<T>::of(keys)));
-    assert_panics(&["there are 2 heads", "Heads=3"], || {
+    assert_panics(&["size 2 for the heads", "Heads=3"], || {
         layer.forward_with(&x, T, Attend::new().bias(&bias(3, 3)))
     });
-    assert_panics(&["there are 3 keys", "Twin<T>=1"], || {
+    assert_panics(&["size 3 for the keys", "Twin<T>=1"], || {
         layer.forward_with(&x, T, Attend::new().bias(&bias(2, 1)))
     });
     assert_panics(&["`TransformerBlock`", "3 heads"], || {

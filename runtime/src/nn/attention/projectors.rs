@@ -122,9 +122,10 @@ impl Projectors<'_> {
     fn on_scores<'a>(&self, x: Named<'_>, operand: Named<'a>, key_axis: AxisInfo, keys: usize) -> Named<'a> {
         let sizes = operand.sizes();
         for (axis, expected, what) in [(key_axis, keys, "keys"), (Heads::INFO, self.heads, "heads")] {
-            if sizes.find(axis).is_some_and(|at| sizes.dims[at] != expected) {
+            if let Some(found) = sizes.find(axis).map(|at| sizes.dims[at]).filter(|&found| found != expected)
+            {
                 x.fail(format_args!(
-                    "there are {expected} {what}, but axis `{axis}` has another size in {sizes}"
+                    "axis `{axis}` has size {expected} for the {what}, but {found} in {sizes}"
                 ));
             }
         }

@@ -125,8 +125,7 @@ impl<F: Integer, E> Holds<F, E> for B0 {}
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot weigh the classes of these logits",
     label = "the weights must have the axis of the classes, and no other",
-    note = "their elements and device must be those of the logits: `{E}` and `{D}`",
-    note = "to weigh samples, multiply the result of `cross_entropy_each_with`",
+    note = "their elements and device must be those of the logits: `{E}` and `{D}`; to weigh samples, multiply the result of `cross_entropy_each_with`",
     note = "error index: loss-axes"
 )]
 pub trait ClassWeights<E, D, Earlier, At>: OptionalTensor {

@@ -1,6 +1,6 @@
 use shapewise::prelude::*;
 
-axes! { T = 4, Freq = 3, Part = 2 }
+axes! { T = 4, Freq = 3 }
 
 pub fn main() {
     // With the feature `fft`, the call needs no change. Without it, a short transform is a product.

@@ -111,8 +111,11 @@ pub(super) unsafe fn run<T: Real>(task: &mut Task<'_>) {
                         DType::Bool | DType::U8 => zero.of(from.read().into()),
                         _ => zero.splat(*from.cast()),
                     };
-                    // Machine code reads only the first vector, and leaves too few elements for a round of eight.
-                    for part in 0..if native.is_some() { 1 } else { 8 } {
+                    // Machine code reads only the first 32 bytes, whichever set is in use by now, and leaves too few
+                    // elements for a round of eight.
+                    let parts =
+                        if native.is_some() { (32 / size_of::<T>()).div_ceil(zero.lanes()) } else { 8 };
+                    for part in 0..parts {
                         value.store(repeat.to.cast::<T>().add(part * zero.lanes()), zero.lanes());
                     }
                 }
