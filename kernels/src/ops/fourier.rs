@@ -38,6 +38,7 @@ pub struct Fourier {
 }
 
 /// One side of a transform.
+#[cfg_attr(not(any(feature = "cuda", feature = "fft")), expect(dead_code, reason = "no back end transforms"))]
 pub(crate) struct Signal {
     /// A view of the real parts.
     pub real: Array,

@@ -11,8 +11,8 @@ pub fn every_step_matches_pytorch() -> Outcome {
         let (colours, fine, coarse) = (Colour::of(colours), Fine::of(fine), Coarse::of(coarse));
         let new =
             |when| loaded(UNet::new(colours, fine, coarse, Wave::of(waves), &mut seeded(0)), &file, when);
-        let (clean, noise): (Tensor![B, Colour, H, W], Tensor![B, Colour, H, W]) =
-            (file.get("clean")?, file.get("noise")?);
+        let clean: Tensor![B, Colour, H, W] = file.get("clean")?;
+        let noise: Tensor![B, Colour, H, W] = file.get("noise")?;
         let (levels, losses): (Tensor![Step, B], Tensor![Step]) = (file.get("levels")?, file.get("losses")?);
 
         let (mut net, mut optimizer) = (new("before")?, optim::Sgd::new(0.1).momentum(0.5));

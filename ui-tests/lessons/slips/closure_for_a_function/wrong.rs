@@ -4,7 +4,7 @@ use shapewise::prelude::*;
 axes! { N }
 
 fn main() {
-    let x = tensor!([N] = [7.0, 26.0]);
-    let roots = tensor!((x + 1.0).map_elements(|x: f64| x.cbrt()) * 2.0);
-    println!("{roots}");
+    let x = tensor!([N] = [1.0, 2.0]);
+    let powers = tensor!((x + 1.0).map_elements(|x: f64| x.exp2()) * 2.0);
+    println!("{powers}");
 }
