@@ -109,8 +109,10 @@ impl Raw {
             let y = y.reshape(&sized(&[items, inner[1], channels, planes.size], &lens[1..]))?;
             return y.move_axis(1, 2).overlapped(2, planes, lens[0])?.reshape(&dims);
         }
-        let x = self.reshape(&sized(&[items, groups, inner[0] / groups], &inner[1..]))?;
-        let weight = weight.reshape(&sized(&[groups, inner[0] / groups], &weight.dims()[1..]))?;
+        // The patches are only parts of sums, which half precision would round, or could not hold.
+        let x = self.wide().eval()?.reshape(&sized(&[items, groups, inner[0] / groups], &inner[1..]))?;
+        let weight =
+            weight.wide().eval()?.reshape(&sized(&[groups, inner[0] / groups], &weight.dims()[1..]))?;
 
         // [group, channel, window.., item, space..], for the reason that `convolve_windows` gives.
         let own = (2..3 + n).map(|axis| (Some(axis), None));
