@@ -160,7 +160,7 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         "cross_entropy" | "cross_entropy_each" => (Eager, &[Tensor, Axes]),
         "cross_entropy_with" | "cross_entropy_each_with" => (Eager, &[Tensor, Axes, Other]),
         "bce_with_logits_with" | "bce_with_logits_each_with" => (Eager, &[Tensor, Other]),
-        "kl_div_with_log_probs" | "kl_div_with_log_probs_each" => (Eager, &[Tensor, Axes]),
+        "kl_div" | "kl_div_each" => (Eager, &[Tensor, Axes]),
 
         "rfft" | "irfft" | "fft" | "ifft" => (Naming, &[Axes, Axes, Axes]),
         "rfft_with" | "irfft_with" | "fft_with" | "ifft_with" => (Naming, &[Axes, Axes, Axes, Other]),
@@ -271,8 +271,8 @@ pub fn needs_floats(name: &str) -> bool {
                 | "bce_with_logits_each_with"
                 | "cross_entropy_with"
                 | "cross_entropy_each_with"
-                | "kl_div_with_log_probs"
-                | "kl_div_with_log_probs_each"
+                | "kl_div"
+                | "kl_div_each"
                 | "rfft"
                 | "rfft_with"
                 | "irfft"

@@ -168,10 +168,7 @@ impl Lowerer {
                 ("softmax", 1) => Some(Origin::Probabilities("softmax", call.args.first().map(spelling))),
                 ("sigmoid", 0) => Some(Origin::Probabilities("sigmoid", None)),
                 (loss @ "cross_entropy_with", 3)
-                | (
-                    loss @ ("cross_entropy" | "huber" | "bce_with_logits_with" | "kl_div_with_log_probs"),
-                    2,
-                )
+                | (loss @ ("cross_entropy" | "huber" | "bce_with_logits_with" | "kl_div"), 2)
                 | (loss @ ("bce_with_logits" | "mse" | "l1"), 1) => Some(Origin::Mean(loss.into())),
                 (method, _) if KEEP_VALUES.contains(&method) => self.origin(&call.receiver),
                 _ => None,

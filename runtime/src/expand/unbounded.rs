@@ -82,7 +82,7 @@ pub trait Unbounded<S, E, D, K, Out> {
     stand_ins!(Float (A): mse norm rand_like randn_like softmax map_gradient);
     stand_ins!(Float (A B): with_gradient with_vjp);
     stand_ins!(Float (A B): bce_with_logits_with bce_with_logits_each_with);
-    stand_ins!(Float (A B): kl_div_with_log_probs kl_div_with_log_probs_each);
+    stand_ins!(Float (A B): kl_div kl_div_each);
     stand_ins!(Float (A B C): cross_entropy_with cross_entropy_each_with fft ifft irfft rfft);
     stand_ins!(Float (A B C F): fft_with ifft_with irfft_with rfft_with);
     stand_ins!(Float (A B C F G): istft stft);

@@ -114,11 +114,10 @@ fn each_operation_that_takes_logits_notices() {
     }
     let p = || x.softmax(Class);
     finds(ProbabilitiesAsLogits, words, || p().cross_entropy_each_with(&p(), Class, CrossEntropy::new()));
-    finds(ProbabilitiesAsLogits, words, || p().kl_div_with_log_probs(&p(), Class));
-    finds(ProbabilitiesAsLogits, &["for its target"], || p().ln().kl_div_with_log_probs(&p().ln(), Class));
+    finds(ProbabilitiesAsLogits, words, || p().kl_div(&p(), Class));
+    finds(ProbabilitiesAsLogits, &["for its target"], || p().ln().kl_div(&p().ln(), Class));
     is_clean(|| {
-        x.log_softmax(Class).kl_div_with_log_probs(&p(), Class)
-            + x.cross_entropy_with(&p(), Class, CrossEntropy::new())
+        x.log_softmax(Class).kl_div(&p(), Class) + x.cross_entropy_with(&p(), Class, CrossEntropy::new())
     });
     finds(ProbabilitiesAsLogits, &["`sigmoid`"], || {
         x.sigmoid().bce_with_logits_with(&target, BinaryCrossEntropy::new())

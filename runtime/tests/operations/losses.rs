@@ -133,7 +133,7 @@ fn a_class_of_probability_zero_may_be_masked() {
     let p = tensor!([Class] = [1.0, 0.0, 0.0]).to(&*DEVICE);
     let soft = x.cross_entropy_with(&p, Class, CrossEntropy::new());
     let p = p.requires_grad();
-    let divergence = x.log_softmax(Class).kl_div_with_log_probs(&p, Class);
+    let divergence = x.log_softmax(Class).kl_div(&p, Class);
     assert_near(&divergence.grad(&p), &[1.0 + 2f64.ln(), 0.0, 0.0], 1e-6);
     for loss in [soft, divergence] {
         assert_near(&loss, &[2f64.ln()], 1e-6);
@@ -152,7 +152,7 @@ fn generic_code_needs_no_bounds() {
         tensor! {
             let p = x.softmax(C);
             x.cross_entropy_with(labels, C, settings) + x.cross_entropy_with(p, C, settings)
-                + x.bce_with_logits_with(p, binary) + p.ln().kl_div_with_log_probs(p, C)
+                + x.bce_with_logits_with(p, binary) + p.ln().kl_div(p, C)
         }
     }
     let x = DEVICE.zeros((B::of(2), Class::of(2)));
@@ -181,5 +181,5 @@ fn bad_settings_and_labels_are_refused() {
     assert_panics(clash, || x.cross_entropy_each_with(&x, Class, plain.weights(&short)));
     assert_panics(clash, || x.bce_with_logits_with(&x, BinaryCrossEntropy::new().pos_weight(&short)));
     assert_panics("axis `B` has size 1", || row.cross_entropy_with(&labels, Class, plain.ignore(IGNORED)));
-    assert_panics("axis `B` has size 1", || row.kl_div_with_log_probs(&x, Class));
+    assert_panics("axis `B` has size 1", || row.kl_div(&x, Class));
 }

@@ -1,6 +1,7 @@
 //! Resizing, grid sampling and group norm: every setting against PyTorch, other orders of axes, and refusals.
 
 use crate::{DEVICE, assert_panics};
+use shapewise::Border;
 use shapewise::prelude::*;
 
 axes! { B, C, H, W, N, P, Q, Xy = 2, Xyz = 3, Three = 3 }
@@ -57,7 +58,9 @@ fn every_way_of_sampling_matches_pytorch() {
     for (mode, by) in
         [("nearest", SampleBy::nearest()), ("bilinear", SampleBy::linear()), ("bicubic", SampleBy::cubic())]
     {
-        for (outside, by) in [("zeros", by), ("border", by.border()), ("reflection", by.reflection())] {
+        for (outside, by) in
+            [("zeros", by), ("border", by.border(Border::Repeat)), ("reflection", by.border(Border::Reflect))]
+        {
             for (corners, by) in [(false, by), (true, by.align_corners())] {
                 let samples = picture.grid_sample(&grid, Xy, (W, H), P, by);
                 let (name, loss) = (format!("{mode} {outside} {corners}"), (&samples * &upstream).sum_all());
@@ -100,9 +103,10 @@ fn a_nan_reaches_only_what_depends_on_it() {
     let sampled = |by| x.grid_sample(&grid, One, W, W, by);
     assert_eq!(spoilt(sampled(by)), [0, 1, 1, 0, 0]);
     assert_eq!(sampled(by).slice(W, 3..).to_vec(), [0.0, 0.0]);
-    assert_eq!(sampled(by.border()).slice(W, 3..).to_vec(), [4.0, 1.0]);
-    assert_eq!(spoilt(sampled(by.reflection()))[2..4], [1, 1]);
-    let gradients = sampled(by.border()).slice(W, 2..).sum(W).backward();
+    assert_eq!(sampled(by.border(Border::Repeat)).slice(W, 3..).to_vec(), [4.0, 1.0]);
+    assert_eq!(spoilt(sampled(by.border(Border::Reflect)))[2..4], [1, 1]);
+    assert_panics("`grid_sample` has no `Border::Circular`", || by.border(Border::Circular));
+    let gradients = sampled(by.border(Border::Repeat)).slice(W, 2..).sum(W).backward();
     assert_eq!(gradients.of(&x).to_vec(), [1.0, 0.0, 0.0, 1.0]);
     assert_eq!(spoilt(gradients.of(&grid).squeeze(One)), [0, 0, 1, 0, 0]);
 }

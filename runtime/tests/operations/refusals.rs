@@ -1,6 +1,7 @@
 //! Mistakes that only run time can see are refused by name.
 
 use crate::{DEVICE, assert_panics};
+use shapewise::Border;
 use shapewise::prelude::*;
 
 axes! { B, C, O, H, W, K, T, S, D, Three = 3 }

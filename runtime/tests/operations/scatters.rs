@@ -41,15 +41,9 @@ fn check<E: Tested + Arithmetic>() {
         let whole = |x: Tensor![Row, F; E]| x.cast::<i64>().to_vec();
         let (max, min, ids) =
             (ScatterBy::max(), ScatterBy::min(), matrix::<_, _, i64>(&each, edge, f, turned));
-        for own in [true, false] {
-            assert_eq!(
-                whole(x.scatter_reduce(Row, &shared, &y, max.include_self(own))),
-                plainly(&spread, own, i64::max)
-            );
-            assert_eq!(
-                whole(x.scatter_reduce(Row, &ids, &y, min.include_self(own))),
-                plainly(&each, own, i64::min)
-            );
+        for (own, max, min) in [(true, max, min), (false, max.exclude_self(), min.exclude_self())] {
+            assert_eq!(whole(x.scatter_reduce(Row, &shared, &y, max)), plainly(&spread, own, i64::max));
+            assert_eq!(whole(x.scatter_reduce(Row, &ids, &y, min)), plainly(&each, own, i64::min));
         }
         let (mut by_row, mut by_element) = (x.clone(), x.clone());
         by_row.assign_at(Row, &shared, &y);
@@ -98,7 +92,7 @@ fn writes_to_an_unshared_buffer_do_not_copy_it() {
 #[test]
 fn a_start_that_is_left_out_takes_no_share_of_a_tie() {
     let (x, values) = (DEVICE.zeros(Row::of(2)).requires_grad(), DEVICE.zeros(Edge::of(2)).requires_grad());
-    let y = x.scatter_reduce(Row, &values.cast::<i64>(), &values, ScatterBy::max().include_self(false));
+    let y = x.scatter_reduce(Row, &values.cast::<i64>(), &values, ScatterBy::max().exclude_self());
     let gradients = y.sum(Row).backward();
     assert_eq!((gradients.of(&x).to_vec(), gradients.of(&values).to_vec()), (vec![0.0, 1.0], vec![0.5, 0.5]));
 }
@@ -145,7 +139,7 @@ fn bad_positions_and_sizes_are_refused() {
     for index in [-1, 4] {
         let ids = tensor!([Edge; i64] = [0, index]).to(&*DEVICE);
         let message = |op| format!("`{op}`: index {index} does not lie on axis `Row` in [Row=4, F=2]");
-        for by in [ScatterBy::max(), ScatterBy::mean(), ScatterBy::min().include_self(false)] {
+        for by in [ScatterBy::max(), ScatterBy::mean(), ScatterBy::min().exclude_self()] {
             assert_panics(&message("scatter_reduce"), || x.scatter_reduce(Row, &ids, &y, by).to_vec());
         }
         assert_panics(&message("assign_at"), || (x.assign_at(Row, &ids, &y), x.to_vec()));

@@ -34,9 +34,9 @@ fn frames_follow_their_settings() {
     let (settings, long) = (Stft::size(7).hop(3).window(&window), window.pad(Lag, 1, 2, 0.0));
     let cases = [
         (settings, x.pad_with(T, 3, 3, Border::Reflect)),
-        (settings.pad_with(Border::Circular), x.pad_with(T, 3, 3, Border::Circular)),
-        (settings.pad_with_zeros(), x.pad(T, 3, 3, 0.0)),
-        (settings.center(false), x.clone()),
+        (settings.border(Border::Circular), x.pad_with(T, 3, 3, Border::Circular)),
+        (settings.border(Border::Zeros), x.pad(T, 3, 3, 0.0)),
+        (settings.uncentered(), x.clone()),
     ];
     for (settings, padded) in cases {
         let expected = tensor!((padded.windows(T, 3, Frame, Lag::of(7)) * long).rfft(Lag, Freq, Part));
@@ -59,7 +59,7 @@ fn a_signal_is_restored_from_frames_in_any_order_of_axes() {
         restored.iter().for_each(|again| assert_close!(again, x, rtol = 0.0, atol = 1e-12));
     }
     // Without a window the frames may lie end to end, and what they do not reach is zeros.
-    let settings = Stft::size(6).hop(6).center(false);
+    let settings = Stft::size(6).hop(6).uncentered();
     let z = x.stft(T, Frame, Freq, Part, settings);
     assert_close!(z.istft(Frame, Freq, Part, T, settings), x.slice(T, ..18), rtol = 0.0, atol = 1e-12);
     let filled = x.slice(T, ..18).pad(T, 0, 2, 0.0);
@@ -79,7 +79,7 @@ fn a_nan_spoils_its_own_row_and_frames_only() {
     let x = noise((B::of(2), T::of(12)));
     let spoilt = tensor!(((x.index(B) == 1).expand(x.axis(T)) & (x.index(T) == 9)).if_else(f64::NAN, x));
     assert_eq!(tensor!(spoilt.rfft(T, Freq, Part).is_nan().any([Freq, Part])).to_vec(), [false, true]);
-    let frames = spoilt.stft(T, Frame, Freq, Part, Stft::size(4).hop(4).center(false)).is_nan();
+    let frames = spoilt.stft(T, Frame, Freq, Part, Stft::size(4).hop(4).uncentered()).is_nan();
     let frames = tensor!([B, Frame; bool] = frames.any([Freq, Part]));
     assert_eq!(frames.to_vec(), [false, false, false, false, false, true]);
 
@@ -114,7 +114,7 @@ fn frames_that_do_not_fit_are_refused() {
     });
     assert_panics("the size of a frame, 0,", || stft(Stft::size(0).hop(1)));
     assert_panics("can be padded by at most 5 at each end, not by 6", || stft(Stft::size(12)));
-    assert_panics("axis `T` in [T=6] is shorter than a frame of 8", || stft(Stft::size(8).center(false)));
+    assert_panics("axis `T` in [T=6] is shorter than a frame of 8", || stft(Stft::size(8).uncentered()));
     assert_panics("axis `Three` has size 3", || x.stft(T, Three, Freq, Part, Stft::size(4)));
     assert_panics("the window [Lag=4] must have from 1 to 3 samples", || {
         x.stft(T, Frame, Freq, Part, Stft::size(3).hop(1).window(&window))
@@ -126,7 +126,7 @@ fn frames_that_do_not_fit_are_refused() {
     });
     assert_panics("axis `Frame` is empty", || z.slice(Frame, ..0).istft(Frame, Freq, Part, T, Stft::size(4)));
     let settings = Stft::size(4).window(&window);
-    for settings in [settings.center(false), settings.hop(4)] {
+    for settings in [settings.uncentered(), settings.hop(4)] {
         assert_panics("the window leaves a sample out of every frame", || {
             z.istft(Frame, Freq, Part, T, settings).to_vec()
         });

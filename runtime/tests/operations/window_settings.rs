@@ -2,6 +2,7 @@
 //! refusals.
 
 use crate::{DEVICE, assert_panics};
+use shapewise::Border;
 use shapewise::prelude::*;
 
 axes! { C, Out, G, Z, Y, X, T, Kz, Ky, K, Two = 2, Three = 3, Four = 4, Five = 5, Six = 6 }

@@ -5,6 +5,7 @@
 
 /// What the calls may use. `Absent` is the axis that no tensor has.
 pub const PRELUDE: &str = "#![allow(unused)]
+use shapewise::Border;
 use shapewise::prelude::*;
 axes! { B, T, S, K, Out, New, Other, Absent, H = 2, Dh = 3, D = H * Dh, Pair = 2, Tail = 4, Both = D + Tail, Unit = 1 }
 struct Own;
@@ -77,8 +78,8 @@ pub const CALLS: &[(&str, &str)] = &[
     ("cross_entropy_each(x.argmax(across(D)), <!D>)", "B, T"),
     ("cross_entropy_with(x.argmax(across(D)), <!D>, shapewise::CrossEntropy::new().ignore(0))", ""),
     ("cross_entropy_each_with(x, <!D>, shapewise::CrossEntropy::new().weights(gain))", "B, T"),
-    ("kl_div_with_log_probs(x, [<!T>, <!D>])", ""),
-    ("kl_div_with_log_probs_each(x, <!D>)", "B, T"),
+    ("kl_div(x, [<!T>, <!D>])", ""),
+    ("kl_div_each(x, <!D>)", "B, T"),
     ("rfft(<!T>, {New}, {Pair})", "B, New, D, Pair"),
     ("rfft_with(<!T>, {New}, {Pair}, Default::default())", "B, New, D, Pair"),
     ("split(D, [H, Dh]).irfft(<!T>, <!H>, {New})", "B, New, Dh"),

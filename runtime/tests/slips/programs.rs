@@ -3,6 +3,7 @@
 use crate::{MOST_LINES, compiler};
 
 const PRELUDE: &str = "#![allow(unused)]
+use shapewise::Border;
 use shapewise::prelude::*;
 axes! { N, K, F, Three = 3, Four = 4, Two = 2, Six = Two * Three }";
 
@@ -89,7 +90,7 @@ const MISTAKES: &[(&str, &str)] = &[
         "let loss = y.bce_with_logits_with(y, shapewise::BinaryCrossEntropy::new().pos_weight(x));",
         "cannot weigh logits with axes `(N,)`",
     ),
-    ("let loss = x.kl_div_with_log_probs(y, F);", "a loss never broadcasts"),
+    ("let loss = x.kl_div(y, F);", "a loss never broadcasts"),
     #[cfg(not(feature = "fft"))]
     ("let power = y.rfft(N, K, Two).square().sum(Two);", "the feature `fft`"),
     #[cfg(feature = "fft")]

@@ -1,6 +1,7 @@
 //! The layers of convolution against the operations, which the operation table compares with PyTorch's.
 
 use crate::support::assert_panics;
+use shapewise::Border;
 use shapewise::prelude::*;
 
 axes! { B, In = 4, Out = 6, Half = 3, Z, H, W, K, Eight = 8, Unit = 1 }

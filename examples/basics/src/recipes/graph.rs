@@ -58,7 +58,7 @@ impl Classifier {
             let gaps: [Edge, Feature] = x.take(Node, graph.from) - x.take(Node, graph.to);
             let messages: [Edge, Message] = self.send.forward(&gaps).tanh();
             let silence = x.new_zeros([x.axis(Node), messages.axis(Message)]);
-            let heard = |by: ScatterBy| silence.scatter_reduce(Node, graph.to, messages, by.include_self(false));
+            let heard = |by: ScatterBy| silence.scatter_reduce(Node, graph.to, messages, by.exclude_self());
             self.own.forward(x)
                 + self.sum.forward(&heard(ScatterBy::sum()))
                 + self.mean.forward(&heard(ScatterBy::mean()))

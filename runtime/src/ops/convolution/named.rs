@@ -3,6 +3,7 @@
 use crate::autograd::Raw;
 use crate::named::{Named, check_places};
 use crate::ops::convolution::settings::Steps;
+use crate::ops::join::Border;
 use crate::shape::axis::{Axes, AxisInfo};
 use shapewise_kernels::{Convolution, Dims, Reduce, Sliding, Window};
 use std::fmt::{self, Display};
@@ -156,9 +157,10 @@ impl Named<'_> {
             ));
         }
         let mut window = self.fitted(self.window(space, steps, &kernel[2..]), false, new);
-        let Some(border) = steps.border else {
+        let border = steps.border;
+        if border == Border::Zeros {
             return self.check(self.raw.convolve(weight.raw, bias, Convolution { window, channel, groups }));
-        };
+        }
         let mut margins = [(0, 0, 0); 3];
         for ((margin, &at), along) in margins.iter_mut().zip(space).zip(&mut window.along) {
             let [before, after] = std::mem::take(&mut along.padding);
@@ -190,7 +192,8 @@ impl Named<'_> {
                 "axis `{axis}` has size {len} in {sizes}, but the weight {weights} reads {read} channels"
             ));
         }
-        if let Some(border) = steps.border {
+        let border = steps.border;
+        if border != Border::Zeros {
             self.fail(format_args!(
                 "the border is `Border::{border:?}`, but a transposed convolution pads nothing"
             ));

@@ -134,20 +134,14 @@ impl Named<'_> {
         let (at, window) = (self.position(axis), self.frame_window(framing, window));
         self.allow_spectrum(size, frequencies, parts);
         let margin = if center { size / 2 } else { 0 };
-        let margins = [(at, margin, margin)];
-        if let Some(border) = border {
-            self.check_border(at, margin, border);
-        }
+        self.check_border(at, margin, border);
         if self.raw.dims()[at].saturating_add(2 * margin) < size {
             let name = self.axes[at];
             self.fail(format_args!("axis `{name}` in {} is shorter than a frame of {size}", self.sizes()));
         }
         // In half precision, the overlapping shares of the gradient would each be rounded.
         let x = if self.raw.is_tracked() { self.check(self.raw.wide().eval()) } else { self.raw.clone() };
-        let padded = self.check(match border.filter(|_| margin > 0) {
-            Some(border) => x.pad_with(&margins, border),
-            None => x.pad(&margins, Scalar::Int(0)),
-        });
+        let padded = self.check(x.pad_with(&[(at, margin, margin)], border));
         let mut framed = self.renamed(padded.windows(at, size, hop, 1), at, Some(frames));
         if let Some(window) = window {
             let window = Expr::leaf(&window).broadcast(framed.dims(), &[at + 1]);

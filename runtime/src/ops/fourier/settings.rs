@@ -48,8 +48,7 @@ pub(super) struct Framing {
     pub size: usize,
     pub hop: usize,
     pub center: bool,
-    /// With none, the padding is zeros.
-    pub border: Option<Border>,
+    pub border: Border,
     pub norm: FftNorm,
 }
 
@@ -57,7 +56,7 @@ impl Stft {
     /// Frames of this many samples, a quarter of that apart, each centred on its time, and with no window.
     #[doc(alias = "n_fft")]
     pub const fn size(size: usize) -> Self {
-        let (border, norm) = (Some(Border::Reflect), FftNorm::Backward);
+        let (border, norm) = (Border::Reflect, FftNorm::Backward);
         Self { framing: Framing { size, hop: size / 4, center: true, border, norm }, window: () }
     }
 }
@@ -76,23 +75,18 @@ impl<Window> Stft<Window> {
         Stft { framing: self.framing, window }
     }
 
-    /// Whether frame `i` has its middle at sample `i * hop`, for which the signal is padded by half a frame at each end.
-    /// Otherwise it starts there.
-    pub fn center(mut self, center: bool) -> Self {
-        self.framing.center = center;
+    /// Makes frame `i` start at sample `i * hop`. Without this it has its middle there, for which the signal is padded
+    /// by half a frame at each end.
+    #[doc(alias = "center")]
+    pub fn uncentered(mut self) -> Self {
+        self.framing.center = false;
         self
     }
 
     /// What the signal is padded with for centred frames. The default is [`Border::Reflect`].
     #[doc(alias = "pad_mode")]
-    pub fn pad_with(mut self, border: Border) -> Self {
-        self.framing.border = Some(border);
-        self
-    }
-
-    /// Pads the signal with zeros for centred frames.
-    pub fn pad_with_zeros(mut self) -> Self {
-        self.framing.border = None;
+    pub fn border(mut self, border: Border) -> Self {
+        self.framing.border = border;
         self
     }
 

@@ -1,14 +1,17 @@
 //! The settings of grid sampling.
 
+use crate::ops::join::Border;
 use shapewise_kernels::plan::Filter;
 use shapewise_kernels::{Outside, Sampling};
 
 /// How [`grid_sample`](crate::Tensor::grid_sample) reads between and beyond the pixels. As in PyTorch, there are
-/// zeros beyond them, unless [`border`](Self::border) or [`reflection`](Self::reflection) says otherwise.
+/// zeros beyond them, unless [`border`](Self::border) says otherwise.
 ///
 /// ```
 /// # use shapewise::prelude::*;
-/// let optical_flow = SampleBy::linear().border().align_corners();
+/// use shapewise::Border;
+///
+/// let optical_flow = SampleBy::linear().border(Border::Repeat).align_corners();
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SampleBy(pub(super) Sampling);
@@ -38,16 +41,25 @@ impl SampleBy {
         Self::filter(Filter::Cubic)
     }
 
-    /// Repeats the outermost pixels beyond the edges.
+    /// What lies beyond the edges. [`Border::Reflect`] mirrors the picture at the coordinates -1 and 1, again and again,
+    /// so the outermost pixel appears once only with [`align_corners`](Self::align_corners).
+    ///
+    /// # Panics
+    ///
+    /// With [`Border::Circular`].
+    #[doc(alias = "padding_mode")]
     #[must_use]
-    pub const fn border(self) -> Self {
-        Self(Sampling { outside: Outside::Border, ..self.0 })
-    }
-
-    /// Mirrors the picture at the coordinates -1 and 1, again and again.
-    #[must_use]
-    pub const fn reflection(self) -> Self {
-        Self(Sampling { outside: Outside::Reflection, ..self.0 })
+    #[track_caller]
+    pub const fn border(self, border: Border) -> Self {
+        let outside = match border {
+            Border::Zeros => Outside::Zeros,
+            Border::Reflect => Outside::Reflection,
+            Border::Repeat => Outside::Border,
+            Border::Circular => {
+                panic!("`grid_sample` has no `Border::Circular`: wrap the grid's coordinates instead")
+            }
+        };
+        Self(Sampling { outside, ..self.0 })
     }
 
     /// Puts -1 and 1 at the centres of the outermost pixels. Without this, they are at those pixels' outer edges.

@@ -8,6 +8,8 @@ use shapewise_kernels::{self as kernels, AxisSet, Binary, DType, Error, Margin, 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Border {
+    /// Zeros: `0 0 | a b c d | 0 0`.
+    Zeros,
     /// A mirror image, in which the end appears once: `c b | a b c d | c b`. Each margin must be shorter than the axis.
     Reflect,
     /// Copies of the end: `a a | a b c d | d d`. The axis must not be empty.
@@ -22,6 +24,7 @@ impl Border {
     /// The longest margin that an axis of this size can fill.
     pub(crate) fn longest_margin(self, len: usize) -> usize {
         match self {
+            Self::Zeros => usize::MAX,
             Self::Reflect => len.saturating_sub(1),
             Self::Repeat if len > 0 => usize::MAX,
             Self::Repeat | Self::Circular => len,
@@ -29,13 +32,15 @@ impl Border {
     }
 
     /// Where the margins of an axis of size `len` come from. Of one that is too long, some positions are off the axis.
-    fn margins(self, len: usize, before: usize, after: usize) -> [Margin; 2] {
+    /// Zeros come from nowhere.
+    fn margins(self, len: usize, before: usize, after: usize) -> Option<[Margin; 2]> {
         let (first, step) = match self {
+            Self::Zeros => return None,
             Self::Reflect => ([before, len.wrapping_sub(2)], -1),
             Self::Repeat => ([0, len.wrapping_sub(1)], 0),
             Self::Circular => ([len.wrapping_sub(before), 0], 1),
         };
-        [Margin { len: before, first: first[0], step }, Margin { len: after, first: first[1], step }]
+        Some([Margin { len: before, first: first[0], step }, Margin { len: after, first: first[1], step }])
     }
 }
 
@@ -45,7 +50,10 @@ impl Raw {
     pub fn pad_with(&self, margins: &[(usize, usize, usize)], border: Border) -> Result<Raw> {
         let mut wanted = margins.iter().filter(|&&(_, before, after)| before.max(after) > 0);
         wanted.try_fold(self.unchanged(), |x, &(axis, before, after)| {
-            Extend { axis, margins: border.margins(x.dims()[axis], before, after) }.run(&x)
+            match border.margins(x.dims()[axis], before, after) {
+                Some(margins) => Extend { axis, margins }.run(&x),
+                None => x.pad(&[(axis, before, after)], Scalar::Int(0)),
+            }
         })
     }
 }

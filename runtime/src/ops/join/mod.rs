@@ -219,6 +219,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// ```
     /// # use shapewise::prelude::*;
+    /// use shapewise::Border;
+    ///
     /// axes! { T }
     /// let x: Tensor![T] = arange(T::of(4));
     /// assert_eq!(x.pad_with(T, 2, 1, Border::Reflect).to_vec(), [2.0, 1.0, 0.0, 1.0, 2.0, 3.0, 2.0]);
@@ -249,6 +251,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// ```
     /// # use shapewise::prelude::*;
+    /// use shapewise::Border;
+    ///
     /// axes! { Angle = 3, Wrapped = 5 }
     /// let ring: Tensor![Wrapped] = arange(Angle).pad_with_as(Angle, 1, 1, Border::Circular, Wrapped);
     /// assert_eq!(ring.to_vec(), [2.0, 0.0, 1.0, 2.0, 0.0]);

@@ -22,12 +22,12 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// # use shapewise::prelude::*;
     /// axes! { B, Class = 2 }
     /// let (student, teacher) = (zeros((B::of(2), Class)), tensor!([B, Class] = [[0.5, 0.5], [0.0, 1.0]]));
-    /// let loss: Tensor![] = tensor!(student.log_softmax(Class).kl_div_with_log_probs(teacher, Class));
+    /// let loss: Tensor![] = tensor!(student.log_softmax(Class).kl_div(teacher, Class));
     /// assert_close!(loss, tensor!([] = { 2f32.ln() / 2.0 }));
     /// ```
-    #[doc(alias = "kl_div", alias = "kl_divergence")]
+    #[doc(alias = "kl_divergence")]
     #[track_caller]
-    pub fn kl_div_with_log_probs<R: Shape, L, Rows: Shape, At, TargetAt>(
+    pub fn kl_div<R: Shape, L, Rows: Shape, At, TargetAt>(
         &self,
         probabilities: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
         classes: L,
@@ -36,21 +36,21 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Self: ReducesAxes<L, Rows, At>,
         S: Predicts<R, TargetAt>,
     {
-        let x = self.named("kl_div_with_log_probs");
+        let x = self.named("kl_div");
         x.gives(x.mean_loss(Expr::leaf(&x.divergence(probabilities.named(x.op), Axes::of(classes)))))
     }
 
-    /// [`kl_div_with_log_probs`](Self::kl_div_with_log_probs) for each distribution, to be weighted or masked.
+    /// [`kl_div`](Self::kl_div) for each distribution, to be weighted or masked.
     ///
     /// ```
     /// # use shapewise::prelude::*;
     /// axes! { B, Class = 2 }
     /// let (student, teacher) = (zeros((B::of(2), Class)), tensor!([B, Class] = [[0.5, 0.5], [0.0, 1.0]]));
-    /// let each: Tensor![B] = tensor!(student.log_softmax(Class).kl_div_with_log_probs_each(teacher, Class));
+    /// let each: Tensor![B] = tensor!(student.log_softmax(Class).kl_div_each(teacher, Class));
     /// assert_close!(each, tensor!([B] = [0.0, 2f32.ln()]));
     /// ```
     #[track_caller]
-    pub fn kl_div_with_log_probs_each<R: Shape, L, Rows: Shape, At, TargetAt>(
+    pub fn kl_div_each<R: Shape, L, Rows: Shape, At, TargetAt>(
         &self,
         probabilities: &Tensor<R, impl SameElement<E>, impl SameDevice<D>>,
         classes: L,
@@ -59,7 +59,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Self: ReducesAxes<L, Rows, At>,
         S: Predicts<R, TargetAt>,
     {
-        let x = self.named("kl_div_with_log_probs_each");
+        let x = self.named("kl_div_each");
         x.computes(x.divergence(probabilities.named(x.op), Axes::of(classes)).cast(E::DTYPE))
     }
 }

@@ -22,7 +22,7 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     /// tensor! {
     ///     let to: [Edge; i64] = [2, 0, 2];
     ///     let messages: [Edge, F] = [[-1.0, 5.0], [3.0, 4.0], [-2.0, 6.0]];
-    ///     let by = ScatterBy::max().include_self(false);
+    ///     let by = ScatterBy::max().exclude_self();
     ///     let strongest: [Node, F] = zeros([Node, F]).scatter_reduce(Node, to, messages, by);
     /// }
     /// assert_eq!(strongest.to_vec(), [3.0, 4.0, 0.0, 0.0, -1.0, 6.0]);

@@ -9,7 +9,7 @@
 /// let values = tensor!([Edge] = [1.0, 2.0]);
 /// let mean = ScatterBy::mean();
 /// assert_eq!(x.scatter_reduce(Node, &to, &values, mean).to_vec(), [4.0, 9.0]);
-/// assert_eq!(x.scatter_reduce(Node, &to, &values, mean.include_self(false)).to_vec(), [1.5, 9.0]);
+/// assert_eq!(x.scatter_reduce(Node, &to, &values, mean.exclude_self()).to_vec(), [1.5, 9.0]);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
@@ -53,9 +53,9 @@ impl ScatterBy {
         Self::of(Reduction::Min)
     }
 
-    /// Whether the tensor's own element counts among the values that meet it, as it does by default. An element that
-    /// no value meets is kept either way.
-    pub const fn include_self(self, include_self: bool) -> Self {
-        Self { include_self, ..self }
+    /// Leaves the tensor's own element out of the values that meet it. An element that no value meets is still kept.
+    #[doc(alias = "include_self")]
+    pub const fn exclude_self(self) -> Self {
+        Self { include_self: false, ..self }
     }
 }

@@ -69,9 +69,9 @@ RECORDS = [
     ),
     setting("bce_with_logits_each_with", "ab ba:probability a:positive", weighted_binary_loss),
     # The ties have targets of 0, for which PyTorch's gradient is NaN.
-    setting("kl_div_with_log_probs", "ab ab:positive", lambda x, y: F.kl_div(x, y, reduction="batchmean"), "ties"),
+    setting("kl_div", "ab ab:positive", lambda x, y: F.kl_div(x, y, reduction="batchmean"), "ties"),
     setting(
-        "kl_div_with_log_probs_each",
+        "kl_div_each",
         "acb bac:positive",
         lambda x, y: F.kl_div(x, y.permute(1, 2, 0), reduction="none").sum(1),
         "ties",

@@ -33,6 +33,6 @@ records! {
         x.bce_with_logits_with(&y, BinaryCrossEntropy::new().pos_weight(&weights::<E>(x.axis(C))));
     "bce_with_logits_each_with" float (x: [A, B], y: [B, A], w: [A]) =>
         tensor!(x.bce_with_logits_each_with(y, BinaryCrossEntropy::new().pos_weight(&w)));
-    "kl_div_with_log_probs" float (x: [A, B], y: [A, B]) => tensor!(x.kl_div_with_log_probs(y, B));
-    "kl_div_with_log_probs_each" float (x: [A, C, B], y: [B, A, C]) => tensor!(x.kl_div_with_log_probs_each(y, C));
+    "kl_div" float (x: [A, B], y: [A, B]) => tensor!(x.kl_div(y, B));
+    "kl_div_each" float (x: [A, C, B], y: [B, A, C]) => tensor!(x.kl_div_each(y, C));
 }

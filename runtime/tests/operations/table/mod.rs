@@ -23,6 +23,7 @@ mod views;
 use crate::DEVICE;
 use crate::call::{Call, Outcome, Tested};
 use crate::record::Record;
+use shapewise::Border;
 use shapewise::prelude::*;
 use shapewise::{DType, Integer};
 

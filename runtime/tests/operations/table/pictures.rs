@@ -29,13 +29,13 @@ records! {
     "grid_sample" float (x: [A, D, H, W], grid: [A, K, L, Two]) =>
         tensor!(x.grid_sample(grid, Two, [W, H], [K, L], SampleBy::linear()));
     "grid_sample/border" float (x: [A, H, W, D], grid: [A, H, W, Two]) =>
-        x.grid_sample(&grid, Two, (H, W), (H, W), SampleBy::linear().border().align_corners());
+        x.grid_sample(&grid, Two, (H, W), (H, W), SampleBy::linear().border(Border::Repeat).align_corners());
     "grid_sample/nearest" float (x: [A, D, H, W], grid: [A, K, L, Two]) =>
-        x.grid_sample(&grid, Two, (W, H), (K, L), SampleBy::nearest().reflection());
+        x.grid_sample(&grid, Two, (W, H), (K, L), SampleBy::nearest().border(Border::Reflect));
     "grid_sample/cubic" float (x: [A, D, H, W], grid: [A, K, L, Two]) =>
         x.grid_sample(&grid, Two, (W, H), (K, L), SampleBy::cubic());
     "grid_sample/3d" float (x: [A, D, H, W], grid: [N, Three]) =>
-        x.grid_sample(&grid, Three, (W, H, D), N, SampleBy::linear().reflection().align_corners());
+        x.grid_sample(&grid, Three, (W, H, D), N, SampleBy::linear().border(Border::Reflect).align_corners());
 
     "group_norm" float (x: [A, C, H, W], gain: [C], bias: [C]) =>
         tensor!(x.group_norm([C, H, W], (x.len(C) / 2).min(32), gain, bias, 1e-5));

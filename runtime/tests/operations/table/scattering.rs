@@ -6,14 +6,14 @@ use super::*;
 records! {
     RECORDS:
     "scatter_reduce/max" number (x: [B, A], ids: [C; i64], y: [C, A])
-        => x.scatter_reduce(B, &ids, &y, ScatterBy::max().include_self(false));
+        => x.scatter_reduce(B, &ids, &y, ScatterBy::max().exclude_self());
     "scatter_reduce/min" number (x: [A, B], ids: [A, C; i64], y: [A, C]) => x.scatter_reduce(B, &ids, &y, ScatterBy::min());
     "scatter_reduce/mean" number (x: [B, A], ids: [C; i64], y: [C, A])
-        => x.scatter_reduce(B, &ids, &y, ScatterBy::mean().include_self(false));
+        => x.scatter_reduce(B, &ids, &y, ScatterBy::mean().exclude_self());
     "scatter_reduce/mean_self" number (x: [A, B], ids: [A, C; i64], y: [A, C])
         => x.scatter_reduce(B, &ids, &y, ScatterBy::mean());
     "scatter_reduce/sum" number (x: [B, A], ids: [C; i64], y: [C, A])
-        => x.scatter_reduce(B, &ids, &y, ScatterBy::sum().include_self(false));
+        => x.scatter_reduce(B, &ids, &y, ScatterBy::sum().exclude_self());
     "assign_at" any (x: [B, A], ids: [C; i64], y: [C, A]) => written(&x, |x| x.assign_at(B, &ids, &y));
     "assign_at/view" any (x: [A, D, B], ids: [A, C; i64], y: [A, C])
         => written(&x, |x| x.view_mut().select(D, 1).assign_at(B, &ids, &y));

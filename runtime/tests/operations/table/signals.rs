@@ -18,7 +18,7 @@ records! {
         tensor!(x.stft(H, N, K, Two, Stft::size(size).hop(size * 2 / 5 + 1).window(&window)))
     };
     "stft/plain" float (x: [H, A]) => {
-        let settings = Stft::size(x.len(H).min(1021) * 4 / 5).center(false).norm(FftNorm::Ortho);
+        let settings = Stft::size(x.len(H).min(1021) * 4 / 5).uncentered().norm(FftNorm::Ortho);
         tensor!(x.stft(H, N, K, D, settings))
     };
     "istft" float (z: [A, N, K, D], window: [W]) =>

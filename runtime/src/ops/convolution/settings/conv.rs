@@ -23,14 +23,14 @@ pub struct Conv<
     const OUTPUT_PADDING: usize = 0,
 > {
     groups: usize,
-    border: Option<Border>,
+    border: Border,
 }
 
 impl Conv {
     /// Stride 1, no padding, no dilation and one group.
     #[must_use]
     pub const fn new() -> Self {
-        Self { groups: 1, border: None }
+        Self { groups: 1, border: Border::Zeros }
     }
 }
 
@@ -101,6 +101,8 @@ impl<const STRIDE: usize, const PADDING: usize, const DILATION: usize, const GRO
     ///
     /// ```
     /// # use shapewise::prelude::*;
+    /// use shapewise::Border;
+    ///
     /// axes! { In = 1, Out = 1, T = 4, K = 3 }
     /// let ring = Conv::new().padding::<1>().border(Border::Circular);
     /// let y: Tensor![Out, T] = arange((In, T)).conv(&ones((Out, In, K)), (In, T), ring);
@@ -109,7 +111,7 @@ impl<const STRIDE: usize, const PADDING: usize, const DILATION: usize, const GRO
     #[doc(alias = "padding_mode")]
     #[must_use]
     pub const fn border(self, border: Border) -> Self {
-        Self { border: Some(border), ..self }
+        Self { border, ..self }
     }
 }
 
@@ -194,7 +196,7 @@ impl<const GROUPED: bool> RunTimeConv<GROUPED> {
     #[doc(alias = "padding_mode")]
     #[must_use]
     pub const fn border(self, border: Border) -> Self {
-        Self(Steps { border: Some(border), ..self.0 })
+        Self(Steps { border, ..self.0 })
     }
 }
 

@@ -20,7 +20,7 @@ pub struct Steps {
     pub(crate) dilation: Numbers,
     pub(crate) output_padding: Numbers,
     pub(crate) groups: usize,
-    pub(crate) border: Option<Border>,
+    pub(crate) border: Border,
     pub(crate) ceil_mode: bool,
     pub(crate) excludes_padding: bool,
 }
@@ -33,7 +33,7 @@ impl Steps {
         dilation: Numbers::all(1),
         output_padding: Numbers::all(0),
         groups: 1,
-        border: None,
+        border: Border::Zeros,
         ceil_mode: false,
         excludes_padding: false,
     };
