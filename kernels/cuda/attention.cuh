@@ -1,8 +1,8 @@
 // What the passes of fused attention share. A block owns `ROWS` queries, or keys if `OWNS_KEYS`, and the others
 // stream past them. Below, those that it owns are rows, and the others are columns.
 //
-// The host also defines which settings are compiled in: `HAS_WINDOW`, `HAS_BIAS`, `IS_CAPPED` and `DROPS`, and
-// `SUMS_BIAS` for a pass that finds the gradient of the bias.
+// The host also defines which settings are compiled in: `HAS_WINDOW`, `HAS_BIAS`, `IS_BIAS_WIDE`, `IS_CAPPED` and
+// `DROPS`, and `SUMS_BIAS` for a pass that finds the gradient of the bias.
 #pragma once
 #include "denominator.cuh"
 #include "operations.cuh"
@@ -46,7 +46,7 @@ struct Sight {
   i64 rows, columns;
   // The least and the greatest that a column less a row which sees it can be. Causality sets only one of them.
   i64 lowest, highest;
-  const T* bias;
+  const Choice<IS_BIAS_WIDE, f32, T>::Type* bias;
   i64 bias_row_step, bias_column_step;
 
   // A row sees nothing outside `begin..end`. Both grow with the row.

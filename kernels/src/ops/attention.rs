@@ -22,7 +22,7 @@ pub struct Attention<'a> {
     pub v: &'a Array,
     /// A query sees a key only where this `[.., t, s]` of `bool` is true.
     pub mask: Option<&'a Array>,
-    /// `[.., t, s]`, which is added to the scores. Where it is -∞, the key is hidden.
+    /// `[.., t, s]`, which is added to the scores. Where it is -∞, the key is hidden. Beside half precision it may be `f32`.
     pub bias: Option<&'a Array>,
     /// The other settings.
     pub weighting: Weighting,
@@ -89,7 +89,13 @@ impl<'a> Attention<'a> {
         check_dims(OP, v, &with_columns(k, e))?;
         mask.map(|mask| check_mask(mask, q.place(), &with_columns(q, s))).transpose()?;
         if let Some(bias) = bias {
-            check_alike(OP, q, bias)?;
+            ensure!(
+                bias.dtype() == q.dtype() || bias.dtype() == crate::cpu::held(q.dtype()),
+                "{OP}: the queries hold {}, and the bias {}",
+                q.dtype(),
+                bias.dtype()
+            );
+            check_place(bias, q.place())?;
             check_dims(OP, bias, &with_columns(q, s))?;
         }
         Ok(with_columns(q, e))

@@ -60,7 +60,8 @@ fn attention(architecture: u32) -> impl Iterator<Item = Kernel> {
 
 /// Every pass of attention with all its settings, in both kinds of tensor-core code.
 fn attention_with_settings(architecture: u32) -> impl Iterator<Item = Kernel> {
-    let all = Variant { window: true, bias: true, soft_cap: true, dropout: true, sums_bias: true };
+    let all =
+        Variant { window: true, bias: true, wide_bias: true, soft_cap: true, dropout: true, sums_bias: true };
     [DType::BF16, DType::F32].into_iter().flat_map(move |dtype| {
         let tilings = [Pass::Forward, Pass::Queries, Pass::Keys]
             .map(|pass| Tiling::new(pass, dtype, 64, architecture, false));

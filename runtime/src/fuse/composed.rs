@@ -10,15 +10,29 @@ impl Expr {
     /// both are met exactly.
     pub fn lerp(self, end: Expr, weight: Expr) -> Expr {
         let span = end.clone() - self.clone();
-        let (origin, share) = match *weight.chain().program.steps() {
-            [(Instr::Const(known), _)] if f64::from_scalar(known).abs() < 0.5 => (self, weight),
-            [(Instr::Const(_), _)] => (end, weight - 1.0),
-            _ => {
+        let known = match *weight.chain().program.steps() {
+            [(Instr::Const(known), _)] => Some(f64::from_scalar(known)),
+            _ => None,
+        };
+        let (origin, share) = match known {
+            Some(known) if known.abs() < 0.5 => (self, weight),
+            Some(_) => (end, weight - 1.0),
+            None => {
                 let is_near = weight.clone().unary(Unary::Abs).with(Binary::Lt, 0.5);
                 (is_near.clone().select(self, end), is_near.select(weight.clone(), weight - 1.0))
             }
         };
-        span * share + origin
+        let may_be_an_end = known.is_none_or(|known| known == 0.0 || known == 1.0);
+        share.binary(if may_be_an_end { Binary::MulUnlessZero } else { Binary::Mul }, span) + origin
+    }
+
+    /// As [`lerp`](Self::lerp), for a weight between 0 and 1 and ends that may be infinite. Equal ends give exactly
+    /// themselves, and ends whose difference is not finite are weighted one by one.
+    pub fn weighted_mean(self, end: Expr, weight: Expr) -> Expr {
+        let (gap, rest) = (end.clone() - self.clone(), weight.number(1.0) - weight.clone());
+        let weighted = rest.binary(Binary::MulUnlessZero, self.clone())
+            + weight.clone().binary(Binary::MulUnlessZero, end);
+        gap.clone().unary(Unary::IsFinite).select(self + weight * gap, weighted)
     }
 
     /// Replaces NaN, ∞ and -∞.

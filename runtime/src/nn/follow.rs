@@ -4,7 +4,7 @@ use super::walk::{self, Slot};
 use crate::autograd::{GradState, Raw, no_grad, wide};
 use crate::fuse::Expr;
 use crate::named::{fail, raise_deferred};
-use shapewise_kernels::{self as kernels, Binary, DType};
+use shapewise_kernels::{self as kernels, DType};
 use std::collections::BTreeMap;
 use std::panic::Location;
 use std::sync::Once;
@@ -103,9 +103,8 @@ fn blend(old: Expr, source: &Raw, weight: f64) -> Expr {
         return Expr::leaf(source).cast(dtype);
     }
     let (old, new) = (old.widened(), Expr::leaf(source).cast(wide(dtype)));
-    let moved = old.clone() + (new.clone() - old.clone()) * weight;
-    // The gap between equal infinities, as in a mask, is NaN.
-    old.clone().binary(Binary::Eq, new).select(old, moved).cast(dtype)
+    let weight = old.number(weight);
+    old.weighted_mean(new, weight).cast(dtype)
 }
 
 /// A failure comes with the position of its slot.

@@ -220,3 +220,14 @@ fn hard_swish_and_the_leaky_activations_at_their_kinks() {
     assert_eq!(x.elu(2.0).sum(N).grad(&x).to_vec()[1..], [2.0, 1.0]);
     assert_eq!(x.full_like(f32::NEG_INFINITY).leaky_relu(0.0).to_vec(), [0.0; 3]);
 }
+
+#[test]
+fn lerp_meets_its_ends_however_far_apart_they_are() {
+    let (starts, ends) =
+        ([f32::INFINITY, 1.0, 3e38, f32::INFINITY], [1.0, f32::INFINITY, -3e38, f32::INFINITY]);
+    let [start, end] = [starts, ends].map(|it| vector(&it));
+    for (weight, expected) in [(0.0, starts), (1.0, ends)] {
+        assert_eq!(start.lerp(&end, weight).to_vec(), expected);
+        assert_eq!(start.lerp(&end, &vector(&[weight; 4])).to_vec(), expected);
+    }
+}

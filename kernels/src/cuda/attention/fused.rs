@@ -29,6 +29,7 @@ pub(super) fn tiling(task: &Attention<'_>, pass: Pass, sums_bias: bool) -> Resul
     let variant = Variant {
         window: window.is_some(),
         bias: task.bias.is_some(),
+        wide_bias: task.bias.is_some_and(|bias| bias.dtype() != task.q.dtype()),
         soft_cap: soft_cap.is_some(),
         dropout: dropout.is_some(),
         sums_bias,

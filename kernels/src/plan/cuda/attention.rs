@@ -32,6 +32,8 @@ pub struct Variant {
     pub window: bool,
     /// Whether a bias is added to the scores.
     pub bias: bool,
+    /// Whether that bias is in `f32`, beside operands in half precision.
+    pub wide_bias: bool,
     /// Whether the scores pass through a soft cap.
     pub soft_cap: bool,
     /// Whether weights are dropped.
@@ -134,9 +136,9 @@ impl fmt::Display for Tiling {
         let (shared, owns_keys) = (self.shared_bytes(), pass == Pass::Keys);
         writeln!(f, "constexpr int DEPTH = {depth}, ROWS = {rows}, STEP = {step};")?;
         writeln!(f, "constexpr int BLOCKS = {blocks}, SHARED_BYTES = {shared};")?;
-        let Variant { window, bias, soft_cap, dropout, sums_bias } = self.variant;
+        let Variant { window, bias, wide_bias, soft_cap, dropout, sums_bias } = self.variant;
         writeln!(f, "constexpr bool HAS_WINDOW = {window}, HAS_BIAS = {bias}, SUMS_BIAS = {sums_bias};")?;
-        writeln!(f, "constexpr bool IS_CAPPED = {soft_cap}, DROPS = {dropout};")?;
+        writeln!(f, "constexpr bool IS_CAPPED = {soft_cap}, DROPS = {dropout}, IS_BIAS_WIDE = {wide_bias};")?;
         writeln!(f, "constexpr bool OWNS_KEYS = {owns_keys}, ROUNDS_TO_TF32 = {rounds_to_tf32};")
     }
 }

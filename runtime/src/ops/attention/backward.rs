@@ -103,7 +103,8 @@ impl Backward {
         let operands = self.operands.iter().chain(self.learned.as_ref().map(|bias| &bias.values));
         for (input, (total, operand)) in totals.into_iter().zip(operands).enumerate() {
             let trim = |total: Raw, (axis, &len): (usize, &usize)| total.slice(axis, 0, len, 1);
-            let trimmed = |total: Raw| operand.dims().iter().enumerate().fold(total, trim).cast(grad.dtype());
+            let trimmed =
+                |total: Raw| operand.dims().iter().enumerate().fold(total, trim).cast(operand.dtype());
             sink.add_with(input, || total.map_or_else(|| operand.zeros_like(), trimmed))?;
         }
         Ok(())

@@ -21,11 +21,9 @@ impl Raw {
     /// same leading sizes.
     pub fn attention(&self, keys: &Raw, values: &Raw, pairs: &Pairs, weighting: Weighting) -> Result<Raw> {
         if let Some(dtype) = self.rounds_to() {
-            let narrowed = |bias: &Bias| bias.values.narrowed(dtype).map(|values| Bias { values, ..*bias });
-            let pairs =
-                Pairs { mask: pairs.mask.clone(), bias: pairs.bias.as_ref().map(narrowed).transpose()? };
+            // The bias is added to sums, and keeps its type. Rounded, one that grows with the position would swamp them.
             let [q, k, v] = [self, keys, values].map(|x| x.narrowed(dtype));
-            return q?.attention(&k?, &v?, &pairs, weighting)?.cast(self.dtype());
+            return q?.attention(&k?, &v?, pairs, weighting)?.cast(self.dtype());
         }
         let (q, k, v) = (&self.array, &keys.array, &values.array);
         let bias = pairs.bias.as_ref().map(|bias| bias.spread(&score_dims(self, keys))).transpose()?;

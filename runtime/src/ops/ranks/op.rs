@@ -3,7 +3,7 @@
 use super::settings::Between;
 use crate::autograd::{Raw, wide};
 use crate::fuse::Expr;
-use shapewise_kernels::{self as kernels, Array, AxisSet, Binary, DType, Dims, Reduce, Result, Unary};
+use shapewise_kernels::{self as kernels, Array, AxisSet, DType, Dims, Reduce, Result, Unary};
 
 impl Raw {
     /// The elements that a stable sort along `axis` would put at a list of ranks, or the first NaN. The ranks may be on the CPU.
@@ -59,18 +59,9 @@ impl Raw {
                     let weight = (Expr::leaf(&rank) - rounded(Unary::Floor)).cast(low.dtype()).eval()?;
                     Expr::leaf(&weight.to(self.place())?).broadcast(low.dims(), &[0])
                 };
-                interpolated(low, high, weight).cast(self.dtype()).eval()?
+                low.weighted_mean(high, weight).cast(self.dtype()).eval()?
             }
         };
         found.reshape(&q.dims().iter().chain(&*self.dims_without(over)).copied().collect::<Dims>())
     }
-}
-
-/// Equal ends give exactly themselves. Ends whose difference is not finite are weighted one by one instead.
-fn interpolated(low: Expr, high: Expr, weight: Expr) -> Expr {
-    let gap = high.clone() - low.clone();
-    let rest = weight.number(1.0) - weight.clone();
-    let weighted =
-        rest.binary(Binary::MulUnlessZero, low.clone()) + weight.clone().binary(Binary::MulUnlessZero, high);
-    gap.clone().unary(Unary::IsFinite).select(low + weight * gap, weighted)
 }

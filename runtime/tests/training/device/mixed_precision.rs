@@ -69,7 +69,7 @@ fn convolutions_and_attention_are_those_of_the_half_type() {
     axes! { T, Tap = 2 }
     let (device, rng) = (device(), &mut seeded(0));
     let x = device.randn((K, T::of(6)), rng).requires_grad();
-    let (w, bias) = (device.randn((N, K, Tap), rng), device.randn(M, rng));
+    let (w, bias) = (device.randn((N, K, Tap), rng), device.randn(M, rng).cast::<bf16>().cast::<f32>());
     let keys = device.randn((M, T::of(6)), rng);
     macro_rules! check {
         (|$x:ident $(, $other:ident)*| $call:expr) => {{
@@ -86,6 +86,39 @@ fn convolutions_and_attention_are_those_of_the_half_type() {
     check!(|x, w| x.conv(w, [K, T], Conv::new()));
     check!(|x, w| x.conv_transpose(w.reorder([K, N, Tap]), [K, T], Conv::new()));
     check!(|x, keys, bias| x.attention_with(keys, keys, T, K, M, shapewise::Attend::new().bias(&bias)));
+}
+
+#[test]
+fn the_bias_of_attention_is_not_rounded() {
+    axes! { T, S, Dh = 8 }
+    let (device, rng) = (device(), &mut seeded(0));
+    for (precision, queries) in [(DType::BF16, 1), (DType::BF16, 70), (DType::F16, 70)] {
+        let (t, s) = (T::of(queries), S::of(70));
+        let (q, k) = (device.randn((t, Dh), rng).requires_grad(), device.randn((s, Dh), rng));
+        // Only differences matter, and half precision would keep none of them at this size.
+        let slope = (device.randn(s, rng) + 50_000.0).requires_grad();
+        let table = (device.randn((t, s), rng) + 50_000.0).requires_grad();
+        macro_rules! check {
+            ($bias:ident) => {{
+                let [found, expected] = [precision, DType::F32].map(|precision| {
+                    let y = autocast(precision, || {
+                        q.attention_with(&k, &k, Dh, T, S, Attend::new().bias(&$bias))
+                    });
+                    let grads = y.square().sum_all().backward();
+                    [y.to_vec(), grads.of(&q).to_vec(), grads.of(&$bias).to_vec()]
+                });
+                for (found, expected) in found.iter().zip(&expected) {
+                    let most = expected.iter().fold(0.0, |most: f32, x| most.max(x.abs()));
+                    assert!(
+                        found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 0.04 * most),
+                        "{precision}"
+                    );
+                }
+            }};
+        }
+        check!(slope);
+        check!(table);
+    }
 }
 
 #[test]

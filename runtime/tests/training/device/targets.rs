@@ -136,6 +136,13 @@ fn infinities_that_agree_stay_and_the_ends_are_exact() {
 }
 
 #[test]
+fn ends_whose_gap_is_not_finite_are_weighted_one_by_one() {
+    let mut target = on_device(tensor!([In] = [{ f32::INFINITY }, 3e38]));
+    target.lerp_from(&on_device(tensor!([In] = [1.0, -3e38])), 0.5);
+    assert_eq!(target.to_vec(), [f32::INFINITY, 0.0]);
+}
+
+#[test]
 fn nothing_is_recorded_and_tensors_meet_by_name() {
     #[derive(Module)]
     struct Swapped {
