@@ -86,6 +86,7 @@ USUAL: dict[str, Function] = {
     "mish": F.mish,
     "hard_swish": F.hardswish,
     "cbrt": lambda x: x.abs().pow(1 / 3).copysign(x),
+    "lerp/tensor": lambda x, y, weight: x.lerp(y, weight[:, None]),
     "leaky_relu/tensor": F.prelu,
     "elu/tensor": lambda x, alpha: x.where(x > 0, alpha * x.expm1()),
     "cast/i32": lambda x: x.int(),

@@ -115,8 +115,9 @@ shapewise_macros::by_host! {
 /// They keep Rust's meaning: the receiver's type decides what a method call means. A macro sees no types, though,
 /// and in a few cases the expansion does not compile. Braces around the value or the call mend each of them:
 ///
-/// - A variable that is an operand of arithmetic, of a bit operation or of a shift, or stands where one of the
-///   library's methods takes a tensor, is cloned, so its type must be `Clone`.
+/// - A variable that is an operand of arithmetic or of `&`, `|` or `^`, or stands where one of the library's methods
+///   takes a tensor, is cloned, so its type must be `Clone`. An operand of a shift is moved, as in Rust. A tensor is
+///   not, but a closure takes it in by value, unless the shift is written `&x << 1`.
 /// - Where one of the library's methods takes an axis, a capitalised name of one or two letters, or in camel case,
 ///   is read as a type: write `v.swap({ I }, { J })` for constants. `n.min(N)` and `n.max(N)` on a `usize` need no braces.
 ///   A longer name in capitals is read as a constant, unless an item around the call bounds it, as in `<SEQ: Axis>`.

@@ -52,7 +52,9 @@ pub use crate::ops::fourier::rules::{
     FftFeature, FrameWindow, GivesSpectrum, MapsComplex, ReadsFrames, ReadsSpectrum,
 };
 pub use crate::ops::grid_sample::rules::{GridFor, SamplesAxes};
-pub use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices, PicksWhere};
+pub use crate::ops::index::rules::{
+    AppendsAxis, CountsAlong, IndexedAlong, Indices, PicksWhere, TakesValues,
+};
 pub use crate::ops::join::rules::{BorrowsTensor, JoinsAxes, JoinsWith, StacksAlong};
 pub use crate::ops::linalg::rules::{FactorsAlong, HasMatrix, InvertsAxes, SolvesFor};
 pub use crate::ops::loss::rules::{

@@ -4,7 +4,7 @@
 use super::warning::Origin;
 use super::{habits, parse};
 use crate::editor::Host;
-use crate::emit::{Root, last_span, parenthesized, report, support};
+use crate::emit::{Root, last_span, local, matched, parenthesized, report, support};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -62,6 +62,18 @@ impl Lowered {
             Form::Number => quote_spanned!(*span=> #rt::plain(#code)),
             Form::Operand => self.code,
         }
+    }
+
+    /// Like [`operand`](Self::operand) for a place that may be named twice, but a plain value is moved.
+    pub fn moved(self) -> TokenStream {
+        let (rt, Self { code, span, .. }) = (support(self.span), self);
+        let [operand, way] = ["operand", "way"].map(|name| local(name, span));
+        let arms = quote_spanned!(span=>
+            #rt::Moving::Borrowed(#operand) => #operand,
+            #[allow(unreachable_code)]
+            #rt::Moving::Moved(#way) => #way.open().take(#code),
+        );
+        matched(quote_spanned!(span=> #rt::Place(&#code).moving()), arms, span)
     }
 
     /// Like [`operand`](Self::operand), but a plain value is only borrowed.

@@ -1,6 +1,6 @@
 //! Lowers operators, and lines up the shapes of element-wise operands.
 
-use super::lower::{Form, Lowered, Lowerer, bare};
+use super::lower::{Form, Lowered, Lowerer, bare, is_pure_place};
 use crate::emit::{blamed, local, matched, mistake, own, parenthesized, spelling, support};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -108,10 +108,16 @@ impl Lowerer {
             span,
         );
 
+        let operand = |lowered: Lowered, written: &Expr| match lowered.form {
+            Form::Place if class == Class::Shift && is_pure_place(written) => lowered.moved(),
+            _ => lowered.operand(),
+        };
+
         // Two plain values meet the user's own operator. With a tensor on either side it gets two inert
         // stand-ins, and `rest` does the work.
         if assigns {
-            let (place, right) = (self.written(left, &e.left, &spelling(op), span).value(), right.operand());
+            let place = self.written(left, &e.left, &spelling(op), span).value();
+            let right = operand(right, &e.right);
             let fits = probe("fit", &quote!(#l.shape()), &quote!(#r.shape()), span);
             let operands = quote_spanned!(span=> (#right, #rt::temporary(&mut #place).target()));
             let arm = quote_spanned!(span=> (#r, #l) => {
@@ -133,7 +139,7 @@ impl Lowerer {
         let aligned = if is_weight { self.weighted(aligned, [&*e.left, &*e.right], span) } else { aligned };
         let (left, right, plain) = match class {
             Class::Compare => (left.borrowed(), right.borrowed(), quote_spanned!(own(span)=> *#l #op *#r)),
-            _ => (left.operand(), right.operand(), quote!(#l #op #r)),
+            _ => (operand(left, &e.left), operand(right, &e.right), quote!(#l #op #r)),
         };
         let arm = quote_spanned!(span=> (#l, #r) => {
             let #shape = #aligned;

@@ -122,6 +122,8 @@ impl Lowerer {
             | "cross_entropy_each_with"
             | "bce_with_logits_with"
             | "bce_with_logits_each_with"
+            | "kl_div"
+            | "kl_div_each"
             | "categorical" => {}
             "softmax" | "log_softmax" if axis.is_some() && axis == call.args.first().map(spelling) => {}
             _ => return code,

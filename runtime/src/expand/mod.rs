@@ -12,6 +12,7 @@ pub mod habits;
 mod lazy;
 mod leaf;
 mod lints;
+mod moving;
 mod names;
 mod operand;
 mod operators;
@@ -35,6 +36,7 @@ pub use lints::{
     range_fits, vectors_fit,
 };
 pub use lints::{coordinates_fit, name_fits};
+pub use moving::Moving;
 pub use names::axis;
 pub use operand::{Chooses, MeetsElements, MeetsNumber, Side};
 pub use operators::{branch, condition};
@@ -81,6 +83,7 @@ pub mod scope {
         Otherwise as _,
     };
     pub use super::messages::*;
+    pub use super::moving::{MovingPlain as _, MovingTensor as _};
     pub use super::names::Unmarked as _;
     pub use super::operators::Pairs as _;
     pub use super::resizes::IfResizeDiffers as _;

@@ -1,8 +1,8 @@
 //! Tensors, and the standard containers, as modules and as their fields.
 
-use super::Module;
 use super::field::Field;
 use super::walk::{Shared, Unique};
+use super::{LstmState, Module};
 use crate::{Element, Shape, Tensor};
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
@@ -88,6 +88,21 @@ wrappers! {
     [M: Field, const N: usize] [M; N] => [M];
     [M: Field + ?Sized] Box<M> => M;
     [M: Field + ?Sized] &mut M => M;
+}
+
+impl<S: Shape, E: Element> Module for LstmState<S, E> {}
+
+#[diagnostic::do_not_recommend]
+impl<S: Shape, E: Element> Field for LstmState<S, E> {
+    fn __visit(&self, walk: &mut Shared) {
+        walk.field("hidden", false, &self.hidden, Tensor::__visit);
+        walk.field("cell", false, &self.cell, Tensor::__visit);
+    }
+
+    fn __visit_mut<'a>(&'a mut self, walk: &mut Unique<'a>) {
+        walk.field("hidden", false, &mut self.hidden, Tensor::__visit_mut);
+        walk.field("cell", false, &mut self.cell, Tensor::__visit_mut);
+    }
 }
 
 macro_rules! tuples {

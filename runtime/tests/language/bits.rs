@@ -66,7 +66,7 @@ fn a_generic_integer_needs_no_further_bound() {
 fn a_size_clash_names_the_operator() {
     axes! { T }
     let (mut x, counts) = (index(T::of(2)), index(T::of(3)));
-    assert!(crate::panic_message(|| tensor!(x >> counts)).starts_with("`>>`: axis `T`"));
+    assert!(crate::panic_message(|| tensor!(&x >> &counts)).starts_with("`>>`: axis `T`"));
     assert!(crate::panic_message(|| x <<= &counts).starts_with("`<<=`: axis `T`"));
 }
 
@@ -83,4 +83,44 @@ fn plain_integers_keep_rusts_meaning() {
     assert_eq!((wide, size, low, state), (1 << 40, 15usize, 0x0f, 6));
     axes! { T }
     assert_eq!(tensor!(zeros(T::of(1 << state)).len(T) >> 1), 32);
+}
+
+#[test]
+fn a_plain_value_that_cannot_be_cloned_is_shifted_as_in_rust() {
+    use std::ops::{Shl, ShlAssign, Shr};
+
+    struct Bits(u32);
+    impl Shl<Bits> for Bits {
+        type Output = u32;
+        fn shl(self, count: Bits) -> u32 {
+            self.0 << count.0
+        }
+    }
+    impl ShlAssign<Bits> for Bits {
+        fn shl_assign(&mut self, count: Bits) {
+            self.0 <<= count.0;
+        }
+    }
+    fn halved<T: Shr<u32>>(value: T) -> T::Output {
+        tensor!(value >> 1)
+    }
+
+    let (mut value, first, pair) = (Bits(3), Bits(1), (Bits(2), 0));
+    tensor!(value <<= first);
+    assert_eq!(tensor!(value << pair.0), 24);
+    assert_eq!(halved(10_u8), 5);
+}
+
+#[test]
+fn a_shift_borrows_a_tensor_wherever_that_is_kept() {
+    struct Packed {
+        words: Tensor![N; i32],
+    }
+    let packed = &Packed { words: tensor!([N; i32] = [8, 16, 32]) };
+    let (boxed, list) = (Box::new(packed.words.clone()), [packed.words.clone()]);
+    let by_closure = Vec::from_iter((1..3).map(|count| tensor!(packed.words >> count).to_vec()));
+    assert_eq!(by_closure, [[4, 8, 16], [2, 4, 8]]);
+    for _ in 0..2 {
+        assert_eq!(tensor!((*boxed >> 1) + (list[0] >> 2) + (packed.words << 1)).to_vec(), [22, 44, 88]);
+    }
 }

@@ -51,6 +51,11 @@ fn probabilities_are_followed_through_variables_and_views() {
         let p = p.ln();
         let logarithms = p.cross_entropy(labels, Class);
     }
+    let divergence = tensor!(
+        #[expect(deprecated)]
+        logits.softmax(Class).kl_div(logits.softmax(Class), Class)
+    );
+    assert!((divergence.item() + 2_f32.ln() + 0.5).abs() < 1e-6);
     let binary = tensor!(
         #[expect(deprecated)]
         logits.sigmoid().bce_with_logits(logits)

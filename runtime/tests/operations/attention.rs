@@ -9,7 +9,8 @@ axes! { B, H, T, S, D }
 fn bad_settings_of_attention_are_refused_by_name() {
     let plain = Attend::new();
     assert_panics("the `window` must be at least 1, not 0", || plain.window(0));
-    assert_panics("the `scale` must be a finite number, not NaN", || plain.scale(f64::NAN));
+    assert_panics("the `scale` must lie between -1e30 and 1e30, not at NaN", || plain.scale(f64::NAN));
+    assert_panics("the `scale` must lie between -1e30 and 1e30, not at 3e38", || plain.scale(3e38));
     assert_panics("the `soft_cap` must lie between 1e-30 and 1e30, not at 0.0", || plain.soft_cap(0.0));
     assert_panics("the `soft_cap` must lie between 1e-30 and 1e30, not at inf", || {
         plain.soft_cap(f64::INFINITY)
@@ -113,7 +114,9 @@ fn rotary_takes_frequencies_and_one_position_for_all() {
 fn bad_settings_of_rotary_are_refused_by_name() {
     let (x, plain) = (DEVICE.ones((T::of(3), D::of(5))), RotarySettings::new());
     let turn = |settings| x.rotary(D, &x.index(T), settings);
-    assert_panics("`rotary`: cannot turn 5 features of axis `D` in [T=3, D=5]", || turn(plain));
+    assert_panics("`rotary`: features turn in pairs, but axis `D` has an odd size in [T=3, D=5]", || {
+        turn(plain)
+    });
     assert_panics("`rotary`: cannot turn 6 features of axis `D`", || turn(plain.features(6)));
     assert_panics("there are 1 `frequencies` for the 2 pairs that turn on axis `D`", || {
         turn(plain.features(4).frequencies(&[1.0]))

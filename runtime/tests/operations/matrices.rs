@@ -80,6 +80,42 @@ fn a_matrix_of_low_rank_has_the_shortest_solution() {
     }
 }
 
+/// A matrix of these sizes and singular values, with random vectors.
+fn with_values(rows: usize, columns: usize, values: &[f64]) -> Tensor![Row, Col; f64] {
+    let basis = |len, seed| random(len, values.len(), seed).qr(Row, Col, K).0;
+    let values = Tensor::from_slice(K::of(values.len()), values).unwrap().to(&*DEVICE);
+    tensor!((basis(rows, 1) * values).dot(basis(columns, 2).rename(Row, Col), K))
+}
+
+#[test]
+fn an_ill_conditioned_system_leaves_a_residual_of_mere_rounding() {
+    for (rows, columns) in [(9, 5), (5, 9), (70, 5)] {
+        for least in [1e-11, 0.0] {
+            let a = with_values(rows, columns, &[1.0, 1e-3, 1e-6, 1e-10, least]);
+            let b = tensor!(a.dot(random(1, columns, 3).select(Row, 0), Col));
+            let x: Tensor![Col; f64] = a.lstsq(&b, Row, Col);
+            assert_close!(tensor!(a.dot(x, Col)), b, rtol = 0.0, atol = 1e-13);
+        }
+    }
+}
+
+#[test]
+fn values_that_only_rounding_tells_from_zero_count_as_equal() {
+    for len in [6, 20] {
+        let (a, weights) = (with_values(len, len, &[3.0, 2.0, 1.0]), random(len, len, 4));
+        let gram = tensor!(a.dot(a.rename(Row, T), Col).rename(T, Col)).requires_grad();
+        let a = a.requires_grad();
+        // These depend on the basis that is found for the null space, so nothing cancels.
+        let (u, _, v) = a.svd(Row, Col, K);
+        let by_svd = tensor!((u.rename(K, Col) * weights).sum_all() + (v.rename(K, Row) * weights).sum_all());
+        let by_eigh = tensor!((gram.eigh(Row, Col, K).1.rename(K, Col) * weights).sum_all());
+        for gradient in [by_svd.backward().of(&a), by_eigh.backward().of(&gram)] {
+            let largest = gradient.abs().max((Row, Col)).item();
+            assert!(largest < 100.0, "a gradient of {largest} at size {len}");
+        }
+    }
+}
+
 #[test]
 fn each_matrix_of_a_batch_has_its_own_rank() {
     let all = stack([matrix([[2.0, 0.0], [0.0, 4.0]]), matrix([[1.0; 2]; 2]), matrix([[0.0; 2]; 2])], B);

@@ -220,3 +220,14 @@ fn the_layer_is_the_operation_with_its_weights() {
     assert_close!(found.square().sum_all().backward().of(&net.0.0.weight()), wanted);
     assert_eq!(net.parameters().len(), 1);
 }
+
+#[test]
+fn a_new_name_may_be_that_of_another_old_axis() {
+    let x = DEVICE.arange((B::of(2), H::of(2), W::of(3))).cast::<f32>();
+    let expected: Tensor![B, P, Q] = x.resize((H, W), (P::of(4), Q::of(6)), ResizeBy::linear());
+    let swapped: Tensor![B, W, H] = x.resize((H, W), (W::of(4), H::of(6)), ResizeBy::linear());
+    let shifted: Tensor![B, W, Q] = tensor!(x.resize([H, W], [W::of(4), Q::of(6)], ResizeBy::linear()));
+    assert_eq!([swapped.to_vec(), shifted.to_vec()], [expected.to_vec(), expected.to_vec()]);
+    let pooled: Tensor![B, W, H] = x.adaptive_max_pool((H, W), (W::of(1), H::of(3)));
+    assert_eq!(pooled.to_vec(), [3.0, 4.0, 5.0, 9.0, 10.0, 11.0]);
+}

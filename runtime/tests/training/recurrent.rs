@@ -223,3 +223,12 @@ fn bad_settings_and_sizes_are_refused_by_name() {
         cell.forward(&ones(Out::of(2)), &uneven)
     });
 }
+
+#[test]
+fn a_state_is_a_module_of_two_tensors() {
+    let state = LstmState { hidden: ones(Out::of(2)), cell: zeros(Out::of(2)) };
+    assert_eq!(names(&state.parameters()), ["hidden", "cell"]);
+    let mut copy = LstmState { hidden: zeros(Out::of(2)), cell: ones(Out::of(2)) };
+    copy.copy_from(&state);
+    assert_eq!([copy.hidden.to_vec(), copy.cell.to_vec()], [[1.0; 2], [0.0; 2]]);
+}

@@ -39,7 +39,7 @@ habits! {
     MaskedFill:
         "there is no `masked_fill`: choose with `if_else`",
         "the mask comes first here",
-        "write `tensor!(mask.if_else(f32::NEG_INFINITY, x))`",
+        "write `tensor!(mask.if_else(f32::NEG_INFINITY, x))`; to change `x` itself, `x.fill_where(&mask, 0.0)`",
         "error index: pytorch-spelling";
     Gather:
         "there is no `gather` or `index_select`: look positions up with `take`",
@@ -190,6 +190,16 @@ habits! {
         "`tril` and `triu` take the axis of the rows, that of the columns, and the diagonal's offset",
         "which two axes?",
         "write `x.tril(Row, Col, 0)`; for attention's mask, there is `causal_mask`",
+        "error index: pytorch-spelling";
+    Interpolate:
+        "there is no `interpolate` or `upsample`: `resize` takes the axes, and their new sizes or names",
+        "this is PyTorch's spelling",
+        "write `x.resize((H, W), (H::of(64), W::of(64)), ResizeBy::linear())`",
+        "error index: pytorch-spelling";
+    Inv:
+        "there is no `inv` or `pinverse`: `inverse` and `pinv` take the axis of the rows and that of the columns",
+        "which two axes?",
+        "write `m.inverse(Row, Col)?`; to solve a system, `m.solve(&b, Row, Col)?`",
         "error index: pytorch-spelling";
     Loss:
         "the losses are `mse`, `l1`, `huber`, `bce_with_logits` and `cross_entropy`",

@@ -8,7 +8,7 @@ use crate::tensor::UseLenOrSizes;
     message = "a tensor is indexed by axis name, with `select`, `slice` and `take`",
     label = "which axis is this position on?",
     note = "write `x.select(B, 0)`, `x.slice(T, 2..5)` or `tensor!(table.take(Vocab, ids))`; `.item()` reads a scalar",
-    note = "a mask chooses with `if_else`, or becomes positions with `nonzero`",
+    note = "a mask reads with `take_where`, writes with `fill_where`, and chooses with `if_else`",
     note = "error index: indexing-by-position"
 )]
 pub trait Subscript {

@@ -5,7 +5,8 @@
 //! call. Through a `&mut` that would come before a user's `&self`, so there is no such impl.
 
 use super::{
-    Clip, Convert, Count, Dropout, Log, Loss, Matmul, Narrow, Read, Repeat, Reshape, Tensors, Topk, Unbind,
+    Clip, Convert, Count, Dropout, Interpolate, Inv, Log, Loss, Matmul, Narrow, Read, Repeat, Reshape,
+    Tensors, Topk, Unbind,
 };
 use crate::Tensor;
 use crate::shape::After;
@@ -110,6 +111,20 @@ pub trait LossHabits {
     #[doc(hidden)] fn binary_cross_entropy_with_logits<Out, A>(&mut self, _: A) -> Out where Tensors: Loss<Out> { Tensors::never() }
 }
 
+#[doc(hidden)]
+#[rustfmt::skip]
+pub trait InterpolateHabits {
+    #[doc(hidden)] fn interpolate<Out, A>(&mut self, _: A) -> Out where Tensors: Interpolate<Out> { Tensors::never() }
+    #[doc(hidden)] fn upsample<Out, A>(&mut self, _: A) -> Out where Tensors: Interpolate<Out> { Tensors::never() }
+}
+
+#[doc(hidden)]
+#[rustfmt::skip]
+pub trait InvHabits {
+    #[doc(hidden)] fn inv<Out>(&mut self) -> Out where Tensors: Inv<Out> { Tensors::never() }
+    #[doc(hidden)] fn pinverse<Out>(&mut self) -> Out where Tensors: Inv<Out> { Tensors::never() }
+}
+
 macro_rules! yielding {
     ($($Methods:ident: $Message:ident),*) => {
         $(
@@ -127,5 +142,5 @@ yielding! {
     ReshapeHabits: Reshape, MatmulHabits: Matmul, LogHabits: Log, ClipHabits: Clip,
     ConvertHabits: Convert, CountHabits: Count, DropoutHabits: Dropout, ReadHabits: Read,
     UnbindHabits: Unbind, TopkHabits: Topk, NarrowHabits: Narrow,
-    RepeatHabits: Repeat, LossHabits: Loss
+    RepeatHabits: Repeat, LossHabits: Loss, InterpolateHabits: Interpolate, InvHabits: Inv
 }

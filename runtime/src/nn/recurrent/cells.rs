@@ -61,6 +61,8 @@ pub struct LstmCell<In: Axis, Hidden: Axis, E = f32> {
 }
 
 /// What an [`LstmCell`] or an [`Lstm`](super::Lstm) carries from step to step. PyTorch has it as the pair `(h, c)`.
+///
+/// It is a [`Module`], so it can be saved, or kept in a model as a buffer.
 #[must_use]
 pub struct LstmState<S, E = f32, D = Device> {
     /// The output of the latest step.

@@ -130,7 +130,7 @@ where
 #[diagnostic::on_unimplemented(
     message = "a mask or bias with axes `{Self}` does not fit the scores",
     label = "it needs the keys' axis `{Key}`, and may have any of `{Own}`",
-    note = "`rename` or `twin` the axis that stands for the keys",
+    note = "`rename` the axis that stands for the keys to `{Key}`; to hide single pairs in self-attention, `twin` the keys and the values too",
     note = "error index: attention-axes"
 )]
 pub trait FitsScores<Own, Key, I> {}

@@ -83,11 +83,11 @@ impl<'a, M, B> Attend<'a, M, B> {
     ///
     /// # Panics
     ///
-    /// If it is not finite.
+    /// Unless it lies between -1e30 and 1e30.
     #[track_caller]
     pub fn scale(self, scale: f64) -> Self {
-        if !scale.is_finite() {
-            fail("Attend", format_args!("the `scale` must be a finite number, not {scale}"));
+        if !(-1e30..=1e30).contains(&scale) {
+            fail("Attend", format_args!("the `scale` must lie between -1e30 and 1e30, not at {scale:?}"));
         }
         Self::with(Settings { scale: Some(scale), ..self.erased })
     }

@@ -36,7 +36,8 @@ impl<A, B, C, X, Y, Z> Alike<(X, Y, Z)> for (A, B, C) {
     type Checked = Self;
 }
 
-/// Renames each of the axes `Old` to its fellow in `New`, where it stands.
+/// Renames each of the axes `Old` to its fellow in `New`, where it stands. A new name may be another old one, so each
+/// position is found in the shape as it was.
 pub trait RenameEach<Old, New, I> {
     type Out;
 }
@@ -45,12 +46,12 @@ impl<S> RenameEach<(), (), ()> for S {
 }
 impl<S, Old: Uncons, New: Uncons, Head, Tail, End, Next, I, J> RenameEach<Old, New, (I, J)> for S
 where
-    S: Has<Old::Head, I, Before = Head, After = Tail>,
+    S: Has<Old::Head, I> + RenameEach<Old::Tail, New::Tail, J, Out = Next>,
+    Next: Has<Old::Head, I, Before = Head, After = Tail>,
     Tail: Prepend<New::Head, Out = End>,
-    Head: Concat<End, Out = Next>,
-    Next: RenameEach<Old::Tail, New::Tail, J>,
+    Head: Concat<End>,
 {
-    type Out = Next::Out;
+    type Out = Head::Out;
 }
 
 /// Splits `conv`'s axes into the channels and the space.

@@ -4,7 +4,7 @@ mod named;
 mod op;
 pub(crate) mod rules;
 
-use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices, PicksWhere};
+use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices, PicksWhere, TakesValues};
 use crate::shape::axis::{Axes, Dim};
 use crate::shape::rules::{Combines, NamesAxis};
 use crate::tensor::device::SameDevice;
@@ -155,7 +155,7 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     ) -> Self
     where
         Self: IndexedAlong<A, V, Others, At>,
-        Others: Combines<R, V, ValuesAt>,
+        Others: TakesValues<R, V, ValuesAt>,
     {
         let x = self.named("scatter_add");
         x.gives(x.scatter_add(Axes::of(axis), ids.named(x.op), values.named(x.op)))

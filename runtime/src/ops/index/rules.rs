@@ -3,7 +3,8 @@
 use crate::shape::After;
 use crate::shape::axis::Dim;
 use crate::shape::rules::{
-    Becomes, Extends, HasShape, HasSizes, IsScalar, Merge, Replace, Resizable, Settled, TakesAxis, sealed,
+    Becomes, Combines, Extends, HasShape, HasSizes, IsScalar, Merge, Replace, Resizable, Settled, TakesAxis,
+    sealed,
 };
 use crate::{AxisName, Integer};
 
@@ -18,6 +19,22 @@ where
     After<R, A>: AxisName<NamedAxis = Name>,
     After<Name, S>: Replace<Name, (), Others, I>,
 {
+    sealed!(impl);
+}
+
+/// `V` has the axes of the indices `R` and these, which are the tensor's others.
+#[diagnostic::on_unimplemented(
+    message = "values with axes `{V}` do not fit the indices",
+    label = "they need the indices' axes `{R}` and the tensor's other axes `{Self}`, and no more",
+    note = "`expand` the values along an axis that they lack, or `rename` one",
+    note = "error index: operand-axes"
+)]
+pub trait TakesValues<R, V, At> {
+    sealed!();
+}
+#[cfg(not(doc))]
+#[diagnostic::do_not_recommend]
+impl<Others: Combines<R, V, At>, R, V, At> TakesValues<R, V, At> for Others {
     sealed!(impl);
 }
 

@@ -6,8 +6,8 @@
 use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, record};
 use crate::fuse::Expr;
 use shapewise_kernels::{
-    self as kernels, Array, AxisSet, Binary, DType, Decomposition, Layout, MatrixHalf, Parts, Result, Scalar,
-    Unary,
+    self as kernels, Array, AxisSet, Binary, DType, Decomposition, Layout, MatrixHalf, Parts, Reduce, Result,
+    Scalar, Unary,
 };
 
 /// The left factor, the values and the right factor, or the gradient of each, as far as a method has them.
@@ -134,14 +134,14 @@ fn pairs(values: &Raw, square: &Raw) -> [Expr; 2] {
     [1, 2].map(|from_end| Expr::repeated(values, square.dims(), AxisSet::one(square.rank() - from_end)))
 }
 
-/// The column's value less the row's. Where rounding explains that, it is infinite, so that a quotient is 0.
-fn gaps(values: &Raw, square: &Raw) -> Result<Raw> {
+/// The column's value less the row's, and their sum. Each value is off by some roundings of the largest. Where those
+/// explain a result, it is infinite, so that a quotient is 0.
+fn gaps_and_sums(values: &Raw, square: &Raw) -> Result<[Expr; 2]> {
     let ([row, column], size) = (pairs(values, square), |x: Expr| x.unary(Unary::Abs));
-    let (gap, rounding) = (
-        column.clone() - row.clone(),
-        size(row).binary(Binary::Max, size(column)) * (16.0 * epsilon(values.dtype())),
-    );
-    gap.clone().fill_where(size(gap).binary(Binary::Le, rounding), f64::INFINITY).eval()
+    let largest = size(Expr::leaf(&values.detach())).reduce(Reduce::Max, AxisSet::one(values.rank() - 1))?;
+    let rounding = largest.over_matrices(square) * (16.0 * epsilon(values.dtype()));
+    Ok([column.clone() - row.clone(), column + row]
+        .map(|x| x.clone().fill_where(size(x).binary(Binary::Le, rounding.clone()), f64::INFINITY)))
 }
 
 fn nonzero(divisor: Expr) -> Expr {
@@ -161,7 +161,8 @@ fn with_diagonal(others: Expr, values: &Raw, square: &Raw) -> Result<Raw> {
 
 fn eigh_share([vectors, values]: [&Raw; 2], [by_vectors, by_values]: [&Raw; 2]) -> Result<Raw> {
     let turn = vectors.transposed().matmul(by_vectors)?;
-    let inner = with_diagonal(skew(&turn) / Expr::leaf(&gaps(values, &turn)?), by_values, &turn)?;
+    let [gaps, _] = gaps_and_sums(values, &turn)?;
+    let inner = with_diagonal(skew(&turn) / Expr::leaf(&gaps.eval()?), by_values, &turn)?;
     vectors.matmul(&inner)?.matmul(&vectors.transposed())
 }
 
@@ -174,8 +175,8 @@ fn svd_share([u, s, v]: [&Raw; 3], [by_u, by_s, by_v]: [&Raw; 3]) -> Result<Raw>
     // Turning both sides alike goes by the gaps between the values, and turning them apart by their sums.
     let (left, right) = (u.transposed().matmul(by_u)?, v.matmul(&by_v.transposed())?);
     let (alike, apart) = ((leaf(&left) + leaf(&right)).eval()?, (leaf(&left) - leaf(&right)).eval()?);
-    let [row, column] = pairs(s, &left);
-    let others = skew(&alike) / leaf(&gaps(s, &left)?) + skew(&apart) / nonzero(row + column);
+    let [gaps, sums] = gaps_and_sums(s, &left)?.map(Expr::eval);
+    let others = skew(&alike) / leaf(&gaps?) + skew(&apart) / leaf(&sums?);
     let mut share = u.matmul(&with_diagonal(others, by_s, &left)?)?;
     if m > k {
         // The part of `by_u` that leads out of the space of `u`.

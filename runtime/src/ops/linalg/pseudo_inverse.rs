@@ -1,51 +1,72 @@
-//! The pseudo-inverse over the last two axes, of `f32` or `f64`.
+//! The pseudo-inverse and least squares over the last two axes, of `f32` or `f64`.
 
 use super::decompose::epsilon;
 use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, record};
 use crate::fuse::Expr;
 use shapewise_kernels::{AxisSet, Binary, Decomposition, MatrixHalf, Place, Reduce, Result, Unary};
 
+const UPPER: MatrixHalf = MatrixHalf { is_lower: false, is_unit: false };
+const LOWER: MatrixHalf = MatrixHalf { is_lower: true, is_unit: false };
+
 impl Raw {
     /// Singular values of up to `rtol` times the largest count as 0.
     pub(super) fn pinv(&self, rtol: Option<f64>) -> Result<Raw> {
-        let [m, n] = self.size();
-        let (a, rtol) = (self.detach(), rtol.unwrap_or(epsilon(self.dtype()) * m.max(n) as f64));
-        let inverse = match a.place() {
-            _ if a.count() == 0 => a.transposed().zeros_like()?,
-            Place::Cpu => {
-                let (inverse, is_sure) = a.inverse_at_full_rank(rtol)?;
-                match Expr::leaf(&is_sure).holds()? {
-                    true => inverse,
-                    false => {
-                        let careful = Expr::leaf(&a.inverse_at_any_rank(rtol)?);
-                        is_sure.over_matrices(&inverse).select(Expr::leaf(&inverse), careful).eval()?
-                    }
-                }
-            }
-            _ => a.inverse_at_any_rank(rtol)?,
+        let inverse = match self.count() {
+            0 => self.transposed().zeros_like()?,
+            _ => self.detach().undo(None, rtol)?,
         };
         Ok(record(PseudoInverse, &[self], inverse.array))
     }
 
-    /// The pseudo-inverse from QR factors, and for which matrices no singular value can be near the cut.
-    fn inverse_at_full_rank(&self, rtol: f64) -> Result<(Raw, Raw)> {
+    /// The pseudo-inverse times `b`. The factors meet `b` in turn, since their product would leave a residual that
+    /// grows with the condition number.
+    pub(super) fn least_squares(&self, b: &Raw) -> Result<Raw> {
+        if self.count() == 0 || b.count() == 0 {
+            return self.pinv(None)?.matmul(b);
+        }
+        Ok(record(LeastSquares, &[self, b], self.detach().undo(Some(&b.detach()), None)?.array))
+    }
+
+    /// The pseudo-inverse, times `b` if there is one.
+    fn undo(&self, b: Option<&Raw>, rtol: Option<f64>) -> Result<Raw> {
+        let [m, n] = self.size();
+        let rtol = rtol.unwrap_or(epsilon(self.dtype()) * m.max(n) as f64);
+        if self.place() != Place::Cpu {
+            return self.undo_at_any_rank(b, rtol);
+        }
+        let (quick, is_sure) = self.undo_at_full_rank(b, rtol)?;
+        if Expr::leaf(&is_sure).holds()? {
+            return Ok(quick);
+        }
+        let careful = Expr::leaf(&self.undo_at_any_rank(b, rtol)?);
+        is_sure.over_matrices(&quick).select(Expr::leaf(&quick), careful).eval()
+    }
+
+    /// By QR factors. It also tells for which matrices no singular value can be near the cut.
+    fn undo_at_full_rank(&self, b: Option<&Raw>, rtol: f64) -> Result<(Raw, Raw)> {
         let is_wide = self.size()[0] < self.size()[1];
         let [Some(q), _, Some(r)] =
             if is_wide { self.transposed() } else { self.clone() }.decompose(Decomposition::Qr)?
         else {
             unreachable!("QR has both factors")
         };
-        let undo = r.solve_triangular(&r.identities()?, MatrixHalf { is_lower: false, is_unit: false })?;
+        let undo = r.solve_triangular(&r.identities()?, UPPER)?;
         // The product of these norms is at least the ratio of the largest value to the smallest.
         let [size, inverse_size] =
             [&r, &undo].map(|x| Expr::leaf(x).unary(Unary::Square).sum(r.matrix_axes()));
         let is_sure = (Expr::leaf(&size?) * Expr::leaf(&inverse_size?) * (rtol * rtol))
             .with(Binary::Lt, 0.25)
             .eval()?;
-        Ok((if is_wide { q.matmul(&undo.transposed()) } else { undo.matmul(&q.transposed()) }?, is_sure))
+        let result = match (b, is_wide) {
+            (None, true) => q.matmul(&undo.transposed()),
+            (None, false) => undo.matmul(&q.transposed()),
+            (Some(b), true) => q.matmul(&r.transposed().solve_triangular(b, LOWER)?),
+            (Some(b), false) => r.solve_triangular(&q.transposed().matmul(b)?, UPPER),
+        };
+        Ok((result?, is_sure))
     }
 
-    fn inverse_at_any_rank(&self, rtol: f64) -> Result<Raw> {
+    fn undo_at_any_rank(&self, b: Option<&Raw>, rtol: f64) -> Result<Raw> {
         let [Some(u), Some(values), Some(v)] = self.decompose(Decomposition::Svd)? else {
             unreachable!("an SVD has all three factors")
         };
@@ -55,7 +76,8 @@ impl Raw {
             .unary(Unary::Recip)
             .fill_where(Expr::leaf(&values).binary(Binary::Le, cut), 0.0);
         let scaled = Expr::leaf(&v) * reciprocals.repeated_over(v.dims(), AxisSet::one(last + 1));
-        scaled.eval()?.transposed().matmul(&u.transposed())
+        let turned = b.map_or_else(|| Ok(u.transposed()), |b| u.transposed().matmul(b))?;
+        scaled.eval()?.transposed().matmul(&turned)
     }
 }
 
@@ -67,16 +89,33 @@ impl Op for PseudoInverse {
     }
 
     fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
-        let (a, inverse) = (saved.input(0), saved.result());
-        let share = match a.size() {
-            _ if a.count() == 0 => return sink.add(0, upstream.transposed()),
-            [m, n] if m < n => {
-                tall_share(&a.transposed(), &inverse.transposed(), &upstream.transposed())?.transposed()
-            }
-            _ => tall_share(&a, &inverse, &upstream)?,
-        };
-        sink.add(0, share.where_reached(&upstream, a.matrix_axes())?)
+        sink.add(0, share(&saved.input(0), &saved.result(), &upstream)?)
     }
+}
+
+struct LeastSquares;
+
+impl Op for LeastSquares {
+    fn saves(&self, _: InputSet) -> Saves {
+        Saves::INPUTS
+    }
+
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        let a = saved.input(0);
+        let inverse = a.pinv(None)?;
+        sink.add_with(0, || share(&a, &inverse, &upstream.gradient_matmul(&saved.input(1).transposed())?))?;
+        sink.add_with(1, || Ok(upstream.transposed().gradient_matmul(&inverse)?.transposed()))
+    }
+}
+
+/// The share of `a` in the gradient `g` of its pseudo-inverse `p`.
+fn share(a: &Raw, p: &Raw, g: &Raw) -> Result<Raw> {
+    let share = match a.size() {
+        _ if a.count() == 0 => return Ok(g.transposed()),
+        [m, n] if m < n => tall_share(&a.transposed(), &p.transposed(), &g.transposed())?.transposed(),
+        _ => tall_share(a, p, g)?,
+    };
+    share.where_reached(g, a.matrix_axes())
 }
 
 /// `-pᵀ g pᵀ + (1 - a p) gᵀ p pᵀ + pᵀ p gᵀ (1 - p a)`, with no square of the longer size.

@@ -1,6 +1,7 @@
 //! The methods for matrices of any two sizes.
 
 use super::rules::{FactorsAlong, HasMatrix, InvertsAxes, SolvesFor};
+use crate::autograd::Raw;
 use crate::shape::axis::Axes;
 use crate::shape::rules::{NamesAxis, NamesAxisToMix};
 use crate::tensor::device::SameDevice;
@@ -49,7 +50,9 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     /// In each vector of `u`, the largest entry is positive, or the first of those within 0.1% of it. Vectors whose
     /// values are equal are any basis of their space, and the gradient leaves out their turning within it, where
     /// PyTorch's is not finite. So `u.dot(v, new)`, the nearest orthogonal matrix, has its true gradient at a rotation.
-    /// A matrix with an element that is not finite has factors that are all NaN.
+    /// Values count as equal within 16 roundings of the largest. If the matrix is not square, the gradient also leaves
+    /// out how the longer vector of a value of exactly 0 turns. A matrix with an element that is not finite has
+    /// factors that are all NaN.
     ///
     /// ```
     /// # use shapewise::prelude::*;
@@ -194,8 +197,6 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Self: HasMatrix<A, Column, Batch, At> + SolvesFor<R, Column, Batch, Out, At, RightAt>,
     {
         let a = self.named("lstsq");
-        a.computes(
-            a.solve(b.named(a.op), a.rectangle(Axes::of((row, column))), |a, b| a.pinv(None)?.matmul(b)),
-        )
+        a.computes(a.solve(b.named(a.op), a.rectangle(Axes::of((row, column))), Raw::least_squares))
     }
 }

@@ -57,6 +57,11 @@ impl Named<'_> {
         self.meet(positions, AxisSet::EMPTY);
         let (name, len) = (self.axes[axis], self.raw.dims()[axis]);
         let turned = settings.features.unwrap_or(len);
+        if settings.features.is_none() && !len.is_multiple_of(2) {
+            self.fail(format_args!(
+                "features turn in pairs, but axis `{name}` has an odd size in {sizes}: say how many turn, with `features`"
+            ));
+        }
         if turned > len || !turned.is_multiple_of(2) {
             self.fail(format_args!(
                 "cannot turn {turned} features of axis `{name}` in {sizes}: `features` must be even, and at most its size"

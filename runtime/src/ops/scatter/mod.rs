@@ -4,10 +4,9 @@ mod op;
 pub(crate) mod settings;
 pub(crate) mod targets;
 
-use crate::ops::index::rules::{IndexedAlong, Indices};
+use crate::ops::index::rules::{IndexedAlong, Indices, TakesValues};
 use crate::ops::scatter::settings::ScatterBy;
 use crate::shape::axis::Axes;
-use crate::shape::rules::Combines;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Arithmetic, SameElement};
 use crate::{Placement, Shape, Tensor};
@@ -42,7 +41,7 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     ) -> Self
     where
         Self: IndexedAlong<A, V, Others, At>,
-        Others: Combines<R, V, ValuesAt>,
+        Others: TakesValues<R, V, ValuesAt>,
     {
         let x = self.named("scatter_reduce");
         let (ids, values) = (ids.named(x.op), values.named(x.op));

@@ -2,9 +2,8 @@
 
 use super::ViewMut;
 use super::named::Written;
-use crate::ops::index::rules::{IndexedAlong, Indices};
+use crate::ops::index::rules::{IndexedAlong, Indices, TakesValues};
 use crate::shape::axis::Axes;
-use crate::shape::rules::Combines;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Mask, Number, SameElement};
 use crate::tensor::rules::Broadcasts;
@@ -37,7 +36,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         values: &Tensor<V, impl SameElement<E>, impl SameDevice<D>>,
     ) where
         Self: IndexedAlong<A, V, Others, At>,
-        Others: Combines<R, V, ValuesAt>,
+        Others: TakesValues<R, V, ValuesAt>,
     {
         self.view_mut().destination().write_at(
             Axes::of(axis),
@@ -136,7 +135,7 @@ impl<S: Shape, E: Element, D> ViewMut<'_, S, E, D> {
         values: &Tensor<V, impl SameElement<E>, impl SameDevice<D>>,
     ) where
         Self: IndexedAlong<A, V, Others, At>,
-        Others: Combines<R, V, ValuesAt>,
+        Others: TakesValues<R, V, ValuesAt>,
     {
         self.destination().write_at(
             Axes::of(axis),

@@ -55,6 +55,12 @@ def elu(x: Tensor, alpha: Tensor) -> Tensor:
     return x.where(is_kept, alpha.where(~is_kept, 0) * F.elu(x.where(~is_kept, 0)))
 
 
+def lerp(x: Tensor, y: Tensor, weight: Tensor) -> Tensor:
+    """A weight of 0 or 1 gives that end, where PyTorch gives NaN if the difference is not finite."""
+    weight, is_finite = weight[:, None], (y - x).isfinite()
+    return x.where((weight == 0) & ~is_finite, y.where((weight == 1) & ~is_finite, x.lerp(y, weight)))
+
+
 RECORDS = [
     unary("neg", torch.neg, NUMBER),
     unary("not", torch.bitwise_not, BITS),
@@ -105,7 +111,7 @@ RECORDS = [
     Record("elu/tensor", FLOAT, "ab b", elu),
     Record("lerp", FLOAT, "ab ab", lambda x, y: x.lerp(y, 0.25)),
     Record("lerp/far", FLOAT, "ab b", lambda x, y: x.lerp(y, 0.875)),
-    Record("lerp/tensor", FLOAT, "ab ab a:probability", lambda x, y, weight: x.lerp(y, weight[:, None])),
+    Record("lerp/tensor", FLOAT, "ab ab a:probability", lerp),
     unary("is_nan", torch.isnan, ANY),
     unary("is_finite", torch.isfinite, ANY),
     unary("clamp", lambda x: x.clamp(-1, 2), NUMBER),

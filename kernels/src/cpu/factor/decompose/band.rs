@@ -77,10 +77,10 @@ impl Band {
         [left, right]: &mut [Vectors<T>; 2],
     ) -> Result<Option<Vec<f64>>> {
         self.reduce::<T>(|diagonal, beside, [first, last]| {
-            // No bulge would get past a zero on the diagonal, but the rest of its row can be turned away.
+            // No bulge would get past a tiny element of the diagonal, but the rest of its row can be turned away. The
+            // element stays, since a gradient divides by it.
             if let Some(row) = (first..last).rev().find(|&at| diagonal[at].abs() <= NEGLIGIBLE) {
                 let mut bulge = std::mem::take(&mut beside[row]);
-                diagonal[row] = 0.0;
                 for at in row + 1..=last {
                     let rotation;
                     (rotation, diagonal[at]) = Rotation::onto_axis(diagonal[at], bulge);
