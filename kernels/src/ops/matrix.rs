@@ -135,15 +135,15 @@ pub fn decompose(a: &Array, method: Decomposition) -> Result<Parts> {
 
 /// The cross products along an `axis` of size 3, without the terms in which the operand at `gradient` is zero.
 ///
-/// It gives `None` where the caller must compose them: on a GPU, and for types other than `f32` and `f64`.
+/// It gives `None` where the caller must compose them: on a GPU.
 pub fn cross(operands: [&Array; 2], axis: usize, gradient: Option<usize>) -> Result<Option<Array>> {
     let [a, b] = operands;
     check_alike("cross", a, b)?;
     check_dims("cross", b, a.dims())?;
     check_axis("cross", a, axis)?;
     ensure!(a.dims()[axis] == 3, "cross: axis {axis} of sizes {:?} is not of size 3", a.dims());
-    let kernel = a.place().cross().filter(|_| matches!(a.dtype(), DType::F32 | DType::F64));
-    let Some(kernel) = kernel else { return Ok(None) };
+    ensure!(a.dtype() != DType::Bool, "cross: the elements are bool, and must be numbers");
+    let Some(kernel) = a.place().cross() else { return Ok(None) };
     Array::allocate(a.dims(), a.dtype(), a.place())?
         .filled_by(|out| kernel(out, operands, axis, gradient))
         .map(Some)

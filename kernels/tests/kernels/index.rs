@@ -86,6 +86,25 @@ fn scattered_sums_keep_their_order_on_any_number_of_threads() {
 }
 
 #[test]
+fn many_integers_are_added_to_a_short_table_on_any_number_of_threads() {
+    for_cases(3, |rng| {
+        let (dims, dtype) =
+            (pick(rng, &[[1, 90_000], [300, 301], [30_000, 3]]), pick(rng, &[DType::I32, DType::I64]));
+        let ids = array_in(layout(rng, &dims, true), DType::I32, || Scalar::Int(rng.i64(0..37)));
+        let values = array_in(layout(rng, &dims, true), dtype, || Scalar::Int(rng.i64(-99..99)));
+        let mut expected = vec![5.0; 37];
+        floats(&ids).into_iter().zip(floats(&values)).for_each(|(id, term)| expected[id as usize] += term);
+        let out = [0, 1].map(|axis| Source { left: None, right: Some(axis) });
+        for threads in [1, 2, 5, 0] {
+            set_threads(threads);
+            let mut table = array_in(layout(rng, &[37], false), dtype, || Scalar::Int(5));
+            scatter_add(&mut table, 0, &ids, &values, &out).unwrap();
+            assert_eq!(floats(&table), expected, "{threads} threads");
+        }
+    });
+}
+
+#[test]
 fn the_positions_of_a_mask() {
     for_cases(30, |rng| {
         let (len, share) = (size(rng, 3000) * pick(rng, &[1, 97]), pick(rng, &[0.0, 0.01, 0.5, 1.0]));

@@ -351,3 +351,21 @@ fn cross_products_along_any_axis() {
         }
     });
 }
+
+#[test]
+fn cross_products_of_small_whole_numbers_are_exact_in_every_type() {
+    for_cases(24, |rng| {
+        let mut dims = pick::<&[usize]>(rng, &[&[], &[700], &[2, 300], &[5, 2, 4]]).to_vec();
+        let (axis, dtype) = (rng.usize(..=dims.len()), pick(rng, &DType::ALL[..7]));
+        dims.insert(axis, 3);
+        let [a, b] =
+            [(); 2].map(|()| array_in(layout(rng, &dims, true), dtype, || Scalar::Int(rng.i64(0..12))));
+        let product = cross([&a, &b], axis, pick(rng, &[None, Some(0), Some(1)])).unwrap().unwrap();
+        let [a, b, found] = [&a, &b, &product].map(|x| floats(&axes_last(x, &[axis])));
+        for (at, found) in found.into_iter().enumerate() {
+            let [next, last] = [1, 2].map(|step| at / 3 * 3 + (at + step) % 3);
+            let expected = a[next] * b[last] - a[last] * b[next];
+            assert_eq!(found, if dtype == DType::U8 { expected.rem_euclid(256.0) } else { expected });
+        }
+    });
+}

@@ -142,6 +142,8 @@ fn sampling_and_its_gradients() {
         let places = layout(rng, &[batch, points, space.len()], true);
         let grid = array_in(places, dtype, || Scalar::Float(f64::from(2 * rng.i32(-50..50) + 1) / 64.0));
 
+        // All the points may meet on one pixel with equal terms, whose roundings add up in any plain loop.
+        let rounded = |sum: f64| if dtype == DType::F64 { sum } else { f64::from(sum as f32) };
         let (values, shares) = (floats(&x), floats(&upstream));
         let (mut samples, mut by_pixel, mut by_point) =
             (vec![0.0; shares.len()], vec![0.0; values.len()], Vec::new());
@@ -157,7 +159,7 @@ fn sampling_and_its_gradients() {
             };
             for (sample, pixel, weight) in terms(None) {
                 samples[sample] += weight * values[pixel];
-                by_pixel[pixel] += weight * shares[sample];
+                by_pixel[pixel] = rounded(by_pixel[pixel] + rounded(weight * shares[sample]));
             }
             let term = |(sample, pixel, slope): (usize, usize, f64)| slope * values[pixel] * shares[sample];
             by_point.extend((0..space.len()).map(|axis| terms(Some(axis)).map(term).sum::<f64>()));

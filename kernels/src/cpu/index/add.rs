@@ -134,6 +134,7 @@ unsafe fn add<T: Term, I: Id>(tile: Tile, step: usize, share: &Range<usize>) {
         };
         match (ids.column, table.column, dense.column, step) {
             (1, 0, 1, 1) => each(1, 0, 1, 1),
+            (1, 0, 0, 1) => each(1, 0, 0, 1),
             (id_step, table_step, dense_step, step) => each(id_step, table_step, dense_step, step),
         }
     }

@@ -1,12 +1,14 @@
-//! Adding or writing at positions that an array gives. However the work is shared, each element of the table belongs to one
+//! Adding or writing at positions that an array gives. Wherever the order can matter, each element of the table belongs to one
 //! thread, which takes its values in row-major order.
 
 use super::add::combine_all;
 use super::half_precision::{add_by_targets, add_widened};
 use super::pairing::{Pairing, TILE, require_indices};
+use crate::cpu::grid::Grid;
+use crate::cpu::number::{Number, with_held};
 use crate::cpu::parallel::{split, threads_for};
-use crate::plan::Lookup;
-use crate::{Array, DType, Pick, Result};
+use crate::plan::{Lookup, Matrix};
+use crate::{Array, DType, Pick, Place, Result, Scalar};
 
 /// The work for one element.
 const COST: usize = 4;
@@ -47,6 +49,10 @@ fn scatter(dest: &mut Array, ids: &Array, values: &Array, lookup: &Lookup, pick:
         return split(count, work, |shares| add_all(&pairing, &(start(shares.start)..start(shares.end))));
     }
     let Some(axis) = kept else {
+        let threads = threads_for(work).min(pairing.count() / lookup.len.max(1) / 8);
+        if pick.is_none() && !dest.dtype().is_float() && threads > 1 {
+            return add_apart(&pairing, threads, work);
+        }
         return if is_half { add_widened(dest, &pairing) } else { add_all(&pairing, &(0..lookup.len)) };
     };
     // Parts hold whole cache lines, and in half precision they are widened a few tiles at a time.
@@ -62,4 +68,28 @@ fn scatter(dest: &mut Array, ids: &Array, values: &Array, lookup: &Lookup, pick:
         let mut slabs = range.clone().step_by(slab).map(|start| start..range.end.min(start + slab));
         slabs.try_for_each(|slab| add_widened(dest, &pairing.part(axis, slab)))
     })
+}
+
+/// Integers have the same sum in any order. So where the table is one short line, each thread fills a table of its own.
+fn add_apart(pairing: &Pairing, threads: usize, work: usize) -> Result<()> {
+    let (dest, len) = (pairing.origins[0], pairing.len);
+    // The tables share no cache line.
+    let row = len + 128;
+    let tables = Array::full(&[threads, row], Scalar::Int(0), dest.dtype, Place::Cpu)?;
+    let table = |share: usize| Grid::of(&tables, Matrix { row: 0, column: 0 }).skip(share * row);
+    let axis = (0..pairing.dims.len()).max_by_key(|&axis| pairing.dims[axis]).expect("there are two axes");
+    let start = |share: usize| share * pairing.dims[axis] / threads;
+    split(threads, work, |shares| {
+        let mut part = pairing.part(axis, start(shares.start)..start(shares.end));
+        (part.origins[0], part.step) = (table(shares.start), 1);
+        if part.count() == 0 { Ok(()) } else { combine_all(&part, &(0..len), None) }
+    })?;
+    with_held!(dest.dtype, T => for (share, at) in (0..threads).flat_map(|share| (0..len).map(move |at| (share, at))) {
+        // SAFETY: both tables have `len` elements, and the threads have finished.
+        unsafe {
+            let sum = dest.row_start::<T>(0).add(at * pairing.step);
+            *sum = (*sum).plus(*table(share).row_start::<T>(0).add(at));
+        }
+    });
+    Ok(())
 }

@@ -33,28 +33,30 @@ impl<'a> Targets<'a> {
         Self { ids, axes, dims: axes.iter().map(|&axis| destination[axis]).collect(), pairs, in_values }
     }
 
-    fn zeros(&self) -> Result<Array> {
-        Array::full(&self.dims, Scalar::Int(0), DType::I64, self.ids.place())
+    fn zeros(&self, dtype: DType) -> Result<Array> {
+        Array::full(&self.dims, Scalar::Int(0), dtype, self.ids.place())
     }
 
     /// How many indices name each.
     pub fn hits(&self) -> Result<Raw> {
-        let (ids, mut hits) = (self.ids, self.zeros()?);
-        let ones = Raw::everywhere(Scalar::Int(1), DType::I64, ids.dims(), ids.place())?;
+        let dtype = if self.ids.count() < i32::MAX as usize { DType::I32 } else { DType::I64 };
+        let (ids, mut hits) = (self.ids, self.zeros(dtype)?);
+        let ones = Raw::everywhere(Scalar::Int(1), dtype, ids.dims(), ids.place())?;
         kernels::trusting_indices(ids.place(), || {
             kernels::scatter_add(&mut hits, 0, &ids.array, &ones.array, &self.pairs)
         })?;
         Ok(hits.into())
     }
 
-    /// Runs a chain that has one element for each, and repeats it over a destination of these sizes.
+    /// Repeats a chain that has one element for each over a destination of these sizes.
     pub fn spread(&self, each: Expr, destination: &[usize]) -> Result<Expr> {
-        Ok(Expr::leaf(&each.eval()?).broadcast(destination, &self.axes))
+        let is_repeated = self.axes.len() < destination.len();
+        Ok(if is_repeated { Expr::leaf(&each.eval()?) } else { each }.broadcast(destination, &self.axes))
     }
 
     /// For values of these sizes, whether no later index in row-major order names the same position.
     pub fn is_last(&self, values: &[usize]) -> Result<Expr> {
-        let (ids, mut last) = (self.ids, self.zeros()?);
+        let (ids, mut last) = (self.ids, self.zeros(DType::I64)?);
         let turns = Array::iota(ids.count(), ids.place())?.into_view(Layout::contiguous(ids.dims())?);
         let winners = kernels::trusting_indices(ids.place(), || {
             kernels::scatter_pick(&mut last, 0, &ids.array, &turns, &self.pairs, Pick::Last)?;
