@@ -211,6 +211,8 @@ unsafe fn fill_rows<W: Copy, const N: usize>(to: Grid, from: Grid, [rows, column
             let (to, piece) = (to.row_start::<W>(row), [*from.row_start::<W>(row); N]);
             for at in (0..columns - N).step_by(N) {
                 *to.add(at).cast() = piece;
+                // Left alone, the compiler would write several pieces at once with AVX-512's slow scattered stores.
+                std::hint::black_box(());
             }
             *to.add(columns - N).cast() = piece;
         }

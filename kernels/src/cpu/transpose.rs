@@ -25,8 +25,9 @@ pub(super) unsafe fn transpose<W, const N: usize>(
 ) {
     // SAFETY: the caller vouches for both matrices, and the stage holds every column of `from`.
     unsafe {
-        if N == 4 && rows.min(columns) >= 16 && Isa::current() == Isa::Avx512 {
-            return by_squares(wide, [16, 16], to, from, size);
+        if N <= 4 && rows.min(columns) >= 4 * N && Isa::current() == Isa::Avx512 {
+            let routine = if N == 4 { wide::<u32, 16> } else { wide::<u64, 8> };
+            return by_squares(routine, [4 * N; 2], to, from, size);
         }
         // Columns that lie far apart are first brought together, which reads memory in long runs. The padding
         // keeps them out of each other's cache sets.
@@ -105,33 +106,36 @@ unsafe fn narrow<W, const N: usize>(to: Grid, from: Grid, [rows, columns]: [usiz
     }
 }
 
-/// As [`narrow`], with AVX-512 and multiples of 16 by 16. It touches each cache line once, which matters when
-/// a power-of-two stride leaves the cache room for only a few.
+/// As [`narrow`], with AVX-512 and multiples of `L` by `L`, where `L` elements make a cache line. It touches each line
+/// once, which matters when a power-of-two stride leaves the cache room for only a few.
 #[target_feature(enable = "avx512f")]
-unsafe fn wide(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
-    let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+unsafe fn wide<W, const L: usize>(to: Grid, from: Grid, [rows, columns]: [usize; 2]) {
+    let low = match L {
+        16 => _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23),
+        _ => _mm512_setr_epi32(0, 1, 16, 17, 2, 3, 18, 19, 4, 5, 20, 21, 6, 7, 22, 23),
+    };
     let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
     let from = from.transposed();
-    for c in (0..columns).step_by(16) {
-        for r in (0..rows).step_by(16) {
-            let mut square = [_mm512_setzero_ps(); 16];
+    for c in (0..columns).step_by(L) {
+        for r in (0..rows).step_by(L) {
+            let mut square = [_mm512_setzero_ps(); L];
             for (i, line) in square.iter_mut().enumerate() {
-                prefetch::far(from.row_start::<f32>(c + 16 + i).wrapping_add(r));
+                prefetch::far(from.row_start::<W>(c + L + i).wrapping_add(r));
                 // SAFETY: the square lies inside the matrix.
-                *line = unsafe { _mm512_loadu_ps(from.row_start::<f32>(c + i).add(r)) };
+                *line = unsafe { _mm512_loadu_ps(from.row_start::<W>(c + i).add(r).cast()) };
             }
-            // Four perfect shuffles exchange the four bits of the row with those of the column.
-            for _ in 0..4 {
+            // Each perfect shuffle exchanges a bit of the row with one of the column.
+            for _ in 0..L.ilog2() {
                 let old = square;
-                for i in 0..8 {
-                    square[2 * i] = _mm512_permutex2var_ps(old[i], low, old[i + 8]);
-                    square[2 * i + 1] = _mm512_permutex2var_ps(old[i], high, old[i + 8]);
+                for i in 0..L / 2 {
+                    square[2 * i] = _mm512_permutex2var_ps(old[i], low, old[i + L / 2]);
+                    square[2 * i + 1] = _mm512_permutex2var_ps(old[i], high, old[i + L / 2]);
                 }
             }
             for (i, line) in square.into_iter().enumerate() {
-                prefetch::far(to.row_start::<f32>(r + i).wrapping_add(c + 16));
+                prefetch::far(to.row_start::<W>(r + i).wrapping_add(c + L));
                 // SAFETY: the square lies inside the matrix.
-                unsafe { _mm512_storeu_ps(to.row_start::<f32>(r + i).add(c), line) };
+                unsafe { _mm512_storeu_ps(to.row_start::<W>(r + i).add(c).cast(), line) };
             }
         }
     }

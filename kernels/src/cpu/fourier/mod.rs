@@ -69,6 +69,10 @@ impl Rows {
         })
     }
 
+    fn has_double_pairs(self) -> bool {
+        self.real.dtype == DType::F64 && self.imaginary == Some(1)
+    }
+
     /// # Safety
     ///
     /// As for [`transfer`], with `count` rows on both sides.
@@ -80,6 +84,13 @@ impl Rows {
                 transfer(flat(self), flat(from), [count, self.width()]);
             } else if let (Some(to), Some(from)) = (self.paired(), from.paired()) {
                 transfer(to, from, [count, self.len]);
+            } else if self.has_double_pairs() && from.has_double_pairs() {
+                // One side lies across memory, where the rows of a batch are neighbours.
+                for column in 0..self.len {
+                    let pair =
+                        |rows: Self, row| rows.real.row_start::<f64>(row).add(column * rows.real.column);
+                    (0..count).for_each(|row| pair(self, row).copy_from_nonoverlapping(pair(from, row), 2));
+                }
             } else {
                 transfer(self.real, from.real, [count, self.len]);
                 if let (Some(ours), Some(theirs)) = (self.imaginary, from.imaginary) {

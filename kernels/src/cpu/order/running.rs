@@ -5,7 +5,11 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use super::keys::{Key, Order, with_key};
 use crate::cpu::lines::Slices;
+use crate::cpu::with_wide_vectors;
 use crate::{Array, Result};
+
+/// Far along a line, most blocks of this many hold nothing better, and vectors find that out.
+const BLOCK: usize = 32;
 
 pub(crate) fn running_positions(out: &mut Array, x: &Array, axis: usize, max: bool) -> Result<()> {
     with_key!(x.dtype().size(), K => run(out, x, axis, max, |at, _: K| at as i64))
@@ -34,13 +38,44 @@ fn run<K: Key, T: Copy>(
                     from_raw_parts(from.row_start::<K>(row), len),
                 )
             };
-            let (mut least, mut best) = (K::MAX, report(0, from[0]));
-            for (at, (to, &bits)) in to.iter_mut().zip(from).enumerate() {
-                let key = order.key(bits);
-                best = select_unpredictable(key <= least, report(at, bits), best);
-                (least, *to) = (least.min(key), best);
+            let mut leader = (K::MAX, report(0, from[0]));
+            let ((blocks, last), (sources, rest)) = (to.as_chunks_mut::<BLOCK>(), from.as_chunks::<BLOCK>());
+            if !blocks.is_empty() {
+                with_wide_vectors(
+                    #[inline(always)]
+                    || {
+                        for (index, (to, from)) in blocks.iter_mut().zip(sources).enumerate() {
+                            if from.iter().fold(K::MAX, |least, &bits| least.min(order.key(bits))) > leader.0
+                            {
+                                *to = [leader.1; BLOCK];
+                            } else {
+                                leader = follow(to, from, order, leader, |at, bits| {
+                                    report(index * BLOCK + at, bits)
+                                });
+                            }
+                        }
+                    },
+                );
             }
+            follow(last, rest, order, leader, |at, bits| report(len - rest.len() + at, bits));
         }
         Ok(())
     })
+}
+
+/// Goes on from the least key so far and what is reported of it, and returns those at the end.
+#[inline(always)]
+fn follow<K: Key, T: Copy>(
+    to: &mut [T],
+    from: &[K],
+    order: Order,
+    (mut least, mut best): (K, T),
+    report: impl Fn(usize, K) -> T,
+) -> (K, T) {
+    for (at, (to, &bits)) in to.iter_mut().zip(from).enumerate() {
+        let key = order.key(bits);
+        best = select_unpredictable(key <= least, report(at, bits), best);
+        (least, *to) = (least.min(key), best);
+    }
+    (least, best)
 }
