@@ -13,7 +13,7 @@ mod vectors;
 use super::Operands;
 use crate::cpu::grid::{Grid, transfer};
 use crate::cpu::parallel::{split, threads_for};
-use crate::cpu::simd::{Isa, with_wide_vectors};
+use crate::cpu::simd::{Isa, vectorize};
 use crate::plan::Product;
 use crate::pool::Scratch;
 use crate::{DType, Result};
@@ -116,19 +116,23 @@ unsafe fn multiply_with<M: Multiplier>(operands: &Operands<'_>) -> Result<()> {
                     }
                     for row in (0..rows).step_by(SIDE) {
                         let live = SIDE.min(rows - row);
-                        pad(
-                            strip,
-                            a.at(top + row, step),
-                            [live, terms],
-                            [SIDE, terms.next_multiple_of(SIDE)],
-                        );
-                        let sums = held.at(row % held_rows, 0);
+                        let mut a = a.at(top + row, step);
+                        if !(live == SIDE && terms.is_multiple_of(SIDE) && a.column == 1 && a.row < DEPTH) {
+                            pad(strip, a, [live, terms], [SIDE, terms.next_multiple_of(SIDE)]);
+                            a = strip;
+                        }
+                        let to = out.at(top + row, left);
+                        let is_direct = live == SIDE
+                            && columns.is_multiple_of(SIDE)
+                            && k <= depth
+                            && to.has_slices::<f32>(columns);
+                        let sums = if is_direct { to } else { held.at(row % held_rows, 0) };
                         for column in (0..columns).step_by(SIDE) {
                             let (sums, b) = (sums.at(0, column), panel(column));
-                            multiplier.run(Square { sums, a: strip, b, terms, accumulate: step > 0 });
+                            multiplier.run(Square { sums, a, b, terms, accumulate: step > 0 });
                         }
-                        if step + terms == k {
-                            transfer(out.at(top + row, left), sums, [live, columns]);
+                        if step + terms == k && !is_direct {
+                            transfer(to, sums, [live, columns]);
                         }
                     }
                 }
@@ -160,18 +164,13 @@ unsafe fn pack_pairs(to: *mut u32, mut from: Grid, size: [usize; 2], room: *mut 
             pad(copy, from, size, padded);
             from = copy;
         }
-        with_wide_vectors(
-            #[inline(always)]
-            || {
-                for pair in 0..padded[0] / 2 {
-                    let row = |at: usize| from.row_start::<u16>(2 * pair + at).cast::<[u16; SIDE]>().read();
-                    let (low, high) = (row(0), row(1));
-                    for column in 0..SIDE {
-                        *to.add(pair * SIDE + column) =
-                            u32::from(low[column]) | u32::from(high[column]) << 16;
-                    }
-                }
-            },
-        );
+        vectorize!(f32, |_zero| for pair in 0..padded[0] / 2 {
+            let row = |at: usize| from.row_start::<u16>(2 * pair + at).cast::<[u16; SIDE]>().read();
+            let (low, high) = (row(0), row(1));
+            let words: [u32; SIDE] = std::array::from_fn(|at| u32::from(low[at]) | u32::from(high[at]) << 16);
+            to.add(pair * SIDE).cast::<[u32; SIDE]>().write(words);
+            // Left alone, the compiler would gather from several rows at once.
+            std::hint::black_box(());
+        });
     }
 }
