@@ -275,3 +275,19 @@ fn by_positions(mut x: Tensor![B, T], ids: Tensor![S; i64], y: Tensor![S, T]) {
 fn ranks_and_triangles(x: Tensor![N, Row, Col]) {
     let _ = (x.tril(Row, Col, 0), x.quantile(N, 0.95));
 }
+
+fn by_a_mask(mut x: Tensor![B, T], mask: Tensor![T; bool]) {
+    x.fill_where(&mask, 0.0);
+}
+
+fn matrices(m: Tensor![Row, Col], b: Tensor![Row]) -> shapewise::Result<()> {
+    let _ = (m.inverse(Row, Col)?, m.solve(&b, Row, Col)?);
+    Ok(())
+}
+
+fn pictures() {
+    use shapewise::ResizeBy;
+    axes! { H, W }
+    let x = zeros((H::of(2), W::of(2)));
+    let _ = x.resize((H, W), (H::of(64), W::of(64)), ResizeBy::linear());
+}
