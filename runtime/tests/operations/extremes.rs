@@ -43,11 +43,17 @@ fn compare(got: &Data, want: &Data, dtype: DType, role: Role, floor: f64) -> Res
 
 /// The gradients of attention's queries and keys are differences that can cancel to nothing, and a fused kernel rounds
 /// their two sides apart. So they are judged by the size of their terms: the other of the two, times the values.
+/// The bias's is such a difference too, one side of which comes from the stored result. That is off by half a unit, which
+/// is an eighth of a gradient's tolerance.
 fn size_of_terms(case: &Case, gradient: usize) -> f64 {
     let largest = |input: usize| {
         case.inputs[input].values.iter().map(|x| x.abs()).filter(|x| x.is_finite()).fold(0.0, f64::max)
     };
-    if case.record.contains("attention") && gradient < 2 { largest(1 - gradient) * largest(2) } else { 0.0 }
+    match gradient {
+        0 | 1 if case.record.contains("attention") => largest(1 - gradient) * largest(2),
+        3 if case.record == "attention_with/bias" => largest(2) / 8.0,
+        _ => 0.0,
+    }
 }
 
 fn holds_at_extremes(dtype: DType) {

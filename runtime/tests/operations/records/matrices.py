@@ -109,7 +109,7 @@ def is_undefined(name: str, case: str) -> bool:
     if name == "det":
         # Which cofactors an infinity spoils depends on the order of elimination.
         return "inf" in case
-    if name == "lstsq/wide" and case.endswith("inf/1"):
+    if name.startswith("lstsq") and case.endswith("inf/1"):
         # An infinite right-hand side gives infinities or NaN, by the order of substitution.
         return True
     # A constant matrix has rank 1, and any vectors will do for the rest.
