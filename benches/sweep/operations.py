@@ -352,7 +352,15 @@ def table() -> dict[str, Operation]:
 def tenfold(operation: Operation) -> Shapes:
     """The large case with ten times the size along one axis: the first, unless the record ties that to another."""
     axes = [spec.partition(":")[0] for spec in operation.inputs]
-    tied = {"conv_as": "b", "conv_transpose_as": "b", "swap": "b", "diagonal": "a", "attention/one": "c"}
+    tied = {
+        "conv_as": "b",
+        "conv_transpose_as": "b",
+        "swap": "b",
+        "diagonal": "a",
+        "attention/one": "c",
+        "cross/spread": "a",
+        "irfft_with": "a",
+    }
     letter = tied.get(operation.name, axes[0][0])
     return [
         tuple(size * (10 if axis == letter else 1) for axis, size in zip(letters, shape, strict=True))
