@@ -19,8 +19,6 @@ pub(crate) fn cross(
     gradient: Option<usize>,
 ) -> Result<()> {
     let run = with_held!(a.dtype(), T => run::<T> as unsafe fn(_, _, _));
-    // Only a float can spoil a product with zero.
-    let gradient = gradient.filter(|_| a.dtype().is_float());
     // A unit goes along the longest of the other axes. Neighbouring units cover the rest, and so share cache lines.
     let (arrays, dims) = ([&*out, a, b], a.dims());
     let longest = (0..dims.len()).filter(|&at| at != axis).max_by_key(|&at| dims[at].min(RUN));

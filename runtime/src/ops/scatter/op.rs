@@ -20,7 +20,7 @@ impl Raw {
         let hits =
             (by.reduction == Reduction::Mean || !by.include_self).then(|| targets.hits()).transpose()?;
         let is_left_out = match hits.as_ref().filter(|_| !by.include_self) {
-            Some(hits) => Some(targets.spread(Expr::leaf(hits).cast(DType::Bool), dims)?.eval()?),
+            Some(hits) => Some(targets.spread(Expr::leaf(hits).cast(DType::Bool), dims).eval()?),
             None => None,
         };
         let start = |own: Expr, neutral: f64| match &is_left_out {
@@ -38,7 +38,7 @@ impl Raw {
             (Reduction::Mean, Some(hits)) => {
                 let dtype = wide(self.dtype());
                 let count = (Expr::leaf(hits) + f64::from(by.include_self)).with(Binary::Max, 1.0);
-                return mean(sum(dtype)?, targets.spread(count.cast(dtype), dims)?, self.dtype());
+                return mean(sum(dtype)?, targets.spread(count.cast(dtype), dims), self.dtype());
             }
             _ => return sum(self.dtype()),
         };

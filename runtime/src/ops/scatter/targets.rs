@@ -49,9 +49,8 @@ impl<'a> Targets<'a> {
     }
 
     /// Repeats a chain that has one element for each over a destination of these sizes.
-    pub fn spread(&self, each: Expr, destination: &[usize]) -> Result<Expr> {
-        let is_repeated = self.axes.len() < destination.len();
-        Ok(if is_repeated { Expr::leaf(&each.eval()?) } else { each }.broadcast(destination, &self.axes))
+    pub fn spread(&self, each: Expr, destination: &[usize]) -> Expr {
+        each.broadcast(destination, &self.axes)
     }
 
     /// For values of these sizes, whether no later index in row-major order names the same position.

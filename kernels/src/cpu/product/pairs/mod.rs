@@ -169,7 +169,7 @@ unsafe fn pack_pairs(to: *mut u32, mut from: Grid, size: [usize; 2], room: *mut 
             let (low, high) = (row(0), row(1));
             let words: [u32; SIDE] = std::array::from_fn(|at| u32::from(low[at]) | u32::from(high[at]) << 16);
             to.add(pair * SIDE).cast::<[u32; SIDE]>().write(words);
-            // Left alone, the compiler would gather from several rows at once.
+            // This keeps the compiler from making vectors across the rows.
             std::hint::black_box(());
         });
     }
