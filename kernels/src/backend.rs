@@ -131,6 +131,13 @@ backend! {
         /// The values have the sizes `[.., 1, k]`.
         fn decompose(out: &mut crate::Parts, a: &Array, method: crate::Decomposition) -> Result<()>;
 
+        /// `x` is row-major, and has columns.
+        fn packed_product(out: &mut Array, x: &Array, weights: crate::PackedMatrix<'_>) -> Result<()>;
+        /// `out` is the transpose of some rows, from `first` on.
+        fn expand_packed(out: &mut Array, weights: crate::PackedMatrix<'_>, first: usize) -> Result<()>;
+        /// The indices have been checked, though a GPU may not have reported yet.
+        fn take_packed(out: &mut Array, weights: crate::PackedMatrix<'_>, ids: &Array) -> Result<()>;
+
         fn attention(out: &mut Array, task: &Attention<'_>) -> Result<()>;
         fn kept_weights(out: &mut Array, dropout: crate::WeightDropout, corner: [usize; 2]) -> Result<()>;
         fn rotate(out: &mut Array, task: &crate::Rotation<'_>) -> Result<()>;

@@ -97,6 +97,7 @@ pub use ops::grid_sample::settings::SampleBy;
 pub use ops::join::{Border, concat, stack};
 pub use ops::linalg::Triangular;
 pub use ops::loss::settings::{BinaryCrossEntropy, CrossEntropy};
+pub use ops::packed::Packed;
 pub use ops::random::{Rng, seeded};
 pub use ops::ranks::settings::Quantile;
 pub use ops::resize::settings::ResizeBy;
@@ -109,7 +110,7 @@ pub use shape::axis::{
     SizedAxis, Twin, across,
 };
 pub use shape::rules::{Joins, Resizable, SameSize, Splits, Squeezable};
-pub use shapewise_kernels::{DType, set_threads, threads};
+pub use shapewise_kernels::{DType, Packing, set_threads, threads};
 pub use tensor::Tensor;
 pub use tensor::device::{Cpu, Cuda, Device, Placement};
 pub use tensor::element::{Arithmetic, Element, Float, Integer, Number};
@@ -145,7 +146,7 @@ pub mod prelude {
     pub use crate::training_habits::in_scope::*;
     pub use crate::{
         AnyTensor, Archive, ArchiveWriter, Arithmetic, Axis, Constructors, Conv, Cpu, Cuda, Device, Element,
-        Extent, FixedAxis, Float, Gradients, Integer, Joins, Metrics, One, Placement, Pool, Resizable, Rest,
+        Extent, FixedAxis, Float, Gradients, Integer, Joins, Metrics, One, Packed, Packing, Placement, Pool, Resizable, Rest,
         Rng, RunTimeConv, RunTimePool, SameSize, Shape, SizedAxis, Splits, Squeezable, Tensor, Twin, across,
         arange, assert_causal, assert_close, assert_ignores_padding, assert_independent, audit, autocast,
         axes, batches, bf16, causal_mask, concat, enable_grad, eye, f16, full, hessian, index, jacobian,

@@ -39,13 +39,15 @@ pub use crate::derivatives::jacobian::PairsSamples;
 pub use crate::nn::arguments::{LayerAxis, SlidingAxes, SpannedAxes};
 pub use crate::nn::attention::rules::{AttendsToItselfBy, AttendsToMemoryBy, QueriesMemoryAlong};
 pub use crate::nn::recurrent::rules::{LengthsFor, Unrolls};
-pub use crate::nn::rules::{Feeds, FeedsEach, MasksMemory, MemoryFor, StateFor};
+pub use crate::nn::rules::{Caches, Feeds, FeedsEach, MasksMemory, MemoryFor, StateFor};
 pub use crate::ops::attention::rules::{AttendsBy, KeysFor, QueriesAlong, ValuesFor, VisibleBy};
 pub use crate::ops::convolution::rules::{
     ConvolvesAxes, FiltersWith, PoolsAxes, PoolsBy, SlidesBy, SpreadsBy, SpreadsWith,
 };
 pub use crate::ops::counting::rules::{FindsDistinct, GroupsAxes};
 pub use crate::ops::cross::CrossesWith;
+pub use crate::ops::dot::factor::Factor;
+pub use crate::ops::packed::rules::{BlocksAlong, MultipliesBlocks, NamesRows};
 pub use crate::ops::dot::rules::ContractsWith;
 pub use crate::ops::elementwise::operators::{FirstChoice, FirstOperand, NextOperand};
 pub use crate::ops::fourier::rules::{

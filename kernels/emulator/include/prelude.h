@@ -44,6 +44,10 @@ inline float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); 
 inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 inline double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
 inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
+inline int __dp4a(int a, int b, int sum) {
+  for (int byte = 0; byte < 4; byte++) sum += (signed char)(a >> 8 * byte) * (signed char)(b >> 8 * byte);
+  return sum;
+}
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long)a * b >> 32; }
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
   return (unsigned __int128)a * b >> 64;

@@ -22,6 +22,7 @@ mod math;
 mod normalize;
 mod number;
 mod order;
+mod packed;
 mod parallel;
 mod pattern;
 mod prefetch;
@@ -55,6 +56,8 @@ pub(crate) use index::{
 pub(crate) use normalize::normalize;
 pub(crate) use number::held;
 pub(crate) use order::{arg_reduce, argsort, running_positions};
+pub(crate) use packed::{expand_packed, packed_product, take_packed};
+pub(crate) use parallel::split;
 pub use parallel::{set_threads, threads};
 pub(crate) use pattern::iota;
 pub(crate) use product::matmul;

@@ -50,6 +50,7 @@ pub(super) const HEADERS: &[(&str, &str)] = headers![
     "elements.cuh",
     "operations.cuh",
     "pack.cuh",
+    "packed.cuh",
     "walk.cuh",
     "team.cuh",
     "rows.cuh",

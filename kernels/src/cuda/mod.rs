@@ -53,6 +53,7 @@ mod sort;
 
 mod attention;
 mod order;
+mod packed;
 mod scatter;
 
 // All of the above as a `Backend`.
@@ -69,6 +70,7 @@ pub use kernel::Kernel;
 pub(crate) use linalg::{cholesky, decompose, determinant, matmul, matrix_exp, solve, solve_triangular};
 pub(crate) use memory::Memory;
 pub(crate) use order::{running_positions, scatter_pick, search_sorted};
+pub(crate) use packed::{expand_packed, packed_product, take_packed};
 pub(crate) use resize::resize;
 pub(crate) use rotation::rotate;
 pub(crate) use rows::{along_axis, arg_reduce, cumsum, normalize, softmax};

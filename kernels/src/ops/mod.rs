@@ -13,6 +13,7 @@ mod index;
 mod linalg;
 mod matrix;
 mod order;
+mod packed;
 mod pattern;
 mod random;
 mod recurrence;
@@ -51,6 +52,7 @@ pub use order::{
     cumprod, cumprod_gradient, flip, rank_positions, roll, running_extremes, sort_bytes, top_positions,
     triangle,
 };
+pub use packed::{PackedMatrix, pack, pack_rows};
 pub use pattern::{Pattern, pattern};
 pub use random::{Distribution, Draw, choose, draw, random};
 pub use recurrence::{Cell, GateGradients, Recurrence, Steps};

@@ -9,8 +9,9 @@ use super::write::PlainTarget;
 use crate::named::Chain;
 use crate::shape::rules::{Becomes, Decoy, Never};
 pub use crate::tensor::as_tensor::AsTensor;
-use crate::{Arithmetic, AxisNames, Element, Float, Number, One, Shape, Tensor};
+use crate::{Arithmetic, AxisNames, Element, Float, Number, One, Packed, Shape, Tensor};
 use std::borrow::Borrow;
+use std::ops::Deref;
 
 type LazyOf<T> = Lazy<<T as AsTensor>::Shape, <T as AsTensor>::Element, <T as AsTensor>::Device>;
 type TensorOf<T> = Tensor<<T as AsTensor>::Shape, <T as AsTensor>::Element, <T as AsTensor>::Device>;
@@ -36,6 +37,16 @@ impl<'a, T: AsTensor> TensorPlace<'a, T> for Place<'a, T> {
     }
     fn argument(self) -> &'a TensorOf<T> {
         self.0.as_tensor()
+    }
+}
+
+/// By reference, it comes after the probe for tensors and before the one for plain values.
+pub trait PackedPlace<'a, T> {
+    fn argument(&self) -> &'a T;
+}
+impl<'a, T: Lent> PackedPlace<'a, T> for Place<'a, T> {
+    fn argument(&self) -> &'a T {
+        self.0
     }
 }
 
@@ -191,12 +202,36 @@ impl<T: AsTensor> TensorTemporary<T> for Temporary<T> {
     }
 }
 
-pub trait TensorArgument<T: AsTensor> {
-    fn argument(&self) -> &TensorOf<T>;
+/// A tensor or packed weights, behind any number of references and smart pointers.
+pub trait Lent {
+    type Itself;
+    fn itself(&self) -> &Self::Itself;
 }
-impl<T: AsTensor> TensorArgument<T> for Temporary<T> {
-    fn argument(&self) -> &TensorOf<T> {
-        self.0.as_ref().expect("a tensor argument is never taken").as_tensor()
+impl<S: Shape, E, D> Lent for Tensor<S, E, D> {
+    type Itself = Self;
+    fn itself(&self) -> &Self {
+        self
+    }
+}
+impl<Out, In> Lent for Packed<Out, In> {
+    type Itself = Self;
+    fn itself(&self) -> &Self {
+        self
+    }
+}
+impl<P: Deref<Target: Lent> + ?Sized> Lent for P {
+    type Itself = <P::Target as Lent>::Itself;
+    fn itself(&self) -> &Self::Itself {
+        (**self).itself()
+    }
+}
+
+pub trait TensorArgument<T: Lent> {
+    fn argument(&self) -> &T::Itself;
+}
+impl<T: Lent> TensorArgument<T> for Temporary<T> {
+    fn argument(&self) -> &T::Itself {
+        self.0.as_ref().expect("a tensor argument is never taken").itself()
     }
 }
 

@@ -7,8 +7,9 @@ use super::detect_format::{self, Format};
 use super::entry::Entry;
 use super::index::Index;
 use super::origin::{Origin, excerpt};
-use super::{disk, npy, npz, safetensors};
-use crate::{AxisNames, Element, ErrorKind, Result, Shape, Tensor};
+use super::zip::Zip;
+use super::{WantedAxis, disk, gguf, npy, npz, pytorch, safetensors};
+use crate::{Axis, AxisNames, Element, ErrorKind, Packed, Result, Shape, Tensor};
 use memmap2::Mmap;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -19,7 +20,8 @@ use std::sync::Arc;
 /// How often opening starts again because a save has replaced the shard index meanwhile.
 const MOST_ATTEMPTS: usize = 100;
 
-/// An open file of named tensors: .safetensors, a shard index, .npz, or a .npy with its one tensor.
+/// An open file of named tensors: .safetensors, a shard index, GGUF, a checkpoint from `torch.save`, .npz, or a .npy
+/// with its one tensor.
 ///
 /// Opening reads and checks the headers. Tensors load on request, on the CPU, and outlive the archive.
 ///
@@ -166,6 +168,9 @@ impl Archive {
     }
 
     /// The text that the file's author stored with it, without the keys that a save adds of its own.
+    ///
+    /// For GGUF it is the file's metadata, and for a PyTorch checkpoint each value that is no tensor, under the path to
+    /// it. A string stands as it is, and any other value as JSON, so `"30".parse()` gives a number.
     #[must_use]
     pub fn metadata(&self) -> &BTreeMap<String, String> {
         &self.catalog.metadata
@@ -248,14 +253,40 @@ impl Archive {
         self.get_any(name)?.cast::<E>()?.into_named()
     }
 
-    /// Loads a tensor of any rank and element type, to be named later.
+    /// Loads a matrix for products over `In`, in the file's own format, with no more memory than it takes there.
+    ///
+    /// Its axes are matched as [`get`](Self::get) matches them. Eight-bit floats are packed as `bf16`, and `f64` as `f32`.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("model.safetensors");
+    /// # ArchiveWriter::new().add("fc.weight", &arange((Out, In)).cast::<bf16>()).save(&path)?;
+    /// axes! { Out = 2, In = 3 }
+    /// let w: Packed<Out, In> = Archive::open(&path)?.get_packed("fc.weight")?; // saved as bf16
+    /// assert_eq!(w.packing(), Packing::BF16);
+    /// assert_eq!(tensor!(ones(In).dot(w, In)).to_vec(), [3.0, 12.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`get`](Self::get), and if it holds no floats, or is quantised along its other axis.
+    pub fn get_packed<Out: Axis, In: Axis>(&self, name: &str) -> Result<Packed<Out, In>> {
+        self.find(name)?.load_packed(&WantedAxis::declared(<(Out, In)>::AXES), false).map(Packed::of)
+    }
+
+    /// Loads a tensor of any rank and element type, to be named later. A quantised one is expanded to `f32`.
     ///
     /// # Errors
     ///
     /// If the tensor is missing or damaged, has more than 8 axes, or has elements that are not numbers or `bool`.
     pub fn get_any(&self, name: &str) -> Result<AnyTensor> {
-        let missing = || self.origin.tensor(name).error(ErrorKind::Missing, self.explain_missing(name));
-        AnyTensor::load(self.entry(name).ok_or_else(missing)?)
+        AnyTensor::load(self.find(name)?)
+    }
+
+    fn find(&self, name: &str) -> Result<&Entry> {
+        self.entry(name).ok_or_else(|| self.origin.tensor(name).error(ErrorKind::Missing, self.explain_missing(name)))
     }
 
     /// The file's path, for messages.
@@ -303,7 +334,14 @@ fn read(origin: &Origin, contents: Contents) -> Result<Found> {
                 catalog.add(npy::read(origin, contents)?)?;
                 Found::Tensors(catalog)
             }
-            Format::Npz => Found::Tensors(npz::read(origin, contents)?),
+            Format::Zip => {
+                let zip = Zip::open(contents)?;
+                Found::Tensors(match pytorch::folder(&zip)? {
+                    Some(folder) => pytorch::read(origin, contents, &zip, &folder)?,
+                    None => npz::read(origin, contents, &zip)?,
+                })
+            }
+            Format::Gguf => Found::Tensors(gguf::read(origin, contents)?),
             Format::Safetensors => Found::Tensors(safetensors::read(origin, contents)?),
             Format::ShardIndex => Found::Index(Index::read(contents)?),
         })

@@ -1,10 +1,11 @@
 //! What a file of several tensors holds, and how axis names are recorded beside the user's metadata.
 
+use super::encoding::Encoding;
 use super::entry::Entry;
 use super::json;
 use super::origin::{Parsed, Reading, excerpt};
 use crate::Result;
-use shapewise_kernels::Array;
+use shapewise_kernels::{Array, Packing};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -12,6 +13,9 @@ pub(super) const RESERVED_PREFIX: &str = "shapewise.";
 const VERSION_KEY: &str = "shapewise.format";
 const AXES_KEY: &str = "shapewise.axes";
 const VERSION: &str = "1";
+/// The version of a file that has quantised matrices, which a reader of the first would take for bytes.
+const QUANTIZED_VERSION: &str = "2";
+const QUANTIZED_KEY: &str = "shapewise.quantized";
 /// Names the key that a save added for other programs, so that it does not come back as the user's.
 const ADDED_KEY: &str = "shapewise.added";
 /// Hugging Face's loaders refuse metadata that does not name a framework. Our layers are laid out as PyTorch's.
@@ -40,6 +44,8 @@ pub(super) struct Item {
     pub name: String,
     pub array: Array,
     pub axis_names: Option<Vec<String>>,
+    /// The format of the blocks, if the array has the bytes of a quantised matrix's rows.
+    pub quantized: Option<Packing>,
 }
 
 impl Catalog {
@@ -62,10 +68,11 @@ impl Catalog {
         match self.metadata.remove(VERSION_KEY).as_deref() {
             None => return Ok(()),
             Some(VERSION) => {}
+            Some(QUANTIZED_VERSION) => self.mark_quantized()?,
             Some(other) => {
                 let other = excerpt(other);
                 return Err(format!(
-                    "it is in shapewise format {other:?}, and this version reads format {VERSION}; update shapewise"
+                    "it is in shapewise format {other:?}, and this version reads formats {VERSION} and {QUANTIZED_VERSION}; update shapewise"
                 )
                 .into());
             }
@@ -86,6 +93,27 @@ impl Catalog {
                     return Ok(());
                 }
                 _ => format!("its recorded axes {} do not fit its sizes {:?}", excerpt(names), entry.sizes()),
+            };
+            Err(entry.origin.damaged(problem).into())
+        })
+    }
+
+    /// Turns the matrices of bytes that the metadata names into matrices of blocks.
+    fn mark_quantized(&mut self) -> Reading<()> {
+        let formats = self.metadata.remove(QUANTIZED_KEY).ok_or(format!("its metadata lacks `{QUANTIZED_KEY}`"))?;
+        json::fields(&formats, &format!("the metadata `{QUANTIZED_KEY}`"), |tensor, format| {
+            let Some(entry) = self.entries.get_mut(&*tensor) else { return Ok(()) };
+            let packing = json::string(format).and_then(|name| name.parse().ok()).filter(|it: &Packing| it.is_quantized());
+            let is_bytes = entry.stored_type() == "u8" && entry.is_row_major();
+            let problem = match (packing, &mut *entry.header.sizes) {
+                (Some(packing), [_, len]) if is_bytes && len.is_multiple_of(packing.block_bytes()) => {
+                    *len = (*len / packing.block_bytes()).saturating_mul(packing.block_len());
+                    entry.header.encoding = Encoding::Blocks(packing);
+                    let Err(problem) = entry.header.bytes() else { return Ok(()) };
+                    problem
+                }
+                (Some(packing), _) => format!("it is recorded as {packing}, but is no matrix of whole blocks of that"),
+                (None, _) => format!("it is quantised as {}, which this version does not read", excerpt(format)),
             };
             Err(entry.origin.damaged(problem).into())
         })
@@ -129,5 +157,10 @@ pub(super) fn record(mut metadata: Metadata, items: &[Item]) -> String {
         Some((&*item.name, json::array(names)))
     }));
     metadata.extend([(VERSION_KEY.to_owned(), VERSION.to_owned()), (AXES_KEY.to_owned(), axes)]);
+    let mut quantized = items.iter().filter_map(|item| Some((&*item.name, json::quoted(item.quantized?.name())))).peekable();
+    if quantized.peek().is_some() {
+        metadata.insert(VERSION_KEY.to_owned(), QUANTIZED_VERSION.to_owned());
+        metadata.insert(QUANTIZED_KEY.to_owned(), json::object(quantized));
+    }
     json::object(metadata.iter().map(|(key, value)| (&**key, json::quoted(value))))
 }

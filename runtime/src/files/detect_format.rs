@@ -7,14 +7,13 @@ use std::fmt;
 /// Enough for every signature, of which tar's ends last.
 const START_BYTES: usize = 512;
 
-const UNKNOWN: &str = "it is not a .npy, .npz or .safetensors file, nor a shard index";
-pub(super) const PYTORCH_ZIP: &str = "it is a PyTorch checkpoint, a zip archive with a pickle in it, and is never loaded, \
-                                      since unpickling can run any code; save it as a .safetensors file";
+const UNKNOWN: &str = "it is not a .npy, .npz, .safetensors or GGUF file, nor a PyTorch checkpoint or a shard index";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
     Npy,
-    Npz,
+    Zip,
+    Gguf,
     Safetensors,
     ShardIndex,
 }
@@ -23,7 +22,8 @@ impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Npy => "a .npy file",
-            Self::Npz => "a zip archive, such as a .npz file or a PyTorch checkpoint",
+            Self::Zip => "a zip archive, such as a .npz file",
+            Self::Gguf => "a GGUF file",
             Self::Safetensors => "a .safetensors file",
             Self::ShardIndex => "JSON, such as a shard index",
         })
@@ -38,7 +38,8 @@ pub(super) fn format(contents: &Contents) -> Reading<Format> {
         _ if start.starts_with(super::npy::MAGIC) => return Ok(Format::Npy),
         // A safetensors file starts with a length, whose low bytes could look like anything below.
         [_, _, _, _, 0, 0, 0, 0, b'{' | b' ' | b'\n', ..] => return Ok(Format::Safetensors),
-        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => return Ok(Format::Npz),
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => return Ok(Format::Zip),
+        _ if start.starts_with(super::gguf::MAGIC) => return Ok(Format::Gguf),
         _ if let Some(other) = foreign(start) => other,
         [_, _, _, _, 0, 0, 0, 0, ..] => return Ok(Format::Safetensors),
         _ if text.starts_with('{') || (text.is_empty() && contents.len() > START_BYTES) => {
@@ -70,7 +71,6 @@ fn foreign(start: &[u8]) -> Option<String> {
     let (name, advice) = match start {
         // Fewer bytes may be all that is left of a safetensors file's length.
         _ if start.len() < 8 => return None,
-        _ if has(0, b"GGUF") => ("a GGUF file", CONVERT),
         _ if has(0, b"lmgg") || has(0, b"fmgg") || has(0, b"tjgg") => ("a GGML file", CONVERT),
         _ if has(0, b"\x89HDF\r\n\x1a\n") => ("an HDF5 file", CONVERT),
         _ if has(0, b"MATLAB ") => ("a MATLAB file", CONVERT),
@@ -91,8 +91,8 @@ fn foreign(start: &[u8]) -> Option<String> {
         // These two have no signature to speak of, and must not claim a safetensors file whose header is damaged.
         [_, _, _, _, 0, 0, 0, 0, ..] if !has(0, b"\x80\x04\x95") && !has(0, b"\x80\x05\x95") => return None,
         [0x80, 2..=5, ..] => (
-            "a pickle, such as a PyTorch checkpoint, and is never loaded, since unpickling can run any code",
-            "save it as a .safetensors file",
+            "a bare pickle, such as a checkpoint from before PyTorch 1.6, and only the zip archives of later ones are read",
+            "save it again, or as a .safetensors file",
         ),
         // A protocol buffer whose first field is a small version, and whose next is another of `ModelProto`'s.
         [0x08, 1..=31, 0x12 | 0x1A | 0x22 | 0x28 | 0x32 | 0x3A | 0x42, ..] => {

@@ -1,7 +1,7 @@
 //! How files spell and store element types.
 
 use super::origin::{Parsed, is_about_memory};
-use shapewise_kernels::{Array, DType, Place};
+use shapewise_kernels::{Array, DType, Packing, Place};
 use std::io::{self, Write};
 
 /// An element type that can be read.
@@ -11,7 +11,7 @@ pub(super) struct Stored {
     pub numpy: Option<&'static str>,
     pub safetensors: &'static str,
     pub size: usize,
-    /// Integer types that tensors lack are widened to one that holds their values.
+    /// Types that tensors lack are widened to one that holds their values.
     pub loads_as: DType,
 }
 
@@ -25,7 +25,7 @@ const fn stored(
     Stored { name, numpy, safetensors, size, loads_as }
 }
 
-pub(super) static READABLE: [Stored; 13] = [
+pub(super) static READABLE: [Stored; 18] = [
     stored("f32", Some("f4"), "F32", 4, DType::F32),
     stored("f64", Some("f8"), "F64", 8, DType::F64),
     stored("f16", Some("f2"), "F16", 2, DType::F16),
@@ -39,14 +39,20 @@ pub(super) static READABLE: [Stored; 13] = [
     stored("u16", Some("u2"), "U16", 2, DType::I32),
     stored("u32", Some("u4"), "U32", 4, DType::I64),
     stored("u64", Some("u8"), "U64", 8, DType::I64),
+    stored("f8_e4m3", None, "F8_E4M3", 1, DType::F32),
+    stored("f8_e4m3fnuz", None, "F8_E4M3FNUZ", 1, DType::F32),
+    stored("f8_e5m2", None, "F8_E5M2", 1, DType::F32),
+    stored("f8_e5m2fnuz", None, "F8_E5M2FNUZ", 1, DType::F32),
+    stored("f8_e8m0", None, "F8_E8M0", 1, DType::F32),
 ];
 
 impl Stored {
     pub fn of(dtype: DType) -> &'static Self {
-        READABLE
-            .iter()
-            .find(|stored| stored.name == dtype.name())
-            .expect("every element type is in the table")
+        Self::named(dtype.name()).expect("every element type is in the table")
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        READABLE.iter().find(|stored| stored.name == name)
     }
 
     pub fn is_widened(&self) -> bool {
@@ -67,8 +73,14 @@ impl Stored {
     /// Turns the stored elements at the start of `buffer` into loaded ones that fill it.
     pub fn decode_in_place(&self, buffer: &mut [u8], big_endian: bool) -> Parsed<()> {
         let width = self.loads_as.size();
-        if self.is_widened() {
-            // From the end, so that no element is overwritten before it is read.
+        // From the end, so that no element is overwritten before it is read.
+        if self.is_widened() && self.loads_as.is_float() {
+            let values: [_; 256] = std::array::from_fn(|byte| self.small_float(byte as u8).to_ne_bytes());
+            for i in (0..buffer.len() / width).rev() {
+                let value = values[usize::from(buffer[i])];
+                buffer[i * width..][..width].copy_from_slice(&value);
+            }
+        } else if self.is_widened() {
             for i in (0..buffer.len() / width).rev() {
                 let value = self.integer(&buffer[i * self.size..][..self.size], big_endian)?;
                 let low = if cfg!(target_endian = "big") { 8 - width } else { 0 };
@@ -78,6 +90,21 @@ impl Stored {
             buffer.chunks_exact_mut(width).for_each(<[u8]>::reverse);
         }
         Ok(())
+    }
+
+    /// The value of an eight-bit float. The types that end in `fnuz` have one NaN, in the place of -0.
+    fn small_float(&self, byte: u8) -> f32 {
+        let (fraction_bits, bias) = match (self.name, byte, byte & 0x7f) {
+            ("f8_e8m0", 0xff, _) | ("f8_e4m3", _, 0x7f) | ("f8_e4m3fnuz" | "f8_e5m2fnuz", 0x80, _) => return f32::NAN,
+            ("f8_e8m0", ..) => return f64::from_bits((u64::from(byte) + 1023 - 127) << 52) as f32,
+            ("f8_e5m2", ..) => return half::f16::from_bits(u16::from(byte) << 8).to_f32(),
+            ("f8_e4m3", ..) => (3, 7),
+            ("f8_e4m3fnuz", ..) => (3, 8),
+            _ => (2, 16),
+        };
+        // With the fraction in its place, an `f32` differs only in the bias, for subnormal numbers too.
+        let bits = u32::from(byte & 0x80) << 24 | u32::from(byte & 0x7f) << (23 - fraction_bits);
+        f32::from_bits(bits) * f32::from_bits((2 * 127 - bias) << 23)
     }
 
     fn integer(&self, bytes: &[u8], big_endian: bool) -> Parsed<i64> {
@@ -95,6 +122,8 @@ impl Stored {
 #[derive(Clone, Debug)]
 pub(super) enum Encoding {
     Readable { stored: &'static Stored, big_endian: bool },
+    /// Quantised along the last axis, and row-major.
+    Blocks(Packing),
     Refused { name: Box<str>, reason: &'static str },
 }
 

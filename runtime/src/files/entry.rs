@@ -5,9 +5,10 @@ use super::encoding::{Encoding, Stored};
 use super::member::Member;
 use super::npy::Stream;
 use super::origin::{Origin, Parsed, Reading};
+use super::storage::View;
 use crate::{ErrorKind, Result};
 use rawzip::ReaderAt;
-use shapewise_kernels::{Array, DType, MAX_RANK};
+use shapewise_kernels::{Array, DType, Layout, MAX_RANK};
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -42,13 +43,24 @@ pub(super) enum Data {
         member: Member,
         skip: usize,
     },
+    Viewed(View),
 }
 
 impl Data {
     /// The part of the file that holds it.
-    fn stored(&self) -> &Range<usize> {
+    fn stored(&self) -> Range<usize> {
         match self {
-            Self::Plain(range) | Self::Zipped { member: Member { range, .. }, .. } => range,
+            Self::Plain(range) | Self::Zipped { member: Member { range, .. }, .. } => range.clone(),
+            Self::Viewed(view) => view.in_file().unwrap_or_else(|| view.storage.member.range.clone()),
+        }
+    }
+
+    /// Where the elements start in the file, unless they are compressed.
+    pub fn start(&self) -> Option<usize> {
+        match self {
+            Self::Plain(range) => Some(range.start),
+            Self::Zipped { member, skip } => (!member.deflated).then(|| member.range.start + skip),
+            Self::Viewed(view) => view.in_file().map(|range| range.start),
         }
     }
 }
@@ -58,6 +70,13 @@ impl Header {
     pub fn bytes(&self) -> Parsed<Option<usize>> {
         match self.encoding {
             Encoding::Readable { stored, .. } => stored.bytes(&self.sizes).map(Some),
+            Encoding::Blocks(packing) => match self.sizes.last() {
+                Some(len) if len.is_multiple_of(packing.block_len()) => {
+                    let count = Stored::of(DType::F32).bytes(&self.sizes)? / size_of::<f32>();
+                    Ok(Some(count / packing.block_len() * packing.block_bytes()))
+                }
+                _ => Err(format!("{packing} has blocks of {}, which do not fill the rows of {:?}", packing.block_len(), self.sizes)),
+            },
             Encoding::Refused { .. } => Ok(None),
         }
     }
@@ -65,7 +84,7 @@ impl Header {
 
 impl Entry {
     pub(super) fn new(origin: Origin, header: Header, contents: &Arc<Contents>, data: Data) -> Reading<Self> {
-        contents.watch(data.stored())?;
+        contents.watch(&data.stored())?;
         Ok(Self { name: origin.name(), origin, header, axis_names: None, contents: contents.clone(), data })
     }
 
@@ -92,15 +111,17 @@ impl Entry {
     pub fn element_type(&self) -> Option<DType> {
         match self.header.encoding {
             Encoding::Readable { stored, .. } => Some(stored.loads_as),
+            Encoding::Blocks(_) => Some(DType::F32),
             Encoding::Refused { .. } => None,
         }
     }
 
-    /// The file's own element type, in words for people: `f32`, `u16`, `complex numbers (<c16)`.
+    /// The file's own element type, in words for people: `f32`, `u16`, `Q4_K`, `complex numbers (<c16)`.
     #[must_use]
     pub fn stored_type(&self) -> &str {
         match &self.header.encoding {
             Encoding::Readable { stored, .. } => stored.name,
+            Encoding::Blocks(packing) => packing.name(),
             Encoding::Refused { name, .. } => name,
         }
     }
@@ -108,6 +129,7 @@ impl Entry {
     pub(super) fn load(&self) -> Result<Array> {
         let (stored, big_endian) = match &self.header.encoding {
             Encoding::Readable { stored, big_endian } => (*stored, *big_endian),
+            Encoding::Blocks(packing) => return self.load_blocks(*packing),
             Encoding::Refused { name, reason } => {
                 return Err(self.origin.error(ErrorKind::ElementType, format!("it holds {name}; {reason}")));
             }
@@ -117,12 +139,23 @@ impl Entry {
             let problem = format!("it has {} axes, and a tensor has at most {MAX_RANK}", sizes.len());
             return Err(self.origin.error(ErrorKind::Shape, problem));
         }
+        if let Data::Viewed(View { bytes, strides: Some(strides), .. }) = &self.data {
+            let span = self.load_row_major(stored, big_endian, &[bytes.len() / stored.size])?;
+            let view = span.view(Layout::new(&sizes, strides, 0));
+            // A few columns of a large matrix should not keep the rest in memory.
+            let is_sparse = view.layout().count() < span.layout().count() / 2;
+            return if is_sparse { view.copy().map_err(|cause| self.origin.kernel(cause)) } else { Ok(view) };
+        }
         if !self.header.column_major {
             return self.load_row_major(stored, big_endian, &sizes);
         }
         sizes.reverse();
         let transposed = self.load_row_major(stored, big_endian, &sizes)?;
         Ok(transposed.view(transposed.layout().permute(&(0..sizes.len()).rev().collect::<Vec<_>>())))
+    }
+
+    pub(super) fn is_row_major(&self) -> bool {
+        !self.header.column_major && !matches!(self.data, Data::Viewed(View { strides: Some(_), .. }))
     }
 
     fn load_row_major(&self, stored: &Stored, big_endian: bool, sizes: &[usize]) -> Result<Array> {
@@ -148,22 +181,17 @@ impl Entry {
 
     /// An array that reads the elements where they lie, if that is in memory, uncompressed and aligned.
     fn in_place(&self, stored: &Stored, sizes: &[usize]) -> Reading<Option<Array>> {
-        let (start, member) = match &self.data {
-            Data::Plain(range) => (range.start, None),
-            Data::Zipped { member, .. } if member.deflated => return Ok(None),
-            Data::Zipped { member, skip } => (member.range.start + skip, Some(member)),
-        };
-        let Some(memory) = self.contents.memory() else { return Ok(None) };
+        let (Some(start), Some(memory)) = (self.data.start(), self.contents.memory()) else { return Ok(None) };
         if !(*memory).as_ref()[start..].as_ptr().addr().is_multiple_of(stored.size) {
             return Ok(None);
         }
-        member.map(|member| member.open(&self.contents).verify()).transpose()?;
+        self.checked_start()?;
         let array = Array::from_bytes(stored.loads_as, sizes, memory, start..start + stored.bytes(sizes)?);
         Ok(Some(array.map_err(|cause| self.origin.kernel(cause))?))
     }
 
     /// Copies the elements, as they are stored, into `out`.
-    fn fetch(&self, out: &mut [u8]) -> Reading<()> {
+    pub(super) fn fetch(&self, out: &mut [u8]) -> Reading<()> {
         match &self.data {
             Data::Plain(range) => self.contents.read_exact_at(out, range.start as u64)?,
             Data::Zipped { member, skip } => {
@@ -172,8 +200,9 @@ impl Entry {
                 stream.fill(out)?;
                 stream.verify()?;
             }
+            Data::Viewed(view) => view.fetch(&self.contents, out)?,
         }
-        self.contents.release(self.data.stored().clone());
+        self.contents.release(self.data.stored());
         Ok(())
     }
 }

@@ -1,11 +1,12 @@
-//! Reads a shard index: a JSON file that says which safetensors file holds each tensor.
+//! Reads a shard index: a JSON file that says which safetensors file or PyTorch checkpoint holds each tensor.
 
 use super::catalog::Catalog;
 use super::contents::{Access, Contents};
 use super::detect_format::{self, Format};
 use super::origin::{Origin, Reading, excerpt};
 use super::shard_path::Bounds;
-use super::{json, safetensors};
+use super::zip::Zip;
+use super::{json, pytorch, safetensors};
 use crate::{ErrorKind, Result};
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry::Vacant;
@@ -100,6 +101,12 @@ impl OpenShards {
 fn read_shard(shard: &Origin, contents: &Arc<Contents>) -> Result<Catalog> {
     contents.guard(shard, || match detect_format::format(contents)? {
         Format::Safetensors => safetensors::read(shard, contents),
-        other => Err(format!("a shard must be a .safetensors file, and this is {other}").into()),
+        Format::Zip
+            if let zip = Zip::open(contents)?
+                && let Some(folder) = pytorch::folder(&zip)? =>
+        {
+            pytorch::read(shard, contents, &zip, &folder)
+        }
+        other => Err(format!("a shard must be a .safetensors file or a PyTorch checkpoint, and this is {other}").into()),
     })
 }

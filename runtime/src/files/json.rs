@@ -156,3 +156,12 @@ pub(super) fn object<'a>(fields: impl IntoIterator<Item = (&'a str, String)>) ->
         BTreeMap::from_iter(fields).into_iter().map(|(key, value)| format!("{}:{value}", quoted(key)));
     format!("{{{}}}", Vec::from_iter(fields).join(","))
 }
+
+/// The shortest text that reads back as this number. NaN and the infinities are spelled as Python's `json` has them.
+pub(super) fn float(number: impl Into<f64> + Copy + std::fmt::Debug) -> String {
+    match number.into() {
+        f64::INFINITY => "Infinity".into(),
+        f64::NEG_INFINITY => "-Infinity".into(),
+        _ => format!("{number:?}"),
+    }
+}

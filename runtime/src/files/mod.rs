@@ -1,4 +1,4 @@
-//! Reading and writing .npy, .npz and .safetensors files.
+//! Reading and writing .npy, .npz and .safetensors files, and reading GGUF and PyTorch's checkpoints.
 //!
 //! A format's module turns a file's headers into [`Entry`] values, and checks every claim of a header against the
 //! file's length. Nothing is allocated for a tensor until its entry is loaded.
@@ -13,6 +13,7 @@ mod disk;
 mod encoding;
 mod entry;
 mod fit;
+mod gguf;
 mod index;
 mod json;
 mod literal;
@@ -21,12 +22,16 @@ mod member;
 mod npy;
 mod npz;
 mod origin;
+mod panels;
+mod pytorch;
 mod safetensors;
 mod shard_path;
 mod shards;
 mod single;
+mod storage;
 mod watched;
 mod writer;
+mod zip;
 
 pub use any_tensor::AnyTensor;
 pub use archive::Archive;

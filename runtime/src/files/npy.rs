@@ -196,7 +196,10 @@ fn parse_descr(descr: &str) -> Encoding {
     let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
     let big_endian = descr.starts_with('>') || (cfg!(target_endian = "big") && !descr.starts_with('<'));
     let code = LETTER_CODES.iter().find(|(letter, _)| *letter == code).map_or(code, |(_, sized)| sized);
-    if let Some(stored) = READABLE.iter().find(|stored| stored.numpy == Some(code)) {
+    // NumPy itself has neither of these. They are what `ml_dtypes`, and so JAX, has it write.
+    let added = [("V2", "bf16"), ("f1", "f8_e5m2")].into_iter().find(|&(its, _)| its == code);
+    let added = added.and_then(|(_, name)| Stored::named(name));
+    if let Some(stored) = added.or(READABLE.iter().find(|stored| stored.numpy == Some(code))) {
         return Encoding::Readable { stored, big_endian };
     }
     let name = |kind| format!("{kind} ({})", descr.escape_debug());
@@ -211,6 +214,10 @@ fn parse_descr(descr: &str) -> Encoding {
         },
         Some('S' | 'U' | 'a') => Encoding::unsupported(name("strings")),
         Some('M' | 'm') => Encoding::unsupported(name("dates or durations")),
+        Some('V') if code == "V1" => Encoding::Refused {
+            name: name("raw bytes").into(),
+            reason: "NumPy does not record which 8-bit type they are; save a .safetensors file",
+        },
         Some('V') => Encoding::unsupported(name("raw bytes")),
         _ => Encoding::unsupported(name("elements of an unknown type")),
     }

@@ -2,59 +2,31 @@
 
 use super::catalog::{Catalog, Item, Metadata, ZIP_SEPARATORS, record};
 use super::contents::Contents;
-use super::detect_format::PYTORCH_ZIP;
 use super::encoding::Encoding;
 use super::entry::{Data, Entry, Header};
 use super::member::{Deflater, Member};
 use super::npy::{self, Stream};
-use super::origin::{Origin, Problem, Reading};
+use super::origin::{Origin, Reading};
+use super::zip::{Zip, to_io};
 use crate::{ErrorKind, Result};
-use rawzip::extra_fields::ExtraFieldId;
-use rawzip::{CompressionMethod, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord, ZipLocator};
-use std::borrow::Cow;
-use std::io::{self, Read, Write};
+use rawzip::{CompressionMethod, ZipArchiveWriter};
+use std::io::{self, Write};
 use std::sync::Arc;
 
 /// Tells our comment from one that a zip tool wrote.
 const COMMENT_PREFIX: &str = "shapewise ";
 const MAX_COMMENT_BYTES: usize = 65_535;
 
-pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Catalog> {
-    let mut buffer = vec![0; rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE.min(contents.len()).max(1 << 10)];
-    let located = ZipLocator::new().locate_in_reader(&**contents, &mut buffer, contents.len() as u64);
-    let zip = located.map_err(|(_, cause)| broken(cause))?;
-    let (mut catalog, mut records) = (Catalog::default(), zip.entries(&mut buffer));
-    let (mut listed, mut unclaimed) = (0, contents.len());
-    while let Some(record) = records.next_entry().map_err(broken)? {
-        listed += 1;
-        let path = path_of(&record);
-        if path.ends_with("/data.pkl") {
-            return Err(PYTORCH_ZIP.into());
-        }
-        if path.ends_with(ZIP_SEPARATORS) {
-            continue;
-        }
-        let origin = origin.tensor(path.strip_suffix(".npy").unwrap_or(&path));
-        let member = locate(&zip, &record).map_err(|problem| origin.explain(problem))?;
-        // Members that share their bytes would let a file hold any multiple of what deflate allows.
-        unclaimed = unclaimed
-            .checked_sub(member.range.len())
-            .ok_or_else(|| origin.damaged("the members of the zip archive overlap"))?;
-        if let Some((header, data)) =
-            describe(contents, member, &path).map_err(|problem| origin.explain(problem))?
-        {
+pub(super) fn read(origin: &Origin, contents: &Arc<Contents>, zip: &Zip<'_>) -> Reading<Catalog> {
+    let mut catalog = Catalog::default();
+    zip.members(origin, |path, member| {
+        let origin = origin.tensor(path.strip_suffix(".npy").unwrap_or(path));
+        if let Some((header, data)) = describe(contents, member, path).map_err(|problem| origin.explain(problem))? {
             catalog.add(Entry::new(origin, header, contents, data)?)?;
         }
-    }
-    // Some writers let the 16-bit count wrap, so only a shortfall is damage.
-    if listed < zip.entries_hint() {
-        let claimed = zip.entries_hint();
-        return Err(format!("the zip directory claims {claimed} members, and holds {listed}").into());
-    }
-
-    let mut comment = Vec::new();
-    zip.comment().read_to_end(&mut comment)?;
-    if let Some(json) = comment.strip_prefix(COMMENT_PREFIX.as_bytes()) {
+        Ok(())
+    })?;
+    if let Some(json) = zip.comment()?.strip_prefix(COMMENT_PREFIX.as_bytes()) {
         let json = str::from_utf8(json)
             .map_err(|cause| format!("the metadata in its zip comment is damaged: {cause}"))?;
         catalog.annotate(json)?;
@@ -76,57 +48,12 @@ fn common_folder(catalog: &Catalog) -> &str {
     folders.find(|folder| last.starts_with(folder)).unwrap_or_default()
 }
 
-fn broken(cause: rawzip::Error) -> Problem {
-    match cause.kind() {
-        rawzip::ErrorKind::IO(inner) if inner.kind() != io::ErrorKind::UnexpectedEof => to_io(cause).into(),
-        _ => format!("the zip archive is truncated or damaged: {cause}").into(),
-    }
-}
-
-/// The format says that a name is in code page 437, unless a flag or an extra field says UTF-8. macOS writes UTF-8
-/// and says nothing, so the bytes decide, not the flag.
-fn path_of(record: &ZipFileHeaderRecord) -> String {
-    let raw = record.file_path();
-    let raw: &[u8] = raw.as_ref();
-    // The field holds its version, the checksum of the name that it stands for, and the name in UTF-8.
-    let unicode = record.extra_fields().find_map(|field| match field {
-        (ExtraFieldId::INFO_ZIP_UNICODE_PATH, [1, rest @ ..]) => {
-            rest.strip_prefix(&rawzip::crc32(raw).to_le_bytes())
-        }
-        _ => None,
-    });
-    let bytes = unicode.filter(|name| !name.is_empty()).unwrap_or(raw);
-    str::from_utf8(bytes).map_or_else(|_| yore::code_pages::CP437.decode(bytes), Cow::from).into_owned()
-}
-
 /// Whether this is how macOS and Windows name what they add to a folder: attributes, icon positions and thumbnails.
 fn is_clutter(path: &str) -> bool {
     let name = path.rsplit(ZIP_SEPARATORS).next().unwrap_or(path);
     name.starts_with("._")
         || [".DS_Store", "Icon\r", "Thumbs.db", "desktop.ini"].contains(&name)
         || path.split(ZIP_SEPARATORS).any(|part| part == "__MACOSX")
-}
-
-fn locate(zip: &ZipArchive<&Contents>, record: &ZipFileHeaderRecord) -> Reading<Member> {
-    let deflated = match record.compression_method() {
-        CompressionMethod::STORE => false,
-        CompressionMethod::DEFLATE => true,
-        other => return Err(format!("it is compressed by method {other}; only deflate can be read").into()),
-    };
-    if record.flags().is_encrypted() {
-        return Err("it is encrypted".into());
-    }
-    let (start, end) = zip.get_entry(record.wayfinder()).map_err(broken)?.compressed_data_range();
-    let held = zip.get_ref().len();
-    if end > held as u64 {
-        return Err(
-            format!("it is truncated or damaged: it ends at byte {end}, and the file holds {held}").into()
-        );
-    }
-    let len = usize::try_from(record.uncompressed_size_hint()).map_err(|_| "its length overflows usize")?;
-    let member = Member { range: start as usize..end as usize, deflated, len, checksum: record.crc32() };
-    member.check_len()?;
-    Ok(member)
 }
 
 /// What a member holds, or `None` if it is clutter. An array is never clutter, whatever its name.
@@ -192,10 +119,3 @@ pub(super) fn write(out: &mut dyn Write, items: &[Item], comment: &str, compress
     zip.finish().map(drop).map_err(to_io)
 }
 
-/// Keeps the kind of an error of the operating system, so that a caller can tell a full disk.
-fn to_io(cause: rawzip::Error) -> io::Error {
-    match cause.kind() {
-        rawzip::ErrorKind::IO(inner) => io::Error::new(inner.kind(), cause),
-        _ => io::Error::other(cause),
-    }
-}

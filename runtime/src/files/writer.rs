@@ -4,8 +4,9 @@ use super::any_tensor::AnyTensor;
 use super::catalog::{Item, Metadata, RESERVED_PREFIX};
 use super::origin::Origin;
 use super::{atomic, npz, safetensors, shards};
-use crate::{Element, ErrorKind, Placement, Result, Shape, Tensor};
-use shapewise_kernels::Array;
+use crate::ops::packed::op::Matrix;
+use crate::{Axis, Element, ErrorKind, Packed, Placement, Result, Shape, Tensor};
+use shapewise_kernels::{Array, PackedMatrix};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
@@ -34,7 +35,8 @@ use std::path::Path;
 /// ```
 #[derive(Clone, Default)]
 pub struct ArchiveWriter {
-    items: Vec<Item>,
+    /// With the sizes of those whose array has the panels of a packed matrix.
+    items: Vec<(Item, Option<[usize; 2]>)>,
     metadata: Metadata,
 }
 
@@ -54,6 +56,18 @@ impl ArchiveWriter {
         self.add_array(name.into(), tensor.raw().array().clone(), Some(tensor.axis_names()))
     }
 
+    /// Adds packed weights. Floats are saved as an ordinary tensor of their type, and a quantised matrix as its blocks.
+    pub fn add_packed<Out: Axis, In: Axis>(&mut self, name: impl Into<String>, weights: &Packed<Out, In>) -> &mut Self {
+        let axis_names = <(Out, In)>::AXES.iter().map(ToString::to_string).collect();
+        self.add_panels(name.into(), &weights.matrix, axis_names)
+    }
+
+    pub(crate) fn add_panels(&mut self, name: String, matrix: &Matrix, axis_names: Vec<String>) -> &mut Self {
+        let (array, quantized) = (matrix.raw.array().clone(), matrix.packing().filter(|it| it.is_quantized()));
+        self.items.push((Item { name, array, axis_names: Some(axis_names), quantized }, Some(matrix.sizes)));
+        self
+    }
+
     /// Adds a tensor from another file as it is, with its axis names if it has any.
     pub fn add_any(&mut self, name: impl Into<String>, tensor: &AnyTensor) -> &mut Self {
         let (array, axis_names) = tensor.clone().into_parts();
@@ -66,7 +80,7 @@ impl ArchiveWriter {
         array: Array,
         axis_names: Option<Vec<String>>,
     ) -> &mut Self {
-        self.items.push(Item { name, array, axis_names });
+        self.items.push((Item { name, array, axis_names, quantized: None }, None));
         self
     }
 
@@ -88,7 +102,8 @@ impl ArchiveWriter {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let origin = self.check(path.as_ref())?;
         if ends_with(&origin, "safetensors") {
-            let prepared = safetensors::prepare(&origin, &self.items, &self.metadata)?;
+            let items = self.as_stored(&origin)?;
+            let prepared = safetensors::prepare(&origin, &items, &self.metadata)?;
             atomic::save(&origin, &|out| prepared.write(out))
         } else if ends_with(&origin, "npz") {
             self.save_npz(&origin, false)
@@ -126,18 +141,32 @@ impl ArchiveWriter {
     ///
     /// As [`save`](Self::save), and if there are no tensors.
     pub fn save_sharded(&self, index_path: impl AsRef<Path>, max_shard_bytes: u64) -> Result<()> {
-        shards::save(&self.check(index_path.as_ref())?, &self.items, &self.metadata, max_shard_bytes)
+        let origin = self.check(index_path.as_ref())?;
+        shards::save(&origin, &self.as_stored(&origin)?, &self.metadata, max_shard_bytes)
     }
 
     fn save_npz(&self, origin: &Origin, compressed: bool) -> Result<()> {
-        let comment = npz::prepare(origin, &self.items, &self.metadata)?;
-        atomic::save(origin, &|out| npz::write(out, &self.items, &comment, compressed))
+        let items = self.as_stored(origin)?;
+        let comment = npz::prepare(origin, &items, &self.metadata)?;
+        atomic::save(origin, &|out| npz::write(out, &items, &comment, compressed))
+    }
+
+    /// The items, with each packed matrix's rows in a file's order.
+    fn as_stored(&self, origin: &Origin) -> Result<Vec<Item>> {
+        let stored = |(item, sizes): &(Item, Option<[usize; 2]>)| {
+            let Some(packed) = sizes.and_then(|sizes| PackedMatrix::new(&item.array, sizes)) else {
+                return Ok(item.clone());
+            };
+            let array = packed.to_rows().map_err(|cause| origin.tensor(&item.name).kernel(cause))?;
+            Ok(Item { array, ..item.clone() })
+        };
+        self.items.iter().map(stored).collect()
     }
 
     fn check(&self, path: &Path) -> Result<Origin> {
         let origin = Origin::file(path);
         let mut seen = BTreeSet::new();
-        for Item { name, .. } in &self.items {
+        for (Item { name, .. }, _) in &self.items {
             if name == safetensors::METADATA_KEY {
                 return Err(origin.tensor(name).error(ErrorKind::Value, "this name is reserved"));
             }
@@ -158,7 +187,7 @@ fn ends_with(origin: &Origin, extension: &str) -> bool {
 
 impl fmt::Debug for ArchiveWriter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<&str> = self.items.iter().map(|item| &*item.name).collect();
+        let names: Vec<&str> = self.items.iter().map(|(item, _)| &*item.name).collect();
         f.debug_struct("ArchiveWriter").field("tensors", &names).field("metadata", &self.metadata).finish()
     }
 }

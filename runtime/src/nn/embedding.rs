@@ -1,12 +1,13 @@
 //! The look-up table.
 
 use super::arguments::LayerAxis;
+use super::matrix::LayerMatrix;
 use super::weight::Weight;
 use super::{Layer, Mode, Module};
 use crate::named::Named;
 use crate::shape::axis::Axes;
 use crate::shape::rules::Extends;
-use crate::{Axis, Float, Integer, Placement, Rng, Shape, Tensor, Twin};
+use crate::{Axis, Float, Integer, Packed, Packing, Placement, Rng, Shape, Tensor, Twin};
 
 /// A vector along `Out` for each position on `Vocab`.
 ///
@@ -17,11 +18,11 @@ use crate::{Axis, Float, Integer, Placement, Rng, Shape, Tensor, Twin};
 /// let vectors: Tensor![B, T, D] = embedding.forward(&tensor!([B, T; i64] = [[3, 49, 3]]));
 /// ```
 ///
-/// Its tensor is `weight` `[Vocab, Out]`.
+/// Its tensor is `weight` `[Vocab, Out]`, which may be [packed](Module::pack), and is then not trained.
 #[derive(Clone, Debug, Module)]
 #[module(crate = crate)]
 pub struct Embedding<Vocab: Axis, Out: Axis, E = f32> {
-    weight: Weight<(Vocab, Out), E>,
+    weight: LayerMatrix<(Vocab, Out), E>,
 }
 
 impl<Vocab: Axis, Out: Axis> Embedding<Vocab, Out> {
@@ -33,7 +34,13 @@ impl<Vocab: Axis, Out: Axis> Embedding<Vocab, Out> {
         output: impl LayerAxis<Out, OutAt, InAt>,
         rng: &mut Rng,
     ) -> Self {
-        Self { weight: Weight::normal(&[vocabulary.__size(), output.__size()], rng) }
+        Self { weight: Weight::normal(&[vocabulary.__size(), output.__size()], rng).into() }
+    }
+
+    /// A layer with a packed table, which it shares.
+    #[must_use]
+    pub fn from_packed(weight: &Packed<Vocab, Out>) -> Self {
+        Self { weight: weight.matrix.clone().into() }
     }
 }
 
@@ -46,7 +53,7 @@ impl<Vocab: Axis, Out: Axis, E: Float> Embedding<Vocab, Out, E> {
     #[must_use]
     #[track_caller]
     pub fn from_weight(weight: &Tensor<(Vocab, Out), E>) -> Self {
-        Self { weight: Weight::adopt("from_weight", weight) }
+        Self { weight: Weight::adopt("from_weight", weight).into() }
     }
 
     /// A layer of another element type, with a parameter of its own.
@@ -56,9 +63,22 @@ impl<Vocab: Axis, Out: Axis, E: Float> Embedding<Vocab, Out, E> {
         Embedding { weight: self.weight.cast() }
     }
 
-    /// The table. It is the parameter itself, so [`Gradients::of`](crate::Gradients::of) knows it.
+    /// The table. It is the parameter itself, so [`Gradients::of`](crate::Gradients::of) knows it. If it is packed,
+    /// this is a copy of its values.
     pub fn weight(&self) -> Tensor<(Vocab, Out), E> {
         self.weight.tensor()
+    }
+
+    /// The format of the table, if it is packed.
+    #[must_use]
+    pub fn packing(&self) -> Option<Packing> {
+        self.weight.matrix.packing()
+    }
+
+    /// The table, if it is packed.
+    #[must_use]
+    pub fn packed_weight(&self) -> Option<Packed<Vocab, Out>> {
+        self.weight.packed()
     }
 
     /// The table of a layer whose two axes are, or may be, one, as in a bigram model: the twin is the vector's axis.
@@ -83,8 +103,12 @@ impl<Vocab: Axis, Out: Axis, E: Float> Embedding<Vocab, Out, E> {
         S: Shape + Extends<(Out,), Y>,
     {
         let ids = ids.named("Embedding");
-        ids.beside(&self.weight.raw);
-        let table = Named { op: ids.op, raw: &self.weight.raw, axes: <(Vocab, Out)>::AXES };
+        let (matrix, axes) = (&self.weight.matrix, <(Vocab, Out)>::AXES);
+        ids.beside(&matrix.raw);
+        if matrix.packed().is_some() {
+            return ids.computes(ids.take_rows(matrix, axes).cast(E::DTYPE));
+        }
+        let table = Named { op: ids.op, raw: &matrix.raw, axes };
         ids.gives(table.take(Axes::of(Vocab::AXIS), ids, Y::AXES))
     }
 }

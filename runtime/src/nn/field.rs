@@ -1,9 +1,9 @@
 //! What a module's field may be: a part that holds tensors, or a plain setting.
 
-use super::Mode;
+use super::{Mode, Sampler};
 use super::walk::{Shared, Unique};
 use crate::shape::axis::Dim;
-use crate::{Conv, Cpu, Cuda, DType, Device, Extent, Pool, RunTimeConv, RunTimePool, bf16, f16};
+use crate::{Conv, Cpu, Cuda, DType, Device, Extent, Packing, Pool, RunTimeConv, RunTimePool, bf16, f16};
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
@@ -50,7 +50,7 @@ macro_rules! settings {
 settings! {
     [] (), bool, char, f16, bf16, f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize;
     [] NonZeroU32, NonZeroU64, NonZeroUsize, Duration, str, String, OsStr, OsString, Path, PathBuf;
-    [] DType, Device, Cpu, Cuda, Mode<'_>, RunTimePool;
+    [] DType, Packing, Sampler, Device, Cpu, Cuda, Mode<'_>, RunTimePool;
     [A: Dim] Extent<A>;
     [const GROUPED: bool] RunTimeConv<GROUPED>;
     [const S: usize, const P: usize, const D: usize, const G: bool, const A: usize, const O: usize] Conv<S, P, D, G, A, O>;

@@ -53,12 +53,16 @@ fn matched(
     }
     for ((target, source), &leader) in targets.iter().zip(&sources).zip(leaders) {
         let (own, other) = (target.raw.dtype(), source.raw.dtype());
-        if target.axes != source.axes || target.raw.dims() != source.raw.dims() {
+        if target.axes != source.axes || target.sizes().dims != source.sizes().dims {
             return Err(format!(
                 "the target has {}, but in the source that is {}",
                 target.label(),
                 source.sizes()
             ));
+        } else if target.raw.dims() != source.raw.dims() {
+            let [own, other] = [target.matrix(), source.matrix()].map(|it| it.and_then(|matrix| matrix.packing()));
+            let [own, other] = [own, other].map(|it| it.map_or("not packed".into(), |it| format!("packed as {it}")));
+            return Err(format!("{} is {own} in the target, but {other} in the source", target.label()));
         } else if own != other && !(own.is_float() && other.is_float()) {
             return Err(format!("{} holds {own} in the target, but {other} in the source", target.label()));
         } else if !source.raw.is_alias(&sources[leader].raw) {

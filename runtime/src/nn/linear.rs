@@ -1,11 +1,15 @@
 //! The affine layer.
 
 use super::arguments::LayerAxis;
+use super::matrix::LayerMatrix;
 use super::rules::{Feeds, TakesElements};
-use super::weight::{Weight, affine, cast_optional, raw_of};
+use super::weight::{Weight, cast_optional, raw_of};
 use super::{Layer, Mode, Module};
+use crate::autograd::Raw;
+use crate::named::Sizes;
+use crate::ops::packed::op::Matrix;
 use crate::tensor::element::SameElement;
-use crate::{Axis, Float, Placement, Rng, Shape, Tensor, Twin};
+use crate::{Axis, Float, Packed, Packing, Placement, Rng, Shape, Tensor, Twin};
 
 /// An affine map from the axis `In` to the axis `Out`, which takes its place. The two may be the same.
 ///
@@ -19,11 +23,12 @@ use crate::{Axis, Float, Placement, Rng, Shape, Tensor, Twin};
 /// let one: Tensor![Hidden] = square.forward(&first.forward(&ones(Feature)));
 /// ```
 ///
-/// Its tensors are `weight` `[Out, In]` and `bias` `[Out]`.
+/// Its tensors are `weight` `[Out, In]` and `bias` `[Out]`. The weight may be [packed](Module::pack), and is then not
+/// trained.
 #[derive(Clone, Debug, Module)]
 #[module(crate = crate)]
 pub struct Linear<In: Axis, Out: Axis, E = f32> {
-    pub(super) weight: Weight<(Out, In), E>,
+    pub(super) weight: LayerMatrix<(Out, In), E>,
     pub(super) bias: Option<Weight<(Out,), E>>,
 }
 
@@ -39,9 +44,46 @@ impl<In: Axis, Out: Axis> Linear<In, Out> {
         Self::of_sizes(input.__size(), output.__size(), rng)
     }
 
+    /// A layer with packed weights, which it shares, and perhaps a bias as its parameter.
+    ///
+    /// # Panics
+    ///
+    /// If the two differ in device, or in size along `Out`, or the bias was computed from a marked tensor.
+    #[must_use]
+    #[track_caller]
+    pub fn from_packed(weight: &Packed<Out, In>, bias: Option<&Tensor<(Out,)>>) -> Self {
+        Self::adopt_packed(&weight.matrix, bias)
+    }
+
+    /// [`from_packed`](Self::from_packed) for a layer that is, or may be, square: the twin is the input.
+    ///
+    /// # Panics
+    ///
+    /// As [`from_packed`](Self::from_packed).
+    #[must_use]
+    #[track_caller]
+    pub fn from_twin_packed(weight: &Packed<Out, Twin<In>>, bias: Option<&Tensor<(Out,)>>) -> Self {
+        Self::adopt_packed(&weight.matrix, bias)
+    }
+
+    #[track_caller]
+    fn adopt_packed(weight: &Matrix, bias: Option<&Tensor<(Out,)>>) -> Self {
+        const OP: &str = "from_packed";
+        let mut layer = Self { weight: weight.clone().into(), bias: None };
+        if let Some(bias) = bias {
+            let (named, rows) = (bias.named(OP), Sizes { axes: <(Out,)>::AXES, dims: &weight.sizes[..1] });
+            crate::named::check_places(OP, weight.raw.place(), named.raw.place());
+            if let Some(clash) = rows.clash(named.sizes(), Default::default()) {
+                named.fail(clash);
+            }
+            layer.bias = Some(Weight::adopt(OP, bias));
+        }
+        layer
+    }
+
     #[track_caller]
     pub(super) fn of_sizes(input: usize, output: usize, rng: &mut Rng) -> Self {
-        let weight = Weight::uniform(&[output, input], input as f64, rng);
+        let weight = Weight::uniform(&[output, input], input as f64, rng).into();
         Self { weight, bias: Some(Weight::uniform(&[output], input as f64, rng)) }
     }
 }
@@ -81,7 +123,7 @@ impl<In: Axis, Out: Axis, E: Float> Linear<In, Out, E> {
     #[track_caller]
     fn adopt<S: Shape>(weight: &Tensor<S, E>, bias: Option<&Tensor<(Out,), E>>) -> Self {
         const OP: &str = "from_weights";
-        let mut layer = Self { weight: Weight::adopt(OP, weight), bias: None };
+        let mut layer = Self { weight: Weight::adopt(OP, weight).into(), bias: None };
         if let Some(bias) = bias {
             weight.named(OP).meet(bias.named(OP), Default::default());
             layer.bias = Some(Weight::adopt(OP, bias));
@@ -95,19 +137,32 @@ impl<In: Axis, Out: Axis, E: Float> Linear<In, Out, E> {
         Self { bias: None, ..self }
     }
 
-    /// A layer of another element type, with parameters of its own.
+    /// A layer of another element type, with parameters of its own. A packed weight stays as it is.
     #[must_use]
     #[track_caller]
     pub fn cast<F: Float>(&self) -> Linear<In, Out, F> {
         Linear { weight: self.weight.cast(), bias: cast_optional(&self.bias) }
     }
 
-    /// The weight. It is the parameter itself, so [`Gradients::of`](crate::Gradients::of) knows it.
+    /// The weight. It is the parameter itself, so [`Gradients::of`](crate::Gradients::of) knows it. If it is packed,
+    /// this is a copy of its values.
     ///
     /// A tensor cannot have one axis twice, so for a square layer this stops the build: see
     /// [`twin_weight`](Self::twin_weight).
     pub fn weight(&self) -> Tensor<(Out, In), E> {
         self.weight.tensor()
+    }
+
+    /// The format of the weight, if it is packed.
+    #[must_use]
+    pub fn packing(&self) -> Option<Packing> {
+        self.weight.matrix.packing()
+    }
+
+    /// The weight, if it is packed. As with [`weight`](Self::weight), the layer cannot be square.
+    #[must_use]
+    pub fn packed_weight(&self) -> Option<Packed<Out, In>> {
+        self.weight.packed()
     }
 
     /// The weight of a layer that is, or may be, square: the twin is the input.
@@ -139,8 +194,13 @@ impl<In: Axis, Out: Axis, E: Float> Linear<In, Out, E> {
         S: Feeds<In, Out, Y, At>,
     {
         let x = x.named("Linear");
-        let at = x.input::<In>(self.weight.len(1), &self.weight.raw);
-        x.computes(affine(x.raw, at, &self.weight.raw, raw_of(&self.bias)))
+        let at = x.input::<In>(self.weight.matrix.sizes[1], &self.weight.matrix.raw);
+        x.computes(self.along(x.raw, at))
+    }
+
+    #[inline]
+    pub(super) fn along(&self, x: &Raw, at: usize) -> shapewise_kernels::Result<Raw> {
+        self.weight.matrix.affine(x, at, raw_of(&self.bias))
     }
 }
 

@@ -46,6 +46,7 @@ mod absent;
 pub(crate) mod arguments;
 pub(crate) mod attention;
 mod batch_norm;
+mod cache;
 mod containers;
 mod conv_transpose;
 mod convolution;
@@ -57,6 +58,7 @@ mod follow;
 mod group_norm;
 mod layer;
 mod linear;
+mod matrix;
 mod mode;
 mod module;
 mod norm;
@@ -64,8 +66,10 @@ mod parameter;
 mod recomputed;
 pub(crate) mod recurrent;
 pub(crate) mod rules;
+mod sampler;
 pub(crate) mod setting;
 pub(crate) mod storage;
+mod unfilled;
 pub(crate) mod walk;
 mod weight;
 
@@ -73,6 +77,7 @@ mod weight;
 pub use absent::*;
 pub use attention::{Heads, MultiHeadAttention, Projections, TransformerBlock};
 pub use batch_norm::BatchNorm;
+pub use cache::KvCache;
 pub use conv_transpose::{ConvTranspose1d, ConvTranspose2d, ConvTranspose3d};
 pub use convolution::{Conv1d, Conv2d, Conv3d};
 pub use dropout::Dropout;
@@ -89,6 +94,7 @@ pub use recomputed::Recomputed;
 pub use recurrent::{
     Below, BothWays, Direction, Gates, Gru, GruCell, Layers, Lstm, LstmCell, LstmState, OneWay, Ways,
 };
+pub use sampler::Sampler;
 /// Implements [`Module`](trait@Module) for a struct or an enum. The trait's page lists the attributes.
 pub use shapewise_macros::Module;
 pub use storage::{LoadOptions, Skipped};

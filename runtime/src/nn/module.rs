@@ -3,11 +3,13 @@
 use super::Parameter;
 use super::field::Field;
 use super::follow::follow;
+use super::matrix::pack_slots;
+use super::unfilled;
 use super::storage::{self, LoadOptions, Skipped};
 use super::walk::{self, Slot};
 use crate::autograd::Raw;
 use crate::named::{check, fail, raise_deferred};
-use crate::{Archive, ArchiveWriter, Element, Placement, Rest, Result, Tensor, no_grad};
+use crate::{Archive, ArchiveWriter, Element, Packing, Placement, Rest, Result, Rng, Tensor, no_grad};
 use shapewise_kernels::Place;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,6 +20,7 @@ use std::path::Path;
 /// tuple or `BTreeMap` of those. Settings are not saved. A tensor's name is the
 /// path to it, as in PyTorch: `blocks.0.norm.weight`. A floating-point tensor is a *parameter*, and must be marked
 /// with [`requires_grad`](Tensor::requires_grad). Any other is a *buffer*: saved and moved, but never trained.
+/// [`Packed`](crate::Packed) weights are saved and moved too, and are listed as neither.
 ///
 /// | Attribute | On | Meaning |
 /// |---|---|---|
@@ -96,7 +99,55 @@ pub trait Module: Field {
 
     /// Undoes [`freeze`](Self::freeze).
     fn unfreeze(&mut self) {
-        walk::slots_mut("", self).into_iter().for_each(|slot| slot.raw.set_frozen(false));
+        let slots = walk::slots_mut("", self).into_iter();
+        slots.filter(|slot| !slot.is_packed()).for_each(|slot| slot.raw.set_frozen(false));
+    }
+
+    /// Packs the weight of every [`Linear`](super::Linear) and [`Embedding`](super::Embedding) in it, for inference or
+    /// as the frozen base of an adapter. Tied weights stay tied. The layers keep their types, and
+    /// [`Packed`](crate::Packed) says how they then compute.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { In = 64, Hidden = 32, Out = 3 }
+    /// let rng = &mut seeded(0);
+    /// let mut net = (nn::Linear::new(In, Hidden, rng), nn::Linear::new(Hidden, Out, rng));
+    /// net.pack(Packing::Q8_0)?;
+    /// assert_eq!(net.1.packing(), Some(Packing::Q8_0));
+    /// assert_eq!(net.parameter_count(), 32 + 3); // Only the biases are still trained.
+    /// # Ok::<(), shapewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`Packed::new`](crate::Packed::new), and if a weight is tied to a field that is a plain tensor. Nothing has
+    /// changed then.
+    #[doc(alias = "quantize")]
+    fn pack(&mut self, packing: Packing) -> Result<()> {
+        pack_slots(walk::slots_mut("", self), &mut |_, _| Some(packing))
+    }
+
+    /// Like [`pack`](Self::pack), with the format that `choose` gives for a weight's name and its sizes, of which the
+    /// second is the blocked axis. For `None` the weight stays as it is. A tied one comes once, under its first name.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// axes! { In = 256, Hidden = 64, Out = 3 }
+    /// let rng = &mut seeded(0);
+    /// let mut net = (nn::Linear::new(In, Hidden, rng), nn::Linear::new(Hidden, Out, rng));
+    /// net.pack_with(|_name, [_, len]| [Packing::Q4_K, Packing::Q5_0].into_iter().find(|it| len % it.block_len() == 0))?;
+    /// assert_eq!([net.0.packing(), net.1.packing()], [Some(Packing::Q4_K), Some(Packing::Q5_0)]);
+    /// # Ok::<(), shapewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`pack`](Self::pack).
+    fn pack_with(&mut self, mut choose: impl FnMut(&str, [usize; 2]) -> Option<Packing>) -> Result<()>
+    where
+        Self: Sized,
+    {
+        pack_slots(walk::slots_mut("", self), &mut choose)
     }
 
     /// A copy whose parameters are its own, as for a target network. Weights that are tied here are tied there.
@@ -269,12 +320,45 @@ pub trait Module: Field {
     fn load_from(&mut self, file: &Archive, options: &LoadOptions) -> Result<Skipped> {
         storage::load(&mut walk::slots_mut(options.root(), self), file, options, &[options.root()])
     }
+
+    /// Builds a model straight from a file. Layers that `build` makes with its generator draw no random weights and
+    /// take no memory, and are then filled as by [`load_from`](Self::load_from).
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("model.safetensors");
+    /// axes! { In = 2, Out = 3 }
+    /// let saved = nn::Linear::new(In, Out, &mut seeded(0));
+    /// saved.save(&path)?;
+    ///
+    /// let file = Archive::open(&path)?;
+    /// let layer = nn::Linear::from_archive(&file, &nn::LoadOptions::new(), |rng| nn::Linear::new(In, Out, rng))?;
+    /// assert_close!(layer.weight(), saved.weight());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// Until then those weights are zeros, so `build` should compute nothing from them, and make no layer that the
+    /// module [skips](trait@Module).
+    ///
+    /// # Errors
+    ///
+    /// As [`load`](Self::load). No tensor may be missing, whatever the options say, since it would be left unfilled.
+    /// So build new layers, such as adapters, apart from the loaded ones.
+    #[doc(alias = "from_pretrained")]
+    fn from_archive(file: &Archive, options: &LoadOptions, build: impl FnOnce(&mut Rng) -> Self) -> Result<Self>
+    where
+        Self: Sized,
+    {
+        let mut module = unfilled::build(build);
+        module.load_from(file, &options.requiring_all()).map(|_| module)
+    }
 }
 
 fn listed(slots: Vec<Slot<Raw>>, buffers: bool) -> Vec<Parameter> {
     let leaders = walk::leaders(&slots);
     let wanted =
-        slots.into_iter().enumerate().filter(|(at, slot)| leaders[*at] == *at && slot.buffer == buffers);
+        slots.into_iter().enumerate().filter(|(at, slot)| leaders[*at] == *at && slot.buffer == buffers && !slot.is_packed());
     wanted.map(|(_, slot)| as_shown(slot)).collect()
 }
 

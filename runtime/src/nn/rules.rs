@@ -132,3 +132,27 @@ where
     sealed!(impl);
     const __SCORES: &'static [AxisInfo] = Own::Out::AXES;
 }
+
+/// The keys `K` and the values `V` both have these axes, in any order, with `T` in the place of `Past`.
+pub trait Caches<K, V, T, Past, At> {
+    sealed!();
+}
+#[cfg(not(doc))]
+impl<S, K, V, T, Past, New, I, J, L> Caches<K, V, T, Past, (New, I, J, L)> for S
+where
+    After<T, S>: Replace<Past, (T,), New, I>,
+    After<New, K>: Continues<New, J>,
+    After<J, V>: Continues<New, L>,
+{
+    sealed!(impl);
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this cache takes keys and values with axes `{New}`, but was given `{Self}`",
+    label = "they have the cache's axes in any order, with the new positions in place of the past ones",
+    note = "`split` the heads off first, and name the axis along which the new positions lie",
+    note = "error index: layer-axes"
+)]
+pub trait Continues<New, I> {}
+#[diagnostic::do_not_recommend]
+impl<K: Reorder<New, I>, New, I> Continues<New, I> for K {}

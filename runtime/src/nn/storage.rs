@@ -1,9 +1,10 @@
 //! Saving and loading a module's tensors.
 
-use super::walk::{self, Slot};
+use super::walk::{self, Form, Slot};
 use crate::autograd::Raw;
 use crate::files::WantedAxis;
 use crate::fuse::Expr;
+use crate::ops::packed::op::Matrix;
 use crate::{Archive, ArchiveWriter, Error, ErrorKind, Result};
 use shapewise_kernels::{self as kernels, AxisSet, Binary, Reduce, Scalar, Unary};
 use std::collections::BTreeSet;
@@ -33,6 +34,8 @@ pub struct LoadOptions {
     allow_extra: bool,
     cast: bool,
     forget_names: bool,
+    packed: bool,
+    renames: Vec<[String; 2]>,
 }
 
 impl LoadOptions {
@@ -56,7 +59,7 @@ impl LoadOptions {
         Self { allow_extra: true, ..self }
     }
 
-    /// Converts elements to the module's types.
+    /// Converts elements to the module's types. Quantised weights are expanded for a layer that is not packed.
     pub fn cast(self) -> Self {
         Self { cast: true, ..self }
     }
@@ -64,6 +67,34 @@ impl LoadOptions {
     /// Matches axes by position even if the file records their names, as after an axis was renamed in the code.
     pub fn forget_names(self) -> Self {
         Self { forget_names: true, ..self }
+    }
+
+    /// Packs the weight of each [`Linear`](super::Linear) and [`Embedding`](super::Embedding) in the format that the
+    /// file has it in, such as `bf16`, even with [`cast`](Self::cast). This is the quickest and smallest way to run a model.
+    ///
+    /// Without it, only weights that are quantised in the file, or packed in the module already, are packed.
+    pub fn packed(self) -> Self {
+        Self { packed: true, ..self }
+    }
+
+    /// Where a name in the module has the parts `own`, looks in the file for one with `in_file` instead. So
+    /// `rename("self_attn.q_proj", "attn_q")` finds `blk.3.self_attn.q_proj.weight` as `blk.3.attn_q.weight`.
+    ///
+    /// Only whole parts between dots match. Several renamings apply one after the other, and after the prefix is added.
+    pub fn rename(mut self, own: &str, in_file: &str) -> Self {
+        self.renames.push([own, in_file].map(|parts| parts.split_terminator('.').map(|part| format!(".{part}")).collect()));
+        self
+    }
+
+    fn name_in_file(&self, name: &str) -> String {
+        let renamed = self.renames.iter().fold(format!(".{name}."), |name, [own, in_file]| {
+            name.replacen(&format!("{own}."), &format!("{in_file}."), if own.is_empty() { 1 } else { usize::MAX })
+        });
+        renamed.get(1..renamed.len() - 1).unwrap_or_default().to_owned()
+    }
+
+    pub(super) fn requiring_all(&self) -> Self {
+        Self { allow_missing: false, ..self.clone() }
     }
 
     pub(super) fn root(&self) -> &str {
@@ -85,7 +116,10 @@ pub(crate) fn archive(slots: Vec<Slot<Raw>>) -> ArchiveWriter {
     let mut writer = ArchiveWriter::new();
     for slot in slots {
         let axis_names = slot.axis_names();
-        writer.add_array(slot.name, slot.raw.into_array(), Some(axis_names));
+        match slot.matrix().filter(|_| slot.is_packed()) {
+            Some(matrix) => writer.add_panels(slot.name, &matrix, axis_names),
+            None => writer.add_array(slot.name, slot.raw.into_array(), Some(axis_names)),
+        };
     }
     writer
 }
@@ -102,13 +136,19 @@ pub(crate) fn load(
     roots: &[&str],
 ) -> Result<Skipped> {
     let leaders = walk::leaders(slots);
+    // Weights that are tied to a plain tensor cannot be packed.
+    let mut can_pack = vec![true; slots.len()];
+    for (slot, &leader) in slots.iter_mut().zip(&leaders) {
+        slot.name = options.name_in_file(&slot.name);
+        can_pack[leader] &= slot.form != Form::Tensor;
+    }
     let mut problems = Vec::new();
     let mut values: Vec<Option<Raw>> = vec![None; slots.len()];
     // For each leader, the first of its names that the file has.
     let mut sources: Vec<Option<&str>> = vec![None; slots.len()];
     for (slot, &leader) in slots.iter().zip(&leaders).filter(|(slot, _)| file.contains(&slot.name)) {
         let source = *sources[leader].get_or_insert(&slot.name);
-        match (read(slot, file, options), &values[leader]) {
+        match (read(slot, file, options, can_pack[leader]), &values[leader]) {
             (Err(error), _) if error.kind() == ErrorKind::Io => return Err(error),
             (Err(problem), _) => problems.push(problem),
             (Ok(value), None) => values[leader] = Some(value),
@@ -141,18 +181,32 @@ pub(crate) fn load(
     Ok(skipped)
 }
 
-fn read(slot: &Slot<&mut Raw>, file: &Archive, options: &LoadOptions) -> Result<Raw> {
+fn read(slot: &Slot<&mut Raw>, file: &Archive, options: &LoadOptions, can_pack: bool) -> Result<Raw> {
+    let names = slot.axis_names().into_iter();
+    let wanted: Vec<_> = names.zip(slot.sizes().dims).map(|(name, &len)| WantedAxis { name, size: Some(len) }).collect();
+    if let Some(entry) = file.entry(&slot.name).filter(|_| can_pack) {
+        let is_quantized = entry.packing().is_some_and(|it| it.is_quantized());
+        if slot.is_packed() || options.packed || (is_quantized && !options.cast) {
+            let own = slot.matrix().and_then(|matrix| matrix.packing()).filter(|_| options.cast && !options.packed);
+            let loaded = entry.load_packed(&wanted, options.forget_names)?;
+            let converted = match own.filter(|&own| Some(own) != loaded.packing()) {
+                Some(own) => loaded.unpacked().and_then(|values| Matrix::pack(values.array(), own)),
+                None => Ok(loaded),
+            };
+            let moved = converted.and_then(|it| Ok(it.raw.with_array(it.raw.array().to(slot.raw.place())?)));
+            return moved.map_err(|cause| failed(slot, &cause));
+        }
+    }
     let (stored, dtype) = (file.get_any(&slot.name)?, slot.raw.dtype());
     let (found, stored) =
         (stored.element_type(), if options.forget_names { stored.forget_names() } else { stored });
-    let names = slot.axis_names().into_iter();
-    let wanted: Vec<_> =
-        names.zip(slot.raw.dims()).map(|(name, &len)| WantedAxis { name, size: Some(len) }).collect();
     let value = Raw::from(stored.into_array(&wanted, found)?);
     if found != dtype && found != slot.shown && !options.cast {
         let message = format!(
-            "`{}` has {found} elements, not {}; `LoadOptions::cast` converts them",
-            slot.name, slot.shown
+            "`{}` has {found} elements, not {}; `LoadOptions::cast` converts them{}",
+            slot.name,
+            slot.shown,
+            if can_pack && found.is_float() { ", and `LoadOptions::packed` keeps them as they are" } else { "" }
         );
         return Err(Error::new(ErrorKind::ElementType, message));
     }
@@ -163,13 +217,16 @@ fn read(slot: &Slot<&mut Raw>, file: &Archive, options: &LoadOptions) -> Result<
 fn failed(slot: &Slot<&mut Raw>, cause: &kernels::Error) -> Error {
     let kind = match cause {
         kernels::Error::OutOfMemory { .. } => ErrorKind::Memory,
-        kernels::Error::Deferred(_) => ErrorKind::Value,
+        kernels::Error::Deferred(_) | kernels::Error::Invalid(_) => ErrorKind::Value,
         _ => ErrorKind::Device,
     };
     Error::new(kind, format!("cannot load `{}`: {cause}", slot.name))
 }
 
 fn same(a: &Raw, b: &Raw) -> kernels::Result<bool> {
+    if (a.dims(), a.dtype()) != (b.dims(), b.dtype()) {
+        return Ok(false);
+    }
     let nan = |raw| Expr::leaf(raw).unary(Unary::IsNan);
     let equal = Expr::leaf(a)
         .binary(Binary::Eq, Expr::leaf(b))

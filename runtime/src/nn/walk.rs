@@ -4,6 +4,7 @@ use super::Module;
 use super::field::Field;
 use crate::autograd::Raw;
 use crate::named::Sizes;
+use crate::ops::packed::op::Matrix;
 use crate::shape::axis::AxisInfo;
 use shapewise_kernels::DType;
 use std::borrow::Borrow;
@@ -19,7 +20,17 @@ pub(crate) struct Slot<T> {
     pub buffer: bool,
     /// The element type that users see. A running statistic is kept in a wider one.
     pub shown: DType,
+    pub form: Form,
     pub raw: T,
+}
+
+/// What a slot can hold. A matrix comes with its rows and columns.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    Tensor,
+    /// A tensor, or the panels of packed weights.
+    Either([usize; 2]),
+    Packed([usize; 2]),
 }
 
 /// A walk through a module's fields.
@@ -108,8 +119,19 @@ impl<T> Walk<T> {
     }
 
     pub(super) fn tensor_shown_as(&mut self, shown: DType, raw: T, axes: &'static [AxisInfo]) {
-        let buffer = self.buffer || !shown.is_float();
-        self.slots.push(Slot { name: self.path.clone().unwrap_or_default(), axes, buffer, shown, raw });
+        let (name, buffer) = (self.path.clone().unwrap_or_default(), self.buffer || !shown.is_float());
+        self.slots.push(Slot { name, axes, buffer, shown, form: Form::Tensor, raw });
+    }
+
+    /// Packed weights count as a buffer, so that nothing trains them.
+    pub(super) fn matrix(&mut self, form: Form, raw: T, axes: &'static [AxisInfo])
+    where
+        T: Borrow<Raw>,
+    {
+        self.tensor(raw, axes);
+        let slot = self.slots.last_mut().expect("it was just added");
+        slot.form = form;
+        slot.buffer |= slot.is_packed();
     }
 }
 
@@ -151,6 +173,7 @@ impl Slot<Raw> {
             axes: self.axes,
             buffer: self.buffer,
             shown: self.shown,
+            form: self.form,
             raw: &mut self.raw,
         }
     }
@@ -158,7 +181,21 @@ impl Slot<Raw> {
 
 impl<T: Borrow<Raw>> Slot<T> {
     pub fn sizes(&self) -> Sizes<'_> {
-        Sizes { axes: self.axes, dims: self.raw.borrow().dims() }
+        let dims = match &self.form {
+            Form::Tensor => self.raw.borrow().dims(),
+            Form::Either(sizes) | Form::Packed(sizes) => sizes,
+        };
+        Sizes { axes: self.axes, dims }
+    }
+
+    pub fn is_packed(&self) -> bool {
+        self.raw.borrow().rank() != self.axes.len()
+    }
+
+    /// What it holds, if that is or could be packed.
+    pub fn matrix(&self) -> Option<Matrix> {
+        let (Form::Either(sizes) | Form::Packed(sizes)) = self.form else { return None };
+        Some(Matrix { raw: self.raw.borrow().clone(), sizes })
     }
 
     /// The name and the shape, for messages.
@@ -186,6 +223,7 @@ impl<T: Borrow<Raw>> Slot<T> {
             axes: self.axes,
             buffer: self.buffer,
             shown: self.shown,
+            form: self.form,
             raw: self.raw.borrow().clone(),
         }
     }
@@ -215,11 +253,12 @@ pub(crate) fn replace<Error>(
     Ok(())
 }
 
-/// Puts new elements under the slots' identities.
+/// Puts new elements under the slots' identities. Weights that have just been packed bring their own.
 pub(crate) fn commit(slots: &mut [Slot<&mut Raw>], values: Vec<Option<Raw>>) {
     for (slot, value) in slots.iter_mut().zip(values) {
         if let Some(value) = value {
-            *slot.raw = slot.raw.with_array(value.into_array());
+            let is_packed_anew = value.rank() != slot.axes.len() && value.identity().is_some();
+            *slot.raw = if is_packed_anew { value } else { slot.raw.with_array(value.into_array()) };
         }
     }
 }

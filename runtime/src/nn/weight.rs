@@ -1,6 +1,7 @@
 //! A layer's own tensors, and the steps that several layers share.
 
 use super::field::Field;
+use super::unfilled;
 use super::walk::{Shared, Unique};
 use crate::autograd::{GradState, Raw};
 use crate::fuse::Expr;
@@ -53,7 +54,12 @@ impl<S: Shape, E> Weight<S, E> {
     /// A new parameter, or buffer, with converted elements.
     #[track_caller]
     pub fn cast<F: Element>(&self) -> Weight<S, F> {
-        let mut raw = check("cast", self.sizes(), self.raw.detach().cast(F::DTYPE));
+        let (values, dims) = (self.raw.detach(), self.raw.dims());
+        let cast = match unfilled::is_placeholder(&values) {
+            true => Raw::everywhere(values.array.scalar().unwrap_or(Scalar::Int(0)), F::DTYPE, dims, values.place()),
+            false => values.cast(F::DTYPE),
+        };
+        let mut raw = check("cast", self.sizes(), cast);
         if self.raw.identity().is_some() {
             raw = raw.requires_grad();
             raw.set_frozen(self.raw.is_frozen());
@@ -82,7 +88,15 @@ impl<S: Shape> Weight<S, f32> {
     }
 
     #[track_caller]
+    fn unfilled(dims: &[usize]) -> Self {
+        Self::made(dims, Raw::everywhere(Scalar::Int(0), DType::F32, dims, Place::Cpu).map(Raw::requires_grad))
+    }
+
+    #[track_caller]
     pub fn normal(dims: &[usize], rng: &mut Rng) -> Self {
+        if unfilled::is_meant(rng) {
+            return Self::unfilled(dims);
+        }
         Self::made(
             dims,
             rng.0.sample(Distribution::Normal, dims, DType::F32, Place::Cpu).map(Raw::requires_grad),
@@ -92,6 +106,9 @@ impl<S: Shape> Weight<S, f32> {
     /// Uniform within `1 / sqrt(fan_in)` of zero, which is what PyTorch's defaults come to.
     #[track_caller]
     pub fn uniform(dims: &[usize], fan_in: f64, rng: &mut Rng) -> Self {
+        if unfilled::is_meant(rng) {
+            return Self::unfilled(dims);
+        }
         let bound = if fan_in > 0.0 { fan_in.sqrt().recip() } else { 0.0 };
         let unit = rng.0.sample(Distribution::Uniform, dims, DType::F32, Place::Cpu);
         let spread = unit.and_then(|unit| (Expr::leaf(&unit) * (2.0 * bound) - bound).eval());
@@ -168,7 +185,7 @@ pub(super) fn affine(x: &Raw, at: usize, weight: &Raw, bias: Option<&Raw>) -> ke
 }
 
 /// Adds `bias` along the axis `at`.
-fn shifted(x: Raw, at: usize, bias: Option<&Raw>) -> kernels::Result<Raw> {
+pub(super) fn shifted(x: Raw, at: usize, bias: Option<&Raw>) -> kernels::Result<Raw> {
     match bias {
         Some(bias) => (Expr::leaf(&x) + Expr::leaf(bias).broadcast(x.dims(), &[at])).eval(),
         None => Ok(x),

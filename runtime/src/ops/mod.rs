@@ -20,6 +20,7 @@ pub(crate) mod join;
 pub(crate) mod linalg;
 pub(crate) mod loss;
 pub(crate) mod order;
+pub(crate) mod packed;
 pub(crate) mod random;
 pub(crate) mod ranks;
 pub(crate) mod reduce;

@@ -88,6 +88,7 @@ fn history_slots(
         axes,
         buffer: true,
         shown: raw.dtype(),
+        form: walk::Form::Tensor,
         raw,
     };
     let mut slots = vec![slot("step", &[], history.steps.to_raw().map_err(internal)?)];

@@ -7,7 +7,6 @@ use crate::autograd::Raw;
 use crate::named::Named;
 use crate::nn::arguments::LayerAxis;
 use crate::nn::rules::FeedsEach;
-use crate::nn::weight::{affine, raw_of};
 use crate::nn::{Dropout, LayerNorm, Linear, Mode, Module};
 use crate::ops::attention::settings::Settings;
 use crate::shape::axis::Axes;
@@ -233,13 +232,13 @@ impl<A: Axis, Ff: Axis, E: Float> TransformerBlock<A, Ff, E> {
         let rest = || -> kernels::Result<Raw> {
             let x = after(&self.norm1, x.raw, &mixed)?;
             let hidden =
-                affine(&before(&self.norm2, &x)?, at, &self.linear1.weight.raw, raw_of(&self.linear1.bias))?;
+                self.linear1.along(&before(&self.norm2, &x)?, at)?;
             let hidden =
                 self.dropout.thinned(hidden.wide().unary(self.activation), mode)?.cast(x.dtype()).eval()?;
             after(
                 &self.norm2,
                 &x,
-                &affine(&hidden, at, &self.linear2.weight.raw, raw_of(&self.linear2.bias))?,
+                &self.linear2.along(&hidden, at)?,
             )
         };
         x.check(rest())

@@ -75,7 +75,7 @@ impl<A: Axis> MultiHeadAttention<A> {
             in_proj_weight: Weight::uniform(&[all, len], len as f64 / 1.5, rng),
             in_proj_bias: Some(Weight::filled(&[all], 0)),
             out_proj: Linear {
-                weight: Weight::uniform(&[len, len], len as f64, rng),
+                weight: Weight::uniform(&[len, len], len as f64, rng).into(),
                 bias: Some(Weight::filled(&[len], 0)),
             },
             heads,
@@ -292,7 +292,7 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
         }
         let projections = Projectors {
             inward: (&self.in_proj_weight.raw, raw_of(&self.in_proj_bias)),
-            outward: (&self.out_proj.weight.raw, raw_of(&self.out_proj.bias)),
+            outward: (&self.out_proj.weight.matrix, raw_of(&self.out_proj.bias)),
             heads: self.heads,
         };
         projections.attend(x, memory, A::INFO, along, settings)

@@ -7,6 +7,7 @@ use crate::named::Named;
 use crate::nn::weight::affine;
 use crate::ops::attention::scores::{Bias, Pairs};
 use crate::ops::attention::settings::Settings;
+use crate::ops::packed::op::Matrix;
 use crate::shape::axis::{Axes, AxisInfo, Dim};
 use shapewise_kernels::{self as kernels, AxisSet, Dims};
 
@@ -21,7 +22,7 @@ pub(super) enum Memory<'a> {
 /// A weight and a bias for each way.
 pub(super) struct Projectors<'a> {
     pub inward: (&'a Raw, Option<&'a Raw>),
-    pub outward: (&'a Raw, Option<&'a Raw>),
+    pub outward: (&'a Matrix, Option<&'a Raw>),
     pub heads: usize,
 }
 
@@ -159,6 +160,6 @@ impl Projectors<'_> {
             }
         };
         let mixed = q.attention(&k, &v, pairs, settings.weighting(len / heads))?;
-        affine(&mixed.move_axis(2, 3).reshape(x.dims())?, 3, self.outward.0, self.outward.1)
+        self.outward.0.affine(&mixed.move_axis(2, 3).reshape(x.dims())?, 3, self.outward.1)
     }
 }

@@ -1,15 +1,15 @@
 //! Contraction.
 
+pub(crate) mod factor;
 mod named;
 mod op;
 mod rounded;
 pub(crate) mod rules;
 
+use crate::ops::dot::factor::Factor;
 use crate::ops::dot::rules::ContractsWith;
 use crate::shape::axis::Axes;
 use crate::shape::rules::NamesAxesToMix;
-use crate::tensor::device::SameDevice;
-use crate::tensor::element::SameElement;
 use crate::{Arithmetic, Placement, Shape, Tensor};
 
 impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
@@ -20,6 +20,8 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     ///
     /// If both operands would keep the very same axes, the result would be only the diagonal of what was probably
     /// meant, and the call is rejected. [`twin`](Self::twin) an axis for all pairs, or write `(a * b).sum(over)`.
+    ///
+    /// If this tensor holds `f32`, `other` may be [`Packed`](crate::Packed) weights, and `over` is then their blocked axis.
     ///
     /// ```
     /// # use shapewise::prelude::*;
@@ -35,15 +37,15 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     // rustc quotes the line with `Out` if it cannot infer that.
     #[rustfmt::skip]
-    pub fn dot<R: Shape, F, Over, Out: Shape, At>( // Call this in `tensor!`, or give the result a type.
+    pub fn dot<R, F, Over, Out: Shape, At, OtherAt>( // Call this in `tensor!`, or give the result a type.
         &self,
-        other: &Tensor<R, impl SameElement<E, F>, impl SameDevice<D>>,
+        other: &impl Factor<R, Over, E, D, F, D, OtherAt>,
         over: impl NamesAxesToMix<Over>,
     ) -> Tensor<Out, F, D>
     where
         Self: ContractsWith<R, Over, Out, At>,
     {
         let x = self.named("dot");
-        x.gives(x.dot(other.named("dot"), Axes::of(over), Out::AXES))
+        x.gives(x.dot_factor(other.__erased(), Axes::of(over), Out::AXES))
     }
 }

@@ -2,6 +2,8 @@
 
 pub(crate) mod op;
 
+use crate::autograd::Raw;
+use crate::named::Named;
 use crate::ops::random::op::Stream;
 use crate::shape::axis::Axes;
 use crate::tensor::element::Float;
@@ -103,17 +105,22 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Self: ReducesAxis<A, Out, At>,
         E: Float,
     {
-        let x = self.named("categorical");
-        let at = x.position(Axes::of(axis));
-        x.sizes().require_elements(x.op, x.logits_over(Axes::of(axis)));
-        x.finds_positions(&[at]);
-        x.gives(x.refusing(
-            |_, sizes| {
-                format!(
-                    "a row of logits holds NaN or +inf, or nothing but -inf, for a tensor of shape {sizes}"
-                )
-            },
-            || rng.0.categorical(x.raw, at),
-        ))
+        let (x, axis) = (self.named("categorical"), Axes::of(axis));
+        x.finds_positions(&[x.position(axis)]);
+        x.gives(x.with_logits(axis, |logits, at| rng.0.categorical(logits, at)))
+    }
+}
+
+impl Named<'_> {
+    /// Calls `choose` with these logits, untracked, and the position of their axis. It must require each row's greatest
+    /// to be finite.
+    #[track_caller]
+    pub(crate) fn with_logits(self, axis: Axes, choose: impl FnOnce(&Raw, usize) -> shapewise_kernels::Result<Raw>) -> Raw {
+        let at = self.position(axis);
+        self.sizes().require_elements(self.op, self.logits_over(axis));
+        self.refusing(
+            |_, sizes| format!("a row of logits holds NaN or +inf, or nothing but -inf, for a tensor of shape {sizes}"),
+            || choose(&self.raw.detach(), at),
+        )
     }
 }

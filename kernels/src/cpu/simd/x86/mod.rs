@@ -82,4 +82,5 @@ macro_rules! abreast {
     };
 }
 
-use {abreast, methods, operators};
+pub(crate) use methods;
+use {abreast, operators};
