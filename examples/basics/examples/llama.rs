@@ -3,7 +3,7 @@
 //! `cargo run --example llama -- [config.json]`. The block is in `src/recipes/llama`.
 
 use shapewise::prelude::*;
-use shapewise_examples::recipes::llama::{B, Block, Config, D, T};
+use shapewise_examples::recipes::llama::{B, Block, Cache, Config, D, T};
 use shapewise_examples::{Result, cli, options, text};
 use std::process::ExitCode;
 
@@ -23,16 +23,16 @@ fn run() -> Result<()> {
         None => Config::parse(SMALL)?,
     };
     let rng = &mut seeded(0);
-    let mut block = Block::new(config, rng);
+    let mut block = Block::new(&config, rng);
     block.freeze();
     block.move_to(&device);
     println!("{config:?}\n{} parameters", block.parameter_count());
 
     let (batch, tokens) = (B::of(2), 16);
     let x = device.randn((batch, T::of(tokens), config.d), rng);
-    let at_once = block.forward(&x, &mut block.new_cache(batch, tokens));
+    let at_once = block.forward(&x, &mut Cache::new());
 
-    let mut cache = block.new_cache(batch, tokens);
+    let mut cache = Cache::with_capacity(tokens);
     let one_by_one = concat((0..tokens).map(|t| block.forward(&x.slice(T, t..=t), &mut cache)), T);
 
     let gap = tensor!((at_once - one_by_one).abs().max([across(B), T, D]));

@@ -1,4 +1,4 @@
-//! GPT-2 and ResNet on published weights, written through shapewise's public API alone.
+//! Llama, GPT-2 and ResNet on published weights, written through shapewise's public API alone.
 #![forbid(unsafe_code)]
 
 pub mod cli;
@@ -6,6 +6,8 @@ pub mod gpt2;
 #[cfg(feature = "hub")]
 pub mod hub;
 pub mod json;
+#[cfg(feature = "llm")]
+pub mod llm;
 #[cfg(feature = "pictures")]
 pub mod picture;
 pub mod resnet;

@@ -36,6 +36,7 @@ pub struct LoadOptions {
     forget_names: bool,
     packed: bool,
     renames: Vec<[String; 2]>,
+    ignored: Vec<String>,
 }
 
 impl LoadOptions {
@@ -57,6 +58,13 @@ impl LoadOptions {
     /// Passes over tensors that only the file has.
     pub fn allow_extra(self) -> Self {
         Self { allow_extra: true, ..self }
+    }
+
+    /// Passes over the tensors whose names in the file end with these parts, such as `rotary_emb.inv_freq`, if the
+    /// module lacks them. Any other extra tensor is still an error.
+    pub fn ignore(mut self, ending: &str) -> Self {
+        self.ignored.push(format!(".{ending}"));
+        self
     }
 
     /// Converts elements to the module's types. Quantised weights are expanded for a layer that is not packed.
@@ -238,12 +246,14 @@ fn same(a: &Raw, b: &Raw) -> kernels::Result<bool> {
 fn refuse(file: &Archive, options: &LoadOptions, skipped: &Skipped, problems: &[Error]) -> Result<()> {
     let path = file.path().display().to_string();
     let mut lines = Vec::new();
-    for (allowed, label, names) in [
-        (options.allow_missing, "missing from the file", &skipped.missing),
-        (options.allow_extra, "only in the file", &skipped.extra),
+    for (allowed, ignored, label, names) in [
+        (options.allow_missing, &[][..], "missing from the file", &skipped.missing),
+        (options.allow_extra, &options.ignored, "only in the file", &skipped.extra),
     ] {
+        let is_ignored = |name: &&String| ignored.iter().any(|ending| format!(".{name}").ends_with(ending));
+        let names: Vec<_> =
+            names.iter().filter(|name| !is_ignored(name)).map(|name| format!("`{}`", name.escape_debug())).collect();
         if !allowed && !names.is_empty() {
-            let names: Vec<_> = names.iter().map(|name| format!("`{}`", name.escape_debug())).collect();
             lines.push(format!("{label}: {}", names.join(", ")));
         }
     }

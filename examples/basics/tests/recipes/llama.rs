@@ -1,13 +1,13 @@
 use crate::{Outcome, fixture, loaded, open};
 use shapewise::prelude::*;
-use shapewise_examples::recipes::llama::{B, Block, Config, D, T};
+use shapewise_examples::recipes::llama::{B, Block, Cache, Config, D, T};
 use std::fs;
 
 fn for_each_block(check: impl Fn(Block, Tensor![B, T, D], &Archive) -> Outcome) -> Outcome {
     ["llama", "llama-equal"].into_iter().try_for_each(|name| {
         let (config, file) =
             (Config::parse(&fs::read_to_string(fixture(&format!("{name}.json")))?)?, open(name)?);
-        check(loaded(Block::new(config, &mut seeded(0)), &file, "model.layers.0")?, file.get("x")?, &file)
+        check(loaded(Block::new(&config, &mut seeded(0)), &file, "model.layers.0")?, file.get("x")?, &file)
     })
 }
 
@@ -15,7 +15,7 @@ fn for_each_block(check: impl Fn(Block, Tensor![B, T, D], &Archive) -> Outcome) 
 pub fn a_whole_sequence_and_its_gradient_match_transformers() -> Outcome {
     for_each_block(|block, x, file| {
         let x = x.requires_grad();
-        let y = block.forward(&x, &mut block.new_cache(x.axis(B), x.len(T)));
+        let y = block.forward(&x, &mut Cache::new());
         assert_close!(y, file.get("y")?, atol = 1e-4);
         assert_close!(y.square().mean_all().backward().of(&x), file.get("slope")?);
         Ok(())
@@ -26,21 +26,11 @@ pub fn a_whole_sequence_and_its_gradient_match_transformers() -> Outcome {
 pub fn pieces_through_the_cache_match_transformers() -> Outcome {
     for_each_block(|mut block, x, file| {
         block.freeze();
-        let mut cache = block.new_cache(x.axis(B), 20);
+        let mut cache = Cache::with_capacity(2);
         let pieces = [0..2, 2..3, 3..x.len(T)].map(|piece| block.forward(&x.slice(T, piece), &mut cache));
         assert_close!(concat(pieces, T), file.get("y")?, atol = 1e-4);
         Ok(())
     })
-}
-
-#[test]
-#[should_panic = "the range 0..7 does not lie on axis `S` in [B=5, Kv=2, S=3, Dh=8]"]
-fn a_full_cache_is_refused() {
-    for_each_block(|block, x, _| {
-        drop(block.forward(&x, &mut block.new_cache(x.axis(B), 3)));
-        Ok(())
-    })
-    .unwrap();
 }
 
 #[test]
@@ -50,7 +40,7 @@ fn a_config_that_the_block_cannot_follow_is_refused_by_name() {
     };
     let older =
         Config::parse(&with(r#""rope_theta": 5e5, "rope_scaling": null, "rope_parameters": null"#)).unwrap();
-    assert!(format!("{older:?}").contains("kv: Kv=3, group: Group=1, dh: Dh=4, eps: 1e-6, theta: 500000.0"));
+    assert!(format!("{older:?}").contains("kv: Kv=3, group: Group=1, dh: Dh=4, eps: 1e-6, rope: Rope { theta: 500000.0"));
     for (field, named) in [
         (r#""num_key_value_heads": 2"#, "`num_key_value_heads`"),
         (r#""num_key_value_heads": 0"#, "`num_key_value_heads`"),
@@ -58,9 +48,12 @@ fn a_config_that_the_block_cannot_follow_is_refused_by_name() {
         (r#""rms_norm_eps": "small""#, "`rms_norm_eps`"),
         (r#""hidden_act": "gelu""#, "`hidden_act`"),
         (r#""rope_scaling": {"factor": 8}"#, "`rope_scaling`"),
-        (r#""rope_parameters": {"rope_type": "llama3"}"#, "`rope_type`"),
-        (r#""attention_bias": true"#, "`attention_bias`"),
-        (r#""mlp_bias": true"#, "`mlp_bias`"),
+        (r#""rope_parameters": {"rope_type": "longrope"}"#, "`rope_type`"),
+        (r#""rope_parameters": {"rope_type": "llama3", "factor": 8}"#, "`low_freq_factor`"),
+        (r#""partial_rotary_factor": 0.5"#, "`partial_rotary_factor`"),
+        (r#""model_type": "gemma""#, "`model_type`"),
+        (r#""attention_bias": 1"#, "`attention_bias`"),
+        (r#""mlp_bias": "yes""#, "`mlp_bias`"),
         ("", "JSON"),
     ] {
         assert!(Config::parse(&with(field)).unwrap_err().contains(named), "{field}");

@@ -3,7 +3,7 @@
 use shapewise::prelude::*;
 use shapewise_examples::Result;
 use shapewise_examples::gpt::{Corpus, Run, STORY, Settings};
-use shapewise_examples::recipes::llama::{B, Block, Config, T};
+use shapewise_examples::recipes::llama::{B, Block, Cache, Config, T};
 use std::{env, fs};
 
 /// The waits that the emulated driver logs during `run`, which must launch something.
@@ -39,10 +39,10 @@ fn a_llama_block_never_waits() -> Result<()> {
     let config = Config::parse(
         r#"{"hidden_size": 64, "intermediate_size": 176, "num_attention_heads": 8, "num_key_value_heads": 2}"#,
     )?;
-    let mut block = Block::new(config, rng);
+    let mut block = Block::new(&config, rng);
     block.freeze();
     block.move_to(&device);
-    let (x, mut cache) = (device.randn((B::of(2), T::of(1), config.d), rng), block.new_cache(B::of(2), 2));
+    let (x, mut cache) = (device.randn((B::of(2), T::of(1), config.d), rng), Cache::with_capacity(2));
     for _ in 0..2 {
         assert_eq!(waits_of(|| drop(block.forward(&x, &mut cache))), [""; 0]);
     }

@@ -56,6 +56,22 @@ impl Hub {
         })
     }
 
+    /// The first of several `choices` that the model has, in the `folder` that [`folder`](Self::folder) gave for it.
+    /// The hub is asked only if none is there.
+    pub fn one_of(&self, model: &Path, folder: &Path, choices: &[&str]) -> Result<PathBuf> {
+        if let Some(found) = choices.iter().map(|file| folder.join(file)).find(|path| path.exists()) {
+            return Ok(found);
+        }
+        let mut first_failure = None;
+        for file in choices.iter().filter(|_| !model.is_dir()) {
+            match self.folder(model, &[file]) {
+                Ok(folder) => return Ok(folder.join(file)),
+                Err(failure) => first_failure = first_failure.or(Some(failure)),
+            }
+        }
+        Err(first_failure.unwrap_or_else(|| format!("{} has none of {}", model.display(), choices.join(", ")).into()))
+    }
+
     fn fetch(&self, name: &str, files: &[&str]) -> Result<PathBuf> {
         let root = self.cache.join(format!("models--{}", name.replace('/', "--")));
         let (reference, snapshots) = (root.join("refs/main"), root.join("snapshots"));
