@@ -141,6 +141,16 @@ fn allocate(bytes: usize, capacity: usize) -> Result<Box<Header>> {
     Ok(Header::new(start, bytes, Place::Cpu, Owner::Pool { _block: block }))
 }
 
+/// A buffer that is to be kept for long, as packed weights are. It is rounded up to no size class, and is never pooled.
+pub(crate) fn lasting(bytes: usize) -> Result<Box<Header>> {
+    if isize::try_from(bytes).is_err() {
+        return Err(Error::TooLarge);
+    }
+    let block = || if bytes >= HUGE_PAGE { Block::new(bytes, bytes) } else { Block::exact(bytes) };
+    let (block, start) = making_room(bytes, block)?;
+    Ok(Header::new(start, bytes, Place::Cpu, Owner::Unpooled { _block: block }))
+}
+
 /// Tries to allocate `bytes`, and if that fails, frees the large buffers that wait here and tries once more.
 pub(crate) fn making_room<T>(bytes: usize, mut attempt: impl FnMut() -> Option<T>) -> Result<T> {
     let outcome = attempt().or_else(|| {

@@ -15,7 +15,7 @@ use crate::{Element, Error, Place, Result, cuda, live_bytes, pool};
 pub(crate) enum Owner {
     /// The pool, to which it returns.
     Pool { _block: pool::Block },
-    /// The allocator, while the pool is turned off.
+    /// The allocator, for a lasting buffer, or while the pool is turned off.
     Unpooled { _block: pool::Block },
     /// A caller's `Vec` of elements.
     Vec(Box<dyn Any + Send + Sync>),

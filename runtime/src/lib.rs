@@ -146,11 +146,11 @@ pub mod prelude {
     pub use crate::training_habits::in_scope::*;
     pub use crate::{
         AnyTensor, Archive, ArchiveWriter, Arithmetic, Axis, Constructors, Conv, Cpu, Cuda, Device, Element,
-        Extent, FixedAxis, Float, Gradients, Integer, Joins, Metrics, One, Packed, Packing, Placement, Pool, Resizable, Rest,
-        Rng, RunTimeConv, RunTimePool, SameSize, Shape, SizedAxis, Splits, Squeezable, Tensor, Twin, across,
-        arange, assert_causal, assert_close, assert_ignores_padding, assert_independent, audit, autocast,
-        axes, batches, bf16, causal_mask, concat, enable_grad, eye, f16, full, hessian, index, jacobian,
-        jacobian_each, jvp, linspace, live_graph_nodes, load_npy, no_grad, ones, rand, randint, randn,
-        randperm, recompute, save_npy, seeded, stack, tensor, vjp, zeros,
+        Extent, FixedAxis, Float, Gradients, Integer, Joins, Metrics, One, Packed, Packing, Placement, Pool,
+        Resizable, Rest, Rng, RunTimeConv, RunTimePool, SameSize, Shape, SizedAxis, Splits, Squeezable,
+        Tensor, Twin, across, arange, assert_causal, assert_close, assert_ignores_padding,
+        assert_independent, audit, autocast, axes, batches, bf16, causal_mask, concat, enable_grad, eye, f16,
+        full, hessian, index, jacobian, jacobian_each, jvp, linspace, live_graph_nodes, load_npy, no_grad,
+        ones, rand, randint, randn, randperm, recompute, save_npy, seeded, stack, tensor, vjp, zeros,
     };
 }

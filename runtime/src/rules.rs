@@ -47,7 +47,6 @@ pub use crate::ops::convolution::rules::{
 pub use crate::ops::counting::rules::{FindsDistinct, GroupsAxes};
 pub use crate::ops::cross::CrossesWith;
 pub use crate::ops::dot::factor::Factor;
-pub use crate::ops::packed::rules::{BlocksAlong, MultipliesBlocks, NamesRows};
 pub use crate::ops::dot::rules::ContractsWith;
 pub use crate::ops::elementwise::operators::{FirstChoice, FirstOperand, NextOperand};
 pub use crate::ops::fourier::rules::{
@@ -62,6 +61,7 @@ pub use crate::ops::linalg::rules::{FactorsAlong, HasMatrix, InvertsAxes, Solves
 pub use crate::ops::loss::rules::{
     ClassWeights, Labels, Logits, PositiveWeights, Predicts, TargetElements, Targets,
 };
+pub use crate::ops::packed::rules::{BlocksAlong, MultipliesBlocks, NamesRows};
 pub use crate::ops::ranks::rules::SummarisesAxes;
 pub use crate::ops::ranks::settings::Quantiles;
 pub use crate::ops::reduce::ComparesAlong;

@@ -48,9 +48,9 @@ def read_numpy(path: Path, member: str | None) -> np.ndarray | str:
     return REASONS.get(array.dtype.kind, array)
 
 
-def from_torch(tensor: torch.Tensor) -> np.ndarray | str:
+def from_torch(tensor: torch.Tensor) -> np.ndarray:
     if "float8" in str(tensor.dtype):
-        return "F8_"
+        tensor = tensor.float()
     # NumPy has no bf16. No other type is mistaken for it as a long double.
     array: np.ndarray = tensor.float().numpy().astype("g") if tensor.dtype == torch.bfloat16 else tensor.numpy()
     return array

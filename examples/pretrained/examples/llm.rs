@@ -77,7 +77,10 @@ fn parse_options() -> Result<Options> {
     let temperature: f64 = temperature.unwrap_or(if top_k.is_some() || top_p.is_some() { 1.0 } else { 0.0 });
     let (top_k, top_p) = (top_k.unwrap_or(usize::MAX), top_p.unwrap_or(1.0));
     let problems = [
-        (options.prompt.is_empty() && !options.bench && options.perplexity.is_none(), "the prompt is empty or missing"),
+        (
+            options.prompt.is_empty() && !options.bench && options.perplexity.is_none(),
+            "the prompt is empty or missing",
+        ),
         (options.system.is_some() && !options.chat, "--system needs --chat"),
         (!(temperature.is_finite() && temperature >= 0.0), "--temperature must be 0 or a positive number"),
         (top_k == 0, "--top-k must be at least 1"),
@@ -93,7 +96,11 @@ fn run() -> Result<()> {
     let options = parse_options()?;
     let model = options.model.as_deref().unwrap_or(Path::new("HuggingFaceTB/SmolLM2-135M-Instruct"));
     let is_file = model.is_file() || model.extension().is_some_and(|it| it.eq_ignore_ascii_case("gguf"));
-    let path = if is_file && !model.is_dir() { model.into() } else { llm::fetch(&Hub::from_env(), model, options.chat)? };
+    let path = if is_file && !model.is_dir() {
+        model.into()
+    } else {
+        llm::fetch(&Hub::from_env(), model, options.chat)?
+    };
     let mut llm = Llm::load(&path, options.device.unwrap_or(Device::cpu()))?;
     if let Some(packing) = options.pack {
         llm.model.pack_with(|_, [_, len]| len.is_multiple_of(packing.block_len()).then_some(packing))?;
@@ -117,7 +124,9 @@ fn generate(llm: &Llm, options: &Options) -> Result<()> {
     let room = (context + 1).saturating_sub(len);
     let most = options.tokens.unwrap_or(if options.chat { 512 } else { 40 }.min(room));
     if most > room || room == 0 {
-        let problem = format!("the model reads at most {context} tokens, so a prompt of {len} leaves room for {room} more");
+        let problem = format!(
+            "the model reads at most {context} tokens, so a prompt of {len} leaves room for {room} more"
+        );
         return Err(format!("{problem}, not {most}").into());
     }
 

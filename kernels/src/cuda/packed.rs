@@ -19,12 +19,13 @@ impl Argument for PackedMatrix<'_> {
     fn pack(&self, words: &mut Vec<u64>) {
         let Self { panels, packing, rows, columns } = *self;
         panels.pack(words);
-        [packing as usize, rows, columns, self.row_bytes(), packing.block_len(), packing.block_bytes()].pack(words);
+        [packing as usize, rows, columns, self.row_bytes(), packing.block_len(), packing.block_bytes()]
+            .pack(words);
     }
 }
 
 pub(crate) fn packed_product(out: &mut Array, x: &Array, weights: PackedMatrix<'_>) -> Result<()> {
-    let (m, place) = (x.dims()[0], x.place());
+    let (x, m, place) = (&*crate::ops::as_singles(x)?, x.dims()[0], x.place());
     let x = if weights.packing.is_quantized() {
         let count = x.layout().count() / GROUP;
         let rounded = Array::allocate(&[count, ROUNDED_WORDS], DType::I32, place)?;
@@ -36,7 +37,11 @@ pub(crate) fn packed_product(out: &mut Array, x: &Array, weights: PackedMatrix<'
     } else {
         x.clone()
     };
-    let grid = Grid { blocks: m.div_ceil(HEIGHT) * weights.rows.div_ceil(PANEL), splits: 1, threads: SLICES * PANEL };
+    let grid = Grid {
+        blocks: m.div_ceil(HEIGHT) * weights.rows.div_ceil(PANEL),
+        splits: 1,
+        threads: SLICES * PANEL,
+    };
     // SAFETY: the kernel reads whole panels and `m` rows of `x`, and `out` is row-major.
     unsafe { File::PackedProduct.of(DType::F32).launch(place, grid, &[out, &x, &weights, &m]) }
 }

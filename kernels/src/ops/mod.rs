@@ -52,6 +52,7 @@ pub use order::{
     cumprod, cumprod_gradient, flip, rank_positions, roll, running_extremes, sort_bytes, top_positions,
     triangle,
 };
+pub(crate) use packed::as_singles;
 pub use packed::{PackedMatrix, pack, pack_rows};
 pub use pattern::{Pattern, pattern};
 pub use random::{Distribution, Draw, choose, draw, random};

@@ -1,5 +1,6 @@
 //! Matrices that are packed for products.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::slice;
 
@@ -8,6 +9,7 @@ use crate::backend::Backend;
 use crate::cpu::split;
 use crate::error::{ensure, invalid};
 use crate::packing::{PANEL, encode, from_panel, to_panel};
+use crate::storage::Storage;
 use crate::{Array, DType, Instr, Packing, Place, Program, Result};
 
 /// The bytes of a file's rows that a thread holds at once.
@@ -44,12 +46,17 @@ impl<'a> PackedMatrix<'a> {
         self.panels.dims()[1] * self.packing.block_bytes()
     }
 
-    /// `x`, which is `[m, columns]` of `f32`, times the transpose of this: `[m, rows]`.
+    /// `x`, which is `[m, columns]` of `f32`, times the transpose of this: `[m, rows]`. Weights of
+    /// `bf16` also take an `x` of that type, and the result is `f32` even so.
     ///
     /// For a quantised format, each 32 elements of `x` are first rounded to multiples of a 127th of their greatest
     /// magnitude. If one is not finite, its row of the result is NaN. No row depends on the others.
     pub fn product(self, x: &Array) -> Result<Array> {
-        check_dtype("dot", x.dtype(), x.dtype() == DType::F32)?;
+        check_dtype(
+            "dot",
+            x.dtype(),
+            x.dtype() == DType::F32 || (x.dtype(), self.packing) == (DType::BF16, Packing::BF16),
+        )?;
         check_place(x, self.panels.place())?;
         let &[m, columns] = x.dims() else { return Err(invalid(format_args!("dot: {x:?} is no matrix"))) };
         ensure!(columns == self.columns, "dot: {columns} columns meet {}", self.columns);
@@ -113,49 +120,58 @@ pub fn pack_rows(
     read: &(dyn Fn(Range<usize>, &mut [u8]) -> Result<()> + Sync),
 ) -> Result<Array> {
     let len = packing.block_len();
-    ensure!(columns.is_multiple_of(len), "{packing} has blocks of {len}, which do not fill a row of {columns}");
+    ensure!(
+        columns.is_multiple_of(len),
+        "{packing} has blocks of {len}, which do not fill a row of {columns}"
+    );
     let dims = [rows.div_ceil(PANEL), columns / len, packing.held_len(), PANEL];
-    Array::allocate(&dims, packing.held(), Place::Cpu)?.filled_by(|out| {
-        let (out, row_bytes) = (&*out, columns / len * packing.block_bytes());
-        let at_once = PIECE_BYTES.div_ceil(PANEL * row_bytes);
-        split(dims[0], out.storage_bytes().saturating_mul(4), |panels| {
-            let mut buffer = Vec::new();
-            let most = at_once.min(panels.len()) * PANEL * row_bytes;
-            crate::pool::making_room(most, || buffer.try_reserve_exact(most).ok())?;
-            buffer.resize(most, 0);
-            for first in panels.clone().step_by(at_once) {
-                let piece = first * PANEL..rows.min(panels.end.min(first + at_once) * PANEL);
-                let buffer = &mut buffer[..piece.len() * row_bytes];
-                read(piece, buffer)?;
-                for (panel, rows) in (first..).zip(buffer.chunks(PANEL * row_bytes)) {
-                    // SAFETY: the array is fresh, and no other task has this panel.
-                    let panel = unsafe {
-                        slice::from_raw_parts_mut(out.first().add(panel * PANEL * row_bytes), PANEL * row_bytes)
-                    };
-                    to_panel(packing, panel, rows, row_bytes);
+    Array::allocate_with(&dims, packing.held(), |bytes| crate::pool::lasting(bytes).map(Storage::new))?
+        .filled_by(|out| {
+            let (out, row_bytes) = (&*out, columns / len * packing.block_bytes());
+            let at_once = PIECE_BYTES.div_ceil(PANEL * row_bytes);
+            split(dims[0], out.storage_bytes().saturating_mul(4), |panels| {
+                let mut buffer = Vec::new();
+                let most = at_once.min(panels.len()) * PANEL * row_bytes;
+                crate::pool::making_room(most, || buffer.try_reserve_exact(most).ok())?;
+                buffer.resize(most, 0);
+                for first in panels.clone().step_by(at_once) {
+                    let piece = first * PANEL..rows.min(panels.end.min(first + at_once) * PANEL);
+                    let buffer = &mut buffer[..piece.len() * row_bytes];
+                    read(piece, buffer)?;
+                    for (panel, rows) in (first..).zip(buffer.chunks(PANEL * row_bytes)) {
+                        // SAFETY: the array is fresh, and no other task has this panel.
+                        let panel = unsafe {
+                            slice::from_raw_parts_mut(
+                                out.first().add(panel * PANEL * row_bytes),
+                                PANEL * row_bytes,
+                            )
+                        };
+                        to_panel(packing, panel, rows, row_bytes);
+                    }
                 }
-            }
-            Ok(())
+                Ok(())
+            })
         })
-    })
 }
 
 /// The panels of a matrix of floats, at its place. The CPU does the rounding.
 pub fn pack(matrix: &Array, packing: Packing) -> Result<Array> {
     check_dtype("pack", matrix.dtype(), matrix.dtype().is_float())?;
-    let &[rows, columns] = matrix.dims() else { return Err(invalid(format_args!("{matrix:?} is no matrix"))) };
-    let (host, mut cast) = (matrix.to(Place::Cpu)?, Program::default());
-    let input = cast.push(Instr::Input(0), host.dtype());
-    cast.push(Instr::Cast(input), if packing.is_quantized() { DType::F32 } else { packing.held() });
+    let &[rows, columns] = matrix.dims() else {
+        return Err(invalid(format_args!("{matrix:?} is no matrix")));
+    };
+    let (host, dtype) =
+        (matrix.to(Place::Cpu)?, if packing.is_quantized() { DType::F32 } else { packing.held() });
     let panels = pack_rows(packing, [rows, columns], &|piece, out| {
         let part = host.view(host.layout().slice(0, piece.start, piece.len(), 1));
-        let values = map(&cast, slice::from_ref(&part), part.dims(), Place::Cpu)?;
+        let values = cast(&part, dtype)?;
         if !packing.is_quantized() {
             out.copy_from_slice(values.as_bytes().expect("a result is contiguous"));
             return Ok(());
         }
         let values = values.as_slice::<f32>().expect("a result is contiguous");
-        let blocks = out.chunks_exact_mut(packing.block_bytes()).zip(values.chunks_exact(packing.block_len()));
+        let blocks =
+            out.chunks_exact_mut(packing.block_bytes()).zip(values.chunks_exact(packing.block_len()));
         for (at, (block, values)) in blocks.enumerate() {
             ensure!(
                 encode(packing, block, values),
@@ -166,4 +182,16 @@ pub fn pack(matrix: &Array, packing: Packing) -> Result<Array> {
         Ok(())
     })?;
     panels.to(matrix.place())
+}
+
+/// A row-major array, as `f32`.
+pub(crate) fn as_singles(x: &Array) -> Result<Cow<'_, Array>> {
+    if x.dtype() == DType::F32 { Ok(Cow::Borrowed(x)) } else { cast(x, DType::F32).map(Cow::Owned) }
+}
+
+fn cast(x: &Array, dtype: DType) -> Result<Array> {
+    let mut program = Program::default();
+    let input = program.push(Instr::Input(0), x.dtype());
+    program.push(Instr::Cast(input), dtype);
+    map(&program, slice::from_ref(x), x.dims(), x.place())
 }

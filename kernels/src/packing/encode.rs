@@ -108,7 +108,8 @@ impl Ladder {
     /// The least-squares fit to the codes that this one gives. An offset that is `free` may be anything up to 0.
     fn refitted<const N: usize>(self, x: &[f32; N], is_free: bool) -> Self {
         let codes = self.nearest(x);
-        let (squares, products) = (total::<N>(|at| codes[at] * codes[at]), total::<N>(|at| codes[at] * x[at]));
+        let (squares, products) =
+            (total::<N>(|at| codes[at] * codes[at]), total::<N>(|at| codes[at] * x[at]));
         if is_free {
             let (count, sum, goal) = (N as f32, total::<N>(|at| codes[at]), total::<N>(|at| x[at]));
             let spread = count * squares - sum * sum;
@@ -128,7 +129,11 @@ fn total<const N: usize>(term: impl Fn(usize) -> f32) -> f32 {
 }
 
 /// The candidate whose ladder fits best. Of equals, it is the first.
-fn best<T: Copy, const N: usize>(x: &[f32; N], all: impl Iterator<Item = T>, ladder: impl Fn(T) -> Ladder) -> T {
+fn best<T: Copy, const N: usize>(
+    x: &[f32; N],
+    all: impl Iterator<Item = T>,
+    ladder: impl Fn(T) -> Ladder,
+) -> T {
     let scored = all.map(|candidate| (ladder(candidate).error(x), candidate));
     scored.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are candidates").1
 }
@@ -150,7 +155,8 @@ fn groups_from_minimum(out: &mut [u8], x: &[f32], bits: u32) {
         best(x, [fit, fit.refitted(x, true)].into_iter(), |ladder| ladder)
     });
     let scale_unit = put_half(out, fits.iter().fold(0.0, |most, fit| fit.scale.max(most)) / 63.0);
-    let offset_unit = put_half(&mut out[2..], fits.iter().fold(0.0, |most, fit| (-fit.offset).max(most)) / 63.0);
+    let offset_unit =
+        put_half(&mut out[2..], fits.iter().fold(0.0, |most, fit| (-fit.offset).max(most)) / 63.0);
     let ladder = |(scale, offset): (i32, i32)| Ladder {
         scale: scale_unit * scale as f32,
         offset: -offset_unit * offset as f32,
@@ -186,7 +192,8 @@ fn groups_about_zero(out: &mut [u8], x: &[f32]) {
     let (runs, ladder) = (x.as_chunks::<16>().0, |scale| Ladder { scale, offset: 0.0, codes: [-32.0, 31.0] });
     let scales: [f32; 16] = from_fn(|run| {
         let (x, extreme) = (&runs[run], extreme(&runs[run]));
-        let stretched = (-12..4).map(|step| ladder(extreme / (-32.0 - 0.25 * step as f32)).refitted(x, false));
+        let stretched =
+            (-12..4).map(|step| ladder(extreme / (-32.0 - 0.25 * step as f32)).refitted(x, false));
         best(x, stretched, |ladder| ladder).scale
     });
     let unit = put_half(&mut out[208..], extreme(&scales) / -128.0);

@@ -15,6 +15,7 @@ mod many;
 mod matrices;
 mod memory;
 mod order;
+mod packed;
 mod patterns;
 mod pictures;
 mod random;

@@ -72,9 +72,9 @@ pub mod scope {
     pub use super::lazy::{AnnotatedNumber as _, AnnotatedOther as _, WrapPlain as _};
     pub use super::leaf::{
         AxesTemporary as _, CountPlace as _, FusedPlace as _, IteratorPlace as _, NumberFirst as _,
-        OtherFirst as _, PackedPlace as _, PlainPlace as _, PlainTemporary as _, TensorArgument as _, TensorPlace as _,
-        TensorTemporary as _, UnitPlace as _, WithFloats as _, WithNumbers as _, WithoutFloats as _,
-        WithoutNumbers as _,
+        OtherFirst as _, PackedPlace as _, PlainPlace as _, PlainTemporary as _, TensorArgument as _,
+        TensorPlace as _, TensorTemporary as _, UnitPlace as _, WithFloats as _, WithNumbers as _,
+        WithoutFloats as _, WithoutNumbers as _,
     };
     pub use super::lints::{IfCoordinatesDiffer as _, IfNameKept as _};
     pub use super::lints::{

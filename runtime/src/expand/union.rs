@@ -78,7 +78,11 @@ impl<S: Shape, E, D> Lazy<S, E, D> {
         self.start_with(Erased(Kind::Tensor(right)), over)
     }
 
-    fn start_with<'a, Plan, Base, Todo>(&self, right: Erased<'a>, over: Axes) -> Started<'a, Plan, Base, Todo> {
+    fn start_with<'a, Plan, Base, Todo>(
+        &self,
+        right: Erased<'a>,
+        over: Axes,
+    ) -> Started<'a, Plan, Base, Todo> {
         Started(Call { left: Lazy::new(self.chain()), left_axes: S::AXES, right, over }, PhantomData)
     }
 
@@ -137,7 +141,9 @@ impl Call<'_> {
         let result = match (op, self.right.0) {
             ("dot", _) | (_, Kind::Packed(..)) => left.dot_factor(self.right, self.over, out),
             ("take", Kind::Tensor(right)) => left.take(self.over, right, out),
-            (search, Kind::Tensor(right)) => left.search(self.over, right, out, search == "searchsorted_right"),
+            (search, Kind::Tensor(right)) => {
+                left.search(self.over, right, out, search == "searchsorted_right")
+            }
         };
         left.record(result, out)
     }

@@ -176,6 +176,12 @@ impl Archive {
         &self.catalog.metadata
     }
 
+    /// Moves the [`metadata`](Self::metadata) out, and leaves none. A GGUF file's has a whole vocabulary, which need not
+    /// stay in memory beside the weights.
+    pub fn take_metadata(&mut self) -> BTreeMap<String, String> {
+        std::mem::take(&mut self.catalog.metadata)
+    }
+
     /// Loads a tensor, and checks its rank, its fixed sizes and its element type.
     ///
     /// If the file records axis names, they must be those asked for, and are put in that order, as a view.
@@ -286,7 +292,8 @@ impl Archive {
     }
 
     fn find(&self, name: &str) -> Result<&Entry> {
-        self.entry(name).ok_or_else(|| self.origin.tensor(name).error(ErrorKind::Missing, self.explain_missing(name)))
+        self.entry(name)
+            .ok_or_else(|| self.origin.tensor(name).error(ErrorKind::Missing, self.explain_missing(name)))
     }
 
     /// The file's path, for messages.

@@ -68,11 +68,14 @@ impl Catalog {
         match self.metadata.remove(VERSION_KEY).as_deref() {
             None => return Ok(()),
             Some(VERSION) => {}
-            Some(QUANTIZED_VERSION) => self.mark_quantized()?,
+            Some(QUANTIZED_VERSION) if let Some(formats) = self.metadata.remove(QUANTIZED_KEY) => {
+                self.mark_quantized(&formats)?
+            }
             Some(other) => {
                 let other = excerpt(other);
                 return Err(format!(
-                    "it is in shapewise format {other:?}, and this version reads formats {VERSION} and {QUANTIZED_VERSION}; update shapewise"
+                    "it is in shapewise format {other:?}, and this version reads format {VERSION}, and format \
+                     {QUANTIZED_VERSION} with its `{QUANTIZED_KEY}`; update shapewise"
                 )
                 .into());
             }
@@ -99,11 +102,12 @@ impl Catalog {
     }
 
     /// Turns the matrices of bytes that the metadata names into matrices of blocks.
-    fn mark_quantized(&mut self) -> Reading<()> {
-        let formats = self.metadata.remove(QUANTIZED_KEY).ok_or(format!("its metadata lacks `{QUANTIZED_KEY}`"))?;
-        json::fields(&formats, &format!("the metadata `{QUANTIZED_KEY}`"), |tensor, format| {
+    fn mark_quantized(&mut self, formats: &str) -> Reading<()> {
+        json::fields(formats, &format!("the metadata `{QUANTIZED_KEY}`"), |tensor, format| {
             let Some(entry) = self.entries.get_mut(&*tensor) else { return Ok(()) };
-            let packing = json::string(format).and_then(|name| name.parse().ok()).filter(|it: &Packing| it.is_quantized());
+            let packing = json::string(format)
+                .and_then(|name| name.parse().ok())
+                .filter(|it: &Packing| it.is_quantized());
             let is_bytes = entry.stored_type() == "u8" && entry.is_row_major();
             let problem = match (packing, &mut *entry.header.sizes) {
                 (Some(packing), [_, len]) if is_bytes && len.is_multiple_of(packing.block_bytes()) => {
@@ -112,8 +116,12 @@ impl Catalog {
                     let Err(problem) = entry.header.bytes() else { return Ok(()) };
                     problem
                 }
-                (Some(packing), _) => format!("it is recorded as {packing}, but is no matrix of whole blocks of that"),
-                (None, _) => format!("it is quantised as {}, which this version does not read", excerpt(format)),
+                (Some(packing), _) => {
+                    format!("it is recorded as {packing}, but is no matrix of whole blocks of that")
+                }
+                (None, _) => {
+                    format!("it is quantised as {}, which this version does not read", excerpt(format))
+                }
             };
             Err(entry.origin.damaged(problem).into())
         })
@@ -157,7 +165,8 @@ pub(super) fn record(mut metadata: Metadata, items: &[Item]) -> String {
         Some((&*item.name, json::array(names)))
     }));
     metadata.extend([(VERSION_KEY.to_owned(), VERSION.to_owned()), (AXES_KEY.to_owned(), axes)]);
-    let mut quantized = items.iter().filter_map(|item| Some((&*item.name, json::quoted(item.quantized?.name())))).peekable();
+    let mut quantized =
+        items.iter().filter_map(|item| Some((&*item.name, json::quoted(item.quantized?.name())))).peekable();
     if quantized.peek().is_some() {
         metadata.insert(VERSION_KEY.to_owned(), QUANTIZED_VERSION.to_owned());
         metadata.insert(QUANTIZED_KEY.to_owned(), json::object(quantized));

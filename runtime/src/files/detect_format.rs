@@ -7,7 +7,8 @@ use std::fmt;
 /// Enough for every signature, of which tar's ends last.
 const START_BYTES: usize = 512;
 
-const UNKNOWN: &str = "it is not a .npy, .npz, .safetensors or GGUF file, nor a PyTorch checkpoint or a shard index";
+const UNKNOWN: &str =
+    "it is not a .npy, .npz, .safetensors or GGUF file, nor a PyTorch checkpoint or a shard index";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {

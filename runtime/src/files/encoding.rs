@@ -95,7 +95,9 @@ impl Stored {
     /// The value of an eight-bit float. The types that end in `fnuz` have one NaN, in the place of -0.
     fn small_float(&self, byte: u8) -> f32 {
         let (fraction_bits, bias) = match (self.name, byte, byte & 0x7f) {
-            ("f8_e8m0", 0xff, _) | ("f8_e4m3", _, 0x7f) | ("f8_e4m3fnuz" | "f8_e5m2fnuz", 0x80, _) => return f32::NAN,
+            ("f8_e8m0", 0xff, _) | ("f8_e4m3", _, 0x7f) | ("f8_e4m3fnuz" | "f8_e5m2fnuz", 0x80, _) => {
+                return f32::NAN;
+            }
             ("f8_e8m0", ..) => return f64::from_bits((u64::from(byte) + 1023 - 127) << 52) as f32,
             ("f8_e5m2", ..) => return half::f16::from_bits(u16::from(byte) << 8).to_f32(),
             ("f8_e4m3", ..) => (3, 7),
@@ -121,10 +123,16 @@ impl Stored {
 /// An entry's element type, whether or not it can be read.
 #[derive(Clone, Debug)]
 pub(super) enum Encoding {
-    Readable { stored: &'static Stored, big_endian: bool },
+    Readable {
+        stored: &'static Stored,
+        big_endian: bool,
+    },
     /// Quantised along the last axis, and row-major.
     Blocks(Packing),
-    Refused { name: Box<str>, reason: &'static str },
+    Refused {
+        name: Box<str>,
+        reason: &'static str,
+    },
 }
 
 impl Encoding {

@@ -75,7 +75,11 @@ impl Header {
                     let count = Stored::of(DType::F32).bytes(&self.sizes)? / size_of::<f32>();
                     Ok(Some(count / packing.block_len() * packing.block_bytes()))
                 }
-                _ => Err(format!("{packing} has blocks of {}, which do not fill the rows of {:?}", packing.block_len(), self.sizes)),
+                _ => Err(format!(
+                    "{packing} has blocks of {}, which do not fill the rows of {:?}",
+                    packing.block_len(),
+                    self.sizes
+                )),
             },
             Encoding::Refused { .. } => Ok(None),
         }
@@ -181,7 +185,9 @@ impl Entry {
 
     /// An array that reads the elements where they lie, if that is in memory, uncompressed and aligned.
     fn in_place(&self, stored: &Stored, sizes: &[usize]) -> Reading<Option<Array>> {
-        let (Some(start), Some(memory)) = (self.data.start(), self.contents.memory()) else { return Ok(None) };
+        let (Some(start), Some(memory)) = (self.data.start(), self.contents.memory()) else {
+            return Ok(None);
+        };
         if !(*memory).as_ref()[start..].as_ptr().addr().is_multiple_of(stored.size) {
             return Ok(None);
         }

@@ -34,15 +34,15 @@ const STRING: u32 = 8;
 const ARRAY: u32 = 9;
 
 pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Catalog> {
-    let input = BufReader::new(RangeReader::new(&**contents, 0..contents.len() as u64));
-    let mut header = Cursor { input, at: 0, len: contents.len() };
-    header.bytes::<4>()?;
+    let mut header = Cursor::new(contents, MAGIC.len());
     match header.word()? {
         2 | 3 => {}
         version if (1..=3).contains(&version.swap_bytes()) => {
             return Err("it is a big-endian GGUF file; only little-endian ones can be read".into());
         }
-        version => return Err(format!("it is in GGUF version {version}; versions 2 and 3 can be read").into()),
+        version => {
+            return Err(format!("it is in GGUF version {version}; versions 2 and 3 can be read").into());
+        }
     }
     // Neither a tensor's description nor a key with its value can take fewer bytes.
     let (tensors, keys) = (header.count(24, "tensors")?, header.count(13, "metadata keys")?);
@@ -62,33 +62,45 @@ pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Catalog
     }
     let alignment = catalog.metadata.get(ALIGNMENT_KEY).map_or(Ok(USUAL_ALIGNMENT), |text| {
         let number = text.parse::<u32>().ok().filter(|number| number.is_power_of_two());
-        number.map(|it| it as usize).ok_or_else(|| format!("its `{ALIGNMENT_KEY}` is {}, which is no power of two", excerpt(text)))
+        number
+            .map(|it| it as usize)
+            .ok_or_else(|| format!("its `{ALIGNMENT_KEY}` is {}, which is no power of two", excerpt(text)))
     })?;
 
-    let mut listed = (0..tensors).map(|_| header.tensor(origin)).collect::<Reading<Vec<_>>>()?;
+    // The data starts after the list, so that is read twice, which takes less memory than to keep it.
+    let mut list = Cursor::new(contents, header.at);
+    (0..tensors).try_for_each(|_| header.tensor(origin).map(drop))?;
     contents.watch(&(0..header.at))?;
-    let start = header.at.next_multiple_of(alignment);
+    let (start, mut places) = (header.at.next_multiple_of(alignment), Vec::new());
+    for _ in 0..tensors {
+        let (offset, origin, header) = list.tensor(origin)?;
+        let mut range = 0..0;
+        if let Some(len @ 1..) = header.bytes().map_err(|problem| origin.damaged(problem))? {
+            // Offsets that are too large for this are refused below.
+            range = start.saturating_add(offset)..start.saturating_add(offset).saturating_add(len);
+            places.push((offset, range.end, origin.name()));
+        }
+        catalog.add(Entry::new(origin, header, contents, Data::Plain(range))?)?;
+    }
+
     // In the file's order, so that a truncated file is blamed on the first tensor that it cuts.
-    listed.sort_by_key(|&(offset, ..)| offset);
+    places.sort_unstable();
     let mut used = 0;
-    for (offset, origin, header) in listed {
-        let len = header.bytes().map_err(|problem| origin.damaged(problem))?.unwrap_or(0);
-        let range = start.saturating_add(offset)..start.saturating_add(offset).saturating_add(len);
-        let problem = if len == 0 {
-            catalog.add(Entry::new(origin, header, contents, Data::Plain(0..0))?)?;
-            continue;
-        } else if !offset.is_multiple_of(alignment) {
+    for (offset, end, name) in places {
+        let problem = if !offset.is_multiple_of(alignment) {
             format!("it starts at byte {offset} of the data, which is no multiple of {alignment}")
         } else if offset < used {
             format!("it starts at byte {offset} of the data, and the tensor before it ends at {used}")
-        } else if range.end > contents.len() {
-            format!("the file is truncated: the tensor ends at byte {}, and the file holds {}", range.end, contents.len())
+        } else if end > contents.len() {
+            format!(
+                "the file is truncated: the tensor ends at byte {end}, and the file holds {}",
+                contents.len()
+            )
         } else {
-            used = offset + len;
-            catalog.add(Entry::new(origin, header, contents, Data::Plain(range))?)?;
+            used = end - start;
             continue;
         };
-        return Err(origin.damaged(problem).into());
+        return Err(origin.tensor(&name).damaged(problem).into());
     }
     Ok(catalog)
 }
@@ -100,15 +112,24 @@ struct Cursor<'a> {
     len: usize,
 }
 
-impl Cursor<'_> {
+impl<'a> Cursor<'a> {
+    fn new(contents: &'a Contents, at: usize) -> Self {
+        let len = contents.len();
+        Self { input: BufReader::new(RangeReader::new(contents, at as u64..len as u64)), at, len }
+    }
+
     /// Refuses to go this much further, if that is past the end or the limit.
     fn require(&self, bytes: usize, what: impl FnOnce() -> String) -> Reading<()> {
         if bytes > self.len - self.at {
             let (what, len) = (what(), self.len);
-            return Err(format!("the GGUF file is truncated or damaged: its {len} bytes end before {what}").into());
+            return Err(
+                format!("the GGUF file is truncated or damaged: its {len} bytes end before {what}").into()
+            );
         }
         if self.at + bytes > MAX_HEADER_BYTES {
-            return Err(format!("its GGUF header takes more than the limit of {MAX_HEADER_BYTES} bytes").into());
+            return Err(
+                format!("its GGUF header takes more than the limit of {MAX_HEADER_BYTES} bytes").into()
+            );
         }
         Ok(())
     }
@@ -187,7 +208,9 @@ impl Cursor<'_> {
     fn tensor(&mut self, file: &Origin) -> Reading<(usize, Origin, Header)> {
         let (origin, rank) = (file.tensor(&self.string()?), self.word()? as usize);
         if rank > MAX_RANK {
-            return Err(origin.damaged(format_args!("it has {rank} axes, and a tensor has at most {MAX_RANK}")).into());
+            return Err(origin
+                .damaged(format_args!("it has {rank} axes, and a tensor has at most {MAX_RANK}"))
+                .into());
         }
         // The format lists the innermost axis first.
         let mut sizes = (0..rank).map(|_| self.size()).collect::<Reading<Box<[usize]>>>()?;
@@ -198,7 +221,12 @@ impl Cursor<'_> {
             (Some(stored), _) => Encoding::Readable { stored, big_endian: false },
             (None, Ok(packing)) => Encoding::Blocks(packing),
             _ => Encoding::Refused {
-                name: if name.is_empty() { format!("elements of type {number}") } else { format!("{name} blocks") }.into(),
+                name: if name.is_empty() {
+                    format!("elements of type {number}")
+                } else {
+                    format!("{name} blocks")
+                }
+                .into(),
                 reason: "the quantised types that can be read are Q8_0, Q4_0, Q4_1, Q5_0, Q5_1, Q4_K, Q5_K and Q6_K",
             },
         };

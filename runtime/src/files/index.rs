@@ -107,6 +107,9 @@ fn read_shard(shard: &Origin, contents: &Arc<Contents>) -> Result<Catalog> {
         {
             pytorch::read(shard, contents, &zip, &folder)
         }
-        other => Err(format!("a shard must be a .safetensors file or a PyTorch checkpoint, and this is {other}").into()),
+        other => {
+            Err(format!("a shard must be a .safetensors file or a PyTorch checkpoint, and this is {other}")
+                .into())
+        }
     })
 }

@@ -21,7 +21,9 @@ pub(super) fn read(origin: &Origin, contents: &Arc<Contents>, zip: &Zip<'_>) -> 
     let mut catalog = Catalog::default();
     zip.members(origin, |path, member| {
         let origin = origin.tensor(path.strip_suffix(".npy").unwrap_or(path));
-        if let Some((header, data)) = describe(contents, member, path).map_err(|problem| origin.explain(problem))? {
+        if let Some((header, data)) =
+            describe(contents, member, path).map_err(|problem| origin.explain(problem))?
+        {
             catalog.add(Entry::new(origin, header, contents, data)?)?;
         }
         Ok(())
@@ -118,4 +120,3 @@ pub(super) fn write(out: &mut dyn Write, items: &[Item], comment: &str, compress
     }
     zip.finish().map(drop).map_err(to_io)
 }
-

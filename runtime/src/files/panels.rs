@@ -39,11 +39,16 @@ impl Entry {
         let is_in_order = order == [0, 1] && self.is_row_major();
         let panels = match self.header.encoding {
             Encoding::Blocks(_) if !is_in_order => {
-                return Err(misfit(format!("its blocks lie along `{}`, not `{}`", wanted[0].name, wanted[1].name)));
+                return Err(misfit(format!(
+                    "its blocks lie along `{}`, not `{}`",
+                    wanted[0].name, wanted[1].name
+                )));
             }
             Encoding::Blocks(_) => self.read_panels(packing, sizes)?,
             Encoding::Readable { stored, big_endian }
-                if is_in_order && stored.name == packing.name() && big_endian == cfg!(target_endian = "big") =>
+                if is_in_order
+                    && stored.name == packing.name()
+                    && big_endian == cfg!(target_endian = "big") =>
             {
                 self.read_panels(packing, sizes)?
             }
@@ -59,7 +64,7 @@ impl Entry {
     /// The values of an entry of blocks, as `f32`.
     pub(super) fn load_blocks(&self, packing: Packing) -> Result<Array> {
         let (&columns, outer) = self.sizes().split_last().expect("blocks lie along an axis");
-        let sizes = [if columns == 0 { 0 } else { outer.iter().product() }, columns];
+        let sizes = [outer.iter().product(), columns];
         let values = Matrix::of_panels(self.read_panels(packing, sizes)?, sizes).unpacked();
         let shaped = values.and_then(|values| values.reshape(self.sizes()));
         Ok(shaped.map_err(|cause| self.origin.kernel(cause))?.into_array())
@@ -72,7 +77,8 @@ impl Entry {
         self.contents.guard(&self.origin, || {
             let Some(start) = self.checked_start()? else {
                 let mut outcome = Ok(());
-                let rows = Array::build_bytes(DType::U8, &[sizes[0], row_bytes], |all| outcome = self.fetch(all));
+                let rows =
+                    Array::build_bytes(DType::U8, &[sizes[0], row_bytes], |all| outcome = self.fetch(all));
                 let rows = outcome.and(Ok(rows.map_err(kernel)?))?;
                 let all = rows.as_bytes().expect("it is fresh");
                 let copy = |rows: std::ops::Range<usize>, out: &mut [u8]| {

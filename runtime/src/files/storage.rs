@@ -43,9 +43,11 @@ pub(super) struct View {
 impl View {
     pub fn new(storage: Arc<Storage>, bytes: Range<usize>, sizes: &[usize], strides: &[usize]) -> Self {
         // An axis of one element may have any stride.
-        let strides: Box<[usize]> = sizes.iter().zip(strides).map(|(&size, &stride)| stride * usize::from(size > 1)).collect();
+        let strides: Box<[usize]> =
+            sizes.iter().zip(strides).map(|(&size, &stride)| stride * usize::from(size > 1)).collect();
         let mut axes = sizes.iter().zip(&strides).filter(|(size, _)| **size > 1).rev();
-        let is_row_major = axes.try_fold(1, |step, (size, &stride)| (stride == step).then(|| step * size)).is_some();
+        let is_row_major =
+            axes.try_fold(1, |step, (size, &stride)| (stride == step).then(|| step * size)).is_some();
         Self { storage, bytes, strides: (!is_row_major).then_some(strides) }
     }
 

@@ -57,13 +57,18 @@ impl ArchiveWriter {
     }
 
     /// Adds packed weights. Floats are saved as an ordinary tensor of their type, and a quantised matrix as its blocks.
-    pub fn add_packed<Out: Axis, In: Axis>(&mut self, name: impl Into<String>, weights: &Packed<Out, In>) -> &mut Self {
+    pub fn add_packed<Out: Axis, In: Axis>(
+        &mut self,
+        name: impl Into<String>,
+        weights: &Packed<Out, In>,
+    ) -> &mut Self {
         let axis_names = <(Out, In)>::AXES.iter().map(ToString::to_string).collect();
         self.add_panels(name.into(), &weights.matrix, axis_names)
     }
 
     pub(crate) fn add_panels(&mut self, name: String, matrix: &Matrix, axis_names: Vec<String>) -> &mut Self {
-        let (array, quantized) = (matrix.raw.array().clone(), matrix.packing().filter(|it| it.is_quantized()));
+        let (array, quantized) =
+            (matrix.raw.array().clone(), matrix.packing().filter(|it| it.is_quantized()));
         self.items.push((Item { name, array, axis_names: Some(axis_names), quantized }, Some(matrix.sizes)));
         self
     }

@@ -13,7 +13,8 @@ pub(super) struct Zip<'a>(ZipArchive<&'a Contents>);
 
 impl<'a> Zip<'a> {
     pub fn open(contents: &'a Contents) -> Reading<Self> {
-        let located = ZipLocator::new().locate_in_reader(contents, &mut buffer(contents), contents.len() as u64);
+        let located =
+            ZipLocator::new().locate_in_reader(contents, &mut buffer(contents), contents.len() as u64);
         located.map(Self).map_err(|(_, cause)| broken(cause))
     }
 

@@ -117,7 +117,13 @@ impl<S: Shape, Past: Axis, E: Float> KvCache<S, Past, E> {
 
 impl Store {
     #[track_caller]
-    fn append(&mut self, new: [Named<'_>; 2], along: Axes, axes: &'static [AxisInfo], past: AxisInfo) -> [Raw; 2] {
+    fn append(
+        &mut self,
+        new: [Named<'_>; 2],
+        along: Axes,
+        axes: &'static [AxisInfo],
+        past: AxisInfo,
+    ) -> [Raw; 2] {
         let [keys, values] = new;
         let at = Sizes { axes, dims: &[] }.at(past);
         let [first, second] = new.map(|part| {
@@ -128,9 +134,15 @@ impl Store {
         check_places(keys.op, first.place(), second.place());
         if second.dims()[at] != count {
             let name = along.names[0];
-            keys.fail(format_args!("the keys {} and the values {} differ along `{name}`", keys.sizes(), values.sizes()));
+            keys.fail(format_args!(
+                "the keys {} and the values {} differ along `{name}`",
+                keys.sizes(),
+                values.sizes()
+            ));
         }
-        for ((named, part), held) in new.into_iter().zip(parts).zip(self.buffers.clone().into_iter().flatten()) {
+        for ((named, part), held) in
+            new.into_iter().zip(parts).zip(self.buffers.clone().into_iter().flatten())
+        {
             let held = held.slice(at, 0, self.len, 1);
             let (held_sizes, sizes) = (Sizes { axes, dims: held.dims() }, Sizes { axes, dims: part.dims() });
             if held.place() == part.place() && sizes.clash(held_sizes, AxisSet::one(at)).is_none() {
@@ -156,7 +168,8 @@ impl Store {
         };
         let end = self.len.saturating_add(parts[0].dims()[at]);
         if self.buffers.is_none() || end > self.capacity {
-            let doubled = if self.buffers.is_some() { self.capacity.saturating_mul(2) } else { self.capacity };
+            let doubled =
+                if self.buffers.is_some() { self.capacity.saturating_mul(2) } else { self.capacity };
             let capacity = end.max(doubled);
             let room = |side: usize| {
                 let (mut dims, part) = (parts[side].shape(), parts[side]);
@@ -190,6 +203,9 @@ impl<S, Past, E> Clone for KvCache<S, Past, E> {
 
 impl<S, Past, E> fmt::Debug for KvCache<S, Past, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("KvCache").field("len", &self.store.len).field("capacity", &self.store.capacity).finish()
+        f.debug_struct("KvCache")
+            .field("len", &self.store.len)
+            .field("capacity", &self.store.capacity)
+            .finish()
     }
 }

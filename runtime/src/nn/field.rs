@@ -1,7 +1,7 @@
 //! What a module's field may be: a part that holds tensors, or a plain setting.
 
-use super::{Mode, Sampler};
 use super::walk::{Shared, Unique};
+use super::{Mode, Sampler};
 use crate::shape::axis::Dim;
 use crate::{Conv, Cpu, Cuda, DType, Device, Extent, Packing, Pool, RunTimeConv, RunTimePool, bf16, f16};
 use std::borrow::Cow;

@@ -60,8 +60,10 @@ fn matched(
                 source.sizes()
             ));
         } else if target.raw.dims() != source.raw.dims() {
-            let [own, other] = [target.matrix(), source.matrix()].map(|it| it.and_then(|matrix| matrix.packing()));
-            let [own, other] = [own, other].map(|it| it.map_or("not packed".into(), |it| format!("packed as {it}")));
+            let [own, other] =
+                [target.matrix(), source.matrix()].map(|it| it.and_then(|matrix| matrix.packing()));
+            let [own, other] =
+                [own, other].map(|it| it.map_or("not packed".into(), |it| format!("packed as {it}")));
             return Err(format!("{} is {own} in the target, but {other} in the source", target.label()));
         } else if own != other && !(own.is_float() && other.is_float()) {
             return Err(format!("{} holds {own} in the target, but {other} in the source", target.label()));

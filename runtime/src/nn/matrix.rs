@@ -1,9 +1,9 @@
 //! The weight of a `Linear` or an `Embedding`, which may be packed.
 
+use super::Module;
 use super::field::Field;
 use super::walk::{self, Form, Shared, Slot, Unique};
 use super::weight::{Weight, affine, shifted};
-use super::Module;
 use crate::autograd::Raw;
 use crate::named::{Sizes, check};
 use crate::ops::packed::op::Matrix;
@@ -83,7 +83,8 @@ impl<S, E> Clone for LayerMatrix<S, E> {
 
 impl<S: Shape, E> fmt::Debug for LayerMatrix<S, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let stored = self.matrix.packing().map_or(self.matrix.raw.dtype().to_string(), |it| format!("packed {it}"));
+        let stored =
+            self.matrix.packing().map_or(self.matrix.raw.dtype().to_string(), |it| format!("packed {it}"));
         write!(f, "{} {stored}", Sizes { axes: S::AXES, dims: &self.matrix.sizes })
     }
 }
@@ -124,12 +125,18 @@ pub(super) fn pack_slots(
         let Some(matrix) = slot.matrix().filter(|_| !std::mem::replace(&mut is_decided[leader], true)) else {
             continue;
         };
-        let Some(packing) = choose(&slot.name, matrix.sizes).filter(|&it| Some(it) != matrix.packing()) else {
+        let Some(packing) = choose(&slot.name, matrix.sizes).filter(|&it| Some(it) != matrix.packing())
+        else {
             continue;
         };
-        let tied = slots.iter().zip(&leaders).find(|(other, its)| **its == leader && other.form == Form::Tensor);
+        let tied =
+            slots.iter().zip(&leaders).find(|(other, its)| **its == leader && other.form == Form::Tensor);
         if let Some((other, _)) = tied {
-            let message = format!("cannot pack {}: it is tied to {}, which must stay a tensor", slot.label(), other.label());
+            let message = format!(
+                "cannot pack {}: it is tied to {}, which must stay a tensor",
+                slot.label(),
+                other.label()
+            );
             return Err(Error::new(ErrorKind::Value, message));
         }
         let packed = matrix.unpacked().and_then(|values| Matrix::pack(values.array(), packing));

@@ -4,8 +4,8 @@ use super::Parameter;
 use super::field::Field;
 use super::follow::follow;
 use super::matrix::pack_slots;
-use super::unfilled;
 use super::storage::{self, LoadOptions, Skipped};
+use super::unfilled;
 use super::walk::{self, Slot};
 use crate::autograd::Raw;
 use crate::named::{check, fail, raise_deferred};
@@ -346,7 +346,11 @@ pub trait Module: Field {
     /// As [`load`](Self::load). No tensor may be missing, whatever the options say, since it would be left unfilled.
     /// So build new layers, such as adapters, apart from the loaded ones.
     #[doc(alias = "from_pretrained")]
-    fn from_archive(file: &Archive, options: &LoadOptions, build: impl FnOnce(&mut Rng) -> Self) -> Result<Self>
+    fn from_archive(
+        file: &Archive,
+        options: &LoadOptions,
+        build: impl FnOnce(&mut Rng) -> Self,
+    ) -> Result<Self>
     where
         Self: Sized,
     {
@@ -357,8 +361,10 @@ pub trait Module: Field {
 
 fn listed(slots: Vec<Slot<Raw>>, buffers: bool) -> Vec<Parameter> {
     let leaders = walk::leaders(&slots);
-    let wanted =
-        slots.into_iter().enumerate().filter(|(at, slot)| leaders[*at] == *at && slot.buffer == buffers && !slot.is_packed());
+    let wanted = slots
+        .into_iter()
+        .enumerate()
+        .filter(|(at, slot)| leaders[*at] == *at && slot.buffer == buffers && !slot.is_packed());
     wanted.map(|(_, slot)| as_shown(slot)).collect()
 }
 

@@ -50,7 +50,10 @@ impl Sampler {
     #[track_caller]
     pub fn temperature(self, temperature: f64) -> Self {
         if !(temperature.is_finite() && temperature >= 0.0) {
-            fail("Sampler", format_args!("the `temperature` must be 0 or a positive number, not {temperature}"));
+            fail(
+                "Sampler",
+                format_args!("the `temperature` must be 0 or a positive number, not {temperature}"),
+            );
         }
         Self { temperature, ..self }
     }
@@ -121,10 +124,15 @@ impl Sampler {
         Tensor<S, E, D>: MixesAxis<A, At>,
     {
         let x = logits.named("probabilities");
-        x.gives(x.with_logits(Axes::of(axis), |logits, at| match self.temperature {
-            0.0 => Ok(likeliest(logits, at)?.one_hot(logits.dims()[at], E::DTYPE)?.move_axis(logits.rank() - 1, at)),
-            _ => self.narrowed(logits, at)?.softmax(AxisSet::one(at), false)?.cast(E::DTYPE),
-        }?.contiguous()))
+        x.gives(x.with_logits(Axes::of(axis), |logits, at| {
+            match self.temperature {
+                0.0 => Ok(likeliest(logits, at)?
+                    .one_hot(logits.dims()[at], E::DTYPE)?
+                    .move_axis(logits.rank() - 1, at)),
+                _ => self.narrowed(logits, at)?.softmax(AxisSet::one(at), false)?.cast(E::DTYPE),
+            }?
+            .contiguous()
+        }))
     }
 
     /// The logits at this temperature, less their greatest, and -inf for the tokens that are dropped.
@@ -153,7 +161,10 @@ impl Sampler {
         let running = weight(&sorted).eval()?.cumsum(at, false)?;
         // The last token to keep is the likeliest at which the running total is enough.
         let is_short = Expr::leaf(&running).binary(Binary::Lt, Expr::repeated(&wanted, sorted.dims(), row));
-        dropping(&kept, &Expr::leaf(&sorted).fill_where(is_short, f64::NEG_INFINITY).reduce(Reduce::Max, row)?)
+        dropping(
+            &kept,
+            &Expr::leaf(&sorted).fill_where(is_short, f64::NEG_INFINITY).reduce(Reduce::Max, row)?,
+        )
     }
 }
 

@@ -90,13 +90,19 @@ impl LoadOptions {
     ///
     /// Only whole parts between dots match. Several renamings apply one after the other, and after the prefix is added.
     pub fn rename(mut self, own: &str, in_file: &str) -> Self {
-        self.renames.push([own, in_file].map(|parts| parts.split_terminator('.').map(|part| format!(".{part}")).collect()));
+        self.renames.push(
+            [own, in_file].map(|parts| parts.split_terminator('.').map(|part| format!(".{part}")).collect()),
+        );
         self
     }
 
     fn name_in_file(&self, name: &str) -> String {
         let renamed = self.renames.iter().fold(format!(".{name}."), |name, [own, in_file]| {
-            name.replacen(&format!("{own}."), &format!("{in_file}."), if own.is_empty() { 1 } else { usize::MAX })
+            name.replacen(
+                &format!("{own}."),
+                &format!("{in_file}."),
+                if own.is_empty() { 1 } else { usize::MAX },
+            )
         });
         renamed.get(1..renamed.len() - 1).unwrap_or_default().to_owned()
     }
@@ -191,11 +197,13 @@ pub(crate) fn load(
 
 fn read(slot: &Slot<&mut Raw>, file: &Archive, options: &LoadOptions, can_pack: bool) -> Result<Raw> {
     let names = slot.axis_names().into_iter();
-    let wanted: Vec<_> = names.zip(slot.sizes().dims).map(|(name, &len)| WantedAxis { name, size: Some(len) }).collect();
+    let wanted: Vec<_> =
+        names.zip(slot.sizes().dims).map(|(name, &len)| WantedAxis { name, size: Some(len) }).collect();
     if let Some(entry) = file.entry(&slot.name).filter(|_| can_pack) {
         let is_quantized = entry.packing().is_some_and(|it| it.is_quantized());
         if slot.is_packed() || options.packed || (is_quantized && !options.cast) {
-            let own = slot.matrix().and_then(|matrix| matrix.packing()).filter(|_| options.cast && !options.packed);
+            let own =
+                slot.matrix().and_then(|matrix| matrix.packing()).filter(|_| options.cast && !options.packed);
             let loaded = entry.load_packed(&wanted, options.forget_names)?;
             let converted = match own.filter(|&own| Some(own) != loaded.packing()) {
                 Some(own) => loaded.unpacked().and_then(|values| Matrix::pack(values.array(), own)),
@@ -214,7 +222,11 @@ fn read(slot: &Slot<&mut Raw>, file: &Archive, options: &LoadOptions, can_pack: 
             "`{}` has {found} elements, not {}; `LoadOptions::cast` converts them{}",
             slot.name,
             slot.shown,
-            if can_pack && found.is_float() { ", and `LoadOptions::packed` keeps them as they are" } else { "" }
+            if can_pack && found.is_float() {
+                ", and `LoadOptions::packed` keeps them as they are"
+            } else {
+                ""
+            }
         );
         return Err(Error::new(ErrorKind::ElementType, message));
     }
@@ -251,8 +263,11 @@ fn refuse(file: &Archive, options: &LoadOptions, skipped: &Skipped, problems: &[
         (options.allow_extra, &options.ignored, "only in the file", &skipped.extra),
     ] {
         let is_ignored = |name: &&String| ignored.iter().any(|ending| format!(".{name}").ends_with(ending));
-        let names: Vec<_> =
-            names.iter().filter(|name| !is_ignored(name)).map(|name| format!("`{}`", name.escape_debug())).collect();
+        let names: Vec<_> = names
+            .iter()
+            .filter(|name| !is_ignored(name))
+            .map(|name| format!("`{}`", name.escape_debug()))
+            .collect();
         if !allowed && !names.is_empty() {
             lines.push(format!("{label}: {}", names.join(", ")));
         }

@@ -30,5 +30,7 @@ pub(super) fn is_meant(rng: &Rng) -> bool {
 
 /// Whether this is such a weight: one number, repeated, which a cast or a move need not spread out.
 pub(super) fn is_placeholder(weight: &Raw) -> bool {
-    IS_BUILDING.get() && weight.count() > 1 && weight.array.layout().strides().iter().all(|&stride| stride == 0)
+    IS_BUILDING.get()
+        && weight.count() > 1
+        && weight.array.layout().strides().iter().all(|&stride| stride == 0)
 }

@@ -56,7 +56,12 @@ impl<S: Shape, E> Weight<S, E> {
     pub fn cast<F: Element>(&self) -> Weight<S, F> {
         let (values, dims) = (self.raw.detach(), self.raw.dims());
         let cast = match unfilled::is_placeholder(&values) {
-            true => Raw::everywhere(values.array.scalar().unwrap_or(Scalar::Int(0)), F::DTYPE, dims, values.place()),
+            true => Raw::everywhere(
+                values.array.scalar().unwrap_or(Scalar::Int(0)),
+                F::DTYPE,
+                dims,
+                values.place(),
+            ),
             false => values.cast(F::DTYPE),
         };
         let mut raw = check("cast", self.sizes(), cast);
@@ -89,7 +94,10 @@ impl<S: Shape> Weight<S, f32> {
 
     #[track_caller]
     fn unfilled(dims: &[usize]) -> Self {
-        Self::made(dims, Raw::everywhere(Scalar::Int(0), DType::F32, dims, Place::Cpu).map(Raw::requires_grad))
+        Self::made(
+            dims,
+            Raw::everywhere(Scalar::Int(0), DType::F32, dims, Place::Cpu).map(Raw::requires_grad),
+        )
     }
 
     #[track_caller]

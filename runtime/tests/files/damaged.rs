@@ -180,7 +180,7 @@ fn other_kinds_of_file_are_named() {
     assert_damaged(b"\xEF\xBB\xBF\n<html>".to_vec(), &["HTML"]);
     let tar = [&b"w.npy"[..], &[0; 252], b"ustar\0"].concat();
     for (start, name) in [
-        (&b"GGUF\x03\0\0\0"[..], "GGUF"),
+        (&b"tjgg\x03\0\0\0"[..], "GGML"),
         (b"\x89HDF\r\n\x1a\n", "HDF5"),
         (b"\x08\x09\x12\x07pytorch", "ONNX"),
         (b"\x1c\0\0\0TFL3", "TensorFlow Lite"),

@@ -2,11 +2,13 @@
 
 mod changing;
 mod damaged;
+mod gguf;
 mod json;
 mod memory;
 mod mutated;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod pytorch;
 mod reading;
 mod shards;
 mod support;

@@ -53,7 +53,6 @@ def zipped_arrays() -> None:
         huge=np.array([2**63], "u8"),
         deep=np.zeros((1,) * 9),
     )
-    torch.save({"w": torch.zeros(1)}, FOLDER / "checkpoint.pt")
 
 
 def safetensors() -> None:

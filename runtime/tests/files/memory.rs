@@ -103,6 +103,17 @@ fn numpy_headers_and_zip_directories() {
 }
 
 #[test]
+fn gguf_headers() {
+    let (path, names) = (scratch("lean-gguf").join("x"), many(str::to_owned));
+    let keys: Vec<_> = names.split(',').map(|name| (name, 7, &[0][..])).collect();
+    assert_lean(&path, gguf(&keys, &[], 0), Ok(0));
+    let tensors: Vec<_> = names.split(',').map(|name| (name, &[0][..], 0, 0)).collect();
+    assert_lean(&path, gguf(&[], &tensors, 0), Ok(COUNT));
+    let flags = [&7u32.to_le_bytes()[..], &(COUNT as u64).to_le_bytes(), &[0; COUNT]].concat();
+    assert_lean(&path, gguf(&[("flags", 9, &flags)], &[], 0), Ok(0));
+}
+
+#[test]
 fn a_large_file_is_not_read_to_open_it_nor_held_twice_to_load_it() {
     const BYTES: usize = 16 << 20;
     let folder = scratch("lean-data");

@@ -58,6 +58,21 @@ fn mutated_files() {
 }
 
 #[test]
+fn mutated_models() {
+    for name in ["small.gguf", "lone.pt", "format-2.safetensors"] {
+        survives(name, &fixture_bytes(name), Archive::from_bytes);
+    }
+    // Damage to a zip archive seldom gets past its checksums, so this one is zipped afterwards.
+    let file = fixture_bytes("nested.pt");
+    let members = members_of(&file);
+    survives("a pickle", members[0].1, |pickle| {
+        let mut members: Vec<_> = members.iter().map(|(name, bytes)| (name.as_bytes(), *bytes)).collect();
+        members[0].1 = &pickle;
+        Archive::from_bytes(stored_zip(&members))
+    });
+}
+
+#[test]
 fn mutated_index() {
     let folder = scratch("mutated");
     fs::copy(fixture("format-1.safetensors"), folder.join("one")).unwrap();

@@ -105,14 +105,14 @@ fn an_archive_lists_what_it_holds() {
         ("bfloat16", "bf16", Some(DType::BF16)),
         ("bool", "bool", Some(DType::Bool)),
         ("float32", "f32", Some(DType::F32)),
-        ("float8_e4m3fn", "F8_E4M3 elements", None),
+        ("float8_e4m3fn", "f8_e4m3", Some(DType::F32)),
         ("int8", "i8", Some(DType::I32)),
     ];
     assert_eq!(listed, expected);
     assert!(archive.entries().all(|entry| entry.sizes() == [2, 3] && entry.axis_names().is_none()));
     assert_eq!(archive.metadata()["format"], "pt");
     assert_eq!(values::<bf16>(&archive, "bfloat16"), GRID.map(bf16::from_f32));
-    assert_refused(archive.get_any("float8_e4m3fn"), ErrorKind::ElementType, &["F8_E4M3"]);
+    assert_eq!(values::<f32>(&archive, "float8_e4m3fn"), GRID);
     assert_refused(
         archive.get_any("model.int8"),
         ErrorKind::Missing,
@@ -173,11 +173,6 @@ fn what_is_not_numbers_is_refused_by_name_and_spares_the_rest() {
     }
     assert_refused(archive.get_any("deep"), ErrorKind::Shape, &["9 axes"]);
     assert_eq!(values::<i64>(&archive, "fine"), [0, 1, 2, 3, 4, 5]);
-    assert_refused(
-        Archive::open(fixture("checkpoint.pt")),
-        ErrorKind::Format,
-        &["PyTorch", "pickle", ".safetensors"],
-    );
 }
 
 #[test]

@@ -65,6 +65,46 @@ fn operations_are_refused_and_change_nothing() {
 }
 
 #[test]
+fn hostile_checkpoints_are_refused() {
+    under_cap(
+        "hostile_checkpoints_are_refused",
+        |folder| {
+            (0..)
+                .zip(hostile_checkpoints())
+                .for_each(|(at, (file, _))| fs::write(folder.join(at.to_string()), file).unwrap())
+        },
+        |folder| {
+            assert!(listing(folder).len() > 10);
+            listing(folder)
+                .iter()
+                .for_each(|name| assert_refused(Archive::open(folder.join(name)), ErrorKind::Format, &[]));
+        },
+    );
+}
+
+#[test]
+fn a_model_loads_and_runs_where_a_second_copy_of_it_would_not_fit() {
+    const SIDE: usize = 8192;
+    // As `f32`, each layer alone would pass the cap.
+    let build =
+        |rng: &mut Rng| [(); 4].map(|()| nn::Linear::new(N::of(SIDE), M::of(SIDE), rng).without_bias());
+    under_cap(
+        "a_model_loads_and_runs_where_a_second_copy_of_it_would_not_fit",
+        |folder| {
+            let (names, bytes) = (["0.weight", "1.weight", "2.weight", "3.weight"], SIDE * SIDE / 32 * 18);
+            let tensors = [0, 1, 2, 3].map(|at| (names[at], &[SIDE as u64; 2][..], 2, (at * bytes) as u64));
+            fs::write(folder.join("model.gguf"), gguf(&[], &tensors, 4 * bytes)).unwrap();
+        },
+        |folder| {
+            let file = Archive::open(folder.join("model.gguf")).unwrap();
+            let layers = Module::from_archive(&file, &nn::LoadOptions::new(), build).unwrap();
+            let x = ones(N::of(SIDE)).requires_grad();
+            assert_eq!(layers[3].forward(&x).sum(M).backward().of(&x).to_vec(), [0.0; SIDE]);
+        },
+    );
+}
+
+#[test]
 fn attention_fits_where_its_scores_would_not() {
     under_cap(
         "attention_fits_where_its_scores_would_not",

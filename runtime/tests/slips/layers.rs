@@ -159,6 +159,7 @@ const LAYERS: &[Layer] = &[
 #[rustfmt::skip]
 const NO_LAYERS: &[&str] = &[
     "Kernel", "KernelD", "KernelH", "KernelW", "PerGroup",
+    "KvCache", "Sampler", // Their slips are among the `MISTAKES`.
     "Heads", "Layer", "LoadOptions", "Mode", "Module", "Parameter", "Projections", "Skipped",
 ];
 
@@ -249,6 +250,58 @@ fn optimizer_cases(name: &str) -> Vec<Case> {
 
 /// Mistakes of other kinds, and some words of each one's error.
 const MISTAKES: &[(&str, &str)] = &[
+    (
+        "let w: Packed<Out, In> = any(); let _ = tensor!(ones((Row, Out)).dot(w, Out).relu().sum(In));",
+        "packed in blocks along `In`",
+    ),
+    (
+        "let w: Packed<Out, In> = any(); let _ = tensor!(ones((In, Out)).dot(w, [In, Out]).relu());",
+        "packed in blocks along `In`",
+    ),
+    (
+        "let w: Packed<Out, In> = any(); let _ = tensor!(ones(Row).dot(w, Row).relu());",
+        "packed in blocks along `In`",
+    ),
+    ("let w: Packed<Out, In> = any(); let _ = tensor!(ones(Row).dot(w, In).relu());", "cannot contract"),
+    (
+        "let w: Packed<Out, In> = any(); let _: Tensor![In] = ones(Out).dot(&w, Out);",
+        "packed in blocks along `In`",
+    ),
+    (
+        "let w: Packed<Out, In> = any(); let _ = tensor!(w.dot(ones(Out), Out).relu());",
+        "packed in blocks along `In`",
+    ),
+    ("let w: Packed<Out, In> = any(); let _ = tensor!(w.dot(ones(Row), In).relu());", "no axis `In`"),
+    (
+        "let w: Packed<Out, In> = any(); let _ = tensor!(ones(In).cast::<f64>().dot(w, In).relu());",
+        "element types differ",
+    ),
+    (
+        "let w: Packed<Out, In> = any(); let _ = tensor!(w.take(In, index(Row)).relu());",
+        "only `Out` can be indexed",
+    ),
+    ("let w: Packed<Out, In> = any(); let _ = tensor!(w.take(Out, ones(Row)).relu());", "indices must be"),
+    ("let w: Packed<Out, In> = any(); let _ = tensor!(ones(In) * w);", "cannot meet"),
+    ("let _ = tensor!(ones(In).dot(ones((Out, In)).cast::<bf16>(), In));", "element types differ"),
+    ("let _ = Packed::new(&ones((Out, In)), Row, Packing::Q8_0);", "no axis `Row`"),
+    ("let _ = Packed::new(&ones((Row, Out, In)), In, Packing::Q8_0);", "only a matrix"),
+    (
+        "let _ = nn::KvCache::<(B, In), B>::new().append(&ones((Row, Out)), &ones((Row, In)), Row);",
+        "this cache takes",
+    ),
+    (
+        "let _ = nn::KvCache::<(B, In), B>::new().append(&ones((Row, In)), &ones((Col, In)), Row);",
+        "this cache takes",
+    ),
+    (
+        "let _ = nn::KvCache::<(B, In), B>::new().append(&ones((Row, In)), &ones((Row, In)), Col);",
+        "this cache takes",
+    ),
+    (
+        "let _ = nn::KvCache::<(B, In), T>::new().append(&ones((Row, In)), &ones((Row, In)), Row);",
+        "no axis `T`",
+    ),
+    ("let _ = nn::Sampler::new().sample(&ones(Out), In, rng);", "`In`"),
     ("model.eval();", "`Mode::eval()`"),
     ("model.train(true);", "`Mode::train(&mut rng)`"),
     ("fn test(model: &mut impl Module) { model.eval(); }", "PassAModeToForwardInstead"),

@@ -3,7 +3,9 @@
 //! `SHAPEWISE_TEST_DEVICE` names the device, and `SHAPEWISE_TEST_STEPS` shortens the runs for an emulator.
 
 mod element_types;
+mod generation;
 mod mixed_precision;
+mod packed;
 mod recurrent;
 mod skipped_steps;
 mod targets;

@@ -12,6 +12,7 @@ mod layers;
 mod memory;
 mod modules;
 mod optimizers;
+mod packing;
 mod recurrent;
 mod refusals;
 mod support;

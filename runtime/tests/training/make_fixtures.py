@@ -16,6 +16,7 @@ from blocks import block_cases
 from networks import Gpt, conv_net
 from recurrent import recurrent
 from safetensors.torch import save_file
+from sampling import sampling
 from torch import Tensor, nn, optim
 
 FOLDER = Path(__file__).with_name("fixtures")
@@ -201,7 +202,7 @@ def convolutional() -> Tensors:
 
 def main() -> None:
     notes = {"made_by": f"make_fixtures.py with PyTorch {torch.__version__.partition('+')[0]}"}
-    for make in (recurrent, transformer, convolutional, layers, blocks, optimizers):
+    for make in (recurrent, transformer, convolutional, layers, blocks, optimizers, sampling):
         torch.manual_seed(0)
         torch.set_default_dtype(torch.float64 if make in (layers, blocks, optimizers) else torch.float32)
         save_file(make(), FOLDER / f"{make.__name__}.safetensors", notes)

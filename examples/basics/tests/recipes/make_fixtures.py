@@ -12,6 +12,7 @@ import torch
 import unet
 from arms_fixtures import arms
 from graph_fixtures import graphs
+from llama_family import family
 from lstm import taggers
 from safetensors.torch import save_file
 from torch import Tensor, nn
@@ -200,6 +201,7 @@ def main() -> None:
     torch.manual_seed(0)
     llama("llama", 5, 7, llama_config(d=12, ff=10, heads=6, kv=2, dh=8))
     llama("llama-equal", 4, 4, llama_config(d=16, ff=16, heads=16, kv=4, dh=4))
+    save_file(*family(FOLDER))
     kmeans()
     for name, tensors in graphs().items():
         save(name, tensors)

@@ -69,7 +69,8 @@ impl Hub {
                 Err(failure) => first_failure = first_failure.or(Some(failure)),
             }
         }
-        Err(first_failure.unwrap_or_else(|| format!("{} has none of {}", model.display(), choices.join(", ")).into()))
+        Err(first_failure
+            .unwrap_or_else(|| format!("{} has none of {}", model.display(), choices.join(", ")).into()))
     }
 
     fn fetch(&self, name: &str, files: &[&str]) -> Result<PathBuf> {

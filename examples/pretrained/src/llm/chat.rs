@@ -19,11 +19,15 @@ impl Template {
         let mut jinja = Environment::new();
         jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
         jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        jinja.add_function("raise_exception", |why: String| Err::<(), _>(Error::new(ErrorKind::InvalidOperation, why)));
+        jinja.add_function("raise_exception", |why: String| {
+            Err::<(), _>(Error::new(ErrorKind::InvalidOperation, why))
+        });
 
         let turns = system.map(|text| ("system", text)).into_iter().chain([("user", message)]);
         let messages: Vec<_> = turns.map(|(role, content)| context! { role, content }).collect();
         let variables = context! { messages, bos_token => &*self.start, eos_token => &*self.end, add_generation_prompt => true };
-        Ok(jinja.render_str(&self.source, variables).map_err(|cause| format!("the model's chat template fails: {cause}"))?)
+        Ok(jinja
+            .render_str(&self.source, variables)
+            .map_err(|cause| format!("the model's chat template fails: {cause}"))?)
     }
 }

@@ -13,8 +13,12 @@ const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
 const SETTINGS: &str = "tokenizer_config.json";
 const TEMPLATE: &str = "chat_template.jinja";
-const WEIGHTS: [&str; 4] =
-    ["model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json"];
+const WEIGHTS: [&str; 4] = [
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+];
 
 /// The folder of the model of this name, with the files that are needed to run it, and perhaps to `chat` with it.
 #[cfg(feature = "hub")]
@@ -33,19 +37,24 @@ pub fn fetch(hub: &crate::hub::Hub, model: &Path, chat: bool) -> Result<std::pat
         hub.folder(model, &shards)?;
     }
     if chat && JsonFile::open(&hub.one_of(model, &folder, &[SETTINGS])?)?.find("/chat_template").is_none() {
-        hub.one_of(model, &folder, &[TEMPLATE]).map_err(|cause| format!("the model has no chat template: {cause}"))?;
+        hub.one_of(model, &folder, &[TEMPLATE])
+            .map_err(|cause| format!("the model has no chat template: {cause}"))?;
     }
     Ok(folder)
 }
 
 pub(super) fn open(folder: &Path) -> Result<Source> {
-    let within = |file: &str, cause: &dyn std::fmt::Display| format!("{}: {cause}", folder.join(file).display());
+    let within =
+        |file: &str, cause: &dyn std::fmt::Display| format!("{}: {cause}", folder.join(file).display());
     let json = JsonFile::open(&folder.join(CONFIG))?;
-    let config = Config::from_json(json.get("", "an object", Some)?).map_err(|cause| within(CONFIG, &cause))?;
+    let config =
+        Config::from_json(json.get("", "an object", Some)?).map_err(|cause| within(CONFIG, &cause))?;
     let tokenizer = tokenizers::from_str(&text::read(&folder.join(TOKENIZER))?);
     let tokenizer = tokenizer.map_err(|cause| within(TOKENIZER, &cause))?;
 
-    let ends = json.find("/eos_token_id").map_or(&[][..], |ids| ids.as_array().map_or(std::slice::from_ref(ids), |all| all));
+    let ends = json
+        .find("/eos_token_id")
+        .map_or(&[][..], |ids| ids.as_array().map_or(std::slice::from_ref(ids), |all| all));
     let mut ends: Vec<u32> = ends.iter().filter_map(|id| id.as_u64()?.try_into().ok()).collect();
     let template = template(folder);
     if let Ok(Template { end, .. }) = &template
@@ -55,7 +64,8 @@ pub(super) fn open(folder: &Path) -> Result<Source> {
     }
 
     let weights = WEIGHTS.iter().map(|file| folder.join(file)).find(|path| path.exists());
-    let weights = weights.ok_or_else(|| format!("{} has none of {}", folder.display(), WEIGHTS.join(", ")))?;
+    let weights =
+        weights.ok_or_else(|| format!("{} has none of {}", folder.display(), WEIGHTS.join(", ")))?;
     // Old checkpoints keep the rotary frequencies, which follow from the config.
     let names = nn::LoadOptions::new().ignore("rotary_emb.inv_freq");
     Ok(Source { weights: Archive::open(weights)?, names, config, tokenizer, ends, template })
@@ -66,7 +76,8 @@ fn template(folder: &Path) -> Result<Template> {
     let source = match folder.join(TEMPLATE) {
         path if path.exists() => text::read(&path)?,
         _ => settings.get("/chat_template", "the model's chat template", |template| {
-            let named = || template.as_array()?.iter().find(|it| it["name"] == "default")?["template"].as_str();
+            let named =
+                || template.as_array()?.iter().find(|it| it["name"] == "default")?["template"].as_str();
             Some(template.as_str().or_else(named)?.to_owned())
         })?,
     };

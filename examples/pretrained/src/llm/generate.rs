@@ -8,6 +8,9 @@ use crate::Result;
 
 /// A long prompt is read this many tokens at a time, which bounds the memory of the activations.
 const PIECE: usize = 256;
+/// From this many tokens on, products take longer than reading the weights does. Weights of `bf16` then get
+/// activations of that type, which a processor may multiply twice as fast.
+const MANY: usize = 64;
 
 /// A model, and the tokens that it has read.
 pub struct Reader<'a> {
@@ -56,7 +59,8 @@ impl Reader<'_> {
         let (inputs, mut total) = (&ids[..ids.len().saturating_sub(1)], 0.0);
         for (piece, targets) in inputs.chunks(AT_ONCE).zip(ids[ids.len().min(1)..].chunks(AT_ONCE)) {
             let logits = self.llm.model.logits(&self.forward(piece)?);
-            total += f64::from(logits.cross_entropy(&self.on_device(targets)?, Vocab).item()) * piece.len() as f64;
+            total +=
+                f64::from(logits.cross_entropy(&self.on_device(targets)?, Vocab).item()) * piece.len() as f64;
         }
         Ok(total)
     }
@@ -64,20 +68,28 @@ impl Reader<'_> {
     fn check(&self, ids: &[u32]) -> Result<()> {
         let (len, config) = (self.caches[0].len() + ids.len(), &self.llm.config);
         if len > config.context {
-            return Err(format!("the text has {len} tokens, and the model reads at most {}", config.context).into());
+            return Err(
+                format!("the text has {len} tokens, and the model reads at most {}", config.context).into()
+            );
         }
         match ids.iter().find(|&&id| id as usize >= config.vocab.len()) {
-            Some(id) => Err(format!("the text has token {id}, and the model has only {}", config.vocab.len()).into()),
+            Some(id) => {
+                Err(format!("the text has token {id}, and the model has only {}", config.vocab.len()).into())
+            }
             None => Ok(()),
         }
     }
 
     fn on_device(&self, ids: &[u32]) -> Result<Tensor![B, T; i64]> {
-        let ids = Tensor::from_vec((B::of(1), T::of(ids.len())), ids.iter().copied().map(i64::from).collect())?;
+        let ids =
+            Tensor::from_vec((B::of(1), T::of(ids.len())), ids.iter().copied().map(i64::from).collect())?;
         Ok(ids.to(&self.llm.device))
     }
 
     fn forward(&mut self, ids: &[u32]) -> Result<Tensor![B, T, D]> {
-        Ok(self.llm.model.forward(&self.on_device(ids)?, &mut self.caches))
+        let (model, ids) = (&self.llm.model, self.on_device(ids)?);
+        let mut forward = || model.forward(&ids, &mut self.caches);
+        let is_rounded = ids.len(T) >= MANY && model.packing() == Some(Packing::BF16);
+        Ok(if is_rounded { autocast(shapewise::DType::BF16, forward) } else { forward() })
     }
 }

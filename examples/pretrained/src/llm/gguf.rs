@@ -42,17 +42,19 @@ const FIELDS: [(&str, &str); 9] = [
 const ROTARY_FACTORS: &str = "rope_freqs.weight";
 
 pub(super) fn open(path: &Path) -> Result<Source> {
-    let weights = Archive::open(path)?;
+    let mut weights = Archive::open(path)?;
     let within = |cause: Box<dyn std::error::Error + Send + Sync>| format!("{}: {cause}", path.display());
     let config = config(&weights).map_err(within)?;
-    let vocabulary = Vocabulary::read(weights.metadata()).map_err(within)?;
+    let metadata = weights.take_metadata();
+    let vocabulary = Vocabulary::read(&metadata).map_err(within)?;
     let spelling = |role| vocabulary.special(role).map(|(_, text)| text.to_owned()).unwrap_or_default();
-    let template = match weights.metadata().get("tokenizer.chat_template") {
+    let template = match metadata.get("tokenizer.chat_template") {
         Some(source) => Ok(Template { source: source.clone(), start: spelling("bos"), end: spelling("eos") }),
-        None => Err(within("it has no chat template: its metadata lacks `tokenizer.chat_template`".into()).into()),
+        None => {
+            Err(within("it has no chat template: its metadata lacks `tokenizer.chat_template`".into()).into())
+        }
     };
     let (tokenizer, ends) = (vocabulary.tokenizer().map_err(within)?, vocabulary.ends());
-    drop(vocabulary);
     let names = NAMES.iter().fold(nn::LoadOptions::new(), |options, (own, its)| options.rename(own, its));
     Ok(Source { weights, names: names.ignore(ROTARY_FACTORS), config, tokenizer, ends, template })
 }
@@ -61,8 +63,15 @@ fn config(file: &Archive) -> Result<Config> {
     let metadata = file.metadata();
     let family = match metadata.get("general.architecture").map(String::as_str) {
         Some(family @ ("llama" | "qwen2")) => family,
-        Some(other) => return Err(format!("its architecture is {other:?}, and only llama and qwen2 are run").into()),
-        None => return Err("it is no GGUF file of a model; for other weights, pass the folder that has their config".into()),
+        Some(other) => {
+            return Err(format!("its architecture is {other:?}, and only llama and qwen2 are run").into());
+        }
+        None => {
+            return Err(
+                "it is no GGUF file of a model; for other weights, pass the folder that has their config"
+                    .into(),
+            );
+        }
     };
     if let Some(count) = metadata.get("split.count").filter(|&count| count != "0" && count != "1") {
         return Err(format!("it is one of {count} parts; join them with `llama-gguf-split --merge`").into());
@@ -82,8 +91,11 @@ fn config(file: &Archive) -> Result<Config> {
         "mlp_bias": file.contains("blk.0.ffn_up.bias"),
     });
     FIELDS.iter().for_each(|&(name, key)| json[name] = field(key));
-    let (kind, factor) = (field("rope.scaling.type"), [field("rope.scaling.factor"), field("rope.scale_linear")]);
-    if let Some(factor) = factor.iter().find(|factor| !factor.is_null() && **factor != 0.0).filter(|_| kind != "none") {
+    let (kind, factor) =
+        (field("rope.scaling.type"), [field("rope.scaling.factor"), field("rope.scale_linear")]);
+    if let Some(factor) =
+        factor.iter().find(|factor| !factor.is_null() && **factor != 0.0).filter(|_| kind != "none")
+    {
         json["rope_scaling"] = json!({
             "rope_type": if kind.is_null() { "linear".into() } else { kind },
             "factor": factor,
@@ -92,12 +104,17 @@ fn config(file: &Archive) -> Result<Config> {
             "beta_slow": field("rope.scaling.yarn_beta_slow"),
         });
     }
-    let head = json["head_dim"].as_u64().or(json["hidden_size"].as_u64().zip(json["num_attention_heads"].as_u64()).and_then(|(d, heads)| d.checked_div(heads)));
+    let head = json["head_dim"].as_u64().or(json["hidden_size"]
+        .as_u64()
+        .zip(json["num_attention_heads"].as_u64())
+        .and_then(|(d, heads)| d.checked_div(heads)));
     if field("rope.dimension_count").as_u64().is_some_and(|turned| head.is_some_and(|head| head != turned)) {
         return Err(format!("`{family}.rope.dimension_count` must be the whole of a head").into());
     }
     let in_its_words = |problem: String| {
-        FIELDS.iter().fold(problem, |problem, (name, key)| problem.replace(&format!("`{name}`"), &format!("`{family}.{key}`")))
+        FIELDS.iter().fold(problem, |problem, (name, key)| {
+            problem.replace(&format!("`{name}`"), &format!("`{family}.{key}`"))
+        })
     };
     let mut config = Config::from_json(&json).map_err(in_its_words)?;
     config.rope.is_interleaved = family == "llama";

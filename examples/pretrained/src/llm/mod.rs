@@ -52,9 +52,12 @@ impl Llm {
         let longest = weights.entries().flat_map(|entry| entry.sizes()).max().copied().unwrap_or(0);
         if config.layers > weights.entries().len() || config.d.len() > longest {
             let (path, Config { layers, d, .. }) = (path.display(), config);
-            return Err(format!("{path}: it has too few weights for {layers} layers of width {}", d.len()).into());
+            return Err(
+                format!("{path}: it has too few weights for {layers} layers of width {}", d.len()).into()
+            );
         }
-        let mut model = Llama::from_archive(&weights, &names.packed().cast(), |rng| Llama::new(&config, rng))?;
+        let mut model =
+            Llama::from_archive(&weights, &names.packed().cast(), |rng| Llama::new(&config, rng))?;
         model.freeze();
         model.move_to(&device);
         Ok(Self { model, config, ends, template, tokenizer, device })

@@ -24,7 +24,8 @@ macro_rules! list {
     ($metadata:expr, $key:literal) => {{
         let key = concat!("tokenizer.ggml.", $key);
         let text = $metadata.get(key).ok_or_else(|| format!("its metadata lacks `{key}`"))?;
-        serde_json::from_str::<Vec<_>>(text).map_err(|cause| format!("its `{key}` is not the list it should be: {cause}"))?
+        serde_json::from_str::<Vec<_>>(text)
+            .map_err(|cause| format!("its `{key}` is not the list it should be: {cause}"))?
     }};
 }
 
@@ -60,7 +61,12 @@ impl<'a> Vocabulary<'a> {
         let (mut description, usually_starts) = match self.setting("model") {
             Some("gpt2") => self.over_bytes()?,
             Some("llama") => (self.sentence_piece()?, true),
-            other => return Err(format!("its `tokenizer.ggml.model` is {other:?}, and only gpt2 and llama are read").into()),
+            other => {
+                return Err(format!(
+                    "its `tokenizer.ggml.model` is {other:?}, and only gpt2 and llama are read"
+                )
+                .into());
+            }
         };
         description["version"] = "1.0".into();
         description["model"]["type"] = "BPE".into();
@@ -86,9 +92,7 @@ impl<'a> Vocabulary<'a> {
 
     /// GPT-2's kind, and whether a text starts with a token for that. The file only names its way of finding words.
     fn over_bytes(&self) -> Result<(Value, bool)> {
-        let bytes = |finds_words: bool| {
-            json!({ "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": finds_words })
-        };
+        let bytes = |finds_words: bool| json!({ "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": finds_words });
         let words = |digits: &str| {
             let pattern = format!(
                 r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+|\p{{N}}{digits}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -104,7 +108,10 @@ impl<'a> Vocabulary<'a> {
             _ if is_llama_3 => vec![words("{1,3}"), bytes(false)],
             _ => {
                 let known = "gpt-2, smollm, llama-bpe and qwen2";
-                return Err(format!("its `tokenizer.ggml.pre` is {name:?}, and those that are read are {known}").into());
+                return Err(format!(
+                    "its `tokenizer.ggml.pre` is {name:?}, and those that are read are {known}"
+                )
+                .into());
             }
         };
         let mut description = json!({
@@ -123,12 +130,19 @@ impl<'a> Vocabulary<'a> {
         let mut merges = Vec::new();
         for (token, score) in self.tokens.iter().zip(scores) {
             let cuts = token.char_indices().skip(1).map(|(at, _)| token.split_at(at));
-            merges.extend(cuts.filter_map(|(left, right)| Some((score, [ids.get(left)?, ids.get(right)?], [left, right]))));
+            merges.extend(
+                cuts.filter_map(|(left, right)| {
+                    Some((score, [ids.get(left)?, ids.get(right)?], [left, right]))
+                }),
+            );
         }
         merges.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        let replace = |old: &str, new: &str| json!({ "type": "Replace", "pattern": { "String": old }, "content": new });
-        let (mut before, mut after) =
-            (vec![replace(" ", "▁")], vec![replace("▁", " "), json!({ "type": "ByteFallback" }), json!({ "type": "Fuse" })]);
+        let replace =
+            |old: &str, new: &str| json!({ "type": "Replace", "pattern": { "String": old }, "content": new });
+        let (mut before, mut after) = (
+            vec![replace(" ", "▁")],
+            vec![replace("▁", " "), json!({ "type": "ByteFallback" }), json!({ "type": "Fuse" })],
+        );
         if self.setting("add_space_prefix") != Some("false") {
             before.insert(0, json!({ "type": "Prepend", "prepend": "▁" }));
             after.push(json!({ "type": "Strip", "content": " ", "start": 1, "stop": 0 }));

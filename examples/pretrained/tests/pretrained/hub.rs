@@ -44,6 +44,19 @@ fn a_download_is_cached_as_python_caches_it_and_then_needs_no_request() {
 }
 
 #[test]
+fn the_first_of_several_files_is_taken_and_then_needs_no_request() {
+    let (server, hub) = start("one-of");
+    let (model, choices) = (Path::new(MODEL), ["absent", "large"]);
+    let folder = hub.folder(model, &["whole"]).unwrap();
+    assert_eq!(hub.one_of(model, &folder, &choices).unwrap(), folder.join("large"));
+    let requests = server.count("");
+    assert_eq!(hub.one_of(model, &folder, &choices).unwrap(), folder.join("large"));
+    assert_refused(hub.one_of(&folder, &folder, &["absent", "lost"]), &["has none of absent, lost"]);
+    assert_eq!(server.count(""), requests);
+    assert_refused(hub.one_of(model, &folder, &["absent"]), &["absent does not exist"]);
+}
+
+#[test]
 fn a_partly_cached_model_is_completed_from_its_own_commit() {
     let (server, hub) = start("partly-cached");
     let (root, older) = (hub.cache.join("models--owner--model"), "f".repeat(40));

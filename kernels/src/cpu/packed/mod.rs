@@ -5,11 +5,14 @@
 //! | `words` | the integer vectors of each instruction set |
 //! | `formats` | how each quantised format gives its codes and scales |
 //! | `integers`, `floats` | the products for quantised formats, and for the others |
+//! | `pairs` | the product where the activations are `bf16` too |
 //! | `values` | the weights as `f32` |
 
 mod floats;
 mod formats;
 mod integers;
+#[cfg(target_arch = "x86_64")]
+mod pairs;
 mod values;
 mod words;
 
@@ -26,6 +29,13 @@ const AHEAD: usize = 8 << 10;
 
 pub(crate) fn packed_product(out: &mut Array, x: &Array, weights: PackedMatrix<'_>) -> Result<()> {
     let task = Task { out, x, weights, m: x.dims()[0], panel_bytes: PANEL * weights.row_bytes() };
+    #[cfg(target_arch = "x86_64")]
+    if x.dtype() == crate::DType::BF16
+        && let Some(done) = pairs::multiply(&task)
+    {
+        return done;
+    }
+    let task = Task { x: &*crate::ops::as_singles(x)?, ..task };
     with_format!(weights.packing, |F| integers::multiply::<F>(&task), |E| floats::multiply::<E>(&task))
 }
 
@@ -48,6 +58,7 @@ struct Strip {
 }
 
 impl Strip {
+    #[inline(always)]
     fn of(weights: PackedMatrix<'_>, row: usize) -> Self {
         let at = weights.panels.first().wrapping_add(row / PANEL * PANEL * weights.row_bytes());
         Self { at, lane: row % PANEL }
@@ -105,7 +116,8 @@ impl Task<'_> {
         let work = (self.m * n).saturating_mul(k) / rate + 4 * n * self.weights.row_bytes();
         split(self.m.div_ceil(band) * across, work, |units| {
             for at in units.start / across..units.end.div_ceil(across) {
-                let [first, end] = [units.start, units.end].map(|unit| unit.saturating_sub(at * across).min(across));
+                let [first, end] =
+                    [units.start, units.end].map(|unit| unit.saturating_sub(at * across).min(across));
                 part(at * band..self.m.min((at + 1) * band), first * width..n.min(end * width));
             }
             Ok(())

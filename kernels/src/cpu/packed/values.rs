@@ -38,7 +38,9 @@ pub(crate) fn expand_packed(out: &mut Array, weights: PackedMatrix<'_>, first: u
                 |F| with_words!(in super::words::Choice::current(), |W, _STRIPS, _R, _C| {
                     each_strip!(W::LANES, |strip, target| decode::<F, W>(strip, target))
                 }),
-                |E| vectorize!(f32, |zero| each_strip!(zero.lanes(), |strip, target| widen::<E, _>(zero, strip, target)))
+                |E| vectorize!(f32, |zero| each_strip!(zero.lanes(), |strip, target| widen::<E, _>(
+                    zero, strip, target
+                )))
             );
         }
         Ok(())
@@ -72,7 +74,10 @@ pub(crate) fn take_packed(out: &mut Array, weights: PackedMatrix<'_>, ids: &Arra
 unsafe fn widen<E: Stored, V: Floats>(zero: V, strip: Strip, Target { start, apart, live, columns }: Target) {
     for column in 0..columns {
         // SAFETY: the caller vouches for the strip and the target.
-        unsafe { E::load(zero, strip.fields(column * size_of::<E>()), V::LANES).store(start.add(column * apart), live) };
+        unsafe {
+            E::load(zero, strip.fields(column * size_of::<E>()), V::LANES)
+                .store(start.add(column * apart), live)
+        };
     }
 }
 

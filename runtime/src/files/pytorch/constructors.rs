@@ -102,7 +102,8 @@ pub(super) struct Described<'a> {
 impl<'a> Pickle<'a> {
     /// What a call of `known` would give, with the arguments in this group.
     pub(super) fn construct(&mut self, known: &'static Known, arguments: usize) -> Parsed<Value> {
-        let wrong = || format!("its pickle is damaged: `{known}` is called with arguments that it does not take");
+        let wrong =
+            || format!("its pickle is damaged: `{known}` is called with arguments that it does not take");
         let (flags, arguments) = match (known.2, &self.groups[arguments][..]) {
             (Tensor { flags }, arguments) => (flags, arguments),
             (Wrapper, &[Value::Known(&Known(_, _, Tensor { flags })), _, Value::List(inner), _]) => {
@@ -110,7 +111,9 @@ impl<'a> Pickle<'a> {
             }
             (Wrapper, &[first @ Value::Tensor(_), ..])
             | (Same { is_dictionary: true }, &[first @ Value::Dictionary(_)])
-            | (Same { is_dictionary: false }, &[first @ (Value::List(_) | Value::Text(..)), ..]) => return Ok(first),
+            | (Same { is_dictionary: false }, &[first @ (Value::List(_) | Value::Text(..)), ..]) => {
+                return Ok(first);
+            }
             (Same { is_dictionary: true }, []) => return Ok(Value::Dictionary(self.group(Vec::new()))),
             (Same { is_dictionary: false }, []) => return Ok(Value::List(self.group(Vec::new()))),
             _ => return Err(wrong()),
@@ -124,26 +127,40 @@ impl<'a> Pickle<'a> {
     }
 
     fn describe(&self, arguments: &[Value], flags: usize) -> Option<Described<'a>> {
-        let size = |value: &Value| if let Value::Integer(number) = *value { usize::try_from(number).ok() } else { None };
+        let size = |value: &Value| {
+            if let Value::Integer(number) = *value { usize::try_from(number).ok() } else { None }
+        };
         let list = |at: usize| {
             let items = Some(&self.groups[at]).filter(|items| items.len() <= MAX_AXES)?;
             items.iter().map(size).collect::<Option<Box<[usize]>>>()
         };
-        let &[Value::Storage(storage), offset, Value::List(sizes), Value::List(strides), ..] = arguments else {
+        let &[Value::Storage(storage), offset, Value::List(sizes), Value::List(strides), ..] = arguments
+        else {
             return None;
         };
         let &[_, class, key @ Value::Text(start, end), ..] = &self.groups[storage][..] else { return None };
         // The newest constructor takes bytes, and then the element type.
-        let Value::Known(&Known(_, _, Element(element))) = (if flags == 7 { *arguments.get(6)? } else { class }) else {
+        let Value::Known(&Known(_, _, Element(element))) =
+            (if flags == 7 { *arguments.get(6)? } else { class })
+        else {
             return None;
         };
         // The only flags say that the tensor is the negative or the conjugate of what is stored.
         let is_negated = match arguments.get(flags) {
-            Some(&Value::Dictionary(at)) => self.groups[at].iter().take(4).any(|flag| matches!(flag, Value::Bool(true))),
+            Some(&Value::Dictionary(at)) => {
+                self.groups[at].iter().take(4).any(|flag| matches!(flag, Value::Bool(true)))
+            }
             _ => false,
         };
         let (sizes, strides) = (list(sizes)?, list(strides)?);
         let fits = sizes.len() == strides.len() && (end - start) as usize <= MAX_KEY_BYTES;
-        Some(Described { key: self.text(fits.then_some(key)?)?, element, offset: size(&offset)?, sizes, strides, is_negated })
+        Some(Described {
+            key: self.text(fits.then_some(key)?)?,
+            element,
+            offset: size(&offset)?,
+            sizes,
+            strides,
+            is_negated,
+        })
     }
 }

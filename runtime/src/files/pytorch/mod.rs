@@ -38,7 +38,12 @@ pub(super) fn folder(zip: &Zip<'_>) -> Reading<Option<String>> {
     Ok(found)
 }
 
-pub(super) fn read(origin: &Origin, contents: &Arc<Contents>, zip: &Zip<'_>, folder: &str) -> Reading<Catalog> {
+pub(super) fn read(
+    origin: &Origin,
+    contents: &Arc<Contents>,
+    zip: &Zip<'_>,
+    folder: &str,
+) -> Reading<Catalog> {
     let mut members = BTreeMap::new();
     zip.members(origin, |path, member| {
         let Some(name) = path.strip_prefix(folder) else { return Ok(()) };
@@ -64,7 +69,8 @@ pub(super) fn read(origin: &Origin, contents: &Arc<Contents>, zip: &Zip<'_>, fol
     let bytes = whole(PICKLE, MAX_PICKLE_BYTES)?.unwrap_or_default();
     let (pickle, root) = Pickle::parse(&bytes)?;
     let room = (bytes.len() * MAX_GROWTH).clamp(GROWTH_BOUNDS[0], GROWTH_BOUNDS[1]);
-    let mut lister = Lister { origin, contents, pickle: &pickle, members, big_endian, room, catalog: Catalog::default() };
+    let mut lister =
+        Lister { origin, contents, pickle: &pickle, members, big_endian, room, catalog: Catalog::default() };
     lister.list(root, None, 0)?;
     Ok(lister.catalog)
 }
@@ -84,19 +90,24 @@ struct Lister<'a> {
 impl Lister<'_> {
     fn spend(&mut self, bytes: usize, depth: usize) -> Parsed<()> {
         if depth > MAX_DEPTH {
-            return Err(format!("its lists and dictionaries nest more than {MAX_DEPTH} deep, or hold themselves"));
+            return Err(format!(
+                "its lists and dictionaries nest more than {MAX_DEPTH} deep, or hold themselves"
+            ));
         }
-        self.room = self.room.checked_sub(bytes).ok_or("its pickle repeats its contents too often to be listed")?;
+        self.room =
+            self.room.checked_sub(bytes).ok_or("its pickle repeats its contents too often to be listed")?;
         Ok(())
     }
 
     fn list(&mut self, value: Value, path: Option<&str>, depth: usize) -> Reading<()> {
         self.spend(ENTRY_BYTES + path.map_or(0, str::len), depth)?;
-        let (pickle, origin) = (self.pickle, path.map_or_else(|| self.origin.clone(), |path| self.origin.tensor(path)));
+        let (pickle, origin) =
+            (self.pickle, path.map_or_else(|| self.origin.clone(), |path| self.origin.tensor(path)));
         let inside = |key: String| path.map_or_else(|| key.clone(), |path| format!("{path}.{key}"));
         match value {
             Value::Tensor(at) => {
-                let (header, data) = self.locate(&pickle.tensors[at]).map_err(|problem| origin.damaged(problem))?;
+                let (header, data) =
+                    self.locate(&pickle.tensors[at]).map_err(|problem| origin.damaged(problem))?;
                 Ok(self.catalog.add(Entry::new(origin, header, self.contents, data)?)?)
             }
             Value::Dictionary(at) => pickle.groups[at].as_chunks().0.iter().try_for_each(|&[key, item]| {
@@ -118,7 +129,9 @@ impl Lister<'_> {
     /// Whether it holds no tensor and no dictionary.
     fn is_plain(&mut self, value: Value, depth: usize) -> Parsed<bool> {
         self.spend(1, depth)?;
-        let Value::List(at) = value else { return Ok(!matches!(value, Value::Tensor(_) | Value::Dictionary(_))) };
+        let Value::List(at) = value else {
+            return Ok(!matches!(value, Value::Tensor(_) | Value::Dictionary(_)));
+        };
         self.pickle.groups[at].iter().try_fold(true, |all, &item| Ok(all && self.is_plain(item, depth + 1)?))
     }
 
@@ -141,7 +154,12 @@ impl Lister<'_> {
                 let items = self.pickle.groups[at].iter().map(|&item| self.json(item, depth + 1));
                 json::array(items.collect::<Parsed<Vec<_>>>()?)
             }
-            _ => json::quoted(&self.pickle.text(value).ok_or("its pickle has a storage or a tensor where a plain value belongs")?),
+            _ => json::quoted(
+                &self
+                    .pickle
+                    .text(value)
+                    .ok_or("its pickle has a storage or a tensor where a plain value belongs")?,
+            ),
         };
         self.spend(text.len() + 1, depth).map(|()| text)
     }
@@ -152,21 +170,28 @@ impl Lister<'_> {
         let stored = match Stored::named(element) {
             Some(_) if *is_negated => {
                 let reason = "call `resolve_neg` on it before saving";
-                return Ok((header(Encoding::Refused { name: "a negated view".into(), reason }), Data::Plain(0..0)));
+                return Ok((
+                    header(Encoding::Refused { name: "a negated view".into(), reason }),
+                    Data::Plain(0..0),
+                ));
             }
             Some(stored) => stored,
-            None => return Ok((header(Encoding::unsupported(format!("{element} elements"))), Data::Plain(0..0))),
+            None => {
+                return Ok((header(Encoding::unsupported(format!("{element} elements"))), Data::Plain(0..0)));
+            }
         };
         let header = header(Encoding::Readable { stored, big_endian: self.big_endian });
         let count = stored.bytes(sizes)? / stored.size;
         let storage = self.members.get(&format!("/data/{key}"));
-        let storage = storage.ok_or_else(|| format!("its storage {:?} is missing from the archive", excerpt(key)))?;
+        let storage =
+            storage.ok_or_else(|| format!("its storage {:?} is missing from the archive", excerpt(key)))?;
         if count == 0 {
             return Ok((header, Data::Plain(0..0)));
         }
         let mut steps = sizes.iter().zip(strides).map(|(size, &stride)| (size - 1).saturating_mul(stride));
         let span = steps.by_ref().fold(1, usize::saturating_add);
-        let bytes = offset.saturating_mul(stored.size)..offset.saturating_add(span).saturating_mul(stored.size);
+        let bytes =
+            offset.saturating_mul(stored.size)..offset.saturating_add(span).saturating_mul(stored.size);
         if bytes.end > storage.member.len {
             return Err(format!(
                 "its sizes {sizes:?}, strides {strides:?} and offset {offset} reach past the {} bytes of its storage",
@@ -174,7 +199,9 @@ impl Lister<'_> {
             ));
         }
         if count > span.saturating_mul(MAX_REPEATS[0]).max(MAX_REPEATS[1]) {
-            return Err(format!("it repeats {span} elements into {count}, which is over the limit; save it `contiguous`"));
+            return Err(format!(
+                "it repeats {span} elements into {count}, which is over the limit; save it `contiguous`"
+            ));
         }
         Ok((header, Data::Viewed(View::new(storage.clone(), bytes, sizes, strides))))
     }

@@ -164,7 +164,8 @@ impl<'a> Pickle<'a> {
     }
 
     fn take(&mut self, len: usize) -> Parsed<&'a [u8]> {
-        let bytes = self.bytes[self.at..].get(..len).ok_or("its pickle is truncated or damaged: it ends too soon")?;
+        let bytes =
+            self.bytes[self.at..].get(..len).ok_or("its pickle is truncated or damaged: it ends too soon")?;
         self.at += len;
         Ok(bytes)
     }

@@ -231,15 +231,10 @@ impl<A: Axis, Ff: Axis, E: Float> TransformerBlock<A, Ff, E> {
         let mixed = self.self_attn.attend(Named { raw: &input, ..x }, Memory::Itself, along, &settings);
         let rest = || -> kernels::Result<Raw> {
             let x = after(&self.norm1, x.raw, &mixed)?;
-            let hidden =
-                self.linear1.along(&before(&self.norm2, &x)?, at)?;
+            let hidden = self.linear1.along(&before(&self.norm2, &x)?, at)?;
             let hidden =
                 self.dropout.thinned(hidden.wide().unary(self.activation), mode)?.cast(x.dtype()).eval()?;
-            after(
-                &self.norm2,
-                &x,
-                &self.linear2.along(&hidden, at)?,
-            )
+            after(&self.norm2, &x, &self.linear2.along(&hidden, at)?)
         };
         x.check(rest())
     }

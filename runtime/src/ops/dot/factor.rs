@@ -91,7 +91,8 @@ pub trait Factor<R, Over, E, D, Checked, OnDevice, At> {
     fn __erased(&self) -> Erased<'_>;
 }
 #[cfg(not(doc))]
-impl<T, R, Over, E, D, Checked, OnDevice, S, F, G, B> Factor<R, Over, E, D, Checked, OnDevice, (S, F, G, B)> for T
+impl<T, R, Over, E, D, Checked, OnDevice, S, F, G, B> Factor<R, Over, E, D, Checked, OnDevice, (S, F, G, B)>
+    for T
 where
     T: AsFactor<D, Shape = S, Element = F, Device = G, Blocks = B>,
     F: SameElement<E, Checked>,

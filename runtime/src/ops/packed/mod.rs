@@ -43,7 +43,10 @@ use std::marker::PhantomData;
 ///
 /// Before a product with a quantised format, each run of 32 activations along `In` is rounded to multiples of a 127th
 /// of its greatest magnitude, so that the sums are of integers. If a run holds NaN or an infinity, its whole row of the
-/// result is NaN. Derivatives take the rounding to have a slope of 1. The formats of floats round nothing.
+/// result is NaN. Derivatives take the rounding to have a slope of 1.
+///
+/// The formats of floats round nothing, except that under [`autocast`](crate::autocast) to `bf16`, weights of that
+/// type round their activations to it. Many rows then take half the time, on a processor with AVX-512's BF16.
 pub struct Packed<Out, In> {
     pub(crate) matrix: Matrix,
     axes: PhantomData<fn() -> (Out, In)>,
@@ -152,7 +155,11 @@ impl<Out: Axis, In: Axis> Packed<Out, In> {
     ///
     /// If an index is negative or past the end. A GPU reports this at the [next read](crate::Placement::synchronize).
     #[track_caller]
-    pub fn take<A, S, D: Placement, Y: Shape>(&self, axis: A, ids: &Tensor<S, impl Integer, D>) -> Tensor<Y, f32, D>
+    pub fn take<A, S, D: Placement, Y: Shape>(
+        &self,
+        axis: A,
+        ids: &Tensor<S, impl Integer, D>,
+    ) -> Tensor<Y, f32, D>
     where
         A: NamesRows<Out, In> + AxisName,
         S: Shape + Extends<(In,), Y>,

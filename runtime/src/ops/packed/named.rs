@@ -9,16 +9,28 @@ use shapewise_kernels::{self as kernels, AxisSet, Dims, PackedMatrix, Source};
 impl Named<'_> {
     /// The product with packed `weights`, whose `axes` are their rows and the blocked axis, which is `over`.
     #[track_caller]
-    pub fn dot_packed(self, weights: &Matrix, axes: &'static [AxisInfo], over: Axes, out: &[AxisInfo]) -> Raw {
+    pub fn dot_packed(
+        self,
+        weights: &Matrix,
+        axes: &'static [AxisInfo],
+        over: Axes,
+        out: &[AxisInfo],
+    ) -> Raw {
         let (at, sizes) = (self.position(over), self.sizes());
         check_places(self.op, self.raw.place(), weights.raw.place());
         if let Some(clash) = sizes.clash(Sizes { axes, dims: &weights.sizes }, AxisSet::EMPTY) {
             self.fail(clash);
         }
         if let Some(rows) = sizes.find(axes[0]) {
-            let source = |&axis| Source { left: Some(sizes.at(axis) as u8), right: (axis == axes[0]).then_some(0) };
+            let source =
+                |&axis| Source { left: Some(sizes.at(axis) as u8), right: (axis == axes[0]).then_some(0) };
             let sources: Vec<_> = out.iter().map(source).collect();
-            return self.check(row_by_row(self.raw, [rows, at], weights.packed().expect("it is packed"), &sources));
+            return self.check(row_by_row(
+                self.raw,
+                [rows, at],
+                weights.packed().expect("it is packed"),
+                &sources,
+            ));
         }
         let position = |&axis| sizes.find(axis).map_or(out.len() - 1, |own| own - usize::from(own > at));
         let order: Dims = out.iter().map(position).collect();
@@ -43,7 +55,12 @@ impl Named<'_> {
 }
 
 /// The product with an operand that has both of the weights' axes, and so is at least as large as they are.
-fn row_by_row(x: &Raw, [rows, columns]: [usize; 2], weights: PackedMatrix<'_>, out: &[Source]) -> kernels::Result<Raw> {
+fn row_by_row(
+    x: &Raw,
+    [rows, columns]: [usize; 2],
+    weights: PackedMatrix<'_>,
+    out: &[Source],
+) -> kernels::Result<Raw> {
     let product = |piece: std::ops::Range<usize>| {
         x.slice(rows, piece.start, piece.len(), 1).dot(&weights.expand(piece)?.into(), &[(columns, 1)], out)
     };

@@ -42,6 +42,9 @@ impl Matrix {
     pub fn unpacked(&self) -> Result<Raw> {
         let Some(packed) = self.packed() else { return Ok(self.raw.clone()) };
         let place = self.raw.place();
+        if self.sizes.contains(&0) {
+            return Array::full(&self.sizes, Scalar::Int(0), DType::F32, place).map(Raw::from);
+        }
         kernels::trusting_indices(place, || packed.take(&Array::iota(self.sizes[0], place)?)).map(Raw::from)
     }
 }
@@ -54,9 +57,19 @@ impl Raw {
         let count = dims[..x.rank() - 1].iter().fold(1, |count: usize, &len| count.saturating_mul(len));
         dims[x.rank() - 1] = rows;
         let x = x.reshape(&[count, columns])?;
-        let y = weights.packed().expect("the matrix is packed").product(&x.array)?;
+        let packed = weights.packed().expect("the matrix is packed");
+        let y = match x.rounds_to() {
+            Some(DType::BF16) if packed.packing() == Packing::BF16 => {
+                packed.product(&x.rounded(DType::BF16)?)?
+            }
+            _ => packed.product(&x.array)?,
+        };
         let y = if x.is_tracked() {
-            record(Product { panels: weights.raw.array.clone(), sizes: weights.sizes, is_transposed: false }, &[x], y)
+            record(
+                Product { panels: weights.raw.array.clone(), sizes: weights.sizes, is_transposed: false },
+                &[x],
+                y,
+            )
         } else {
             y.into()
         };
@@ -78,7 +91,8 @@ impl Product {
     fn apply(self, x: &Raw) -> Result<Raw> {
         let weights = PackedMatrix::new(&self.panels, self.sizes).expect("the matrix is packed");
         let dims = [x.dims()[0], self.sizes[usize::from(self.is_transposed)]];
-        let (mut y, values) = (Raw::from(Array::full(&dims, Scalar::Int(0), DType::F32, x.place())?), x.detach());
+        let (mut y, values) =
+            (Raw::from(Array::full(&dims, Scalar::Int(0), DType::F32, x.place())?), x.detach());
         for rows in weights.pieces() {
             let (piece, whole) = (Raw::from(weights.expand(rows.clone())?), *y.array.layout());
             let (share, region) = match self.is_transposed {

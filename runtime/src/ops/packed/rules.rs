@@ -1,9 +1,9 @@
 //! The rules of packed matrices.
 
+use crate::AxisName;
 use crate::shape::axis::AxisList;
 use crate::shape::rules::{Becomes, Has, sealed};
 use crate::shape::{After, Prepend};
-use crate::AxisName;
 
 /// These are the two axes of a matrix, in either order, and `A` names the one called `In`.
 pub trait BlocksAlong<A, Out, In, At> {

@@ -115,11 +115,19 @@ impl Named<'_> {
     /// Calls `choose` with these logits, untracked, and the position of their axis. It must require each row's greatest
     /// to be finite.
     #[track_caller]
-    pub(crate) fn with_logits(self, axis: Axes, choose: impl FnOnce(&Raw, usize) -> shapewise_kernels::Result<Raw>) -> Raw {
+    pub(crate) fn with_logits(
+        self,
+        axis: Axes,
+        choose: impl FnOnce(&Raw, usize) -> shapewise_kernels::Result<Raw>,
+    ) -> Raw {
         let at = self.position(axis);
         self.sizes().require_elements(self.op, self.logits_over(axis));
         self.refusing(
-            |_, sizes| format!("a row of logits holds NaN or +inf, or nothing but -inf, for a tensor of shape {sizes}"),
+            |_, sizes| {
+                format!(
+                    "a row of logits holds NaN or +inf, or nothing but -inf, for a tensor of shape {sizes}"
+                )
+            },
             || choose(&self.raw.detach(), at),
         )
     }

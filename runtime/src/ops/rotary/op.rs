@@ -4,6 +4,7 @@ use super::settings::Speeds;
 use crate::autograd::{Op, Raw, Saved, Sink, Tangents, record, wide};
 use crate::fuse::Expr;
 use shapewise_kernels::{Array, AxisSet, DType, Dims, Place, Result, Rotation, Unary};
+use std::cell::RefCell;
 use std::f64::consts::TAU;
 
 /// Which features go together, and how fast they turn.
@@ -26,7 +27,7 @@ impl Raw {
         if pairing.pairs == 0 || self.count() == 0 {
             return self.contiguous();
         }
-        let table = pairing.cosines_and_sines(positions, wide(self.dtype()))?;
+        let table = pairing.table(positions, wide(self.dtype()))?;
         let (mut dims, places) = (self.shape(), places.iter().copied().chain([axis]).collect::<Dims>());
         dims[axis] = 2 * pairing.pairs;
         let angles = Expr::leaf(&table).broadcast(&dims, &places).eval()?.into_array();
@@ -34,7 +35,47 @@ impl Raw {
     }
 }
 
+/// A small table, and all that it was made from.
+#[derive(Default)]
+struct Recent {
+    positions: Vec<i64>,
+    /// The pairs, whether they are neighbours, and a base or 0.
+    settings: (usize, bool, f64),
+    frequencies: Vec<f64>,
+    table: Vec<f32>,
+}
+
 impl Pairing<'_> {
+    /// As [`cosines_and_sines`](Self::cosines_and_sines). The queries and the keys of every layer turn by the same
+    /// angles, and for a token or two those cost more than the turn. So each thread keeps its last small table.
+    fn table(self, positions: &Raw, dtype: DType) -> Result<Raw> {
+        const MOST_POSITIONS: usize = 16;
+        thread_local!(static RECENT: RefCell<Recent> = RefCell::default());
+        let few = positions
+            .array
+            .as_slice::<i64>()
+            .filter(|all| all.len() <= MOST_POSITIONS && dtype == DType::F32);
+        let (base, frequencies) = match self.speeds {
+            Speeds::Base(base) => (base, &[][..]),
+            Speeds::Given(given) => (0.0, given),
+        };
+        let kept = |few: &[i64], recent: &mut Recent| {
+            let settings = (self.pairs, self.interleaved, base);
+            if (&*recent.positions, recent.settings, &*recent.frequencies) != (few, settings, frequencies) {
+                let table = self.cosines_and_sines(positions, dtype)?;
+                recent.settings = settings;
+                few.clone_into(&mut recent.positions);
+                frequencies.clone_into(&mut recent.frequencies);
+                table.array.as_slice().expect("a result is contiguous").clone_into(&mut recent.table);
+                return Ok(table);
+            }
+            let dims: Dims = positions.dims().iter().copied().chain([2 * self.pairs]).collect();
+            Array::from_slice(&dims, &recent.table).map(Raw::from)
+        };
+        let table = few.and_then(|few| RECENT.try_with(|recent| kept(few, &mut recent.borrow_mut())).ok());
+        table.unwrap_or_else(|| self.cosines_and_sines(positions, dtype))
+    }
+
     /// For each feature, in whole turns: how far it goes for each position, and where it starts. A cosine is the sine of
     /// a quarter turn more, so that one kernel gives both. A base needs no upload, which could make a GPU's host wait.
     fn speeds_and_phases(self, place: Place) -> Result<[Expr; 2]> {

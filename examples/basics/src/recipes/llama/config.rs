@@ -70,7 +70,10 @@ impl Config {
         let (d, heads) = (size("hidden_size", None)?, size("num_attention_heads", None)?);
         let (kv, dh) = (size("num_key_value_heads", Some(heads))?, size("head_dim", Some(d / heads))?);
         if heads % kv != 0 || dh % 2 != 0 || dh > 1 << 16 {
-            return Err("`num_key_value_heads` must divide `num_attention_heads`, and `head_dim` be even and small".into());
+            return Err(
+                "`num_key_value_heads` must divide `num_attention_heads`, and `head_dim` be even and small"
+                    .into(),
+            );
         }
         if json.get("hidden_act").is_some_and(|name| name != "silu") {
             return Err("`hidden_act` must be \"silu\"".into());

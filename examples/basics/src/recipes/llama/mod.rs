@@ -86,6 +86,13 @@ impl Llama {
 }
 // ANCHOR_END: model
 
+impl Llama {
+    /// The format of the first block's largest weights, if they are packed.
+    pub fn packing(&self) -> Option<Packing> {
+        self.layers.first()?.mlp.up_proj.packing()
+    }
+}
+
 /// A decoder layer.
 #[derive(Module)]
 pub struct Block {
@@ -112,7 +119,11 @@ struct FeedForward {
     down_proj: nn::Linear<Ff, D>,
 }
 
-fn linear<In: Axis, Out: Axis>(sizes: (Extent<In>, Extent<Out>), bias: bool, rng: &mut Rng) -> nn::Linear<In, Out> {
+fn linear<In: Axis, Out: Axis>(
+    sizes: (Extent<In>, Extent<Out>),
+    bias: bool,
+    rng: &mut Rng,
+) -> nn::Linear<In, Out> {
     let layer = nn::Linear::new(sizes.0, sizes.1, rng);
     if bias { layer } else { layer.without_bias() }
 }

@@ -23,7 +23,8 @@ impl Rope {
         // Older files have `rope_scaling`, and the base beside it.
         let field = if config["rope_scaling"].is_null() { "rope_parameters" } else { "rope_scaling" };
         let json = &config[field];
-        let get = |name, default| number(json, name, default).map_err(|problem| format!("in `{field}`, {problem}"));
+        let get =
+            |name, default| number(json, name, default).map_err(|problem| format!("in `{field}`, {problem}"));
         let theta = get("rope_theta", Some(number(config, "rope_theta", Some(10_000.0))?))?;
         if [config, json].iter().any(|json| number(json, "partial_rotary_factor", Some(1.0)) != Ok(1.0)) {
             return Err("`partial_rotary_factor` must be 1".into());
@@ -38,14 +39,18 @@ impl Rope {
             // Pairs that turn only a few times over the trained context are slowed, and quick ones are not.
             Some("llama3") => {
                 let (few, many) = (get("low_freq_factor", None)?, get("high_freq_factor", None)?);
-                rope.stretch(get("factor", None)?, |_, frequency| (many - trained * frequency / TAU) / (many - few));
+                rope.stretch(get("factor", None)?, |_, frequency| {
+                    (many - trained * frequency / TAU) / (many - few)
+                });
             }
             // YaRN does the same by a pair's position, and sharpens the scores.
             Some("yarn") => {
                 let factor = get("factor", Some(context as f64 / trained))?;
                 let pair_turning = |times: f64| pairs as f64 * (trained / (times * TAU)).ln() / theta.ln();
-                let (first, last) = (pair_turning(get("beta_fast", Some(32.0))?), pair_turning(get("beta_slow", Some(1.0))?));
-                let (first, last) = if flag(json, "truncate", true)? { (first.floor(), last.ceil()) } else { (first, last) };
+                let (first, last) =
+                    (pair_turning(get("beta_fast", Some(32.0))?), pair_turning(get("beta_slow", Some(1.0))?));
+                let (first, last) =
+                    if flag(json, "truncate", true)? { (first.floor(), last.ceil()) } else { (first, last) };
                 let (first, last) = (first.max(0.0), last.min(2.0 * pairs as f64 - 1.0));
                 rope.stretch(factor, |pair, _| (pair as f64 - first) / (last - first).max(1e-3));
                 let length = |weight: f64| 1.0 + 0.1 * weight * factor.max(1.0).ln();
@@ -55,7 +60,11 @@ impl Rope {
                 };
                 rope.gain = get("attention_factor", Some(usual))?.powi(2);
             }
-            _ => return Err(format!("in `{field}`, `rope_type` must be default, linear, dynamic, llama3 or yarn")),
+            _ => {
+                return Err(format!(
+                    "in `{field}`, `rope_type` must be default, linear, dynamic, llama3 or yarn"
+                ));
+            }
         }
         rope.checked()
     }
@@ -65,7 +74,8 @@ impl Rope {
         if factors.len() != self.pairs {
             return Err(format!("there are {} rotary factors for {} pairs", factors.len(), self.pairs));
         }
-        self.scaled = Some(self.frequencies().iter().zip(factors).map(|(own, &by)| own / f64::from(by)).collect());
+        self.scaled =
+            Some(self.frequencies().iter().zip(factors).map(|(own, &by)| own / f64::from(by)).collect());
         self.checked()
     }
 
@@ -87,7 +97,12 @@ impl Rope {
     }
 
     fn checked(self) -> Result<Self, String> {
-        let is_finite = self.gain.is_finite() && self.frequencies().iter().all(|frequency| frequency.is_finite());
-        if is_finite { Ok(self) } else { Err("the rotary settings give a frequency that is not finite".into()) }
+        let is_finite =
+            self.gain.is_finite() && self.frequencies().iter().all(|frequency| frequency.is_finite());
+        if is_finite {
+            Ok(self)
+        } else {
+            Err("the rotary settings give a frequency that is not finite".into())
+        }
     }
 }

@@ -92,7 +92,8 @@ impl Words for __m256i {
                         pairs = _mm256_add_epi16(pairs, products);
                         if (word + 1) % run == 0 {
                             let wide = _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
-                            (sums[row][strip], pairs) = (_mm256_add_epi32(sums[row][strip], wide), Self::splat(0));
+                            (sums[row][strip], pairs) =
+                                (_mm256_add_epi32(sums[row][strip], wide), Self::splat(0));
                         }
                     }
                 }
