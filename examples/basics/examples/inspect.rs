@@ -11,7 +11,8 @@ use shapewise_examples::cli;
 
 axes! { N }
 
-const USAGE: &str = "usage: inspect FILE (.npy, .npz, .safetensors or a shard index)";
+const USAGE: &str =
+    "usage: inspect FILE (.npy, .npz, .safetensors, GGUF, a PyTorch checkpoint or a shard index)";
 
 /// Elements per step, so that the `f64` copy of a large tensor stays small.
 const STEP: usize = 1 << 20;
@@ -117,7 +118,15 @@ fn inspect(path: &Path) -> Result<bool, Box<dyn Error>> {
     if archive.entries().len() == 0 {
         writeln!(out, "no tensors")?;
     }
-    archive.metadata().iter().try_for_each(|(key, value)| writeln!(out, "metadata {key:?}: {value:?}"))?;
+    for (key, value) in archive.metadata() {
+        // A GGUF file's vocabulary takes megabytes.
+        match value.char_indices().nth(100).filter(|_| key.starts_with("tokenizer.ggml.")) {
+            Some((end, _)) => {
+                writeln!(out, "metadata {key:?}: {:?}... ({} bytes)", &value[..end], value.len())?
+            }
+            None => writeln!(out, "metadata {key:?}: {value:?}")?,
+        }
+    }
     Ok(all_loaded)
 }
 

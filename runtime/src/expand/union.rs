@@ -86,13 +86,15 @@ impl<S: Shape, E, D> Lazy<S, E, D> {
         Started(Call { left: Lazy::new(self.chain()), left_axes: S::AXES, right, over }, PhantomData)
     }
 
-    pub fn dot<'a, R, F, G, Over, KeptL, KeptR, At, K, I>(
+    /// rustc blames the argument that has the first of a bound's parameters, which is why `R` waits for `W`.
+    pub fn dot<'a, W, R, F, G, Over, KeptL, KeptR, At, K, I>(
         &self,
-        other: &'a impl Factor<R, Over, K, D, F, G, I>,
+        other: &'a W,
         over: impl NamesAxesToMix<Over>,
     ) -> Started<'a, Dot<KeptR, F, G>, KeptL, KeptR>
     where
-        S: Contracts<R, Over, KeptL, KeptR, At>,
+        W: Factor<R, Over, K, D, F, G, I>,
+        S: Contracts<After<W, R>, Over, KeptL, KeptR, At>,
         E: Computes<K>,
     {
         self.start_with(other.__erased(), Axes::of(over))

@@ -32,6 +32,22 @@ const TYPES: [&str; 42] = [
 const BOOL: u32 = 7;
 const STRING: u32 = 8;
 const ARRAY: u32 = 9;
+/// For each type of metadata: the fewest bytes that it takes, and room for its text and a comma in an array.
+const WIDTHS: [(usize, usize); 13] = [
+    (1, 4),
+    (1, 5),
+    (2, 6),
+    (2, 7),
+    (4, 8),
+    (4, 8),
+    (4, 12),
+    (1, 6),
+    (8, 8),
+    (12, 3),
+    (8, 8),
+    (8, 8),
+    (8, 16),
+];
 
 pub(super) fn read(origin: &Origin, contents: &Arc<Contents>) -> Reading<Catalog> {
     let mut header = Cursor::new(contents, MAGIC.len());
@@ -191,7 +207,10 @@ impl<'a> Cursor<'a> {
                 return Err(format!("the arrays in its metadata nest more than {MAX_DEPTH} deep").into());
             }
             ARRAY => {
-                let (kind, count) = (self.word()?, self.count(1, "items of an array")?);
+                let kind = self.word()?;
+                let (bytes, text) = WIDTHS.get(kind as usize).copied().unwrap_or((1, 0));
+                let count = self.count(bytes, "items of an array")?;
+                out.try_reserve(count * text + 1).map_err(std::io::Error::from)?;
                 out.push('[');
                 for at in 0..count {
                     out.push_str(if at > 0 { "," } else { "" });

@@ -107,7 +107,7 @@ impl<S: Shape, Past: Axis, E: Float> KvCache<S, Past, E> {
         along: impl NamesAxis<T, ()>,
     ) -> (Tensor<S, E, D>, Tensor<S, E, D>)
     where
-        S: Caches<K, V, T, Past, At>,
+        Self: Caches<K, V, S, T, Past, At>,
     {
         let new = [keys.named("append"), values.named("append")];
         let [keys, values] = self.store.append(new, Axes::of(along), S::AXES, Past::INFO);

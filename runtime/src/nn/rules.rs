@@ -133,12 +133,12 @@ where
     const __SCORES: &'static [AxisInfo] = Own::Out::AXES;
 }
 
-/// The keys `K` and the values `V` both have these axes, in any order, with `T` in the place of `Past`.
-pub trait Caches<K, V, T, Past, At> {
+/// The keys `K` and the values `V` both have the axes `S`, in any order, with `T` in the place of `Past`.
+pub trait Caches<K, V, S, T, Past, At> {
     sealed!();
 }
 #[cfg(not(doc))]
-impl<S, K, V, T, Past, New, I, J, L> Caches<K, V, T, Past, (New, I, J, L)> for S
+impl<C, S, K, V, T, Past, New, I, J, L> Caches<K, V, S, T, Past, (New, I, J, L)> for C
 where
     After<T, S>: Replace<Past, (T,), New, I>,
     After<New, K>: Continues<New, J>,

@@ -16,8 +16,8 @@ fn quantized() -> impl Iterator<Item = Packing> {
 #[test]
 fn every_format_decodes_to_the_very_bits_that_python_gives() {
     // SAFETY: nothing writes into the fixtures.
-    let mapped = unsafe { Archive::map(fixture("formats.gguf")) };
-    for file in [Archive::open(fixture("formats.gguf")).unwrap(), mapped.unwrap()] {
+    let mapped = unsafe { Archive::map(model("formats.gguf")) };
+    for file in [Archive::open(model("formats.gguf")).unwrap(), mapped.unwrap()] {
         for &packing in Packing::ALL {
             let name = packing.name().to_uppercase();
             let (packed, expected) =
@@ -32,7 +32,7 @@ fn every_format_decodes_to_the_very_bits_that_python_gives() {
 
 #[test]
 fn quantising_gives_what_ggml_gives_or_for_long_blocks_no_more_error() {
-    let file = Archive::open(fixture("formats.gguf")).unwrap();
+    let file = Archive::open(model("formats.gguf")).unwrap();
     let weights: Tensor![M, N] = file.get("weights").unwrap();
     for packing in quantized() {
         let ours = Packed::new(&weights, N, packing).unwrap().unpack();
@@ -56,7 +56,7 @@ fn quantising_gives_what_ggml_gives_or_for_long_blocks_no_more_error() {
 
 #[test]
 fn metadata_of_every_type_is_text() {
-    let mut file = Archive::open(fixture("small.gguf")).unwrap();
+    let mut file = Archive::open(model("small.gguf")).unwrap();
     #[rustfmt::skip]
     let expected = [
         ("uint8", "255"), ("int8", "-128"), ("uint16", "65535"), ("int16", "-32768"), ("uint32", "4294967295"),
@@ -74,7 +74,7 @@ fn metadata_of_every_type_is_text() {
 
 #[test]
 fn other_types_and_ranks_load_or_are_refused_by_name() {
-    let file = Archive::open(fixture("small.gguf")).unwrap();
+    let file = Archive::open(model("small.gguf")).unwrap();
     for name in ["i1", "i2", "i4", "i8", "f8"] {
         assert_eq!(file.get_cast::<(Row, Col), f32>(name).unwrap().to_vec(), GRID);
     }
@@ -95,7 +95,7 @@ fn other_types_and_ranks_load_or_are_refused_by_name() {
 
 #[test]
 fn every_truncation_is_refused() {
-    let whole = fixture_bytes("small.gguf");
+    let whole = model_bytes("small.gguf");
     for len in 4..whole.len() {
         assert_refused(Archive::from_bytes(whole[..len].to_vec()), ErrorKind::Format, &["truncated"]);
     }
@@ -140,7 +140,7 @@ fn false_claims_are_refused() {
 
 #[test]
 fn packed_weights_come_back_from_every_kind_of_file() {
-    let (source, folder) = (Archive::open(fixture("formats.gguf")).unwrap(), scratch("packed"));
+    let (source, folder) = (Archive::open(model("formats.gguf")).unwrap(), scratch("packed"));
     for &packing in Packing::ALL {
         let packed: Packed<M, N> = source.get_packed(&packing.name().to_uppercase()).unwrap();
         let mut writer = ArchiveWriter::new();
@@ -172,7 +172,7 @@ fn packed_weights_come_back_from_every_kind_of_file() {
 
 #[test]
 fn format_2_opens_and_its_false_claims_are_refused() {
-    let file = Archive::open(fixture("format-2.safetensors")).unwrap();
+    let file = Archive::open(model("format-2.safetensors")).unwrap();
     let packed: Packed<M, N> = file.get_packed("weight").unwrap();
     assert_eq!(
         (packed.packing(), checksum(&packed.unpack().to_vec())),

@@ -1,4 +1,4 @@
-"""Writes the GGUF files and PyTorch checkpoints in fixtures/, and what they should load as.
+"""Writes the GGUF files and PyTorch checkpoints in models/, and what they should load as.
 
 Needs gguf, llama-cpp-python, ml_dtypes, numpy, safetensors and torch. The format-2 file follows the documented format
 by hand. It stands for files that users already have, so it is written only if it is missing, and must never change.
@@ -19,7 +19,7 @@ import torch
 from safetensors.numpy import save_file
 from safetensors.torch import save_file as save_torch
 
-FOLDER = Path(__file__).parent / "fixtures"
+FOLDER = Path(__file__).parent / "models"
 Type = gguf.GGMLQuantizationType
 # Where a block has its half-precision scales.
 SCALES = {"Q8_0": [0], "Q4_0": [0], "Q4_1": [0, 2], "Q5_0": [0], "Q5_1": [0, 2], "Q4_K": [0, 2], "Q5_K": [0, 2]}

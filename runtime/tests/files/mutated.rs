@@ -60,10 +60,10 @@ fn mutated_files() {
 #[test]
 fn mutated_models() {
     for name in ["small.gguf", "lone.pt", "format-2.safetensors"] {
-        survives(name, &fixture_bytes(name), Archive::from_bytes);
+        survives(name, &model_bytes(name), Archive::from_bytes);
     }
     // Damage to a zip archive seldom gets past its checksums, so this one is zipped afterwards.
-    let file = fixture_bytes("nested.pt");
+    let file = model_bytes("nested.pt");
     let members = members_of(&file);
     survives("a pickle", members[0].1, |pickle| {
         let mut members: Vec<_> = members.iter().map(|(name, bytes)| (name.as_bytes(), *bytes)).collect();

@@ -30,13 +30,13 @@ fn deflated(file: &[u8]) -> Vec<u8> {
 
 #[test]
 fn nested_dictionaries_shared_storage_offsets_and_strides_load_with_pytorchs_values() {
-    let expected = contents(&Archive::open(fixture("nested.safetensors")).unwrap());
+    let expected = contents(&Archive::open(model("nested.safetensors")).unwrap());
     assert!(expected.len() > 40);
     // SAFETY: nothing writes into the fixtures.
-    let mapped = unsafe { Archive::map(fixture("nested.pt")) };
-    let zipped_again = Archive::from_bytes(deflated(&fixture_bytes("nested.pt")));
+    let mapped = unsafe { Archive::map(model("nested.pt")) };
+    let zipped_again = Archive::from_bytes(deflated(&model_bytes("nested.pt")));
     for file in
-        [Archive::open(fixture("nested.pt")), Archive::open(fixture("protocol-5.pt")), mapped, zipped_again]
+        [Archive::open(model("nested.pt")), Archive::open(model("protocol-5.pt")), mapped, zipped_again]
     {
         let file = file.unwrap();
         assert_eq!(contents(&file), expected);
@@ -52,21 +52,21 @@ fn nested_dictionaries_shared_storage_offsets_and_strides_load_with_pytorchs_val
         }
     }
     assert_eq!(
-        values::<f32>(&Archive::open(fixture("lone.pt")).unwrap(), "lone"),
+        values::<f32>(&Archive::open(model("lone.pt")).unwrap(), "lone"),
         [30.0, 31.0, 32.0, 36.0, 37.0, 38.0]
     );
-    assert_eq!(values::<f32>(&Archive::open(fixture("no-checksums.pt")).unwrap(), "w")[119], 119.0);
+    assert_eq!(values::<f32>(&Archive::open(model("no-checksums.pt")).unwrap(), "w")[119], 119.0);
 }
 
 #[test]
 fn a_module_loads_from_a_checkpoint_and_from_an_index_of_them() {
     let folder = scratch("pytorch-shards");
-    fs::copy(fixture("nested.pt"), folder.join("pytorch_model-1.bin")).unwrap();
+    fs::copy(model("nested.pt"), folder.join("pytorch_model-1.bin")).unwrap();
     let index =
         r#"{"weight_map": {"model.0.weight": "pytorch_model-1.bin", "model.0.bias": "pytorch_model-1.bin"}}"#;
     fs::write(folder.join("index.json"), index).unwrap();
-    let expected = Archive::open(fixture("nested.safetensors")).unwrap();
-    for path in [fixture("nested.pt"), folder.join("index.json")] {
+    let expected = Archive::open(model("nested.safetensors")).unwrap();
+    for path in [model("nested.pt"), folder.join("index.json")] {
         let (file, options) = (Archive::open(path).unwrap(), nn::LoadOptions::new().prefix("model.0"));
         let layer = nn::Linear::from_archive(&file, &options, |rng| nn::Linear::new(Col, Row, rng)).unwrap();
         assert_eq!(layer.weight().to_vec(), values::<f32>(&expected, "model.0.weight"));
@@ -75,8 +75,8 @@ fn a_module_loads_from_a_checkpoint_and_from_an_index_of_them() {
 
 #[test]
 fn every_eight_bit_float_has_pytorchs_value() {
-    let expected = Archive::open(fixture("float8.safetensors")).unwrap();
-    for file in [&expected, &Archive::open(fixture("float8.pt")).unwrap()] {
+    let expected = Archive::open(model("float8.safetensors")).unwrap();
+    for file in [&expected, &Archive::open(model("float8.pt")).unwrap()] {
         for kind in ["e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"] {
             let (found, expected) =
                 (values::<f32>(file, kind), values::<f32>(&expected, &format!("{kind}.f32")));
@@ -90,7 +90,7 @@ fn every_eight_bit_float_has_pytorchs_value() {
 
 #[test]
 fn numpy_files_of_ml_dtypes_load_if_they_tell_their_type() {
-    let file = Archive::open(fixture("ml_dtypes.npz")).unwrap();
+    let file = Archive::open(model("ml_dtypes.npz")).unwrap();
     assert_eq!(values::<bf16>(&file, "bf16"), GRID.map(bf16::from_f32));
     assert_eq!(values::<f32>(&file, "e5m2"), GRID);
     assert_refused(file.get_any("e4m3"), ErrorKind::ElementType, &["which 8-bit type", ".safetensors"]);
@@ -98,13 +98,13 @@ fn numpy_files_of_ml_dtypes_load_if_they_tell_their_type() {
 
 #[test]
 fn all_but_tensors_and_plain_values_is_refused_by_name() {
-    assert_refused(Archive::open(fixture("namespace.pt")), ErrorKind::Format, &["`argparse.Namespace`"]);
+    assert_refused(Archive::open(model("namespace.pt")), ErrorKind::Format, &["`argparse.Namespace`"]);
     assert_refused(
-        Archive::open(fixture("module.pt")),
+        Archive::open(model("module.pt")),
         ErrorKind::Format,
         &["`torch.nn.modules.linear.Linear`", "state_dict"],
     );
-    let file = Archive::open(fixture("refused.pt")).unwrap();
+    let file = Archive::open(model("refused.pt")).unwrap();
     assert_refused(file.get_any("complex"), ErrorKind::ElementType, &["complex64"]);
     assert_refused(file.get_any("negated"), ErrorKind::ElementType, &["resolve_neg"]);
     assert_eq!(values::<f32>(&file, "w"), [1.0, 1.0]);
@@ -133,7 +133,7 @@ fn hostile_pickles_are_refused() {
 
 #[test]
 fn every_truncation_is_refused_and_so_is_a_changed_storage() {
-    let whole = fixture_bytes("lone.pt");
+    let whole = model_bytes("lone.pt");
     for len in 0..whole.len() {
         assert_refused(Archive::from_bytes(whole[..len].to_vec()), ErrorKind::Format, &[]);
     }

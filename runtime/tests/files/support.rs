@@ -19,6 +19,15 @@ pub fn fixture_bytes(name: &str) -> Vec<u8> {
     fs::read(fixture(name)).unwrap()
 }
 
+/// A file that `make_model_fixtures.py` wrote.
+pub fn model(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files/models").join(name)
+}
+
+pub fn model_bytes(name: &str) -> Vec<u8> {
+    fs::read(model(name)).unwrap()
+}
+
 /// An empty folder for one test.
 pub fn scratch(test: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("files").join(test);

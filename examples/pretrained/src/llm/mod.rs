@@ -49,7 +49,9 @@ impl Llm {
         let Source { weights, names, config, tokenizer, ends, template } =
             if path.is_dir() { folder::open(path)? } else { gguf::open(path)? };
         // Or else a few bytes of a file could ask for any amount of memory.
-        let longest = weights.entries().flat_map(|entry| entry.sizes()).max().copied().unwrap_or(0);
+        let real =
+            weights.entries().filter(|entry| entry.element_type().is_some() && !entry.sizes().contains(&0));
+        let longest = real.flat_map(|entry| entry.sizes()).max().copied().unwrap_or(0);
         if config.layers > weights.entries().len() || config.d.len() > longest {
             let (path, Config { layers, d, .. }) = (path.display(), config);
             return Err(

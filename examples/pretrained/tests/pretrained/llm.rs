@@ -25,6 +25,14 @@ fn load(path: &Path) -> Llm {
     Llm::load(path, device()).unwrap()
 }
 
+/// The length of the difference is within a `share` of that of the expected values.
+#[track_caller]
+fn assert_near(found: &[f32], expected: &[f32], share: f32) {
+    let error: f32 = found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
+    let error = (error / expected.iter().map(|b| b * b).sum::<f32>()).sqrt();
+    assert!(error < share && found.len() == expected.len(), "they differ by {error}");
+}
+
 /// A copy of the folder, with the text of one file changed.
 fn edited(test: &str, file: &str, edit: impl Fn(String) -> String) -> PathBuf {
     let folder = scratch(test);
@@ -65,23 +73,22 @@ fn a_quantised_file_with_sentence_pieces_gives_the_tokens_and_nearly_the_logits_
     let llm = load(&fixture("q8_0.gguf"));
     let ids = llm.encode(&prompt(), false).unwrap();
     assert_eq!(Value::from(&*ids), expected("piece_ids"));
-    let (found, logits) = (
-        llm.reader(0).read(&ids).unwrap().to_vec(),
-        from_value::<Vec<f32>>(expected("piece_logits")).unwrap(),
-    );
-    let [error, size] =
-        [1.0, 0.0].map(|share| found.iter().zip(&logits).map(|(a, b)| (a * share - b).powi(2)).sum::<f32>());
-    assert!((error / size).sqrt() < 0.05, "{error} of {size}");
+    let logits: Vec<f32> = from_value(expected("piece_logits")).unwrap();
+    assert_near(&llm.reader(0).read(&ids).unwrap().to_vec(), &logits, 0.05);
     assert_refused(llm.template, &["q8_0.gguf", "no chat template"]);
 }
 
 #[test]
 fn a_long_prompt_is_read_as_its_tokens_are_one_by_one() {
-    let llm = load(&edited("llm-long", "config.json", |text| text.replace("256", "300")));
-    let (ids, mut reader) = (Vec::from_iter((0..300).map(|at| at * 7 % 288)), llm.reader(0));
-    let one_by_one = ids.chunks(1).map(|id| reader.read(id).unwrap()).last().unwrap();
-    // The first piece has its activations rounded to bf16.
-    shapewise::assert_close!(llm.reader(0).read(&ids).unwrap(), one_by_one, atol = 0.1);
+    let mut llm = load(&edited("llm-long", "config.json", |text| text.replace("256", "300")));
+    let ids = Vec::from_iter((0..300).map(|at| at * 7 % 288));
+    // With weights of bf16, the first piece has its activations rounded.
+    let rounded = llm.reader(0).read(&ids).unwrap().to_vec();
+    llm.model.pack(Packing::F32).unwrap();
+    let mut reader = llm.reader(0);
+    let one_by_one = ids.chunks(1).map(|id| reader.read(id).unwrap()).last().unwrap().to_vec();
+    assert_near(&llm.reader(0).read(&ids).unwrap().to_vec(), &one_by_one, 1e-4);
+    assert_near(&rounded, &one_by_one, 0.05);
     assert_refused(reader.read(&[0]), &["301 tokens", "at most 300"]);
     assert_refused(llm.reader(0).read(&[288]), &["token 288"]);
     assert_refused(llm.reader(0).read(&[]), &["empty"]);

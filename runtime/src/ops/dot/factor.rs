@@ -4,12 +4,11 @@ use crate::autograd::Raw;
 use crate::named::Named;
 use crate::ops::packed::Packed;
 use crate::ops::packed::op::Matrix;
-use crate::ops::packed::rules::IsBlocked;
-use crate::shape::axis::{Axes, AxisInfo, AxisList};
+use crate::ops::packed::rules::Allows;
+use crate::shape::axis::{Axes, AxisInfo};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::SameElement;
 use crate::{Axis, Shape, Tensor};
-use std::marker::PhantomData;
 use std::ops::Deref;
 
 /// The operand with its types erased.
@@ -38,7 +37,7 @@ pub trait AsFactor<D> {
     type Shape;
     type Element;
     type Device;
-    /// Which axes it can be contracted over.
+    /// The only axis that it can be contracted over, or `()` if any will do.
     type Blocks;
     fn erased(&self) -> Erased<'_>;
 }
@@ -57,7 +56,7 @@ impl<Out: Axis, In: Axis, D> AsFactor<D> for Packed<Out, In> {
     type Shape = (Out, In);
     type Element = f32;
     type Device = D;
-    type Blocks = PhantomData<In>;
+    type Blocks = In;
     fn erased(&self) -> Erased<'_> {
         Erased(Kind::Packed(&self.matrix, <(Out, In)>::AXES))
     }
@@ -72,11 +71,6 @@ impl<P: Deref<Target: AsFactor<D>> + ?Sized, D> AsFactor<D> for P {
         (**self).erased()
     }
 }
-
-/// `R` is `S`, if these blocks allow a contraction over `Over`.
-pub trait Allows<Over, S, R> {}
-impl<Over, S> Allows<Over, S, S> for () {}
-impl<Over: AxisList<Shape: IsBlocked<In, S, R>>, In, S, R> Allows<Over, S, R> for PhantomData<In> {}
 
 /// A tensor with the axes `R`, the elements `E` and the device `D`, or [`Packed`] weights whose blocked axis is `Over`,
 /// which meet `f32`.

@@ -37,13 +37,14 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     // rustc quotes the line with `Out` if it cannot infer that.
     #[rustfmt::skip]
-    pub fn dot<R, F, Over, Out: Shape, At, OtherAt>( // Call this in `tensor!`, or give the result a type.
+    pub fn dot<W, R, F, Over, Out: Shape, At, OtherAt>( // Call this in `tensor!`, or give the result a type.
         &self,
-        other: &impl Factor<R, Over, E, D, F, D, OtherAt>,
+        other: &W,
         over: impl NamesAxesToMix<Over>,
     ) -> Tensor<Out, F, D>
     where
-        Self: ContractsWith<R, Over, Out, At>,
+        W: Factor<R, Over, E, D, F, D, OtherAt>,
+        Self: ContractsWith<W, R, Over, Out, At>,
     {
         let x = self.named("dot");
         x.gives(x.dot_factor(other.__erased(), Axes::of(over), Out::AXES))

@@ -46,13 +46,13 @@ where
 pub trait Unless<T, Checked> {}
 impl<T> Unless<T, T> for B0 {}
 
-/// The tensor and the shape `R` both have the axes `Over`. `Out` has each of their other axes, once, in any order.
-pub trait ContractsWith<R, Over, Out, At> {
+/// The tensor and the operand `W`, whose shape is `R`, both have the axes `Over`. `Out` has each of their other axes, once, in any order.
+pub trait ContractsWith<W, R, Over, Out, At> {
     sealed!();
 }
 #[cfg(not(doc))]
-impl<T: HasShape<Shape = S>, S, R, Over, Out, KeptL, KeptR, Checked, I, J>
-    ContractsWith<R, Over, Out, (KeptL, KeptR, Checked, I, J)> for T
+impl<T: HasShape<Shape = S>, S, W, R, Over, Out, KeptL, KeptR, Checked, I, J>
+    ContractsWith<W, R, Over, Out, (KeptL, KeptR, Checked, I, J)> for T
 where
     S: Contracts<R, Over, KeptL, KeptR, I>,
     KeptL: UnionIs<KeptR, Out, Checked, J>,

@@ -79,7 +79,7 @@ impl<Out: Axis, In: Axis> Packed<Out, In> {
         packing: Packing,
     ) -> Result<Self>
     where
-        S: BlocksAlong<A, Out, In, At>,
+        Self: BlocksAlong<A, S, Out, In, At>,
         A: AxisName,
     {
         let weights = weights.named("Packed::new");
@@ -177,7 +177,7 @@ impl<Out: Axis, In: Axis> Packed<Out, In> {
         over: impl NamesAxesToMix<Over>,
     ) -> Tensor<Y, f32, D>
     where
-        S: MultipliesBlocks<Over, Out, In, Y, At>,
+        Self: MultipliesBlocks<S, Over, Out, In, Y, At>,
     {
         let x = x.named("dot");
         x.gives(x.dot_packed(&self.matrix, <(Out, In)>::AXES, Axes::of(over), Y::AXES))

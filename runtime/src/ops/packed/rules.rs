@@ -1,16 +1,16 @@
 //! The rules of packed matrices.
 
 use crate::AxisName;
-use crate::shape::axis::AxisList;
+use crate::shape::axis::{AxisList, Dim};
 use crate::shape::rules::{Becomes, Has, sealed};
 use crate::shape::{After, Prepend};
 
-/// These are the two axes of a matrix, in either order, and `A` names the one called `In`.
-pub trait BlocksAlong<A, Out, In, At> {
+/// `S` has the two axes of a matrix, in either order, and `A` names the one that is to be the blocked axis `In`.
+pub trait BlocksAlong<A, S, Out, In, At> {
     sealed!();
 }
 #[cfg(not(doc))]
-impl<S, A, Name, Others, Out, In, At> BlocksAlong<A, Out, In, (Name, Others, At)> for S
+impl<T, S, A, Name, Others, Out, In, At> BlocksAlong<A, S, Out, In, (Name, Others, At)> for T
 where
     A: AxisName<NamedAxis = Name>,
     After<Name, S>: Has<Name, At, Rest = Others>,
@@ -30,25 +30,30 @@ pub trait OneAxis<S, Out> {}
 #[diagnostic::do_not_recommend]
 impl<S, Out> OneAxis<S, Out> for (Out,) {}
 
-/// These axes are just `In`. `Checked` is `T`, once that is known.
+/// Weights that are blocked along this axis, or along none, can be contracted over `Over`. `Checked` is then `T`.
 #[diagnostic::on_unimplemented(
-    message = "these weights are packed in blocks along `{In}`, so they cannot be contracted over `{Self}`",
-    label = "only `{In}` can be summed over",
+    message = "these weights are packed in blocks along `{Self}`, so they cannot be contracted over `{Over}`",
+    label = "only `{Self}` can be summed over",
     note = "pack them along the axis that the product sums over, or `unpack` them into a tensor",
     note = "error index: packed-axis"
 )]
-pub trait IsBlocked<In, T, Checked> {}
+pub trait Allows<Over, T, Checked> {}
 #[diagnostic::do_not_recommend]
-impl<In, T> IsBlocked<In, T, T> for (In,) {}
+impl<Over, T> Allows<Over, T, T> for () {}
+#[diagnostic::do_not_recommend]
+impl<In: Dim, Over: AxisList<Shape: IsOnly<In, T, Checked>>, T, Checked> Allows<Over, T, Checked> for In {}
 
-/// `Over` is the blocked axis `In`, which these axes include. `Y` has `Out`, and then their others.
-pub trait MultipliesBlocks<Over, Out, In, Y, At> {
+pub trait IsOnly<In, T, Checked> {}
+impl<In, T> IsOnly<In, T, T> for (In,) {}
+
+/// `Over` is the blocked axis `In`, which the axes `S` include. `Y` has `Out`, and then their others.
+pub trait MultipliesBlocks<S, Over, Out, In, Y, At> {
     sealed!();
 }
 #[cfg(not(doc))]
-impl<S, Over: AxisList, Out, In, Y, Checked, At> MultipliesBlocks<Over, Out, In, Y, (Checked, At)> for S
+impl<T, S, Over, Out, In, Y, Checked, At> MultipliesBlocks<S, Over, Out, In, Y, (Checked, At)> for T
 where
-    Over::Shape: IsBlocked<In, S, Checked>,
+    In: Allows<Over, S, Checked>,
     Checked: Has<In, At, Rest: Prepend<Out, Out = Y>>,
 {
     sealed!(impl);

@@ -69,9 +69,9 @@ impl Config {
         };
         let (d, heads) = (size("hidden_size", None)?, size("num_attention_heads", None)?);
         let (kv, dh) = (size("num_key_value_heads", Some(heads))?, size("head_dim", Some(d / heads))?);
-        if heads % kv != 0 || dh % 2 != 0 || dh > 1 << 16 {
+        if heads % kv != 0 || dh % 2 != 0 || dh.max(heads) > 1 << 14 {
             return Err(
-                "`num_key_value_heads` must divide `num_attention_heads`, and `head_dim` be even and small"
+                "`num_key_value_heads` must divide `num_attention_heads`, and `head_dim` be even; both have a limit of 16,384"
                     .into(),
             );
         }
