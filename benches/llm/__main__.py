@@ -66,7 +66,10 @@ def start(program: Path, kinds: list[str]) -> None:
 
 def agreement(program: Path, kinds: list[str]) -> None:
     for prompt in PROMPTS:
-        found, expected = Example(program, file_of("F32")).generate(prompt, 64), peer.generate(file_of("F32"), prompt, 64)
+        found, expected = (
+            Example(program, file_of("F32")).generate(prompt, 64),
+            peer.generate(file_of("F32"), prompt, 64),
+        )
         if found[:2] != expected:
             sys.exit(f"FAILED: for {prompt!r} the tokens are {found[:2]}, and llama.cpp's {expected}")
     print(f"\nF32 gives llama.cpp's tokens for {len(PROMPTS)} prompts.")
@@ -94,7 +97,9 @@ def main() -> None:
     if options.rounds <= 0:
         parser.error("--rounds must be positive")
     if not options.no_build:
-        subprocess.run("cargo build --release -p shapewise-pretrained --example llm".split(), cwd=ROOT, check=True)
+        subprocess.run(
+            ["cargo", "build", "--release", "-p", "shapewise-pretrained", "--example", "llm"], cwd=ROOT, check=True
+        )
     OUTPUT.mkdir(parents=True, exist_ok=True)
     program, kinds = ROOT / "target/release/examples/llm", options.formats.split(",")
     for part in options.parts:

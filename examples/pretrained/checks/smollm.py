@@ -25,7 +25,9 @@ def require(what: str, found: object, expected: object) -> None:
 def check_tokens(examples: list[Example], model: Any, tokenizer: Any) -> None:
     question = "What is 2 + 2?"
     chat = tokenizer.apply_chat_template([{"role": "user", "content": question}], add_generation_prompt=True)
-    cases = [(prompt, [], tokenizer.encode(prompt)) for prompt in PROMPTS] + [(question, ["--chat"], chat["input_ids"])]
+    cases = [(prompt, list[str](), tokenizer.encode(prompt)) for prompt in PROMPTS] + [
+        (question, ["--chat"], chat["input_ids"])
+    ]
     for prompt, options, ids in cases:
         new = model.generate(torch.tensor([ids]), max_new_tokens=TOKENS, do_sample=False)[0, len(ids) :].tolist()
         new = [token for token in new if token != tokenizer.eos_token_id]

@@ -112,13 +112,11 @@ impl<'a> PackedMatrix<'a> {
     }
 }
 
-/// The panels of a matrix, on the CPU. `read` writes some of its rows as a file holds them, and may be called from
-/// several threads at once.
-pub fn pack_rows(
-    packing: Packing,
-    [rows, columns]: [usize; 2],
-    read: &(dyn Fn(Range<usize>, &mut [u8]) -> Result<()> + Sync),
-) -> Result<Array> {
+/// Writes some rows as a file holds them. Several threads may call it at once.
+type ReadRows<'a> = &'a (dyn Fn(Range<usize>, &mut [u8]) -> Result<()> + Sync);
+
+/// The panels of a matrix, on the CPU.
+pub fn pack_rows(packing: Packing, [rows, columns]: [usize; 2], read: ReadRows<'_>) -> Result<Array> {
     let len = packing.block_len();
     ensure!(
         columns.is_multiple_of(len),

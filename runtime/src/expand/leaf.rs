@@ -7,9 +7,10 @@ use super::names::Names;
 use super::refused;
 use super::write::PlainTarget;
 use crate::named::Chain;
+use crate::ops::packed::guise::Blocks;
 use crate::shape::rules::{Becomes, Decoy, Never};
 pub use crate::tensor::as_tensor::AsTensor;
-use crate::{Arithmetic, AxisNames, Element, Float, Number, One, Packed, Shape, Tensor};
+use crate::{Arithmetic, AxisNames, Element, Float, Number, One, Shape, Tensor};
 use std::borrow::Borrow;
 use std::ops::Deref;
 
@@ -213,7 +214,7 @@ impl<S: Shape, E, D> Lent for Tensor<S, E, D> {
         self
     }
 }
-impl<Out, In> Lent for Packed<Out, In> {
+impl<Out, In, E, D> Lent for Tensor<Blocks<Out, In>, E, D> {
     type Itself = Self;
     fn itself(&self) -> &Self {
         self

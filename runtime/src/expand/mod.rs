@@ -20,6 +20,7 @@ mod reduce;
 mod resizes;
 pub mod unbounded;
 mod union;
+mod unpacked;
 mod warnings;
 mod write;
 
@@ -55,6 +56,7 @@ pub mod messages {
     };
     pub use super::habits::yielding::in_scope::*;
     pub use super::unbounded::Unbounded as _;
+    pub use super::unpacked::Unpacked as _;
 }
 
 /// What an expansion imports: this module under a name of its own, and the candidates of every probe.

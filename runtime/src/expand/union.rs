@@ -4,7 +4,7 @@
 use super::lazy::Lazy;
 use crate::autograd::Raw;
 use crate::named::Named;
-use crate::ops::dot::factor::{Erased, Factor, Kind};
+use crate::ops::dot::factor::Factor;
 use crate::ops::dot::rules::{Contracts, NoDiagonal};
 use crate::ops::index::rules::Indices;
 use crate::shape::axis::{Axes, AxisInfo};
@@ -20,7 +20,7 @@ use std::marker::PhantomData;
 struct Call<'a> {
     left: Lazy<(), (), ()>,
     left_axes: &'static [AxisInfo],
-    right: Erased<'a>,
+    right: Named<'a>,
     over: Axes,
 }
 
@@ -75,29 +75,21 @@ pub struct Take<S, At, E, D>(PhantomData<(S, At, E, D)>);
 
 impl<S: Shape, E, D> Lazy<S, E, D> {
     fn start<'a, Plan, Base, Todo>(&self, right: Named<'a>, over: Axes) -> Started<'a, Plan, Base, Todo> {
-        self.start_with(Erased(Kind::Tensor(right)), over)
-    }
-
-    fn start_with<'a, Plan, Base, Todo>(
-        &self,
-        right: Erased<'a>,
-        over: Axes,
-    ) -> Started<'a, Plan, Base, Todo> {
         Started(Call { left: Lazy::new(self.chain()), left_axes: S::AXES, right, over }, PhantomData)
     }
 
     /// rustc blames the argument that has the first of a bound's parameters, which is why `R` waits for `W`.
-    pub fn dot<'a, W, R, F, G, Over, KeptL, KeptR, At, K, I>(
+    pub fn dot<'a, W, R, F, G, Over, KeptL, KeptR, At, K>(
         &self,
-        other: &'a W,
+        other: &'a Tensor<W, impl SameElement<K, F>, impl SameDevice<D, G>>,
         over: impl NamesAxesToMix<Over>,
     ) -> Started<'a, Dot<KeptR, F, G>, KeptL, KeptR>
     where
-        W: Factor<R, Over, K, D, F, G, I>,
+        W: Factor<R, Over>,
         S: Contracts<After<W, R>, Over, KeptL, KeptR, At>,
         E: Computes<K>,
     {
-        self.start_with(other.__erased(), Axes::of(over))
+        self.start(other.as_factor(), Axes::of(over))
     }
 
     pub fn take<'a, A, R: Shape, Base, At>(
@@ -138,14 +130,11 @@ impl Call<'_> {
     #[track_caller]
     fn run(&self, out: &'static [AxisInfo]) -> Raw {
         let raw = self.left.chain().run(self.left_axes);
-        let op = if let Kind::Tensor(right) = self.right.0 { right.op } else { "dot" };
-        let left = Named { op, raw: &raw, axes: self.left_axes };
-        let result = match (op, self.right.0) {
-            ("dot", _) | (_, Kind::Packed(..)) => left.dot_factor(self.right, self.over, out),
-            ("take", Kind::Tensor(right)) => left.take(self.over, right, out),
-            (search, Kind::Tensor(right)) => {
-                left.search(self.over, right, out, search == "searchsorted_right")
-            }
+        let left = Named { op: self.right.op, raw: &raw, axes: self.left_axes };
+        let result = match left.op {
+            "dot" => left.dot_factor(self.right, self.over, out),
+            "take" => left.take(self.over, self.right, out),
+            search => left.search(self.over, self.right, out, search == "searchsorted_right"),
         };
         left.record(result, out)
     }

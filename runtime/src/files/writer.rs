@@ -63,7 +63,7 @@ impl ArchiveWriter {
         weights: &Packed<Out, In>,
     ) -> &mut Self {
         let axis_names = <(Out, In)>::AXES.iter().map(ToString::to_string).collect();
-        self.add_panels(name.into(), &weights.matrix, axis_names)
+        self.add_panels(name.into(), weights.matrix(), axis_names)
     }
 
     pub(crate) fn add_panels(&mut self, name: String, matrix: &Matrix, axis_names: Vec<String>) -> &mut Self {

@@ -37,7 +37,7 @@ use std::marker::PhantomData;
 /// the model or use [`no_grad`](crate::no_grad).
 pub struct KvCache<S, Past, E = f32> {
     store: Store,
-    types: PhantomData<fn() -> (S, Past, E)>,
+    types: crate::tensor::Types<S, E, Past>,
 }
 
 #[derive(Clone)]

@@ -40,7 +40,7 @@ impl<Vocab: Axis, Out: Axis> Embedding<Vocab, Out> {
     /// A layer with a packed table, which it shares.
     #[must_use]
     pub fn from_packed(weight: &Packed<Vocab, Out>) -> Self {
-        Self { weight: weight.matrix.clone().into() }
+        Self { weight: weight.matrix().clone().into() }
     }
 }
 

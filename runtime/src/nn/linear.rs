@@ -52,7 +52,7 @@ impl<In: Axis, Out: Axis> Linear<In, Out> {
     #[must_use]
     #[track_caller]
     pub fn from_packed(weight: &Packed<Out, In>, bias: Option<&Tensor<(Out,)>>) -> Self {
-        Self::adopt_packed(&weight.matrix, bias)
+        Self::adopt_packed(weight.matrix(), bias)
     }
 
     /// [`from_packed`](Self::from_packed) for a layer that is, or may be, square: the twin is the input.
@@ -63,7 +63,7 @@ impl<In: Axis, Out: Axis> Linear<In, Out> {
     #[must_use]
     #[track_caller]
     pub fn from_twin_packed(weight: &Packed<Out, Twin<In>>, bias: Option<&Tensor<(Out,)>>) -> Self {
-        Self::adopt_packed(&weight.matrix, bias)
+        Self::adopt_packed(weight.matrix(), bias)
     }
 
     #[track_caller]

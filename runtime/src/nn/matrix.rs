@@ -103,11 +103,11 @@ impl<S: Shape, E> Field for LayerMatrix<S, E> {
 #[diagnostic::do_not_recommend]
 impl<Out: Axis, In: Axis> Field for Packed<Out, In> {
     fn __visit(&self, walk: &mut Shared) {
-        walk.matrix(Form::Packed(self.matrix.sizes), self.matrix.raw.clone(), <(Out, In)>::AXES);
+        walk.matrix(Form::Packed(self.matrix().sizes), self.matrix().raw.clone(), <(Out, In)>::AXES);
     }
 
     fn __visit_mut<'a>(&'a mut self, walk: &mut Unique<'a>) {
-        walk.matrix(Form::Packed(self.matrix.sizes), &mut self.matrix.raw, <(Out, In)>::AXES);
+        walk.matrix(Form::Packed(self.matrix().sizes), &mut self.matrix_mut().raw, <(Out, In)>::AXES);
     }
 }
 

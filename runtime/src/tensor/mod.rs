@@ -55,6 +55,13 @@ impl<S, E, D> Clone for Tensor<S, E, D> {
     }
 }
 
+impl<S, E, D> Tensor<S, E, D> {
+    /// For an `S` that is no shape, and so says nothing of `raw`.
+    pub(crate) fn unchecked(raw: Raw) -> Self {
+        Self { raw, types: PhantomData, shape: UseLenOrSizes }
+    }
+}
+
 impl<S: Shape, E, D> Tensor<S, E, D> {
     /// `raw` must have `S`'s rank and fixed sizes, `E`'s type, and a device of kind `D`.
     #[inline]

@@ -134,7 +134,9 @@ def checkpoints():
     torch.save({"args": argparse.Namespace(rate=0.1), "w": base}, FOLDER / "namespace.pt")
     torch.save(model[0], FOLDER / "module.pt")
     complex_numbers = torch.ones(2, dtype=torch.cfloat)
-    torch.save({"complex": complex_numbers, "negated": complex_numbers.clone().conj().imag, "w": marked}, FOLDER / "refused.pt")
+    torch.save(
+        {"complex": complex_numbers, "negated": complex_numbers.clone().conj().imag, "w": marked}, FOLDER / "refused.pt"
+    )
     torch.serialization.set_crc32_options(False)
     torch.save({"w": base}, FOLDER / "no-checksums.pt")
     torch.serialization.set_crc32_options(True)

@@ -132,12 +132,15 @@ fn packed_fields_are_saved_checkpointed_and_copied() {
     optimizer.step(&mut saved, &grads);
     optim::checkpoint(&saved, [&optimizer], &seeded(0)).unwrap().save(&path).unwrap();
 
+    let product = |packed: &Packed<Ff, D>| tensor!(ones(D).dot(packed, D)).to_vec();
+    assert_ne!(product(&resumed.0), product(&saved.0));
     assert_panics(&["packed as Q8_0 in the target", "Q4_0 in the source"], || resumed.copy_from(&saved));
     optim::resume(&Archive::open(&path).unwrap(), &mut resumed, [&mut optim::Adam::new(0.1)], &mut seeded(1))
         .unwrap();
     let mut follower = make(2, Packing::Q4_0);
     follower.lerp_from(&saved, 0.5);
     for found in [resumed.0, follower.0, saved.duplicate().0] {
+        assert_eq!(product(&found), product(&saved.0));
         assert_eq!((found.packing(), found.unpack().to_vec()), (Packing::Q4_0, saved.0.unpack().to_vec()));
     }
 }

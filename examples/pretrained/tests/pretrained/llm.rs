@@ -55,7 +55,7 @@ fn a_folder_and_a_gguf_file_give_the_tokens_and_the_logits_of_transformers() {
 
         reader.clear();
         let (last, others) = ids.split_last().unwrap();
-        reader.read(others).unwrap();
+        drop(reader.read(others).unwrap());
         let likeliest = (0..logits.len()).max_by(|&a, &b| logits[a].total_cmp(&logits[b])).unwrap();
         assert_eq!(
             reader.next(&[*last], nn::Sampler::new().top_k(1), &mut seeded(0)).unwrap() as usize,

@@ -97,7 +97,37 @@ def byte_level(writer):
 
 
 def sentence_piece(writer):
-    pieces = "at ▁t he ▁▁ ▁c ▁the ▁cat ▁h ▁s ha ▁hat ▁sat ca 12 ve ▁n ▁ t h e c a s n v 1 2 3 ï".split()
+    pieces = [
+        "at",
+        "▁t",
+        "he",
+        "▁▁",
+        "▁c",
+        "▁the",
+        "▁cat",
+        "▁h",
+        "▁s",
+        "ha",
+        "▁hat",
+        "▁sat",
+        "ca",
+        "12",
+        "ve",
+        "▁n",
+        "▁",
+        "t",
+        "h",
+        "e",
+        "c",
+        "a",
+        "s",
+        "n",
+        "v",
+        "1",
+        "2",
+        "3",
+        "ï",
+    ]
     tokens = ["<unk>", "<s>", "<|eot_id|>", *(f"<0x{byte:02X}>" for byte in range(256)), *pieces]
     writer.add_tokenizer_model("llama")
     writer.add_token_list(tokens)

@@ -1,100 +1,59 @@
-//! The second operand of `dot`: a tensor, or a packed matrix.
+//! The second operand of `dot`: a tensor, or packed weights in the guise of one.
 
 use crate::autograd::Raw;
 use crate::named::Named;
-use crate::ops::packed::Packed;
-use crate::ops::packed::op::Matrix;
+use crate::ops::packed::guise::{Blocks, unveiled};
 use crate::ops::packed::rules::Allows;
 use crate::shape::axis::{Axes, AxisInfo};
-use crate::tensor::device::SameDevice;
-use crate::tensor::element::SameElement;
+use crate::shape::rules::sealed;
 use crate::{Axis, Shape, Tensor};
-use std::ops::Deref;
 
-/// The operand with its types erased.
-#[derive(Clone, Copy)]
-pub struct Erased<'a>(pub(crate) Kind<'a>);
+/// A shape, or what stands for that of packed weights.
+pub trait Operand {
+    type Axes: Shape;
+    /// The only axis that it can be contracted over, or `()` if any will do.
+    type Blocked;
+}
+impl<S: Shape> Operand for S {
+    type Axes = S;
+    type Blocked = ();
+}
+impl<Out: Axis, In: Axis> Operand for Blocks<Out, In> {
+    type Axes = (Out, In);
+    type Blocked = In;
+}
 
-#[derive(Clone, Copy)]
-pub(crate) enum Kind<'a> {
-    Tensor(Named<'a>),
-    Packed(&'a Matrix, &'static [AxisInfo]),
+/// The axes `R` of a tensor, or those of [`Packed`](crate::Packed) weights whose blocked axis is `Over`.
+pub trait Factor<R, Over> {
+    sealed!();
+    #[doc(hidden)]
+    const __AXES: &'static [AxisInfo];
+}
+#[cfg(not(doc))]
+impl<W: Operand<Axes = S, Blocked: Allows<Over, S, R>>, S: Shape, R, Over> Factor<R, Over> for W {
+    sealed!(impl);
+    const __AXES: &'static [AxisInfo] = S::AXES;
+}
+
+impl<W, E, D> Tensor<W, E, D> {
+    /// This operand of `dot`, for [`Named::dot_factor`] alone.
+    #[inline]
+    pub(crate) fn as_factor<R, Over>(&self) -> Named<'_>
+    where
+        W: Factor<R, Over>,
+    {
+        self.raw.mark_read();
+        Named { op: "dot", raw: &self.raw, axes: W::__AXES }
+    }
 }
 
 impl Named<'_> {
     #[track_caller]
     #[inline]
-    pub fn dot_factor(self, other: Erased<'_>, over: Axes, out: &[AxisInfo]) -> Raw {
-        match other.0 {
-            Kind::Tensor(other) => self.dot(other, over, out),
-            Kind::Packed(weights, axes) => self.dot_packed(weights, axes, over, out),
+    pub fn dot_factor(self, other: Named<'_>, over: Axes, out: &[AxisInfo]) -> Raw {
+        if other.raw.rank() == other.axes.len() {
+            return self.dot(other, over, out);
         }
-    }
-}
-
-/// Either of the two behind any number of references and smart pointers, beside a tensor on `D`.
-pub trait AsFactor<D> {
-    type Shape;
-    type Element;
-    type Device;
-    /// The only axis that it can be contracted over, or `()` if any will do.
-    type Blocks;
-    fn erased(&self) -> Erased<'_>;
-}
-impl<S: Shape, E, G, D> AsFactor<D> for Tensor<S, E, G> {
-    type Shape = S;
-    type Element = E;
-    type Device = G;
-    type Blocks = ();
-    #[inline]
-    fn erased(&self) -> Erased<'_> {
-        Erased(Kind::Tensor(self.named("dot")))
-    }
-}
-/// Like a layer's, its device is checked at run time.
-impl<Out: Axis, In: Axis, D> AsFactor<D> for Packed<Out, In> {
-    type Shape = (Out, In);
-    type Element = f32;
-    type Device = D;
-    type Blocks = In;
-    fn erased(&self) -> Erased<'_> {
-        Erased(Kind::Packed(&self.matrix, <(Out, In)>::AXES))
-    }
-}
-impl<P: Deref<Target: AsFactor<D>> + ?Sized, D> AsFactor<D> for P {
-    type Shape = <P::Target as AsFactor<D>>::Shape;
-    type Element = <P::Target as AsFactor<D>>::Element;
-    type Device = <P::Target as AsFactor<D>>::Device;
-    type Blocks = <P::Target as AsFactor<D>>::Blocks;
-    #[inline]
-    fn erased(&self) -> Erased<'_> {
-        (**self).erased()
-    }
-}
-
-/// A tensor with the axes `R`, the elements `E` and the device `D`, or [`Packed`] weights whose blocked axis is `Over`,
-/// which meet `f32`.
-#[diagnostic::on_unimplemented(
-    message = "expected a tensor or packed weights, found `{Self}`",
-    label = "this cannot be an operand of `dot`",
-    note = "take a tensor out of a `Result` with `?`, and out of an `Option` with `unwrap`; a number multiplies with `*`",
-    note = "error index: not-a-tensor"
-)]
-pub trait Factor<R, Over, E, D, Checked, OnDevice, At> {
-    #[doc(hidden)]
-    fn __erased(&self) -> Erased<'_>;
-}
-#[cfg(not(doc))]
-impl<T, R, Over, E, D, Checked, OnDevice, S, F, G, B> Factor<R, Over, E, D, Checked, OnDevice, (S, F, G, B)>
-    for T
-where
-    T: AsFactor<D, Shape = S, Element = F, Device = G, Blocks = B>,
-    F: SameElement<E, Checked>,
-    G: SameDevice<D, OnDevice>,
-    B: Allows<Over, S, R>,
-{
-    #[inline]
-    fn __erased(&self) -> Erased<'_> {
-        self.erased()
+        self.dot_packed(&unveiled(other.raw), other.axes, over, out)
     }
 }

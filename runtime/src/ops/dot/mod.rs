@@ -10,6 +10,8 @@ use crate::ops::dot::factor::Factor;
 use crate::ops::dot::rules::ContractsWith;
 use crate::shape::axis::Axes;
 use crate::shape::rules::NamesAxesToMix;
+use crate::tensor::device::SameDevice;
+use crate::tensor::element::SameElement;
 use crate::{Arithmetic, Placement, Shape, Tensor};
 
 impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
@@ -37,16 +39,16 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     #[track_caller]
     // rustc quotes the line with `Out` if it cannot infer that.
     #[rustfmt::skip]
-    pub fn dot<W, R, F, Over, Out: Shape, At, OtherAt>( // Call this in `tensor!`, or give the result a type.
+    pub fn dot<W, R, F, Over, Out: Shape, At>( // Call this in `tensor!`, or give the result a type.
         &self,
-        other: &W,
+        other: &Tensor<W, impl SameElement<E, F>, impl SameDevice<D>>,
         over: impl NamesAxesToMix<Over>,
     ) -> Tensor<Out, F, D>
     where
-        W: Factor<R, Over, E, D, F, D, OtherAt>,
+        W: Factor<R, Over>,
         Self: ContractsWith<W, R, Over, Out, At>,
     {
         let x = self.named("dot");
-        x.gives(x.dot_factor(other.__erased(), Axes::of(over), Out::AXES))
+        x.gives(x.dot_factor(other.as_factor(), Axes::of(over), Out::AXES))
     }
 }

@@ -46,7 +46,7 @@ where
 pub trait Unless<T, Checked> {}
 impl<T> Unless<T, T> for B0 {}
 
-/// The tensor and the operand `W`, whose shape is `R`, both have the axes `Over`. `Out` has each of their other axes, once, in any order.
+/// The tensor and the operand, whose shape `W` has the axes `R`, both have the axes `Over`. `Out` has each of their other axes, once, in any order.
 pub trait ContractsWith<W, R, Over, Out, At> {
     sealed!();
 }

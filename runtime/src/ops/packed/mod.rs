@@ -1,5 +1,6 @@
 //! Matrices that are packed for products.
 
+pub(crate) mod guise;
 mod named;
 pub(crate) mod op;
 pub(crate) mod rules;
@@ -11,11 +12,12 @@ use crate::tensor::device::Located;
 use crate::tensor::element::SameElement;
 use crate::tensor::rules::HasAxis;
 use crate::{Axis, AxisName, Device, Error, ErrorKind, Float, Integer, Placement, Result, Shape, Tensor};
+use guise::Guise;
 use op::Matrix;
 use rules::{BlocksAlong, MultipliesBlocks, NamesRows};
 use shapewise_kernels::Packing;
 use std::fmt;
-use std::marker::PhantomData;
+use std::sync::OnceLock;
 
 /// A matrix of weights that is stored for products over the axis `In`: in half precision, or quantised in blocks.
 ///
@@ -48,13 +50,13 @@ use std::marker::PhantomData;
 /// The formats of floats round nothing, except that under [`autocast`](crate::autocast) to `bf16`, weights of that
 /// type round their activations to it. Many rows then take half the time, on a processor with AVX-512's BF16.
 pub struct Packed<Out, In> {
-    pub(crate) matrix: Matrix,
-    axes: PhantomData<fn() -> (Out, In)>,
+    matrix: Matrix,
+    guise: OnceLock<Guise<Out, In>>,
 }
 
 impl<Out, In> Clone for Packed<Out, In> {
     fn clone(&self) -> Self {
-        Self { matrix: self.matrix.clone(), axes: PhantomData }
+        Self { matrix: self.matrix.clone(), guise: self.guise.clone() }
     }
 }
 
@@ -62,7 +64,17 @@ impl<Out: Axis, In: Axis> Packed<Out, In> {
     /// `matrix` must be packed, and have the axes' fixed sizes.
     pub(crate) fn of(matrix: Matrix) -> Self {
         const { AxisInfo::assert_distinct(<(Out, In)>::AXES) };
-        Self { matrix, axes: PhantomData }
+        Self { matrix, guise: OnceLock::new() }
+    }
+
+    pub(crate) fn matrix(&self) -> &Matrix {
+        &self.matrix
+    }
+
+    /// The caller must keep what [`of`](Self::of) asks for.
+    pub(crate) fn matrix_mut(&mut self) -> &mut Matrix {
+        self.guise.take();
+        &mut self.matrix
     }
 
     /// Packs a matrix, on its device, with the blocks along the axis `blocked`.

@@ -22,7 +22,7 @@ where
 
 #[diagnostic::on_unimplemented(
     message = "only a matrix can be packed, but this tensor has axes `{S}`",
-    label = "expected the blocked axis and `{Out}`",
+    label = "expected the blocked axis and one other",
     note = "`merge` its other axes into one, and `split` that in the product",
     note = "error index: packed-axis"
 )]

@@ -63,7 +63,15 @@ fn the_axes_may_lie_in_any_order_and_the_weights_behind_any_pointer() {
     let layer = nn::Linear::from_packed(&packed, Some(&device().ones(Out::of(5))));
     let mapped: Tensor![Out, T, B] = layer.forward(&turned);
     assert!(mapped.is_contiguous());
-    assert_close!(mapped, expected + 1.0, atol = 1e-4);
+    assert_close!(mapped, &expected + 1.0, atol = 1e-4);
+
+    // The parameter is still a tensor, which is what makes these coerce and infer.
+    let (boxed, pinned) = (Box::new(values.clone()), x.to(&Cpu));
+    let either: Tensor![B, T, Out] = x.dot(if x.len(B) > 1 { &boxed } else { &values }, In);
+    let borrowed: Tensor![B, T, Out] = x.dot(std::borrow::Borrow::borrow(&boxed), In);
+    assert_close!(either, borrowed);
+    let on_cpu: Tensor![B, T, Out; f32, Cpu] = tensor!(pinned.dot(packed.to(&Cpu), In));
+    assert_close!(on_cpu, expected.to(&Cpu), atol = 1e-4);
 
     // An axis that both have is a batch axis, as between two tensors.
     let (packed, values) = weights(Packing::Q8_0, 40);
