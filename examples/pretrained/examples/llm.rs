@@ -9,7 +9,7 @@ use lexopt::prelude::*;
 use shapewise::prelude::*;
 use shapewise_examples::text;
 use shapewise_pretrained::hub::Hub;
-use shapewise_pretrained::llm::{self, Llm};
+use shapewise_pretrained::llm::{self, Llm, Source};
 use shapewise_pretrained::{Result, cli};
 
 const USAGE: &str = "\
@@ -101,24 +101,32 @@ fn run() -> Result<()> {
     } else {
         llm::fetch(&Hub::from_env(), model, options.chat)?
     };
-    let mut llm = Llm::load(&path, options.device.unwrap_or(Device::cpu()))?;
-    if let Some(packing) = options.pack {
-        llm.model.pack_with(|_, [_, len]| len.is_multiple_of(packing.block_len()).then_some(packing))?;
+    let source = Source::open(&path)?;
+    let load = |source: Source| -> Result<Llm> {
+        let mut llm = source.load(options.device.unwrap_or(Device::cpu()))?;
+        if let Some(packing) = options.pack {
+            llm.model.pack_with(|_, [_, len]| len.is_multiple_of(packing.block_len()).then_some(packing))?;
+        }
+        Ok(llm)
+    };
+    if let Some(file) = &options.perplexity {
+        let ids = source.tokenizer.encode(&text::read(file)?, false)?;
+        return perplexity(&load(source)?, &ids);
     }
-    match &options.perplexity {
-        Some(file) => perplexity(&llm, file),
-        None if options.bench => bench(&llm),
-        None => generate(&llm, &options),
+    if options.bench {
+        return bench(&load(source)?);
     }
+    let text = if options.chat {
+        let template = source.template.as_ref().map_err(ToString::to_string)?;
+        &template.lay_out(options.system.as_deref(), &options.prompt)?
+    } else {
+        &options.prompt
+    };
+    let prompt = source.tokenizer.encode(text, options.chat)?;
+    generate(&load(source)?, &prompt, &options)
 }
 
-fn generate(llm: &Llm, options: &Options) -> Result<()> {
-    let prompt = if options.chat {
-        let template = llm.template.as_ref().map_err(ToString::to_string)?;
-        llm.encode(&template.lay_out(options.system.as_deref(), &options.prompt)?, true)?
-    } else {
-        llm.encode(&options.prompt, false)?
-    };
+fn generate(llm: &Llm, prompt: &[u32], options: &Options) -> Result<()> {
     // The last token is never read, so it needs no position.
     let (len, context) = (prompt.len(), llm.config.context);
     let room = (context + 1).saturating_sub(len);
@@ -132,14 +140,15 @@ fn generate(llm: &Llm, options: &Options) -> Result<()> {
 
     let (mut reader, rng) = (llm.reader(len + most.min(512)), &mut seeded(options.seed));
     let start = Instant::now();
-    let mut next = reader.next(&prompt, options.sampler, rng)?;
+    let mut next = reader.next(prompt, options.sampler, rng)?;
     let reading = start.elapsed();
 
     let mut out = io::stdout().lock();
     let mut show = |text: &str| out.write_all(text.as_bytes()).and_then(|()| out.flush());
     show(&options.prompt)?;
     show(if options.chat { "\n" } else { "" })?;
-    let (mut decoder, mut generated) = (llm.decoder(if options.chat { &[] } else { &prompt }), Vec::new());
+    let (mut decoder, mut generated) =
+        (llm.decoder.after(if options.chat { &[] } else { prompt }), Vec::new());
     while generated.len() < most && !llm.ends.contains(&next) {
         show(&decoder.step(&[next])?.unwrap_or_default())?;
         generated.push(next);
@@ -185,8 +194,8 @@ fn bench(llm: &Llm) -> Result<()> {
     Ok(())
 }
 
-fn perplexity(llm: &Llm, file: &Path) -> Result<()> {
-    let (ids, run) = (llm.encode(&text::read(file)?, false)?, PREFILL.min(llm.config.context));
+fn perplexity(llm: &Llm, ids: &[u32]) -> Result<()> {
+    let run = PREFILL.min(llm.config.context);
     let (mut reader, mut total) = (llm.reader(run), 0.0);
     for ids in ids.chunks(run) {
         reader.clear();
@@ -194,7 +203,7 @@ fn perplexity(llm: &Llm, file: &Path) -> Result<()> {
     }
     // Nothing predicts the first token of a run.
     match ids.len() - ids.len().div_ceil(run) {
-        0 => Err(format!("{}: the text needs at least two tokens", file.display()).into()),
+        0 => Err("the text for --perplexity needs at least two tokens".into()),
         count => Ok(writeln!(io::stdout(), "perplexity {:.4}", (total / count as f64).exp())?),
     }
 }

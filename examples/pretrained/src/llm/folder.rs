@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 use shapewise::prelude::*;
 
-use super::{Config, Source, Template};
+use super::{Config, Source, Template, Tokenizer};
 use crate::json::JsonFile;
 use crate::{Result, text};
 
@@ -49,8 +49,8 @@ pub(super) fn open(folder: &Path) -> Result<Source> {
     let json = JsonFile::open(&folder.join(CONFIG))?;
     let config =
         Config::from_json(json.get("", "an object", Some)?).map_err(|cause| within(CONFIG, &cause))?;
-    let tokenizer = tokenizers::from_str(&text::read(&folder.join(TOKENIZER))?);
-    let tokenizer = tokenizer.map_err(|cause| within(TOKENIZER, &cause))?;
+    let description = serde_json::from_str(&text::read(&folder.join(TOKENIZER))?).map_err(Into::into);
+    let tokenizer = description.and_then(Tokenizer::new).map_err(|cause| within(TOKENIZER, &cause))?;
 
     let ends = json
         .find("/eos_token_id")
@@ -58,7 +58,7 @@ pub(super) fn open(folder: &Path) -> Result<Source> {
     let mut ends: Vec<u32> = ends.iter().filter_map(|id| id.as_u64()?.try_into().ok()).collect();
     let template = template(folder);
     if let Ok(Template { end, .. }) = &template
-        && let [id] = super::encode(&tokenizer, end, true)?[..]
+        && let [id] = tokenizer.encode(end, true)?[..]
     {
         ends.push(id);
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
+use super::Tokenizer;
 use crate::Result;
 
 /// The kinds of token that are matched in a text as they stand.
@@ -57,7 +58,7 @@ impl<'a> Vocabulary<'a> {
         all.filter(|(_, text, kind)| !text.is_empty() && [UNKNOWN, CONTROL, USER_DEFINED].contains(kind))
     }
 
-    pub fn tokenizer(&self) -> Result<tokenizers::Tokenizer> {
+    pub fn tokenizer(&self) -> Result<Tokenizer> {
         let (mut description, usually_starts) = match self.setting("model") {
             Some("gpt2") => self.over_bytes()?,
             Some("llama") => (self.sentence_piece()?, true),
@@ -84,10 +85,7 @@ impl<'a> Vocabulary<'a> {
                 "special_tokens": { text: { "id": text, "ids": [id], "tokens": [text] } },
             });
         }
-        let unusable = |cause: &dyn std::fmt::Display| format!("its tokenizer is not usable: {cause}");
-        tokenizers::canonicalize_value(&mut description).map_err(|cause| unusable(&cause))?;
-        let text = { description }.to_string();
-        Ok(tokenizers::from_json(&text).map_err(|cause| unusable(&cause))?)
+        Ok(Tokenizer::new(description).map_err(|cause| format!("its tokenizer is not usable: {cause}"))?)
     }
 
     /// GPT-2's kind, and whether a text starts with a token for that. The file only names its way of finding words.

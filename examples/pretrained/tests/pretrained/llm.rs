@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, from_value};
 use shapewise::prelude::*;
-use shapewise_pretrained::llm::Llm;
+use shapewise_pretrained::llm::{Llm, Source};
 
 use crate::support::{assert_close, assert_refused, device, scratch};
 
@@ -21,8 +21,12 @@ fn prompt() -> String {
     from_value(expected("prompt")).unwrap()
 }
 
-fn load(path: &Path) -> Llm {
-    Llm::load(path, device()).unwrap()
+fn load(path: &Path) -> shapewise_pretrained::Result<Llm> {
+    Source::open(path)?.load(device())
+}
+
+fn encode(name: &str, text: &str) -> Vec<u32> {
+    Source::open(&fixture(name)).unwrap().tokenizer.encode(text, false).unwrap()
 }
 
 /// The length of the difference is within a `share` of that of the expected values.
@@ -47,8 +51,8 @@ fn edited(test: &str, file: &str, edit: impl Fn(String) -> String) -> PathBuf {
 fn a_folder_and_a_gguf_file_give_the_tokens_and_the_logits_of_transformers() {
     let logits: Vec<f64> = from_value(expected("logits")).unwrap();
     for name in ["tiny", "bf16.gguf"] {
-        let llm = load(&fixture(name));
-        let ids = llm.encode(&prompt(), false).unwrap();
+        let llm = load(&fixture(name)).unwrap();
+        let ids = encode(name, &prompt());
         assert_eq!((Value::from(&*ids), llm.model.packing()), (expected("ids"), Some(Packing::BF16)));
         let mut reader = llm.reader(4);
         assert_close(&reader.read(&ids).unwrap().to_vec(), &logits);
@@ -70,17 +74,17 @@ fn a_folder_and_a_gguf_file_give_the_tokens_and_the_logits_of_transformers() {
 
 #[test]
 fn a_quantised_file_with_sentence_pieces_gives_the_tokens_and_nearly_the_logits_of_llama_cpp() {
-    let llm = load(&fixture("q8_0.gguf"));
-    let ids = llm.encode(&prompt(), false).unwrap();
+    let llm = load(&fixture("q8_0.gguf")).unwrap();
+    let ids = encode("q8_0.gguf", &prompt());
     assert_eq!(Value::from(&*ids), expected("piece_ids"));
     let logits: Vec<f32> = from_value(expected("piece_logits")).unwrap();
     assert_near(&llm.reader(0).read(&ids).unwrap().to_vec(), &logits, 0.05);
-    assert_refused(llm.template, &["q8_0.gguf", "no chat template"]);
+    assert_refused(Source::open(&fixture("q8_0.gguf")).unwrap().template, &["q8_0.gguf", "no chat template"]);
 }
 
 #[test]
 fn a_long_prompt_is_read_as_its_tokens_are_one_by_one() {
-    let mut llm = load(&edited("llm-long", "config.json", |text| text.replace("256", "300")));
+    let mut llm = load(&edited("llm-long", "config.json", |text| text.replace("256", "300"))).unwrap();
     let ids = Vec::from_iter((0..300).map(|at| at * 7 % 288));
     // With weights of bf16, the first piece has its activations rounded.
     let rounded = llm.reader(0).read(&ids).unwrap().to_vec();
@@ -97,9 +101,9 @@ fn a_long_prompt_is_read_as_its_tokens_are_one_by_one() {
 #[test]
 fn text_streams_in_whole_characters() {
     for name in ["tiny", "bf16.gguf", "q8_0.gguf"] {
-        let llm = load(&fixture(name));
-        let [start, all] = ["the", "the cat 🦀 naïve"].map(|text| llm.encode(text, false).unwrap());
-        let mut decoder = llm.decoder(&start);
+        let llm = load(&fixture(name)).unwrap();
+        let [start, all] = ["the", "the cat 🦀 naïve"].map(|text| encode(name, text));
+        let mut decoder = llm.decoder.after(&start);
         let parts = Vec::from_iter(all[start.len()..].iter().filter_map(|&id| decoder.step(&[id]).unwrap()));
         assert_eq!(parts.concat(), " cat 🦀 naïve", "{name}");
     }
@@ -111,11 +115,11 @@ fn a_chat_is_laid_out_as_transformers_lays_it_out() {
         format!("\u{feff}{}", text.replace('\n', "\r\n"))
     });
     for path in [fixture("tiny"), fixture("bf16.gguf"), on_windows] {
-        let llm = load(&path);
-        let template = llm.template.as_ref().unwrap();
+        let source = Source::open(&path).unwrap();
+        let template = source.template.as_ref().unwrap();
         let text = template.lay_out(Some("Be brief."), " the cat? ").unwrap();
         assert_eq!(text, expected("chat"));
-        assert_eq!(llm.encode(&text, true).unwrap().iter().filter(|&&id| id == 0).count(), 1);
+        assert_eq!(source.tokenizer.encode(&text, true).unwrap().iter().filter(|&&id| id == 0).count(), 1);
         assert_refused(template.lay_out(None, "!stop"), &["chat template", "no commands"]);
     }
 }
@@ -135,7 +139,7 @@ fn a_model_that_does_not_fit_its_config_is_refused() {
             config[field] = value.into();
             config.to_string()
         });
-        assert_refused(Llm::load(&folder, Device::cpu()), &[words]);
+        assert_refused(load(&folder), &[words]);
     }
 }
 
@@ -154,7 +158,7 @@ fn a_gguf_file_that_cannot_be_run_is_refused_by_name() {
             (whole.clone(), whole.windows(old.len()).position(|bytes| bytes == old.as_bytes()));
         file[at.expect(old)..][..old.len()].copy_from_slice(new.as_bytes());
         fs::write(&path, file).unwrap();
-        assert_refused(Llm::load(&path, Device::cpu()), &["model.gguf", words]);
+        assert_refused(load(&path), &["model.gguf", words]);
     }
-    assert_refused(Llm::load(&fixture("tiny/model.safetensors"), Device::cpu()), &["no GGUF file", "folder"]);
+    assert_refused(load(&fixture("tiny/model.safetensors")), &["no GGUF file", "folder"]);
 }

@@ -38,7 +38,7 @@ pub(super) trait Format {
 unsafe fn bits<W: Words>(strip: Strip, bytes: usize, from: usize, count: u32, to: u32) -> W {
     // SAFETY: the caller vouches for the word.
     let word = unsafe { W::load(strip.fields(bytes)) };
-    word.rotate_right((from as u32).wrapping_sub(to) % 32).and(0x0101_0101 * (((1 << count) - 1) << to))
+    word.moved(from as u32, to).and(0x0101_0101 * (((1 << count) - 1) << to))
 }
 
 macro_rules! formats {

@@ -96,7 +96,7 @@ unsafe fn decode<F: Format, W: Words>(strip: Strip, Target { start, apart, live,
             for word in 0..4 {
                 let codes = F::codes::<W>(block, group, 4 * half + word);
                 for byte in 0..4 {
-                    let code = codes.rotate_right(8 * byte as u32).and(0xff);
+                    let code = codes.moved(8 * byte as u32, 0).and(0xff);
                     let code = if F::BITS == 8 { code.signed_byte() } else { code.to_floats() - bias };
                     let value = if F::HAS_OFFSET { code.mul_add(scale, offset) } else { code * scale };
                     value.store(start.add((first + 4 * word + byte) * apart), live);

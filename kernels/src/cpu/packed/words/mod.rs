@@ -26,8 +26,8 @@ pub(super) trait Words: Copy {
 
     fn and(self, mask: u32) -> Self;
     fn or(self, other: Self) -> Self;
-    /// The distance is below 32.
-    fn rotate_right(self, distance: u32) -> Self;
+    /// Moves the bits from `from` on to `to` and on, both below 32. What lies outside those may be anything.
+    fn moved(self, from: u32, to: u32) -> Self;
     /// Takes the words as signed.
     fn to_floats(self) -> Self::Floats;
 
@@ -100,8 +100,8 @@ impl Words for i32 {
     }
 
     #[inline(always)]
-    fn rotate_right(self, distance: u32) -> Self {
-        self.rotate_right(distance)
+    fn moved(self, from: u32, to: u32) -> Self {
+        self >> from << to
     }
 
     #[inline(always)]

@@ -61,11 +61,7 @@ impl<const HAS_DOT_PRODUCT: bool> Words for Neon<HAS_DOT_PRODUCT> {
         };
         fn and(self, mask: u32) -> Self = Self(vandq_s32(self.0, vdupq_n_s32(mask.cast_signed())));
         fn or(self, other: Self) -> Self = Self(vorrq_s32(self.0, other.0));
-        fn rotate_right(self, distance: u32) -> Self = {
-            let (words, distance) = (vreinterpretq_u32_s32(self.0), distance as i32);
-            let (low, high) = (vshlq_u32(words, vdupq_n_s32(-distance)), vshlq_u32(words, vdupq_n_s32(32 - distance)));
-            Self(vreinterpretq_s32_u32(vorrq_u32(low, high)))
-        };
+        fn moved(self, from: u32, to: u32) -> Self = Self(vshlq_s32(self.0, vdupq_n_s32(to as i32 - from as i32)));
         fn to_floats(self) -> F32x4 = transmute::<float32x4_t, F32x4>(vcvtq_f32_s32(self.0));
     }
 

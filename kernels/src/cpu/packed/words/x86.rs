@@ -24,7 +24,7 @@ impl Words for __m512i {
         unsafe fn halves(from: *const u16) -> F32x16 = F32x16::zero().load_f16(from);
         fn and(self, mask: u32) -> Self = _mm512_and_si512(self, Self::splat(mask.cast_signed()));
         fn or(self, other: Self) -> Self = _mm512_or_si512(self, other);
-        fn rotate_right(self, distance: u32) -> Self = _mm512_rorv_epi32(self, Self::splat(distance as i32));
+        fn moved(self, from: u32, to: u32) -> Self = _mm512_rorv_epi32(self, Self::splat((from.wrapping_sub(to) % 32) as i32));
         fn to_floats(self) -> F32x16 = transmute::<__m512, F32x16>(_mm512_cvtepi32_ps(self));
     }
 
@@ -60,8 +60,8 @@ impl Words for __m256i {
         unsafe fn halves(from: *const u16) -> F32x8 = F32x8::zero().load_f16(from);
         fn and(self, mask: u32) -> Self = _mm256_and_si256(self, Self::splat(mask.cast_signed()));
         fn or(self, other: Self) -> Self = _mm256_or_si256(self, other);
-        fn rotate_right(self, distance: u32) -> Self = _mm256_srlv_epi32(self, Self::splat(distance as i32))
-            .or(_mm256_sllv_epi32(self, Self::splat(32 - distance as i32)));
+        fn moved(self, from: u32, to: u32) -> Self =
+            _mm256_sllv_epi32(_mm256_srlv_epi32(self, Self::splat(from as i32)), Self::splat(to as i32));
         fn to_floats(self) -> F32x8 = transmute::<__m256, F32x8>(_mm256_cvtepi32_ps(self));
     }
 
