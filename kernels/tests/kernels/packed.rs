@@ -123,7 +123,9 @@ fn a_row_of_a_product_depends_on_no_other_and_is_not_finite_only_if_its_own_inpu
                     together.iter().all(|y| y.is_finite() != (row == 3 || row == 6)),
                     "{packing}, row {row}"
                 );
-                assert!(row == 3 || row == 6 || together == product(x), "{packing}, row {row}");
+                // A lone row of floats takes its terms in another order, so there it has a neighbour.
+                let alone = product(&x.repeat(if packing.is_quantized() { 1 } else { 2 }));
+                assert!(row == 3 || row == 6 || together == &alone[..37], "{packing}, row {row}");
             }
         }
     });

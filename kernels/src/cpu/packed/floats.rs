@@ -1,4 +1,4 @@
-//! Products with weights of a floating-point type. Each sum takes its terms in order.
+//! Products with weights of a floating-point type.
 
 #![allow(clippy::needless_range_loop, reason = "indexing by constants keeps the sums in registers")]
 
@@ -25,7 +25,6 @@ const RUN: usize = 16;
 pub(super) trait Terms<V> {
     /// How many at once.
     const STEP: usize;
-    type Weight;
     type Activation;
 
     unsafe fn weights(zero: V, strip: Strip, term: usize) -> V;
@@ -38,7 +37,6 @@ struct Widened<E>(PhantomData<E>);
 
 impl<E: Stored, V: Floats> Terms<V> for Widened<E> {
     const STEP: usize = 1;
-    type Weight = E;
     type Activation = f32;
 
     #[inline(always)]
@@ -64,11 +62,11 @@ pub(super) fn multiply<E: Stored>(task: &Task<'_>) -> Result<()> {
     // SAFETY: the operands are valid, and no other part has these elements of the result.
     unsafe {
         if task.m == 1 {
-            return task.share([1, PANEL], RATE, &|rows, columns| {
+            return task.share([1, PANEL], RATE, &|_, columns| {
                 vectorize!(in detected, f32, |zero| match zero.lanes() {
-                    16 => part::<Widened<E>, _, 1, 1>(zero, task, rows, columns),
-                    8 => part::<Widened<E>, _, 1, 2>(zero, task, rows, columns),
-                    _ => part::<Widened<E>, _, 1, 4>(zero, task, rows, columns),
+                    16 => one_row::<E, _, 1, 8>(zero, task, columns),
+                    8 => one_row::<E, _, 2, 4>(zero, task, columns),
+                    _ => one_row::<E, _, 4, 2>(zero, task, columns),
                 });
             });
         }
@@ -83,6 +81,56 @@ pub(super) fn multiply<E: Stored>(task: &Task<'_>) -> Result<()> {
     }
 }
 
+/// A part of a result of one row, a panel of `C` strips at a time. Each sum has `S` strands, since one would wait for
+/// its last step for longer than the weights take to come.
+#[inline(always)]
+unsafe fn one_row<E: Stored, V: Floats, const C: usize, const S: usize>(
+    zero: V,
+    task: &Task<'_>,
+    columns: Range<usize>,
+) {
+    let (k, x) = (task.weights.columns, task.x.first().cast::<f32>());
+    for column in columns.step_by(PANEL) {
+        let (strips, mut totals) = (task.strips::<C>(column, V::LANES), [[zero; C]; S]);
+        // SAFETY: the caller vouches for the operands, and only elements of the result are written.
+        unsafe {
+            macro_rules! add {
+                ($strand:expr, $term:expr) => {
+                    for strip in 0..C {
+                        let weights = <Widened<E>>::weights(zero, strips[strip], $term);
+                        totals[$strand][strip] =
+                            weights.mul_add(zero.splat(*x.add($term)), totals[$strand][strip]);
+                    }
+                };
+            }
+            for round in 0..k / S {
+                for strand in 0..S {
+                    if (strand * PANEL * size_of::<E>()).is_multiple_of(LINE) {
+                        prefetch::near(
+                            strips[0]
+                                .fields::<E>((round * S + strand) * size_of::<E>())
+                                .wrapping_byte_add(AHEAD),
+                        );
+                    }
+                    add!(strand, round * S + strand);
+                }
+            }
+            for term in k - k % S..k {
+                add!(0, term);
+            }
+            for strip in 0..C {
+                let (mut total, (to, room)) = (zero, task.result(0, column + strip * V::LANES));
+                for strand in 0..S {
+                    total = total + totals[strand][strip];
+                }
+                if room > 0 {
+                    total.store(to, room);
+                }
+            }
+        }
+    }
+}
+
 /// A part of the result, in tiles of `R` rows and `C` strips. The terms must be a whole number of steps.
 #[inline(always)]
 pub(super) unsafe fn part<T: Terms<V>, V: Floats, const R: usize, const C: usize>(
@@ -93,7 +141,7 @@ pub(super) unsafe fn part<T: Terms<V>, V: Floats, const R: usize, const C: usize
 ) {
     let (k, tiles) = (task.weights.columns, rows.len().div_ceil(R));
     let depth = if tiles == 1 { k } else { k.div_ceil(k.div_ceil(DEPTH * T::STEP)).next_multiple_of(RUN) };
-    let (x, line_bytes) = (task.x.first().cast::<T::Activation>(), PANEL * size_of::<T::Weight>());
+    let x = task.x.first().cast::<T::Activation>();
     for column in columns.step_by(C * V::LANES) {
         let strips = task.strips::<C>(column, V::LANES);
         let bytes = task.panel_bytes * (C * V::LANES).div_ceil(PANEL);
@@ -123,13 +171,7 @@ pub(super) unsafe fn part<T: Terms<V>, V: Floats, const R: usize, const C: usize
                         each_result!(|total, at, room| *total = zero.load(at, room));
                     }
                     for run in (first..end).step_by(RUN) {
-                        if R == 1 {
-                            let next = strips[0].at.wrapping_add(AHEAD + run * line_bytes);
-                            (0..RUN * line_bytes / LINE)
-                                .for_each(|line| prefetch::near(next.wrapping_add(line * LINE)));
-                        } else {
-                            ahead.stop();
-                        }
+                        ahead.stop();
                         for step in 0..RUN.min(end - run) / T::STEP {
                             let term = run + step * T::STEP;
                             let weights = each!(strip in C => T::weights(zero, strips[strip], term));

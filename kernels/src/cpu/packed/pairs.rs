@@ -27,7 +27,6 @@ struct Pairs;
 
 impl Terms<F32x16> for Pairs {
     const STEP: usize = 2;
-    type Weight = bf16;
     type Activation = bf16;
 
     methods! {
