@@ -158,6 +158,14 @@ impl Entry {
         Ok(transposed.view(transposed.layout().permute(&(0..sizes.len()).rev().collect::<Vec<_>>())))
     }
 
+    /// Whether the two are one view of one storage, as tied weights are in a PyTorch checkpoint.
+    pub(crate) fn is_alias(&self, other: &Self) -> bool {
+        let (Data::Viewed(own), Data::Viewed(its)) = (&self.data, &other.data) else { return false };
+        Arc::ptr_eq(&own.storage, &its.storage)
+            && (&own.bytes, &own.strides) == (&its.bytes, &its.strides)
+            && (self.sizes(), self.stored_type()) == (other.sizes(), other.stored_type())
+    }
+
     pub(super) fn is_row_major(&self) -> bool {
         !self.header.column_major && !matches!(self.data, Data::Viewed(View { strides: Some(_), .. }))
     }

@@ -8,12 +8,13 @@ use crate::shape::axis::{Axes, AxisInfo};
 use crate::shape::rules::NamesAxis;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::SameElement;
-use crate::{Axis, Float, Placement, Shape, Tensor};
+use crate::{Axis, Float, Placement, Resizable, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, AxisSet, Dims, Scalar};
 use std::fmt;
 use std::marker::PhantomData;
 
-/// The keys and values of one attention layer, with the axes `S`. They grow along `Past`, which is one of those.
+/// The keys and values of one attention layer, with the axes `S`. They grow along `Past`, which is one of those,
+/// and has no fixed size.
 ///
 /// Each [`append`](Self::append) writes only the new positions, and returns views of all of them. The other sizes
 /// and the device are those of the first keys and values. When its room runs out, it moves to twice as much.
@@ -108,6 +109,7 @@ impl<S: Shape, Past: Axis, E: Float> KvCache<S, Past, E> {
     ) -> (Tensor<S, E, D>, Tensor<S, E, D>)
     where
         Self: Caches<K, V, S, T, Past, At>,
+        Past: Resizable,
     {
         let new = [keys.named("append"), values.named("append")];
         let [keys, values] = self.store.append(new, Axes::of(along), S::AXES, Past::INFO);

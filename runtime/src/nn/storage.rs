@@ -162,6 +162,10 @@ pub(crate) fn load(
     let mut sources: Vec<Option<&str>> = vec![None; slots.len()];
     for (slot, &leader) in slots.iter().zip(&leaders).filter(|(slot, _)| file.contains(&slot.name)) {
         let source = *sources[leader].get_or_insert(&slot.name);
+        let entries = file.entry(source).zip(file.entry(&slot.name));
+        if values[leader].is_some() && entries.is_some_and(|(first, own)| first.is_alias(own)) {
+            continue;
+        }
         match (read(slot, file, options, can_pack[leader]), &values[leader]) {
             (Err(error), _) if error.kind() == ErrorKind::Io => return Err(error),
             (Err(problem), _) => problems.push(problem),

@@ -28,7 +28,7 @@ pub(super) fn is_meant(rng: &Rng) -> bool {
     rng.0.key == KEY && IS_BUILDING.get()
 }
 
-/// Whether this is such a weight: one number, repeated, which a cast or a move need not spread out.
+/// Whether this is such a weight: one number, repeated, which a cast need not spread out.
 pub(super) fn is_placeholder(weight: &Raw) -> bool {
     IS_BUILDING.get()
         && weight.count() > 1

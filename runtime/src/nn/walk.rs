@@ -189,7 +189,7 @@ impl<T: Borrow<Raw>> Slot<T> {
     }
 
     pub fn is_packed(&self) -> bool {
-        self.raw.borrow().rank() != self.axes.len()
+        self.form != Form::Tensor && self.raw.borrow().rank() != 2
     }
 
     /// What it holds, if that is or could be packed.
@@ -257,7 +257,7 @@ pub(crate) fn replace<Error>(
 pub(crate) fn commit(slots: &mut [Slot<&mut Raw>], values: Vec<Option<Raw>>) {
     for (slot, value) in slots.iter_mut().zip(values) {
         if let Some(value) = value {
-            let is_packed_anew = value.rank() != slot.axes.len() && value.identity().is_some();
+            let is_packed_anew = slot.form != Form::Tensor && value.rank() != 2 && value.identity().is_some();
             *slot.raw = if is_packed_anew { value } else { slot.raw.with_array(value.into_array()) };
         }
     }

@@ -56,12 +56,9 @@ impl<S: Shape, E> Weight<S, E> {
     pub fn cast<F: Element>(&self) -> Weight<S, F> {
         let (values, dims) = (self.raw.detach(), self.raw.dims());
         let cast = match unfilled::is_placeholder(&values) {
-            true => Raw::everywhere(
-                values.array.scalar().unwrap_or(Scalar::Int(0)),
-                F::DTYPE,
-                dims,
-                values.place(),
-            ),
+            true => {
+                values.array.scalar().and_then(|one| Raw::everywhere(one, F::DTYPE, dims, values.place()))
+            }
             false => values.cast(F::DTYPE),
         };
         let mut raw = check("cast", self.sizes(), cast);

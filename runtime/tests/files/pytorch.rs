@@ -74,6 +74,21 @@ fn a_module_loads_from_a_checkpoint_and_from_an_index_of_them() {
 }
 
 #[test]
+fn tied_layers_load_from_one_view_and_not_from_two_of_one_storage() {
+    let file = Archive::open(model("nested.pt")).unwrap();
+    let load = |names: [&str; 2], sizes: [usize; 2]| {
+        let options = nn::LoadOptions::new().allow_extra().rename("0", "first").rename("1", "second");
+        let options = options.rename("first.weight", names[0]).rename("second.weight", names[1]);
+        Module::from_archive(&file, &options, |rng| {
+            vec![nn::Linear::new(N::of(sizes[1]), M::of(sizes[0]), rng).without_bias(); 2]
+        })
+    };
+    let tied = load(["model.0.weight", "parameter"], [2, 3]).unwrap();
+    assert_eq!((tied.parameter_count(), tied[1].weight().to_vec()), (6, values::<f32>(&file, "parameter")));
+    assert_refused(load(["views.1", "views.2"], [5, 6]), ErrorKind::Shape, &["views.2"]);
+}
+
+#[test]
 fn every_eight_bit_float_has_pytorchs_value() {
     let expected = Archive::open(model("float8.safetensors")).unwrap();
     for file in [&expected, &Archive::open(model("float8.pt")).unwrap()] {

@@ -305,6 +305,10 @@ const MISTAKES: &[(&str, &str)] = &[
         "let _ = nn::KvCache::<(B, In), T>::new().append(&ones((Row, In)), &ones((Row, In)), Row);",
         "no axis `T`",
     ),
+    (
+        "let _ = nn::KvCache::<(Out, In), Out>::new().append(&ones((Row, In)), &ones((Row, In)), Row);",
+        "has size",
+    ),
     ("let _ = nn::Sampler::new().sample(&ones(Out), In, rng);", "`In`"),
     ("model.eval();", "`Mode::eval()`"),
     ("model.train(true);", "`Mode::train(&mut rng)`"),

@@ -49,12 +49,12 @@ impl Pairing<'_> {
     /// As [`cosines_and_sines`](Self::cosines_and_sines). The queries and the keys of every layer turn by the same
     /// angles, and for a token or two those cost more than the turn. So each thread keeps its last small table.
     fn table(self, positions: &Raw, dtype: DType) -> Result<Raw> {
-        const MOST_POSITIONS: usize = 16;
+        const MOST_ELEMENTS: usize = 2048;
         thread_local!(static RECENT: RefCell<Recent> = RefCell::default());
         let few = positions
             .array
             .as_slice::<i64>()
-            .filter(|all| all.len() <= MOST_POSITIONS && dtype == DType::F32);
+            .filter(|all| all.len() <= MOST_ELEMENTS / (2 * self.pairs) && dtype == DType::F32);
         let (base, frequencies) = match self.speeds {
             Speeds::Base(base) => (base, &[][..]),
             Speeds::Given(given) => (0.0, given),
