@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from llm import convert
 from llm.example import PROMPTS, RUN, Example, text_for_perplexity
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
 TOKENS = 12
 
@@ -40,7 +40,8 @@ def check_tokens(examples: list[Example], model: Any, tokenizer: Any) -> None:
 def main() -> None:
     program = Path(sys.argv[1])
     try:
-        tokenizer: Any = AutoTokenizer.from_pretrained(convert.MODEL)
+        # AutoTokenizer puts GPT-2's rules in place of those in tokenizer.json, and so does not split off "½".
+        tokenizer: Any = PreTrainedTokenizerFast.from_pretrained(convert.MODEL)
         model = AutoModelForCausalLM.from_pretrained(convert.MODEL, dtype=torch.float32)
     except OSError as error:
         print(f"skipped: {convert.MODEL} cannot be fetched: {error}")
