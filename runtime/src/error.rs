@@ -47,6 +47,17 @@ impl Error {
         Self(Box::new(Details { kind, message: message.into(), source: None }))
     }
 
+    /// A kernel's failure, after the words for what could not be done.
+    pub(crate) fn of_kernel(failed: impl fmt::Display, cause: &shapewise_kernels::Error) -> Self {
+        use shapewise_kernels::Error::{Deferred, Invalid, OutOfMemory, TooLarge};
+        let kind = match cause {
+            OutOfMemory { .. } | TooLarge => ErrorKind::Memory,
+            Invalid(_) | Deferred(_) => ErrorKind::Value,
+            _ => ErrorKind::Device,
+        };
+        Self::new(kind, format!("{failed}: {cause}"))
+    }
+
     pub(crate) fn with_source(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
         self.0.source = Some(Box::new(source));
         self

@@ -239,12 +239,7 @@ fn read(slot: &Slot<&mut Raw>, file: &Archive, options: &LoadOptions, can_pack: 
 }
 
 fn failed(slot: &Slot<&mut Raw>, cause: &kernels::Error) -> Error {
-    let kind = match cause {
-        kernels::Error::OutOfMemory { .. } => ErrorKind::Memory,
-        kernels::Error::Deferred(_) | kernels::Error::Invalid(_) => ErrorKind::Value,
-        _ => ErrorKind::Device,
-    };
-    Error::new(kind, format!("cannot load `{}`: {cause}", slot.name))
+    Error::of_kernel(format_args!("cannot load `{}`", slot.name), cause)
 }
 
 fn same(a: &Raw, b: &Raw) -> kernels::Result<bool> {

@@ -11,7 +11,7 @@ use crate::shape::rules::{Extends, NamesAxesToMix};
 use crate::tensor::device::Located;
 use crate::tensor::element::SameElement;
 use crate::tensor::rules::HasAxis;
-use crate::{Axis, AxisName, Device, Error, ErrorKind, Float, Integer, Placement, Result, Shape, Tensor};
+use crate::{Axis, AxisName, Device, Error, Float, Integer, Placement, Result, Shape, Tensor};
 use guise::Guise;
 use op::Matrix;
 use rules::{BlocksAlong, MultipliesBlocks, NamesRows};
@@ -202,13 +202,7 @@ impl<Out: Axis, In: Axis> Packed<Out, In> {
 
 /// Why a matrix was not packed.
 pub(crate) fn refusal(matrix: impl fmt::Display, cause: &shapewise_kernels::Error) -> Error {
-    use shapewise_kernels::Error::{Deferred, Invalid, OutOfMemory, TooLarge};
-    let kind = match cause {
-        OutOfMemory { .. } | TooLarge => ErrorKind::Memory,
-        Invalid(_) | Deferred(_) => ErrorKind::Value,
-        _ => ErrorKind::Device,
-    };
-    Error::new(kind, format!("cannot pack {matrix}: {cause}"))
+    Error::of_kernel(format_args!("cannot pack {matrix}"), cause)
 }
 
 /// Prints as `Packed([Out=3, In=64] Q8_0 on cpu)`.
