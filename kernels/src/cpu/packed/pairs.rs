@@ -8,8 +8,8 @@ use half::bf16;
 
 use super::floats::{RATE, ROWS, Terms, part};
 use super::{Strip, Task};
-use crate::cpu::simd::Vector;
-use crate::cpu::simd::x86::{F32x16, methods};
+use crate::cpu::simd::x86::F32x16;
+use crate::cpu::simd::{Vector, methods};
 use crate::packing::PANEL;
 use crate::{Isa, Result};
 

@@ -19,6 +19,21 @@ pub(crate) use four::Four;
 pub(crate) use portable::Portable;
 pub(crate) use stored::Stored;
 
+/// Defines methods whose bodies are intrinsics.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! methods {
+    ($($($qualifier:ident)+ ($($parameter:tt)*) -> $result:ty = $body:expr;)*) => {$(
+        #[inline(always)]
+        $($qualifier)+($($parameter)*) -> $result {
+            // SAFETY: a vector exists only if its instructions do, and the `unsafe` methods touch only the
+            // lanes that their callers vouch for.
+            unsafe { $body }
+        }
+    )*};
+}
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub(crate) use methods;
+
 /// An instruction set that the loops are compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Isa {

@@ -7,7 +7,7 @@ use std::arch::asm;
 use std::mem::transmute;
 
 use super::Words;
-use crate::cpu::simd::Portable;
+use crate::cpu::simd::{Portable, methods};
 
 type F32x4 = Portable<f32, 4, true>;
 
@@ -32,16 +32,6 @@ fn dot_product<const WORD: usize>(mut sums: int32x4_t, codes: int32x4_t, x: int3
         );
     }
     sums
-}
-
-macro_rules! methods {
-    ($($($qualifier:ident)+ ($($parameter:tt)*) -> $result:ty = $body:expr;)*) => {$(
-        #[inline(always)]
-        $($qualifier)+($($parameter)*) -> $result {
-            // SAFETY: every AArch64 processor has NEON, and the callers of a load vouch for its lanes.
-            unsafe { $body }
-        }
-    )*};
 }
 
 impl<const HAS_DOT_PRODUCT: bool> Words for Neon<HAS_DOT_PRODUCT> {

@@ -6,8 +6,8 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::{Words, each};
-use crate::cpu::simd::x86::{F32x8, F32x16, methods};
-use crate::cpu::simd::{Floats, Vector};
+use crate::cpu::simd::x86::{F32x8, F32x16};
+use crate::cpu::simd::{Floats, Vector, methods};
 
 #[target_feature(enable = "avx2,fma,bmi2,f16c,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
 pub(in super::super) fn with_vnni<R>(body: impl FnOnce() -> R) -> R {

@@ -3,8 +3,8 @@
 use std::arch::x86_64::*;
 use std::ops::{Add, Div, Mul, Sub};
 
-use super::{DOWN, NEAREST, abreast, methods, operators};
-use crate::cpu::simd::{Floats, Four, Vector};
+use super::{DOWN, NEAREST, abreast, operators};
+use crate::cpu::simd::{Floats, Four, Vector, methods};
 
 /// 2⁵². Added to a small whole number, it leaves that number in the low bits.
 const SHIFT: f64 = (1u64 << 52) as f64;

@@ -37,18 +37,6 @@ pub(crate) fn with_avx512<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
-/// Defines methods whose bodies are intrinsics.
-macro_rules! methods {
-    ($($($qualifier:ident)+ ($($parameter:tt)*) -> $result:ty = $body:expr;)*) => {$(
-        #[inline(always)]
-        $($qualifier)+($($parameter)*) -> $result {
-            // SAFETY: a vector exists only if its instructions do, and the `unsafe` methods touch only the
-            // lanes that their callers vouch for.
-            unsafe { $body }
-        }
-    )*};
-}
-
 macro_rules! operators {
     ($Vector:ident: $add:ident $sub:ident $mul:ident $div:ident) => {
         operators!(@ $Vector: Add add $add, Sub sub $sub, Mul mul $mul, Div div $div);
@@ -82,5 +70,4 @@ macro_rules! abreast {
     };
 }
 
-pub(crate) use methods;
 use {abreast, operators};

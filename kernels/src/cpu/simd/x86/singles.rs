@@ -3,8 +3,8 @@
 use std::arch::x86_64::*;
 use std::ops::{Add, Div, Mul, Sub};
 
-use super::{DOWN, NEAREST, abreast, methods, operators};
-use crate::cpu::simd::{Floats, Four, Vector};
+use super::{DOWN, NEAREST, abreast, operators};
+use crate::cpu::simd::{Floats, Four, Vector, methods};
 
 #[derive(Clone, Copy)]
 pub(crate) struct F32x8(__m256);
