@@ -18,9 +18,14 @@ struct Draws {
 struct Dropout {
   u64 seed, threshold;
   f64 gain;
+  u64 first, gaps[2][2];
 
   INLINE Draws of(u64 matrix) const {
-    u64 bits = seed + matrix * 0x9E3779B97F4A7C15ull;
+    u64 at = first + matrix;
+    for (int axis = 0; axis < 2; axis++) {
+      if (gaps[axis][1] > 0) at += matrix / gaps[axis][0] * gaps[axis][1];
+    }
+    u64 bits = seed + at * 0x9E3779B97F4A7C15ull;
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ull;
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EBull;
     bits ^= bits >> 31;

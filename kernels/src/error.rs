@@ -50,6 +50,8 @@ pub enum Error {
     Invalid(String),
     /// CUDA is missing or failed.
     Cuda(String),
+    /// The processes of a job disagree, or one does not answer.
+    Processes(String),
 }
 
 impl fmt::Display for Error {
@@ -66,7 +68,7 @@ impl fmt::Display for Error {
             Self::NotPositiveDefinite(_) => f.write_str("the matrix is not positive definite"),
             Self::Shared => f.write_str("the destination is shared, read-only or overlaps itself"),
             Self::Unsupported { op, dtype } => write!(f, "`{op}` is not defined for {dtype}"),
-            Self::Invalid(why) | Self::Deferred(why) => f.write_str(why),
+            Self::Invalid(why) | Self::Deferred(why) | Self::Processes(why) => f.write_str(why),
             Self::Cuda(why) => write!(f, "CUDA: {why}"),
         }
     }

@@ -35,6 +35,7 @@ mod packing;
 mod place;
 pub mod plan;
 mod pool;
+pub mod processes;
 mod program;
 mod rounding;
 mod screen_batch;

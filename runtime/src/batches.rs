@@ -1,12 +1,12 @@
 //! Mini-batches along a named axis.
 
 use crate::autograd::Raw;
-use crate::named::{Named, check, fail};
+use crate::named::{Named, check, describe, fail};
 use crate::shape::After;
 use crate::shape::axis::{Axes, AxisInfo, Dim};
 use crate::shape::rules::{NamesAxis, Replace, Resizable};
 use crate::{Element, Extent, Placement, Rng, Shape, Tensor};
-use shapewise_kernels::Place;
+use shapewise_kernels::{Place, processes};
 use std::fmt;
 use std::iter::FusedIterator;
 
@@ -124,6 +124,7 @@ tuples!((X1 Y1 I1) (X2 Y2 I2) (X3 Y3 I3) (X4 Y4 I4) (X5 Y5 I5) (X6 Y6 I6));
 /// Cuts tensors into batches along the axis `along`, which becomes the axis of `batch`.
 ///
 /// The last batch may be shorter, so that is a run-time axis; it may be `along` itself. Even a batch of one keeps it.
+/// With a [sharded](crate::Shard) axis, as in `Shard::<B>::of(32)`, each process gets its part of every batch.
 ///
 /// ```
 /// # use shapewise::prelude::*;
@@ -152,7 +153,7 @@ where
 {
     let mut columns = Vec::new();
     data.__columns(&mut columns);
-    Batches { cut: Cut::new(columns, Axes::of(along), batch.size()), typed: Data::__batch }
+    Batches { cut: Cut::new(columns, Axes::of(along), (B::INFO, batch.size())), typed: Data::__batch }
 }
 
 /// The iterator that [`batches`] returns. In order, its batches are views; shuffled, they are copies.
@@ -168,6 +169,8 @@ pub struct Batches<Batch> {
 struct Cut {
     columns: Vec<Column>,
     along: AxisInfo,
+    /// The axis of a batch.
+    batch: AxisInfo,
     size: usize,
     shortest: usize,
     /// The places in the order that are still to come.
@@ -177,7 +180,7 @@ struct Cut {
 
 impl Cut {
     #[track_caller]
-    fn new(columns: Vec<Column>, along: Axes, size: usize) -> Self {
+    fn new(columns: Vec<Column>, along: Axes, (batch, size): (AxisInfo, usize)) -> Self {
         if size == 0 {
             fail("batches", "the batch size must be at least 1");
         }
@@ -192,13 +195,31 @@ impl Cut {
                 ));
             }
         }
-        Self { columns, along: axis, size, shortest: 1, remaining: 0..len, order: None }
+        let cut = Self { columns, along: axis, batch, size, shortest: 1, remaining: 0..len, order: None };
+        cut.agree("batches", "");
+        cut
+    }
+
+    /// This process's part of a batch.
+    fn own_part(&self, start: usize, len: usize) -> (usize, usize) {
+        let own = self.batch.group.share(len);
+        (start + own.start, own.len())
+    }
+
+    /// Checks that the processes which share the batches cut the same ones.
+    #[track_caller]
+    fn agree(&self, op: &str, note: impl fmt::Display) {
+        if self.batch.is_sharded() {
+            let what = describe(op, format_args!(" of {} in batches of {}{note}", self.remaining.len(), self.size));
+            check(op, self.columns[0].named().sizes(), processes::exchange(self.batch.group, &what, 0));
+        }
     }
 
     #[track_caller]
     fn piece(&self, column: Named<'_>, start: usize, len: usize) -> Raw {
         let at = column.sizes().at(self.along);
         let piece = match &self.order {
+            None if self.batch.is_sharded() => column.raw.own_part(at, start, len),
             None => column.raw.slice(at, start, len, 1),
             Some(order) => {
                 let ids = order.slice(0, start, len, 1).to(column.raw.place());
@@ -213,6 +234,7 @@ impl<Batch> Batches<Batch> {
     /// Puts the examples that are still to come in random order, the same for every tensor.
     #[track_caller]
     pub fn shuffled(mut self, rng: &mut Rng) -> Self {
+        self.cut.agree("shuffled", rng.0.noted());
         let Cut { remaining, order, columns, .. } = &mut self.cut;
         let shuffled = rng.0.permutation(remaining.len(), Place::Cpu).and_then(|permutation| {
             let earlier = match order.take() {
@@ -241,6 +263,7 @@ impl<Batch> Iterator for Batches<Batch> {
         let (start, len) = (cut.remaining.start, cut.size.min(cut.remaining.len()));
         cut.remaining.start += len;
         (len >= cut.shortest).then(|| {
+            let (start, len) = cut.own_part(start, len);
             (self.typed)(&mut cut.columns.iter().map(|column| cut.piece(column.named(), start, len)))
         })
     }

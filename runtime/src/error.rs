@@ -40,6 +40,8 @@ pub enum ErrorKind {
     Format,
     /// A tensor is not there: a file lacks the name, or a file and a model do not hold the same names.
     Missing,
+    /// The processes of a job disagree, or one does not answer.
+    Processes,
 }
 
 impl Error {
@@ -49,10 +51,11 @@ impl Error {
 
     /// A kernel's failure, after the words for what could not be done.
     pub(crate) fn of_kernel(failed: impl fmt::Display, cause: &shapewise_kernels::Error) -> Self {
-        use shapewise_kernels::Error::{Deferred, Invalid, OutOfMemory, TooLarge};
+        use shapewise_kernels::Error::{Deferred, Invalid, OutOfMemory, Processes, TooLarge};
         let kind = match cause {
             OutOfMemory { .. } | TooLarge => ErrorKind::Memory,
             Invalid(_) | Deferred(_) => ErrorKind::Value,
+            Processes(_) => ErrorKind::Processes,
             _ => ErrorKind::Device,
         };
         Self::new(kind, format!("{failed}: {cause}"))

@@ -62,6 +62,7 @@ mod batches;
 mod metrics;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+pub mod processes;
 pub mod rules;
 mod training_habits;
 
@@ -106,8 +107,7 @@ pub use ops::scatter::settings::ScatterBy;
 pub use ops::write::ViewMut;
 pub use shape::Shape;
 pub use shape::axis::{
-    Axis, AxisArg, AxisList, AxisName, AxisNames, Extent, FixedAxis, Independent, Measured, One, Rest,
-    SizedAxis, Twin, across,
+    Axis, AxisArg, AxisList, AxisName, AxisNames, Extent, FixedAxis, Independent, Measured, One, Rest, Shard, SizedAxis, Twin, across,
 };
 pub use shape::rules::{Joins, Resizable, SameSize, Splits, Squeezable};
 pub use shapewise_kernels::{DType, Packing, set_threads, threads};
@@ -118,7 +118,7 @@ pub use tensor::element::{Arithmetic, Element, Float, Integer, Number};
 /// Names that appear in compile errors. Never write them: they may change in any release.
 // The compiler prints a short name only for an item that has a visible path.
 pub mod diagnostics {
-    pub use crate::shape::axis::{Dim, NoParts, ProductOf, SumOf};
+    pub use crate::shape::axis::{Dim, NoParts, ProductOf, ShardName, SumOf};
     pub use crate::shape::rules::{AllSizes, At, TwoAxes};
     pub use crate::shape::size::{Fixed, RunTime};
 }
@@ -147,7 +147,7 @@ pub mod prelude {
     pub use crate::{
         AnyTensor, Archive, ArchiveWriter, Arithmetic, Axis, Constructors, Conv, Cpu, Cuda, Device, Element,
         Extent, FixedAxis, Float, Gradients, Integer, Joins, Metrics, One, Packed, Packing, Placement, Pool,
-        Resizable, Rest, Rng, RunTimeConv, RunTimePool, SameSize, Shape, SizedAxis, Splits, Squeezable,
+        Resizable, Rest, Rng, RunTimeConv, RunTimePool, SameSize, Shape, Shard, SizedAxis, Splits, Squeezable,
         Tensor, Twin, across, arange, assert_causal, assert_close, assert_ignores_padding,
         assert_independent, audit, autocast, axes, batches, bf16, causal_mask, concat, enable_grad, eye, f16,
         full, hessian, index, jacobian, jacobian_each, jvp, linspace, live_graph_nodes, load_npy, no_grad,

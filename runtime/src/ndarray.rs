@@ -2,6 +2,7 @@
 
 use crate::files::{WantedAxis, axis_order};
 use crate::named::raise_deferred;
+use crate::shape::axis::AxisInfo;
 use crate::{Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
 use ndarray::{ArrayBase, ArrayD, ArrayViewD, Data, Dimension, IxDyn, ShapeBuilder};
 use shapewise_kernels::{Array, Layout};
@@ -42,7 +43,7 @@ impl<S: Shape, E: Element> Tensor<S, E> {
         };
         let array =
             array.map_err(|cause| Error::new(ErrorKind::Memory, format!("`from_ndarray`: {cause}")))?;
-        Ok(Self::created("from_ndarray", array.into()))
+        Ok(Self::from_whole("from_ndarray", array.into()))
     }
 }
 
@@ -59,6 +60,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[must_use]
     pub fn as_ndarray(&self) -> Option<ArrayViewD<'_, E>> {
+        if !AxisInfo::groups(S::AXES).is_empty() {
+            return None;
+        }
         let (buffer, shape) = (self.raw().array().storage_slice::<E>()?, IxDyn(self.sizes()));
         if self.is_empty() {
             return ArrayViewD::from_shape(shape, &[]).ok();
@@ -78,6 +82,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[must_use]
     #[track_caller]
     pub fn into_ndarray(self) -> ArrayD<E> {
+        self.named("into_ndarray").require_whole();
         let mut in_memory: Vec<usize> = (0..S::RANK).collect();
         in_memory.sort_by_key(|&axis| Reverse(self.strides()[axis]));
         let mut back: Vec<usize> = (0..S::RANK).collect();

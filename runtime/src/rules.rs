@@ -68,6 +68,7 @@ pub use crate::ops::reduce::ComparesAlong;
 pub use crate::ops::repeat::rules::Repetitions;
 pub use crate::ops::resize::rules::ResizesAxes;
 pub use crate::ops::rotary::rules::PlacedBy;
+pub use crate::ops::shard::rules::{GathersAxis, ShardsAxis};
 pub use crate::ops::statistics::{Normalizes, NormalizesGroups};
 pub use crate::ops::triangle::rules::HasTwoAxes;
 pub use crate::ops::view::rules::{

@@ -2,10 +2,15 @@
 //!
 //! ```sh
 //! cargo run --release --example train_gpt -- [TEXT_FILE]
+//!
+//! cargo build --release --features mpi --example train_gpt
+//! mpirun -n 2 target/release/examples/train_gpt --shard batch
 //! ```
 
+use indicatif::ProgressDrawTarget;
 use shapewise::prelude::*;
-use shapewise_examples::gpt::{Corpus, Run, STORY, Settings};
+use shapewise::processes::{self, Group, World};
+use shapewise_examples::gpt::{Corpus, Run, STORY, Settings, Sharding};
 use shapewise_examples::plot::{self, Scale};
 use shapewise_examples::{Result, cli, progress, text};
 use std::ffi::OsString;
@@ -23,7 +28,8 @@ With no file, it learns a built-in story.
   --overwrite        start again, and replace the checkpoint there
   --stop-at N        pause at this step
   --save-every N     steps between checkpoints [50]
-  --device DEVICE    cpu, cuda or cuda:N [cpu]
+  --device DEVICE    cpu, cuda or cuda:N; with cuda, each process takes a GPU of its own [cpu]
+  --shard WHAT       batch, heads or both: what the processes of mpirun share out; it needs the feature mpi
   --prompt TEXT      what to continue [the text's first character]
   --sample N         characters to write [300]
   --temperature X    0 takes the likeliest character [0.7]
@@ -44,6 +50,7 @@ struct Options {
     stop_at: u64,
     save_every: u64,
     device: Device,
+    shard: Option<Sharding>,
     prompt: String,
     sample: usize,
     temperature: f32,
@@ -65,7 +72,12 @@ fn options(arguments: impl IntoIterator<Item: Into<OsString>>) -> Result<Options
             Long("overwrite") => options.overwrite = true,
             Long("stop-at") => options.stop_at = cli::parse("--stop-at", parser.value()?)?,
             Long("save-every") => options.save_every = cli::parse("--save-every", parser.value()?)?,
-            Long("device") => options.device = cli::parse("--device", parser.value()?)?,
+            Long("device") => {
+                let name = parser.value()?;
+                let own = if name == "cuda" { format!("cuda:{}", processes::local_rank()).into() } else { name };
+                options.device = cli::parse("--device", own)?;
+            }
+            Long("shard") => options.shard = Some(cli::parse("--shard", parser.value()?)?),
             Long("prompt") => options.prompt = parser.value()?.string()?,
             Long("sample") => options.sample = cli::parse("--sample", parser.value()?)?,
             Long("temperature") => options.temperature = cli::parse("--temperature", parser.value()?)?,
@@ -94,7 +106,17 @@ fn options(arguments: impl IntoIterator<Item: Into<OsString>>) -> Result<Options
     }
 }
 
+/// Whether this is the one process that prints, and writes the losses.
+fn speaks() -> bool {
+    World.rank() == 0
+}
+
 fn train_gpt(options: &Options, out: &mut impl Write) -> Result<()> {
+    match (options.shard, World.size()) {
+        (Some(sharding), _) => sharding.arrange()?,
+        (None, 1) => {}
+        (None, all) => return Err(format!("{all} processes are running; pass --shard batch, heads or both").into()),
+    }
     let text = match &options.text {
         Some(path) => text::read(path)?,
         None => STORY.to_owned(),
@@ -118,14 +140,18 @@ fn train_gpt(options: &Options, out: &mut impl Write) -> Result<()> {
 
     let (parameters, letters) = (run.model.parameter_count(), corpus.alphabet().len());
     let (done, planned) = (run.steps(), run.settings.steps);
-    eprintln!(
-        "{parameters} parameters on {}, {letters} different characters, at step {done} of {planned}",
-        options.device
-    );
-    if done < planned.min(options.stop_at) {
+    let (has_steps, device) = (done < planned.min(options.stop_at), options.device);
+    if speaks() {
+        eprintln!("{parameters} parameters on {device}, {letters} different characters, at step {done} of {planned}");
+    }
+    if has_steps && speaks() {
         fs::create_dir_all(&folder)
             .map_err(|cause| format!("cannot create {}: {cause}", folder.display()))?;
+    }
+    if has_steps {
         train(&mut run, options, &checkpoint)?;
+    }
+    if has_steps && speaks() {
         run.metrics.save_csv(folder.join("losses.csv"))?;
         plot::save(
             &folder.join("losses.svg"),
@@ -137,6 +163,8 @@ fn train_gpt(options: &Options, out: &mut impl Write) -> Result<()> {
         eprintln!("saved checkpoint.safetensors, losses.csv and losses.svg in {}\n", folder.display());
     }
 
+    // Every process samples, since each holds some of the heads.
+    let out: &mut dyn Write = if speaks() { out } else { &mut io::sink() };
     write!(out, "{prompt}")?;
     for letter in run.sample(ids, options.temperature).take(options.sample) {
         write!(out, "{}", letter?)?;
@@ -148,6 +176,9 @@ fn train_gpt(options: &Options, out: &mut impl Write) -> Result<()> {
 fn train(run: &mut Run, options: &Options, checkpoint: &Path) -> Result<()> {
     let (end, bar) =
         (run.settings.steps.min(options.stop_at), progress::bar(run.steps(), run.settings.steps));
+    if !speaks() {
+        bar.set_draw_target(ProgressDrawTarget::hidden());
+    }
     while run.steps() < end {
         let before = run.steps();
         while run.steps() == before {
@@ -159,7 +190,9 @@ fn train(run: &mut Run, options: &Options, checkpoint: &Path) -> Result<()> {
         if step.is_multiple_of(options.save_every) || step == end {
             let held_out = run.evaluate();
             run.save(checkpoint)?;
-            bar.suspend(|| eprintln!("step {step:5}: loss {loss:.3}, held out {held_out:.3}"));
+            if speaks() {
+                bar.suspend(|| eprintln!("step {step:5}: loss {loss:.3}, held out {held_out:.3}"));
+            }
         }
     }
     Ok(())
@@ -209,6 +242,13 @@ mod tests {
         let loss =
             |start| csv.lines().find_map(|line| line.strip_prefix(start)).unwrap().parse::<f64>().unwrap();
         assert!(loss("held out,40,") < loss("training,0,") - 0.7, "{csv}");
+    }
+
+    #[test]
+    fn one_process_shards_nothing() {
+        let (plain, sharded) = (Folder::new(), Folder::new());
+        assert_eq!(sharded.run(&format!("{SMALL} --shard both")).unwrap(), plain.run(SMALL).unwrap());
+        assert!(plain.read("checkpoint.safetensors") == sharded.read("checkpoint.safetensors"));
     }
 
     #[test]
@@ -284,6 +324,7 @@ mod tests {
             ("--overwrite --heads 5", "does not divide"),
             ("--precision f64", "f32, bf16 or f16"),
             ("--resume --precision bf16", "--precision cannot change"),
+            ("--shard layers", "batch, heads or both"),
             ("--batch 0", "--batch 0"),
             ("absent.txt", "cannot read absent.txt"),
         ] {

@@ -37,6 +37,9 @@ mod transfer;
 
 mod status;
 
+#[cfg(feature = "mpi")]
+pub(crate) mod nccl;
+
 // The kernels.
 mod fused;
 

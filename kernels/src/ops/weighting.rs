@@ -48,9 +48,19 @@ pub struct WeightDropout {
     pub probability: f64,
     /// Random bits.
     pub seed: u64,
+    /// Where the matrices stand among those of a larger batch, of which other processes hold the rest: the number of the
+    /// first...
+    pub first: usize,
+    /// ...and, for each of two axes, after every how many of them how many others lie between.
+    pub gaps: [[usize; 2]; 2],
 }
 
 impl WeightDropout {
+    /// The dropout of a whole batch.
+    pub fn new(probability: f64, seed: u64) -> Self {
+        Self { probability, seed, first: 0, gaps: [[1, 0]; 2] }
+    }
+
     /// The factor of a weight that is kept.
     pub fn gain(self) -> f64 {
         if self.probability < 1.0 { (1.0 - self.probability).recip() } else { 0.0 }
@@ -63,6 +73,7 @@ impl WeightDropout {
 
     /// The counters of one matrix's first query and first key, from SplitMix64. The next ones count on.
     pub(crate) fn counters(self, matrix: usize) -> [u32; 2] {
+        let matrix = self.gaps.iter().fold(self.first + matrix, |at, [run, gap]| at + matrix / run * gap);
         let mut bits = self.seed.wrapping_add((matrix as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15));
         bits = (bits ^ bits >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
         bits = (bits ^ bits >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);

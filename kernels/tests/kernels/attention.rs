@@ -100,7 +100,7 @@ fn any_weighting(rng: &mut Rng, keys: usize) -> Weighting {
     Weighting {
         window: rng.bool().then(|| 1 + size(rng, keys.max(8))),
         soft_cap: rng.bool().then_some(1.5),
-        dropout: rng.bool().then(|| WeightDropout { probability: 0.25, seed: rng.u64(..) }),
+        dropout: rng.bool().then(|| WeightDropout::new(0.25, rng.u64(..))),
         ..Weighting::new(rng.bool(), 0.3)
     }
 }
@@ -196,7 +196,7 @@ fn keys_that_no_query_sees_may_hold_anything() {
 
 #[test]
 fn dropout_keeps_its_share_and_no_two_weights_go_together() {
-    let (dims, dropout) = ([4, 128, 128], WeightDropout { probability: 0.25, seed: 9 });
+    let (dims, dropout) = ([4, 128, 128], WeightDropout::new(0.25, 9));
     let kept = floats(&dropout.kept(&dims, [0, 0], Place::Cpu).unwrap());
     let deviations = Vec::from_iter(kept.iter().map(|kept| (kept - 0.75) / (0.75f64 * 0.25).sqrt()));
     // The mean of products of independent deviations is within four standard errors of 0. The last are rectangles.

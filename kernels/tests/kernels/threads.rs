@@ -95,7 +95,7 @@ fn of_matrices(x: &Array) -> Vec<Array> {
         let (q, k) = (view(&[heads, 70, 24], &[999, 24, 1]), view(&[heads, 500, 24], &[777, 24, 1]));
         let task = Attention::new(&q, &k, &k, None, true, 0.2);
         let bias = view(&[heads, 70, 500], &[0, 500, 1]);
-        let dropout = Some(WeightDropout { probability: 0.3, seed: 5 });
+        let dropout = Some(WeightDropout::new(0.3, 5));
         let weighting = Weighting { window: Some(400), soft_cap: Some(3.0), dropout, ..task.weighting };
         let varied = Attention { bias: Some(&bias), weighting, ..task };
         let [plain, of_varied] = [(task, None), (varied, Some(AxisSet::one(0)))]

@@ -8,13 +8,13 @@ use crate::shape::check_distinct;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote_spanned};
 use syn::visit_mut::VisitMut;
-use syn::{Expr, ExprArray, ExprLit, ExprTuple, Lit, Result};
+use syn::{Expr, ExprArray, ExprLit, ExprTuple, GenericArgument, Lit, PathArguments, Result};
 
 impl Lowerer {
     pub fn argument(&mut self, role: Role, arg: &Expr) -> Result<TokenStream> {
         let span = start(arg);
         match (role, bare(arg)) {
-            (Role::Axes | Role::Unit, _) if spells_axes(arg) => self.axes(bare(arg)),
+            (Role::Axes | Role::Unit, _) if spells_axes(arg) => self.axes(bare(arg), false),
             // `[heads, width]` may be axes with their sizes, or an array for a method that is not ours.
             (Role::Axes, Expr::Array(ExprArray { elems, .. }))
                 if (1..=MAX_RANK).contains(&elems.len()) && elems.iter().all(is_pure_place) =>
@@ -57,17 +57,42 @@ impl Lowerer {
 
     /// Beside an axis name, the literal `1` can only be the anonymous axis.
     pub fn axis_or_one(&mut self, arg: &Expr) -> Result<TokenStream> {
-        let (span, rt) = (start(arg), support(start(arg)));
-        if integer(arg) == Some(1) { Ok(quote_spanned!(span=> #rt::One)) } else { self.axes(bare(arg)) }
+        self.item(arg, false)
     }
 
-    fn axes(&mut self, arg: &Expr) -> Result<TokenStream> {
+    /// Lowers the axes among the arguments of an operation that needs all of each, in place of their plain forms.
+    pub fn whole_axes<'a>(
+        &mut self,
+        roles: &[Role],
+        args: impl IntoIterator<Item = &'a Expr>,
+        lowered: &mut [TokenStream],
+    ) -> Result<()> {
+        for ((role, arg), code) in roles.iter().zip(args).zip(lowered) {
+            // `across(B)` and `B::of(n)` are values, and hold no more than a name.
+            if *role == Role::Axes && spells_axes(arg) && !matches!(bare(arg), Expr::Call(_) | Expr::MethodCall(_)) {
+                *code = self.axes(bare(arg), true)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn item(&mut self, arg: &Expr, whole: bool) -> Result<TokenStream> {
+        let (span, rt) = (start(arg), support(start(arg)));
+        if integer(arg) == Some(1) { Ok(quote_spanned!(span=> #rt::One)) } else { self.axes(bare(arg), whole) }
+    }
+
+    fn axes(&mut self, arg: &Expr, whole: bool) -> Result<TokenStream> {
         let (span, rt) = (start(arg), support(start(arg)));
         let items = match arg {
             Expr::Array(list) => &list.elems,
             Expr::Tuple(list) => &list.elems,
             _ if names_a_type(arg) => {
-                return Ok(quote_spanned!(span=> #rt::axis::<#arg, _>().__shapewise_marked()));
+                let check = whole.then(|| quote_spanned!(span=> .__shapewise_whole()));
+                let value = quote_spanned!(span=> #rt::axis::<#arg, _>() #check .__shapewise_marked());
+                return Ok(match sharded(arg).filter(|_| !whole) {
+                    Some(of) => quote_spanned!(span=> #rt::marked_like(#value, #rt::axis::<#of, _>().__shapewise_marked())),
+                    None => value,
+                });
             }
             Expr::Call(_) if spells_axes(arg) => return Ok(self.lower(arg).value()),
             _ => return self.argument(Role::Other, arg),
@@ -84,7 +109,7 @@ impl Lowerer {
         });
         check_distinct(names)?;
         let items =
-            items.iter().map(|item| if named { self.axis_or_one(item) } else { self.axes(bare(item)) });
+            items.iter().map(|item| if named { self.item(item, whole) } else { self.axes(bare(item), whole) });
         let items = items.collect::<Result<Vec<_>>>()?;
         // With the user's span, clippy would take `(B,)` for something that the user wrote.
         let comma = quote_spanned!(own(span)=> ,);
@@ -202,5 +227,14 @@ pub fn is_integer(arg: &Expr) -> bool {
     match bare(arg) {
         Expr::Unary(negative) => integer(&negative.expr).is_some(),
         _ => integer(arg).is_some(),
+    }
+}
+
+/// The `B` of `Shard<B>`.
+fn sharded(arg: &Expr) -> Option<&GenericArgument> {
+    let Expr::Path(path) = bare(arg) else { return None };
+    match &path.path.segments.last().filter(|last| last.ident == "Shard")?.arguments {
+        PathArguments::AngleBracketed(given) => given.args.first(),
+        _ => None,
     }
 }

@@ -24,7 +24,10 @@ impl Lowerer {
         };
         let roles = name.and_then(|name| table::function(&name.to_string()));
         refuse_keywords(&call.args, roles.is_some())?;
-        let (span, args) = (start(&call.func), self.arguments(roles.unwrap_or_default(), &call.args)?);
+        let (span, mut args) = (start(&call.func), self.arguments(roles.unwrap_or_default(), &call.args)?);
+        if name.is_some_and(|name| table::needs_whole_axes(&name.to_string())) {
+            self.whole_axes(roles.unwrap_or_default(), &call.args, &mut args)?;
+        }
         let function = self.argument(Role::Other, &call.func)?;
         let args = separated(args, &call.args);
         let code = quote_spanned!(call.paren_token.span.join()=> #function(#args));
@@ -94,6 +97,9 @@ impl Lowerer {
         }
 
         let mut lowered = self.arguments(roles, args)?;
+        if fuses && kind != Kind::Reduce && table::needs_whole_axes(&name) {
+            self.whole_axes(roles, args, &mut lowered)?;
+        }
         match (name.as_str(), &args.iter().collect::<Vec<_>>()[..]) {
             // These two are methods of numbers too.
             ("max" | "min", [arg]) => match spelling(arg).as_bytes() {

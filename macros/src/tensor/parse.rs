@@ -87,7 +87,7 @@ fn mark(input: TokenStream) -> TokenStream {
             TokenTree::Group(group) if !calls_a_macro(before) => {
                 output.extend([regroup(group, mark(group.stream()))]);
             }
-            TokenTree::Ident(name) if name == "Twin" && starts_with_type_argument(after) => {
+            TokenTree::Ident(name) if (name == "Twin" || name == "Shard") && starts_with_type_argument(after) => {
                 output.extend(quote_spanned!(name.span()=> #name::));
             }
             _ => output.extend([token.clone()]),
@@ -124,7 +124,7 @@ fn starts_with_type_argument(tokens: &[TokenTree]) -> bool {
             _ if depth == 0 => return false,
             _ if is(token, '>') && depth == 1 => return true,
             _ if is(token, '>') => depth -= 1,
-            _ if is(token, ':') => {}
+            _ if is(token, ':') || is(token, ',') => {}
             TokenTree::Ident(_) => {}
             TokenTree::Group(group) if group.delimiter() == Delimiter::None => {}
             _ => return false,

@@ -88,6 +88,8 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         "squeeze" => (Eager, &[Unit]),
         "select" | "slice" => (Eager, &[Axes, Other]),
         "swap" => (Eager, &[Axes, Axes]),
+        "shard" | "all_gather" | "local_part" => (Naming, &[Axes]),
+        "shard_across" | "as_shard" => (Naming, &[Axes, Other]),
         "expand" | "twin" => (Naming, &[Axes]),
         "unsqueeze" => (Naming, &[Unit]),
         "rename" | "split" | "merge" | "try_merge" | "part" => (Naming, &[Axes, Axes]),
@@ -286,4 +288,19 @@ pub fn needs_floats(name: &str) -> bool {
                 | "cross_entropy"
                 | "cross_entropy_each"
         )
+}
+
+/// Whether a method or function refuses a sharded axis as an argument. All do, but for reductions and these.
+pub fn needs_whole_axes(name: &str) -> bool {
+    const SPANNING: [&str; 8] = [
+        "softmax log_softmax logsumexp argmax argmin norm var std standardize layer_norm rms_norm group_norm",
+        "cross_entropy cross_entropy_each cross_entropy_with cross_entropy_each_with kl_div kl_div_each",
+        "dot take bincount bincount_weighted",
+        "len axis stride check_sizes across",
+        "reorder rename twin expand split merge try_merge lift",
+        "all_gather local_part",
+        "new_zeros new_ones new_eye new_full new_rand new_randn",
+        "from_vec from_slice",
+    ];
+    constructor(name).is_none() && !SPANNING.iter().any(|names| names.split(' ').any(|own| own == name))
 }

@@ -1,99 +1,15 @@
 //! The backward pass, which carries gradients from results to inputs.
 
-use super::graph::{Edge, freed, no_graph};
-use super::{GradState, Grads, Node, Outline, Path, Raw, Saved, grad_enabled, no_grad, wide, with_rounding};
-use shapewise_kernels::{DType, Result};
+use super::buckets::Buckets;
+use super::frontier::Frontier;
+use super::graph::{freed, no_graph};
+use super::{Grads, Node, Outline, Path, Raw, Saved, Sink, grad_enabled, no_grad, wide, with_rounding};
+use shapewise_kernels::Result;
+use shapewise_kernels::processes::Groups;
 use std::cell::Cell;
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::Location;
 use std::sync::Arc;
-
-/// A node that the pass has yet to reach, with its gradient so far.
-struct Pending {
-    node: Arc<Node>,
-    sum: Raw,
-    /// The gradient's element type. Shares of half precision add up in `f32`, and only their sum is rounded.
-    dtype: DType,
-}
-
-impl Pending {
-    fn wide_sum(&mut self) -> Result<&mut Raw> {
-        if self.sum.dtype() != wide(self.dtype) {
-            self.sum = self.sum.clone().converted(wide(self.dtype))?;
-        }
-        Ok(&mut self.sum)
-    }
-}
-
-/// The gradients that are under way, by the ids of their nodes.
-#[derive(Default)]
-pub(super) struct Frontier(BTreeMap<u64, Pending>);
-
-impl Frontier {
-    pub fn add(&mut self, node: &Arc<Node>, share: Raw) -> Result<()> {
-        let share = if grad_enabled() { share } else { share.array.into() };
-        match self.0.entry(node.id()) {
-            Entry::Occupied(total) => total.into_mut().wide_sum()?.accumulate(share)?,
-            Entry::Vacant(slot) => {
-                slot.insert(Pending { node: node.clone(), dtype: share.dtype(), sum: share });
-            }
-        }
-        Ok(())
-    }
-
-    /// The newest node, whose gradient is therefore complete.
-    pub fn pop(&mut self) -> Result<Option<(Arc<Node>, Raw)>> {
-        let Some((_, Pending { node, sum, dtype })) = self.0.pop_last() else { return Ok(None) };
-        Ok(Some((node, sum.converted(dtype)?)))
-    }
-}
-
-/// Where a rule puts each input's share.
-pub struct Sink<'a> {
-    pub(super) inputs: &'a [Edge],
-    pub(super) frontier: &'a mut Frontier,
-    pub(super) is_wanted: &'a dyn Fn(&Node) -> bool,
-}
-
-impl<'a> Sink<'a> {
-    fn node(&self, input: usize) -> Option<&'a Arc<Node>> {
-        self.inputs.get(input)?.node.as_ref().filter(|node| (self.is_wanted)(node))
-    }
-
-    pub fn wants(&self, input: usize) -> bool {
-        self.node(input).is_some()
-    }
-
-    pub fn add(&mut self, input: usize, share: Raw) -> Result<()> {
-        self.add_with(input, || Ok(share))
-    }
-
-    /// Computes a share only if its input wants one.
-    pub fn add_with(&mut self, input: usize, share: impl FnOnce() -> Result<Raw>) -> Result<()> {
-        self.node(input).map_or(Ok(()), |node| self.frontier.add(node, share()?))
-    }
-
-    /// Whether a wanted input has had no share yet.
-    pub fn is_first(&self, input: usize) -> bool {
-        self.node(input).is_some_and(|node| !self.frontier.0.contains_key(&node.id()))
-    }
-
-    /// A wanted input's gradient so far, writable, for a share that touches only some of it. Taking `n` slices of
-    /// one value then costs its size once, not `n` times. It is never in half precision.
-    pub fn total(&mut self, input: usize) -> Result<&mut Raw> {
-        let node = self.node(input).expect("only a wanted input has a total");
-        let total = match self.frontier.0.entry(node.id()) {
-            Entry::Occupied(total) => total.into_mut().wide_sum()?,
-            Entry::Vacant(slot) => {
-                let outline = self.inputs[input].value.outline();
-                let sum = Outline { dtype: wide(outline.dtype), ..outline }.full(0.0)?;
-                &mut slot.insert(Pending { node: node.clone(), sum, dtype: outline.dtype }).sum
-            }
-        };
-        total.make_writable()?;
-        Ok(total)
-    }
-}
 
 impl Path {
     /// The gradients that reach the sources, by their ids, given those of some results. They are in the graph if
@@ -106,10 +22,10 @@ impl Path {
         let (mut frontier, mut found) = (Frontier::default(), BTreeMap::new());
         for (result, seed) in seeds {
             if let Some(node) = result.node.as_ref().filter(|node| self.contains(node)) {
-                frontier.add(node, seed)?;
+                frontier.add(node, Groups::NONE, seed)?;
             }
         }
-        while let Some((node, upstream)) = frontier.pop()? {
+        while let Some((node, upstream)) = frontier.pop(&|| "the backward pass of a derivative".into())? {
             if self.is_source(&node) {
                 found.insert(node.id(), upstream.clone());
             }
@@ -133,11 +49,13 @@ fn step(
     let record = if frees { node.take_record() } else { node.record()? }.ok_or_else(freed)?;
     let saved = Saved { node, record: &record, in_graph: grad_enabled() };
     // An operation that rounded its operands has a rule that does so too, wherever the pass is called.
-    with_rounding(None, || {
-        record.op.vjp(&saved, upstream, &mut Sink { inputs: &record.inputs, frontier, is_wanted })
-    })?;
+    let mut sink = Sink { inputs: &record.inputs, groups: node.groups(), frontier, is_wanted };
+    with_rounding(None, || record.op.vjp(&saved, upstream, &mut sink))?;
+    if saved.in_graph {
+        sink.settle();
+    }
     if let Some(observe) = OBSERVER.get() {
-        let gradients = record.edges().filter_map(|(input, _)| Some(&frontier.0.get(&input.id())?.sum));
+        let gradients = record.edges().flat_map(|(input, _)| frontier.sums(input).map(|(_, sum)| sum));
         observe(node.id(), &Vec::from_iter(gradients));
     }
     Ok(())
@@ -157,23 +75,59 @@ pub fn observe_rules(observer: Option<Observer>) {
 
 impl Raw {
     /// The gradients of the sum of this value's elements, as constants. The graph is freed as it is passed.
+    #[track_caller]
     pub fn backward(&self) -> Result<Grads> {
-        let root = self.node.as_ref().ok_or_else(no_graph)?;
-        let marked = marked_below(root)?;
-        let (mut frontier, mut grads) = (Frontier::default(), Grads::default());
+        let (root, line) = (self.node.as_ref().ok_or_else(no_graph)?, Location::caller());
+        let what = || format!("`backward`, in {line}");
+        let Survey { marked, mut shared } = Survey::below(root)?;
+        let (mut frontier, mut grads, mut buckets) = (Frontier::default(), Grads::default(), Buckets::new(&what));
+        // The leaves whose gradients are on their way, with what they have had that needs no sum across processes.
+        let mut awaited = BTreeMap::new();
         no_grad(|| {
-            frontier.add(root, self.outline().full(1.0)?)?;
-            while let Some((node, upstream)) = frontier.pop()? {
-                if node.is_marked() {
-                    grads.meet(node.original().id(), upstream.clone())?;
+            frontier.add(root, Groups::NONE, self.outline().full(1.0)?)?;
+            loop {
+                // Only nodes that every process has can say what is complete, or the buckets would differ.
+                let reached = frontier.newest().map(|node| (node.id(), node.is_shown() || !node.is_derived()));
+                if let (id, true) = reached.unwrap_or((0, true))
+                    && shared.last().is_some_and(|leaf| leaf.first_use > id)
+                {
+                    let mut complete = shared.split_off(shared.partition_point(|leaf| leaf.first_use <= id));
+                    complete.sort_unstable_by_key(|leaf| leaf.node.id());
+                    for Shared { node, .. } in complete {
+                        for (across, term) in frontier.take_terms(&node) {
+                            awaited.insert(node.id(), (node.clone(), term.dtype, None));
+                            buckets.add(node.id(), across, term.sum)?;
+                        }
+                    }
+                    continue;
                 }
-                if node.state() == GradState::Derived {
+                let Some((node, upstream)) = frontier.pop(&what)? else { break };
+                if let Some((.., own)) = awaited.get_mut(&node.id()) {
+                    *own = Some(upstream);
+                    continue;
+                }
+                if node.is_marked() {
+                    grads.meet(&node, upstream.clone())?;
+                }
+                if node.is_derived() {
                     step(&node, upstream, true, &mut frontier, &|_| true)?;
+                    buckets.progress()?;
                 }
             }
-            for (id, outline) in marked {
-                if grads.by_id(id).is_none() {
-                    grads.meet(id, outline.full(0.0)?)?;
+            for (id, mut sum) in buckets.finish()? {
+                let (_, dtype, total) = awaited.get_mut(&id).expect("each term was noted");
+                if let Some(earlier) = total.take() {
+                    sum = sum.converted(wide(*dtype))?;
+                    sum.accumulate(earlier)?;
+                }
+                *total = Some(sum);
+            }
+            for (node, dtype, total) in awaited.into_values() {
+                grads.meet(&node, total.expect("each term has come back").converted(dtype)?)?;
+            }
+            for (node, outline) in marked {
+                if grads.by_id(node.original().id()).is_none() {
+                    grads.meet(&node, outline.full(0.0)?)?;
                 }
             }
             Ok(grads)
@@ -203,20 +157,45 @@ impl Raw {
     }
 }
 
-/// The marked values that `root` comes from. This finds a freed node before anything is consumed, so that a refused
-/// pass leaves the graph as it was.
-fn marked_below(root: &Arc<Node>) -> Result<Vec<(u64, Outline)>> {
-    let (mut seen, mut marked, mut pending) = (BTreeSet::new(), Vec::new(), vec![root.clone()]);
-    while let Some(node) = pending.pop() {
-        let Some(record) = node.record()? else { continue };
-        for (input, value) in record.edges().filter(|(input, _)| seen.insert(input.id())) {
-            if input.is_marked() {
-                marked.push((input.original().id(), value.outline()));
-            }
-            if input.state() == GradState::Derived {
-                pending.push(input.clone());
+/// A parameter that is the same on several processes, each of which finds one term of its gradient.
+struct Shared {
+    node: Arc<Node>,
+    /// The id of the last operation that a backward pass meets it in.
+    first_use: u64,
+}
+
+/// What a root comes from.
+struct Survey {
+    marked: Vec<(Arc<Node>, Outline)>,
+    /// In the order of their first uses.
+    shared: Vec<Shared>,
+}
+
+impl Survey {
+    /// This finds a freed node before anything is consumed, so that a refused pass leaves the graph as it was.
+    fn below(root: &Arc<Node>) -> Result<Self> {
+        let (mut seen, mut marked, mut pending) = (BTreeSet::new(), Vec::new(), vec![root.clone()]);
+        let mut shared = BTreeMap::new();
+        while let Some(node) = pending.pop() {
+            let Some(record) = node.record()? else { continue };
+            for (input, value) in record.edges() {
+                if !(node.groups() - input.groups()).is_empty() && !input.is_derived() && input.is_marked() {
+                    let leaf = shared.entry(input.id()).or_insert(Shared { node: input.clone(), first_use: u64::MAX });
+                    leaf.first_use = leaf.first_use.min(node.id());
+                }
+                if !seen.insert(input.id()) {
+                    continue;
+                }
+                if input.is_marked() {
+                    marked.push((input.clone(), value.outline()));
+                }
+                if input.is_derived() {
+                    pending.push(input.clone());
+                }
             }
         }
+        let mut shared = Vec::from_iter(shared.into_values());
+        shared.sort_by_key(|leaf| leaf.first_use);
+        Ok(Self { marked, shared })
     }
-    Ok(marked)
 }

@@ -1,6 +1,6 @@
 //! The forward pass, which carries tangents from inputs to results along a recorded graph.
 
-use super::backward::Frontier;
+use super::frontier::Frontier;
 use super::graph::{Edge, freed};
 use super::{Node, Path, Raw, Saved, Sink, grad_enabled, with_grad, with_rounding};
 use shapewise_kernels::Result;
@@ -59,7 +59,7 @@ impl Path {
                 let saved = Saved { node: &stop.node, record: &record, in_graph: grad_enabled() };
                 let tangent =
                     with_rounding(None, || record.op.jvp(&saved, Tangents { inputs: &record.inputs, list }))?;
-                tangents.insert(id, if grad_enabled() { tangent } else { tangent.array.into() });
+                tangents.insert(id, if grad_enabled() { tangent.settled(stop.node.groups()) } else { tangent.array.into() });
             }
         }
         Ok(tangents)
@@ -72,16 +72,19 @@ impl Saved<'_> {
         let (inputs, result) = (&self.record.inputs, self.result_outline());
         let by_node = |(input, tangent): (&Edge, Option<Raw>)| Some((input.node.as_ref()?.id(), tangent?));
         let tangents: BTreeMap<u64, Raw> = inputs.iter().zip(tangents.list).filter_map(by_node).collect();
-        let (upstream, floor) = (result.full(1.0)?.variable(), Node::next_id());
+        let (upstream, floor) = (result.full(1.0)?.variable().settled(self.groups()), Node::next_id());
         let shares = with_grad(true, || -> Result<_> {
             let (mut frontier, is_wanted) =
                 (Frontier::default(), &|node: &Node| tangents.contains_key(&node.id()));
-            self.record.op.vjp(
-                self,
-                upstream.clone(),
-                &mut Sink { inputs, frontier: &mut frontier, is_wanted },
-            )?;
-            std::iter::from_fn(|| frontier.pop().transpose()).collect::<Result<Vec<_>>>()
+            let mut sink = Sink { inputs, groups: self.groups(), frontier: &mut frontier, is_wanted };
+            self.record.op.vjp(self, upstream.clone(), &mut sink)?;
+            sink.settle();
+            // To sum the terms across processes and pull a tangent back through that would give each the same tangent.
+            let terms = std::iter::from_fn(|| frontier.pop_term()).map(|(across, term)| {
+                let groups = term.node.groups() | across;
+                Ok((term.node, term.sum.converted(term.dtype)?.settled(groups)))
+            });
+            terms.collect::<Result<Vec<_>>>()
         })?;
         let source = upstream.node.as_ref().map(|node| node.id());
         let path = Path::new(shares.iter().map(|(_, share)| share), floor, |node| Some(node.id()) == source)?;

@@ -1,10 +1,12 @@
 //! The gradients that a backward pass returns.
 
-use super::{GradState, Raw, wide};
+use super::{GradState, Node, Raw, wide};
 use shapewise_kernels::Result;
+use shapewise_kernels::processes::Groups;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::Arc;
 
 /// Why a value has no gradient.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +56,8 @@ impl fmt::Display for MissingGradient {
 #[derive(Clone, Default)]
 pub struct Grads {
     sums: BTreeMap<u64, Raw>,
+    /// The groups across which each sharded one differs.
+    sharded: BTreeMap<u64, Groups>,
     /// The parameters that one pass met both with and without an update.
     mixed: BTreeSet<u64>,
     /// The norms by which a GPU has clipped. One that is not finite has left zeros, which must not pass as gradients.
@@ -95,12 +99,31 @@ impl Grads {
         self.sums.values()
     }
 
+    /// The groups across which any gradient differs.
+    pub fn groups(&self) -> Groups {
+        self.sharded.values().fold(Groups::NONE, |all, &own| all | own)
+    }
+
+    /// Some of the gradients, so that across their [`groups`](Self::groups) each element is on one process.
+    pub fn distinct(&self) -> impl Iterator<Item = &Raw> {
+        let all = self.groups();
+        let repeats = move |id| all - self.sharded.get(id).copied().unwrap_or_default();
+        self.sums.iter().filter(move |(id, _)| repeats(id).rank() == 0).map(|(_, sum)| sum)
+    }
+
+    fn note_groups(&mut self, id: u64, groups: Groups) {
+        if !groups.is_empty() {
+            self.sharded.insert(id, groups);
+        }
+    }
+
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Raw> {
         self.sums.values_mut()
     }
 
     /// Adds another pass's gradients to these. A sum of half precision is `f32` from then on, or it would stall.
     pub fn accumulate(&mut self, other: Grads) -> Result<()> {
+        self.sharded.extend(other.sharded);
         self.mixed.extend(other.mixed);
         self.clipped_norms.extend(other.clipped_norms);
         other.sums.into_iter().try_for_each(|(id, grad)| {
@@ -114,14 +137,19 @@ impl Grads {
     /// Takes `grad` as the gradient of a marked value, whether or not it had one.
     pub fn replace(&mut self, of: &Raw, grad: Raw) -> std::result::Result<(), MissingGradient> {
         match (of.leaf_id(), self.get(of)) {
-            (Some(id), _) => drop(self.sums.insert(id, grad)),
+            (Some(id), _) => {
+                self.note_groups(id, of.groups());
+                self.sums.insert(id, grad);
+            }
             (None, missing) => drop(missing?),
         }
         Ok(())
     }
 
     /// Adds the gradient that one pass has found for one node of a parameter.
-    pub(super) fn meet(&mut self, id: u64, grad: Raw) -> Result<()> {
+    pub(super) fn meet(&mut self, node: &Arc<Node>, grad: Raw) -> Result<()> {
+        let id = node.original().id();
+        self.note_groups(id, node.groups());
         if self.sums.contains_key(&id) {
             self.mixed.insert(id);
         }

@@ -1,9 +1,10 @@
 //! The nodes of the graph.
 
 use super::{Op, Raw};
+use shapewise_kernels::processes::Groups;
 use shapewise_kernels::{Array, DType, Dims, Error, Place, Result, Scalar};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// How a value stands to the graph.
@@ -74,11 +75,18 @@ pub struct Node {
     /// Larger than the id of every input, so that ids are an order in which to run the rules.
     id: u64,
     marked: AtomicBool,
+    /// The bits of the groups across which the value differs, with `SETTLED` and `SHOWN`.
+    parts: AtomicU8,
     /// Absent in a leaf, and emptied by `backward`. A pass holds a clone while a rule runs, since that may start another.
     record: Option<Mutex<Option<Arc<Record>>>>,
     /// In a leaf that stands for later values of a parameter, the parameter's first node.
     first: Option<Arc<Node>>,
 }
+
+/// The groups are known.
+const SETTLED: u8 = 4;
+/// Every process has this node, whichever steps its own part of the data has taken.
+const SHOWN: u8 = 8;
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 static LIVE: AtomicUsize = AtomicUsize::new(0);
@@ -90,7 +98,9 @@ impl Node {
 
     /// Another leaf of the same parameter as this one.
     pub(super) fn successor(self: &Arc<Node>) -> Arc<Node> {
-        Self::new(true, None, Some(self.original().clone()))
+        let next = Self::new(true, None, Some(self.original().clone()));
+        next.settle(self.groups(), true);
+        next
     }
 
     pub(super) fn operation(record: Arc<Record>) -> Arc<Node> {
@@ -100,7 +110,7 @@ impl Node {
 
     fn new(marked: bool, record: Option<Arc<Record>>, first: Option<Arc<Node>>) -> Arc<Node> {
         let record = record.map(|record| Mutex::new(Some(record)));
-        Arc::new(Node { id: NEXT_ID.fetch_add(1, Relaxed), marked: marked.into(), record, first })
+        Arc::new(Node { id: NEXT_ID.fetch_add(1, Relaxed), marked: marked.into(), parts: 0.into(), record, first })
     }
 
     /// An id above that of every node so far, and not above that of any later one.
@@ -125,8 +135,35 @@ impl Node {
         self.marked.load(Relaxed)
     }
 
+    pub(super) fn groups(&self) -> Groups {
+        Groups::from_bits(self.parts.load(Relaxed))
+    }
+
+    pub(super) fn is_shown(&self) -> bool {
+        self.parts.load(Relaxed) & SHOWN != 0
+    }
+
+    /// Sets the groups unless they are known, and says whether it did.
+    #[inline]
+    pub(super) fn settle(&self, groups: Groups, is_shown: bool) -> bool {
+        let is_open = self.parts.load(Relaxed) == 0;
+        if is_open {
+            self.parts.store(groups.bits() | SETTLED | if is_shown { SHOWN } else { 0 }, Relaxed);
+        }
+        is_open
+    }
+
+    /// Sets the groups, and says whether that has changed anything.
+    pub(super) fn resettle(&self, groups: Groups) -> bool {
+        self.parts.swap(groups.bits() | SETTLED, Relaxed) != groups.bits() | SETTLED
+    }
+
+    pub(super) fn is_derived(&self) -> bool {
+        self.record.is_some()
+    }
+
     pub(super) fn state(&self) -> GradState {
-        if self.record.is_some() { GradState::Derived } else { GradState::Leaf }
+        if self.is_derived() { GradState::Derived } else { GradState::Leaf }
     }
 
     fn slot(&self) -> Option<MutexGuard<'_, Option<Arc<Record>>>> {

@@ -3,9 +3,12 @@
 //! An operation computes its result, and hands it to [`record`] with an [`Op`], which holds its rules. Rules are written
 //! in other operations, so a pass that is itself recorded gives a derivative that can be differentiated again.
 
+mod across;
 mod aside;
 mod backward;
+mod buckets;
 mod forward;
+mod frontier;
 mod grads;
 mod graph;
 mod op;
@@ -18,9 +21,11 @@ mod recording;
 mod rerun;
 mod switch;
 
+pub use across::Collective;
 pub use aside::Note;
-pub use backward::{Sink, observe_rules};
+pub use backward::observe_rules;
 pub use forward::Tangents;
+pub use frontier::Sink;
 pub use grads::{Grads, MissingGradient};
 pub use graph::{GradState, Node, Outline, live_nodes};
 pub use op::{InputSet, Op, Saved, Saves, record};

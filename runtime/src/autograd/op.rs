@@ -2,6 +2,7 @@
 
 use super::graph::{Edge, Kept, Node, Outline, Record};
 use super::{Raw, Sink, Tangents};
+use shapewise_kernels::processes::Groups;
 use shapewise_kernels::{Array, Dims, Layout, Result, Scalar};
 use std::borrow::Borrow;
 use std::sync::Arc;
@@ -147,6 +148,11 @@ impl Saved<'_> {
     pub fn input_stand_in(&self, input: usize) -> Result<Option<Raw>> {
         let node = self.record.inputs[input].node.clone().filter(|_| self.in_graph);
         node.map(|node| Ok(Raw::new(placeholder(self.outline(input))?, Some(node)))).transpose()
+    }
+
+    /// The groups across which the result differs.
+    pub fn groups(&self) -> Groups {
+        self.node.groups()
     }
 
     pub fn input_count(&self) -> usize {

@@ -115,7 +115,7 @@ impl Saved<'_> {
         let sources = Vec::from_iter(sources.filter_map(|input| Some((input, source(input)?))));
         let path =
             Path::new(&call.results, call.floor, |node| sources.iter().any(|&(_, id)| id == node.id()))?;
-        let result = call.results.into_iter().next().expect("the call has one result");
+        let result = call.results.into_iter().next().expect("the call has one result").settled(self.groups());
         let has_captures =
             sources.iter().all(|(input, id)| *input < arguments || path.stops.contains_key(id));
         if result.outline() != self.result_outline() || !has_captures {
@@ -136,7 +136,7 @@ impl Saved<'_> {
         let Repeat { result, path, sources } = self.repeat(arguments, |input| sink.wants(input), f)?;
         let mut shares = path.pull([(&result, upstream)], !grad_enabled())?;
         let mut shares = sources.into_iter().filter_map(|(input, id)| Some((input, shares.remove(&id)?)));
-        shares.try_for_each(|(input, share)| sink.add(input, share))
+        shares.try_for_each(|(input, share)| sink.add_summed(input, share))
     }
 
     /// The `jvp` that goes with [`vjp_through`](Self::vjp_through).

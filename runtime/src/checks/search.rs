@@ -51,6 +51,7 @@ impl<'a> Search<'a> {
     /// Calls `f` on `x`, and fails unless that can show a leak between the positions of `axes`.
     #[track_caller]
     pub fn new(x: Named<'a>, axes: &'static [AxisInfo], f: Function<'a>) -> Self {
+        x.require_whole();
         if x.raw.count() == 0 {
             x.fail(format_args!("the input {} has no elements, so nothing could leak", x.sizes()));
         }

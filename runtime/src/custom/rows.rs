@@ -1,7 +1,7 @@
 //! A user's operation along an axis, in the graph.
 
 use super::along_axis::{Along, AlongAxis, Rows};
-use crate::autograd::{InputSet, Op, Outline, Raw, Saved, Saves, Sink, Tangents, record};
+use crate::autograd::{InputSet, Node, Op, Outline, Raw, Saved, Saves, Sink, Tangents, record};
 use crate::derivatives::{check_outline, guarded};
 use crate::fuse::warn_of_round_trip;
 use crate::named::Named;
@@ -83,8 +83,12 @@ impl<W: AlongAxis<N>, E: Float, const N: usize> Applied<W, E, N> {
         self.typed((0..N).map(|input| saved.input(input)).chain([saved.result()]))
     }
 
-    fn title() -> String {
-        format!("the rule of `{}`", W::NAME)
+    /// Runs a rule. Its tensors have `Rest` for the other axes, so their types do not say if those are sharded.
+    fn on_part(saved: &Saved<'_>, given: Vec<Raw>, rule: impl FnOnce(Vec<Raw>) -> Result<Vec<Raw>>) -> Result<Vec<Raw>> {
+        let floor = Node::next_id();
+        let results = guarded(saved, given, || format!("the rule of `{}`", W::NAME), rule)?;
+        results.iter().filter(|_| !saved.groups().is_empty()).for_each(|result| result.resettle(saved.groups(), floor));
+        Ok(results)
     }
 }
 
@@ -98,7 +102,7 @@ impl<W: AlongAxis<N>, E: Float, const N: usize> Op for Applied<W, E, N> {
     }
 
     fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
-        let shares = guarded(saved, vec![upstream], Self::title, |upstream| {
+        let shares = Self::on_part(saved, vec![upstream], |upstream| {
             let (values, upstream) = (self.values(saved)?, self.typed(upstream)?);
             let shares = self.op.vjp(first(&values), &values[N], &upstream[0]).ok_or_else(|| {
                 Error::Invalid(format!(
@@ -116,7 +120,7 @@ impl<W: AlongAxis<N>, E: Float, const N: usize> Op for Applied<W, E, N> {
 
     fn jvp(&self, saved: &Saved<'_>, tangents: Tangents<'_>) -> Result<Raw> {
         let given = (0..N).map(|input| tangents.copy_or_zeros(input)).collect::<Result<_>>()?;
-        let mut own = guarded(saved, given, Self::title, |given| {
+        let mut own = Self::on_part(saved, given, |given| {
             let (values, given) = (self.values(saved)?, self.typed(given)?);
             let tangent = self.op.jvp(first(&values), &values[N], first(&given));
             tangent

@@ -49,6 +49,9 @@ where
     let detached = |x: Erased| Erased { raw: x.raw.detach(), ..x };
     let x = Vec::from_iter(Erased::all(&x).into_iter().map(detached));
     let (_, y) = recorded::<T, Y>("check_gradients", &mut f, &x);
+    for value in x.iter().chain(&y) {
+        value.named("check_gradients").require_whole();
+    }
     if let Some(narrow) = x.iter().chain(&y).find(|value| value.raw.dtype() != DType::F64) {
         let why = format!(
             "finite differences need `f64` elements, not `{}`; convert with `.cast::<f64>()`",

@@ -137,7 +137,7 @@ impl Op for CustomRule {
                 &share,
                 ("input", saved.outline(input)),
             )?;
-            sink.add(input, share)
+            sink.add_summed(input, share)
         })
     }
 

@@ -41,6 +41,7 @@ where
 {
     let x = x.named("jacobian");
     let call = record(x, |x| Ok(f(&Tensor::from_raw(x)).raw));
+    Named { raw: &call.results[0], axes: R::AXES, ..x }.require_whole();
     x.gives(matrix(x, &call, None))
 }
 
@@ -77,6 +78,7 @@ where
     let at = x.position(Axes::of(batch));
     let call = record(x, |x| Ok(f(&Tensor::from_raw(x)).raw));
     let y = Named { raw: &call.results[0], axes: R::AXES, ..x };
+    y.require_whole();
     x.meet(y, (0..S::RANK).filter(|&axis| axis != at).collect());
     x.gives(matrix(x, &call, Some([y.sizes().at(Batch::INFO), at])))
 }
@@ -149,6 +151,7 @@ fn record(x: Named<'_>, f: impl FnOnce(Raw) -> Result<Raw>) -> Recording {
 /// The Jacobian of a call. `batch` is the position of the samples in the result and in the input.
 #[track_caller]
 fn matrix(x: Named<'_>, call: &Recording, batch: Option<[usize; 2]>) -> Raw {
+    x.require_whole();
     let path = passed(x.op, call.path());
     let [y, input] = [(&call.results[0], 0), (x.raw, 1)]
         .map(|(value, side)| Samples { outline: value.outline(), axis: batch.map(|batch| batch[side]) });

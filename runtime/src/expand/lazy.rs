@@ -287,6 +287,6 @@ impl<N> Entries<'_, N> {
             }
             None => Array::from_vec(&dims, elements.collect()),
         };
-        Tensor::created("[..] =", Raw::from(check("[..] =", sizes, array)))
+        Tensor::from_whole("[..] =", Raw::from(check("[..] =", sizes, array)))
     }
 }

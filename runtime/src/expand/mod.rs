@@ -38,7 +38,7 @@ pub use lints::{
 };
 pub use lints::{coordinates_fit, name_fits};
 pub use moving::Moving;
-pub use names::axis;
+pub use names::{axis, marked_like};
 pub use operand::{Chooses, MeetsElements, MeetsNumber, Side};
 pub use operators::{branch, condition};
 pub use resizes::{

@@ -1,6 +1,7 @@
 //! The value of an axis, from its type: `axis::<B, _>().__shapewise_marked()`.
 
 use super::habits::Tensors;
+use crate::shape::axis::{Dim, Independent, Shard};
 use crate::shape::rules::{Decoy, Never};
 
 /// `Out` is `A`, and stays unknown if that is refused, which silences the call that it is passed to.
@@ -43,5 +44,53 @@ pub trait Unmarked: Sized {
     fn __shapewise_marked(self) -> Self {
         self
     }
+
+    /// Stands in for the method that a sharded axis has.
+    #[doc(hidden)]
+    #[inline]
+    fn __shapewise_whole(self) -> Self {
+        self
+    }
 }
 impl<A> Unmarked for A {}
+
+#[diagnostic::on_unimplemented(
+    message = "this operation needs all of the axis `{A}`, but `{Self}` is only this process's part",
+    label = "the other positions are on other processes",
+    note = "gather it first, as in `x.all_gather({Self})`, and name `{A}` here; `shard({A})` cuts a result again",
+    note = "error index: sharded-axis"
+)]
+pub trait IsWhole<A> {}
+
+impl<A, G> Shard<A, G> {
+    #[doc(hidden)]
+    pub fn __shapewise_whole(self) -> Self
+    where
+        Self: IsWhole<A>,
+    {
+        self
+    }
+}
+
+/// The value of an axis, which hands its mark on to the axis's shard.
+pub trait Marks<S> {
+    type Out;
+    fn mark(shard: S) -> Self::Out;
+}
+impl<A: Dim, S> Marks<S> for A {
+    type Out = S;
+    fn mark(shard: S) -> S {
+        shard
+    }
+}
+impl<A, S> Marks<S> for Independent<A> {
+    type Out = Independent<S>;
+    fn mark(_: S) -> Independent<S> {
+        Independent::__NEW
+    }
+}
+
+#[inline]
+pub fn marked_like<S, M: Marks<S>>(shard: S, _whole: M) -> M::Out {
+    M::mark(shard)
+}

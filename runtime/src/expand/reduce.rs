@@ -16,7 +16,7 @@ impl<S, E, D> Lazy<S, E, D> {
         Self: ReducesAxes<L, Out, At>,
         E: Arithmetic,
     {
-        reduce(self.chain(), "sum", Reduce::Sum, Some(Axes::of(over)))
+        reduce(self.chain(), "sum", Reduce::Sum, Some(Axes::spanning(over)))
     }
 
     #[track_caller]
@@ -25,7 +25,7 @@ impl<S, E, D> Lazy<S, E, D> {
         Self: ReducesAxes<L, Out, At>,
         E: Arithmetic,
     {
-        reduce(self.chain(), "prod", Reduce::Prod, Some(Axes::of(over)))
+        reduce(self.chain(), "prod", Reduce::Prod, Some(Axes::spanning(over)))
     }
 
     #[track_caller]
@@ -34,7 +34,7 @@ impl<S, E, D> Lazy<S, E, D> {
         Self: ReducesAxes<L, Out, At>,
         E: Float,
     {
-        reduce(self.chain(), "mean", Reduce::Mean, Some(Axes::of(over)))
+        reduce(self.chain(), "mean", Reduce::Mean, Some(Axes::spanning(over)))
     }
 
     #[track_caller]
@@ -42,7 +42,7 @@ impl<S, E, D> Lazy<S, E, D> {
     where
         Self: ComparesAlong<L, Out, At>,
     {
-        reduce(self.chain(), "max", Reduce::Max, Some(Axes::of(over)))
+        reduce(self.chain(), "max", Reduce::Max, Some(Axes::spanning(over)))
     }
 
     #[track_caller]
@@ -50,7 +50,7 @@ impl<S, E, D> Lazy<S, E, D> {
     where
         Self: ComparesAlong<L, Out, At>,
     {
-        reduce(self.chain(), "min", Reduce::Min, Some(Axes::of(over)))
+        reduce(self.chain(), "min", Reduce::Min, Some(Axes::spanning(over)))
     }
 
     #[track_caller]
@@ -59,7 +59,7 @@ impl<S, E, D> Lazy<S, E, D> {
         Self: ReducesAxes<L, Out, At>,
         E: Mask,
     {
-        reduce(self.chain(), "any", Reduce::Max, Some(Axes::of(over)))
+        reduce(self.chain(), "any", Reduce::Max, Some(Axes::spanning(over)))
     }
 
     #[track_caller]
@@ -68,7 +68,7 @@ impl<S, E, D> Lazy<S, E, D> {
         Self: ReducesAxes<L, Out, At>,
         E: Mask,
     {
-        reduce(self.chain(), "all", Reduce::Min, Some(Axes::of(over)))
+        reduce(self.chain(), "all", Reduce::Min, Some(Axes::spanning(over)))
     }
 
     #[track_caller]

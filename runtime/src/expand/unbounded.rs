@@ -63,6 +63,8 @@ pub trait Unbounded<S, E, D, K, Out> {
     stand_ins!(Element (A B): clamp concat diagonal if_else lift merge new_full nonzero part rename roll);
     stand_ins!(Element (A B): select slice split step_by swap take top_k try_merge);
     stand_ins!(Element (A B C): join slice_as step_by_as);
+    stand_ins!(Element (A): all_gather local_part shard);
+    stand_ins!(Element (A B): as_shard shard_across);
     stand_ins!(Element (A B C): resize);
     stand_ins!(Float (A B C F G): grid_sample group_norm);
     stand_ins!(Element (A B C F): pad pad_with windows);

@@ -89,7 +89,7 @@ impl<S: Shape, E, D> Lazy<S, E, D> {
         S: Contracts<After<W, R>, Over, KeptL, KeptR, At>,
         E: Computes<K>,
     {
-        self.start(other.as_factor(), Axes::of(over))
+        self.start(other.as_factor(), Axes::spanning(over))
     }
 
     pub fn take<'a, A, R: Shape, Base, At>(
@@ -100,7 +100,7 @@ impl<S: Shape, E, D> Lazy<S, E, D> {
     where
         Self: DropsAxis<A, Base, At>,
     {
-        self.start(ids.named("take"), Axes::of(axis))
+        self.start(ids.named("take"), Axes::spanning(axis))
     }
 
     pub fn searchsorted<'a, A, R: Shape, Base, At>(

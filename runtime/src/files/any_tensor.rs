@@ -90,7 +90,7 @@ impl AnyTensor {
     ///
     /// As [`into_named`](Self::into_named), and if a size that `shape` gives is not the tensor's.
     pub fn into_sized<L: AxisNames, E: Element>(self, shape: L) -> Result<Tensor<L::NamedShape, E>> {
-        self.into_tensor(&WantedAxis::given(Axes::of(shape)))
+        self.into_tensor(&WantedAxis::given(Axes::spanning(shape)))
     }
 
     /// All the elements along one axis, in row-major order, whatever the rank.
@@ -99,7 +99,7 @@ impl AnyTensor {
     ///
     /// If the element type is not `E`, or the axis has a size other than the number of elements.
     pub fn flatten<A: AxisName, E: Element>(self, axis: A) -> Result<Tensor<(A::NamedAxis,), E>> {
-        self.into_flat()?.into_tensor(&WantedAxis::given(Axes::of(axis)))
+        self.into_flat()?.into_tensor(&WantedAxis::given(Axes::spanning(axis)))
     }
 
     fn into_flat(self) -> Result<Self> {
@@ -113,7 +113,7 @@ impl AnyTensor {
     }
 
     fn into_tensor<S: Shape, E: Element>(self, wanted: &[WantedAxis]) -> Result<Tensor<S, E>> {
-        Ok(Tensor::created("load", self.into_array(wanted, E::DTYPE)?.into()))
+        Ok(Tensor::from_whole("load", self.into_array(wanted, E::DTYPE)?.into()))
     }
 
     pub(crate) fn cast_to(self, dtype: DType) -> Result<Self> {

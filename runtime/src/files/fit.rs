@@ -12,11 +12,11 @@ pub(crate) struct WantedAxis {
 
 impl WantedAxis {
     pub fn declared(axes: &[AxisInfo]) -> Vec<Self> {
-        axes.iter().map(|axis| Self { name: axis.to_string(), size: axis.fixed }).collect()
+        axes.iter().map(|axis| Self { name: axis.unsharded().to_string(), size: axis.fixed }).collect()
     }
 
     pub fn given(axes: Axes) -> Vec<Self> {
-        axes.iter().map(|(axis, size)| Self { name: axis.to_string(), size }).collect()
+        axes.wholes().map(|(axis, size)| Self { name: axis.unsharded().to_string(), size }).collect()
     }
 }
 

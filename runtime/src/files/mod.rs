@@ -15,6 +15,7 @@ mod entry;
 mod fit;
 mod gguf;
 mod index;
+mod joint;
 mod json;
 mod literal;
 mod lock;
@@ -40,6 +41,7 @@ pub(crate) use fit::WantedAxis;
 #[cfg(feature = "ndarray")]
 pub(crate) use fit::axis_order;
 pub(crate) use origin::excerpt;
+pub(crate) use joint::Spread;
 pub use single::{load_npy, load_npy_any, load_npy_cast, load_npy_sized, save_npy};
 pub use writer::ArchiveWriter;
 

@@ -3,6 +3,7 @@
 use super::any_tensor::AnyTensor;
 use super::contents::Contents;
 use super::detect_format::{self, Format};
+use super::joint::{Joint, Spread};
 use super::origin::Origin;
 use super::{atomic, npy};
 use crate::{AxisNames, Element, Placement, Result, Shape, Tensor};
@@ -128,11 +129,16 @@ pub fn load_npy_any(path: impl AsRef<Path>) -> Result<AnyTensor> {
 /// # Errors
 ///
 /// If the elements are `bf16`, which NumPy lacks, or the file cannot be written.
+#[track_caller]
 pub fn save_npy<S: Shape, E: Element, D: Placement>(
     path: impl AsRef<Path>,
     tensor: &Tensor<S, E, D>,
 ) -> Result<()> {
-    save_array(path.as_ref(), tensor.raw().array())
+    let (path, array) = (path.as_ref(), tensor.raw().array());
+    let Some(spread) = Spread::of(S::AXES, None) else { return save_array(path, array) };
+    let joint = Joint::begin(path)?;
+    let whole = joint.gathered("", array, spread)?;
+    joint.finish(|| save_array(path, &whole))
 }
 
 fn save_array(path: &Path, array: &Array) -> Result<()> {

@@ -2,11 +2,12 @@
 
 use super::any_tensor::AnyTensor;
 use super::catalog::{Item, Metadata, RESERVED_PREFIX};
+use super::joint::{Joint, Spread};
 use super::origin::Origin;
 use super::{atomic, npz, safetensors, shards};
 use crate::ops::packed::op::Matrix;
 use crate::{Axis, Element, ErrorKind, Packed, Placement, Result, Shape, Tensor};
-use shapewise_kernels::{Array, PackedMatrix};
+use shapewise_kernels::{Array, PackedMatrix, processes};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
@@ -38,6 +39,10 @@ pub struct ArchiveWriter {
     /// With the sizes of those whose array has the panels of a packed matrix.
     items: Vec<(Item, Option<[usize; 2]>)>,
     metadata: Metadata,
+    /// The items of which this process has only a part, by position.
+    parts: Vec<(usize, Spread)>,
+    /// Whether the processes save it together even with no such item.
+    is_joint: bool,
 }
 
 impl ArchiveWriter {
@@ -53,7 +58,8 @@ impl ArchiveWriter {
         name: impl Into<String>,
         tensor: &Tensor<S, E, D>,
     ) -> &mut Self {
-        self.add_array(name.into(), tensor.raw().array().clone(), Some(tensor.axis_names()))
+        let axis_names = S::AXES.iter().map(|axis| axis.unsharded().to_string()).collect();
+        self.add_part(name.into(), tensor.raw().array().clone(), axis_names, Spread::of(S::AXES, None))
     }
 
     /// Adds packed weights. Floats are saved as an ordinary tensor of their type, and a quantised matrix as its blocks.
@@ -79,7 +85,31 @@ impl ArchiveWriter {
         self.add_array(name.into(), array, axis_names)
     }
 
-    pub(crate) fn add_array(
+    pub(crate) fn add_part(&mut self, name: String, array: Array, axis_names: Vec<String>, spread: Option<Spread>) -> &mut Self {
+        self.parts.extend(spread.map(|spread| (self.items.len(), spread)));
+        self.add_array(name, array, Some(axis_names))
+    }
+
+    /// Lets the processes save the file once between them, if they have worked together.
+    pub(crate) fn share(&mut self) {
+        self.is_joint = processes::traffic()[0] > 0;
+    }
+
+    /// Runs `save` on whole tensors: here, or on the first process for all of them.
+    #[track_caller]
+    fn whole(&self, path: &Path, save: impl FnOnce(&Self, &Path) -> Result<()>) -> Result<()> {
+        if self.parts.is_empty() && !self.is_joint {
+            return save(self, path);
+        }
+        let (joint, mut whole) = (Joint::begin(path)?, self.clone());
+        for &(at, spread) in &self.parts {
+            let item = &mut whole.items[at].0;
+            item.array = joint.gathered(&item.name, &item.array, spread)?;
+        }
+        joint.finish(|| save(&whole, path))
+    }
+
+    fn add_array(
         &mut self,
         name: String,
         array: Array,
@@ -104,8 +134,13 @@ impl ArchiveWriter {
     ///
     /// If the name has another ending, two tensors have one name, a name or key is reserved, a `bf16` tensor is
     /// to go in a .npz, or the file cannot be written.
+    #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let origin = self.check(path.as_ref())?;
+        self.whole(path.as_ref(), Self::save_plain)
+    }
+
+    fn save_plain(&self, path: &Path) -> Result<()> {
+        let origin = self.check(path)?;
         if ends_with(&origin, "safetensors") {
             let items = self.as_stored(&origin)?;
             let prepared = safetensors::prepare(&origin, &items, &self.metadata)?;
@@ -123,8 +158,13 @@ impl ArchiveWriter {
     /// # Errors
     ///
     /// As [`save`](Self::save), and if the name does not end in `.npz`.
+    #[track_caller]
     pub fn save_compressed(&self, path: impl AsRef<Path>) -> Result<()> {
-        let origin = self.check(path.as_ref())?;
+        self.whole(path.as_ref(), Self::save_deflated)
+    }
+
+    fn save_deflated(&self, path: &Path) -> Result<()> {
+        let origin = self.check(path)?;
         if !ends_with(&origin, "npz") {
             return Err(
                 origin.error(ErrorKind::Value, "the name must end in .npz: no other format is compressed")
@@ -145,9 +185,12 @@ impl ArchiveWriter {
     /// # Errors
     ///
     /// As [`save`](Self::save), and if there are no tensors.
+    #[track_caller]
     pub fn save_sharded(&self, index_path: impl AsRef<Path>, max_shard_bytes: u64) -> Result<()> {
-        let origin = self.check(index_path.as_ref())?;
-        shards::save(&origin, &self.as_stored(&origin)?, &self.metadata, max_shard_bytes)
+        self.whole(index_path.as_ref(), |whole, path| {
+            let origin = whole.check(path)?;
+            shards::save(&origin, &whole.as_stored(&origin)?, &whole.metadata, max_shard_bytes)
+        })
     }
 
     fn save_npz(&self, origin: &Origin, compressed: bool) -> Result<()> {

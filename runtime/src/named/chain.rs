@@ -215,6 +215,7 @@ impl Chain {
             None => target.write_all(op, value),
         };
         check(name, sizes, written);
+        target.settle(sizes.groups());
         if let Some(write) = write {
             write.record(target, region, axes, in_place);
         }

@@ -6,12 +6,14 @@
 pub(crate) mod audit;
 mod chain;
 mod deferral;
+mod parts;
 mod sources;
 
 use crate::autograd::Raw;
 use crate::shape::axis::{Axes, AxisInfo, write_shape};
 pub use chain::Chain;
 pub(crate) use deferral::{deferred_message, raise_deferred, refusing};
+pub(crate) use parts::{Window, describe, refuse_new_part, refuse_pair};
 use shapewise_kernels::{self as kernels, AxisSet, Dims, Place};
 pub(crate) use sources::Sources;
 use std::fmt::{self, Display};
@@ -133,6 +135,7 @@ impl<'a> Named<'a> {
     pub fn meet(self, other: Named<'_>, except: AxisSet) {
         audit::operand(other);
         check_places(self.op, self.raw.place(), other.raw.place());
+        self.sizes().require_separate_groups(self.op, other.axes);
         if let Some(clash) = self.sizes().clash(other.sizes(), except) {
             self.fail(clash);
         }
@@ -156,7 +159,8 @@ impl<'a> Named<'a> {
 }
 
 impl Sizes<'_> {
-    /// Where an argument's axes are. A size that came with one, as in `B::of(8)`, must be the tensor's.
+    /// Where an argument's axes are. A size that came with one, as in `B::of(8)`, must be the tensor's, and none
+    /// may be sharded.
     #[track_caller]
     pub fn positions(self, op: &str, axes: Axes) -> Dims {
         let mut positions = Dims::new();
@@ -169,6 +173,15 @@ impl Sizes<'_> {
     #[track_caller]
     #[inline]
     pub fn sized_at(self, op: &str, axis: AxisInfo, given: Option<usize>) -> usize {
+        if axis.is_sharded() {
+            self.refuse_part(op, axis);
+        }
+        self.spanned_at(op, axis, given)
+    }
+
+    #[track_caller]
+    #[inline]
+    pub fn spanned_at(self, op: &str, axis: AxisInfo, given: Option<usize>) -> usize {
         let at = self.at(axis);
         if let Some(given) = given.filter(|&given| given != self.dims[at]) {
             fail(op, format_args!("axis `{axis}` was given with size {given}, but the tensor is {self}"));

@@ -7,9 +7,10 @@ use super::setting::not_negative;
 use super::walk::{Shared, Unique};
 use super::weight::Weight;
 use super::{Layer, Mode, Module};
-use crate::autograd::{Raw, is_rerun, wide};
+use crate::autograd::{Raw, is_rerun, no_grad, wide};
 use crate::fuse::Expr;
 use crate::named::check;
+use crate::ops::statistics::across::Moments;
 use crate::tensor::element::SameElement;
 use crate::{Axis, DType, Float, Placement, Shape, Tensor};
 use shapewise_kernels::{self as kernels, AxisSet, Binary, Dims, Reduce, Unary};
@@ -209,16 +210,18 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
         S: Feeds<C, C, Y, At>,
     {
         let x = x.named("BatchNorm");
-        let at = x.input::<C>(self.weight.len(0), &self.weight.raw);
+        let at = x.spanned_input::<C>(self.weight.len(0), &self.weight.raw);
         let others: AxisSet = (0..S::RANK).filter(|&axis| axis != at).collect();
-        let count: usize = others.iter().map(|axis| x.raw.dims()[axis]).product();
+        let collective = x.across(others).filter(|_| mode.is_training());
+        let moments = collective.map(|collective| x.check(Moments::of(x.raw, others, true, &collective)));
+        let count = moments.as_ref().map_or_else(|| others.iter().map(|axis| x.raw.dims()[axis]).product(), |it| it.count);
         let spread = |per_channel: &Raw| per_channel.wide().broadcast(x.raw.dims(), &[at]);
         let scaled = if !mode.is_training() {
             let Running { running_mean, running_var, .. } = self.running.lock().clone();
             let scale = self.weight.raw.wide() * (running_var.kept.raw.wide() + self.eps).unary(Unary::Rsqrt);
             (x.raw.wide() - spread(&running_mean.kept.raw)) * spread(&x.check(scale.eval()))
         } else if count > 1 {
-            Expr::leaf(&x.check(self.standardize(x.raw, others))) * spread(&self.weight.raw)
+            Expr::leaf(&x.check(self.standardize(x.raw, others, moments))) * spread(&self.weight.raw)
         } else {
             x.fail(format_args!(
                 "training needs at least two values for each `{}`, but the tensor is {}; use `Mode::eval()`, or \
@@ -231,14 +234,21 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
     }
 
     /// The batch with mean 0 and variance 1, in the type that `E` computes in. Its statistics go into the running ones.
-    fn standardize(&self, x: &Raw, over: AxisSet) -> kernels::Result<Raw> {
+    fn standardize(&self, x: &Raw, over: AxisSet, moments: Option<Moments>) -> kernels::Result<Raw> {
         let x = x.wide().eval()?;
-        let unit = x.normalize(&over.iter().collect::<Dims>(), true, self.eps, None, None)?;
+        let unit = match &moments {
+            Some(moments) => moments.unit(self.eps)?.cast(x.dtype()).eval()?,
+            None => x.normalize(&over.iter().collect::<Dims>(), true, self.eps, None, None)?,
+        };
         if is_rerun() {
             return Ok(unit);
         }
-        let mean = Expr::leaf(&x.detach()).reduce(Reduce::Mean, over)?;
-        let variance = x.detach().variance(over, 1, false)?;
+        let (mean, variance) = no_grad(|| match &moments {
+            Some(moments @ Moments { mean: Some(mean), .. }) => {
+                Ok((mean.cast(x.dtype())?, moments.variance(1).cast(x.dtype()).eval()?))
+            }
+            _ => kernels::Result::Ok((Expr::leaf(&x).reduce(Reduce::Mean, over)?, x.variance(over, 1, false)?)),
+        })?;
 
         // An optimiser skips a batch that is not finite, and evaluation has to outlive it too.
         let blend = |old: &Raw, new: &Raw| {

@@ -108,7 +108,7 @@ impl<In: Axis, Out: Axis, T: Axis, NewT: Axis, E: Float> Conv1d<In, Out, T, NewT
         S: FeedsEach<(In, T), (Out, NewT), Y, At>,
     {
         let x = x.named("Conv1d");
-        x.gives(self.filter.run::<In>(x, <(In, T)>::AXES, <(NewT,)>::AXES))
+        x.gives_across(self.filter.run::<In>(x, <(In, T)>::AXES, <(NewT,)>::AXES))
     }
 }
 
@@ -166,7 +166,7 @@ impl<In: Axis, Out: Axis, H: Axis, W: Axis, NewH: Axis, NewW: Axis, E: Float>
         S: FeedsEach<(In, H, W), (Out, NewH, NewW), Y, At>,
     {
         let x = x.named("Conv2d");
-        x.gives(self.filter.run::<In>(x, <(In, H, W)>::AXES, <(NewH, NewW)>::AXES))
+        x.gives_across(self.filter.run::<In>(x, <(In, H, W)>::AXES, <(NewH, NewW)>::AXES))
     }
 }
 
@@ -226,6 +226,6 @@ impl<In: Axis, Out: Axis, Depth: Axis, H: Axis, W: Axis, NewDepth: Axis, NewH: A
         S: FeedsEach<(In, Depth, H, W), (Out, NewDepth, NewH, NewW), Y, At>,
     {
         let x = x.named("Conv3d");
-        x.gives(self.filter.run::<In>(x, <(In, Depth, H, W)>::AXES, <(NewDepth, NewH, NewW)>::AXES))
+        x.gives_across(self.filter.run::<In>(x, <(In, Depth, H, W)>::AXES, <(NewDepth, NewH, NewW)>::AXES))
     }
 }

@@ -2,6 +2,8 @@
 
 use super::{Layer, Mode, Module};
 use crate::fuse::Expr;
+use crate::named::{Window, describe};
+use crate::shape::axis::AxisInfo;
 use crate::{Float, Placement, Shape, Tensor};
 use shapewise_kernels as kernels;
 
@@ -45,14 +47,19 @@ impl Dropout {
         if self.probability == 0.0 || !mode.is_training() {
             return x.clone();
         }
-        let thinned = self.thinned(x.raw().wide(), mode);
+        let thinned = self.thinned(x.raw().wide(), (S::AXES, x.sizes()), mode);
         x.named("Dropout").computes(thinned.and_then(|thinned| thinned.cast(E::DTYPE).eval()))
     }
 
-    /// As a step of a chain.
-    pub(super) fn thinned(self, x: Expr, mode: Mode<'_>) -> kernels::Result<Expr> {
+    /// As a step of a chain, whose elements are in the order of a tensor with these axes and sizes.
+    #[track_caller]
+    pub(super) fn thinned(self, x: Expr, (axes, dims): (&[AxisInfo], &[usize]), mode: Mode<'_>) -> kernels::Result<Expr> {
         let Some(mut rng) = (self.probability > 0.0).then(|| mode.rng()).flatten() else { return Ok(x) };
-        let dropped = rng.0.mask(self.probability, x.dims(), x.place())?;
+        let part = match AxisInfo::groups(axes).active().is_empty() {
+            true => Window::all(dims),
+            false => Window::find(&describe("Dropout", rng.0.noted()), axes, dims)?,
+        };
+        let dropped = rng.0.mask(self.probability, &part, x.place())?.reshape(x.dims())?;
         let scale = if self.probability < 1.0 { (1.0 - self.probability).recip() } else { 0.0 };
         Ok((x * scale).fill_where(Expr::leaf(&dropped), 0.0))
     }

@@ -109,7 +109,7 @@ impl<Vocab: Axis, Out: Axis, E: Float> Embedding<Vocab, Out, E> {
             return ids.computes(ids.take_rows(matrix, axes).cast(E::DTYPE));
         }
         let table = Named { op: ids.op, raw: &matrix.raw, axes };
-        ids.gives(table.take(Axes::of(Vocab::AXIS), ids, Y::AXES))
+        ids.gives_across(table.take(Axes::spanning(Vocab::AXIS), ids, Y::AXES))
     }
 }
 

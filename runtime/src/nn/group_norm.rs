@@ -131,7 +131,7 @@ impl<C: Axis, Over: Shape + Prepend<C, Out = All>, All: Shape, E: Float> GroupNo
     {
         let x = x.named("GroupNorm");
         x.input::<C>(self.weight.len(0), &self.weight.raw);
-        let over = x.positions(Axes::named(All::AXES));
+        let over = x.spanned(Axes::named(All::AXES));
         x.gives(x.group_norm(&over, self.groups, self.eps, &self.weight.raw, raw_of(&self.bias)))
     }
 }

@@ -3,11 +3,12 @@
 use super::arguments::LayerAxis;
 use super::matrix::LayerMatrix;
 use super::rules::{Feeds, TakesElements};
-use super::weight::{Weight, cast_optional, raw_of};
+use super::weight::{Weight, cast_optional, raw_of, shifted};
 use super::{Layer, Mode, Module};
 use crate::autograd::Raw;
-use crate::named::Sizes;
+use crate::named::{Named, Sizes};
 use crate::ops::packed::op::Matrix;
+use crate::shape::axis::AxisInfo;
 use crate::tensor::element::SameElement;
 use crate::{Axis, Float, Packed, Packing, Placement, Rng, Shape, Tensor, Twin};
 
@@ -194,13 +195,22 @@ impl<In: Axis, Out: Axis, E: Float> Linear<In, Out, E> {
         S: Feeds<In, Out, Y, At>,
     {
         let x = x.named("Linear");
-        let at = x.input::<In>(self.weight.matrix.sizes[1], &self.weight.matrix.raw);
-        x.computes(self.along(x.raw, at))
+        let at = x.spanned_input::<In>(self.weight.matrix.sizes[1], &self.weight.matrix.raw);
+        x.gives_across(self.along(x, x.raw, at))
     }
 
+    /// Maps the axis at `at` of a value whose other axes are those of `like`.
     #[inline]
-    pub(super) fn along(&self, x: &Raw, at: usize) -> shapewise_kernels::Result<Raw> {
-        self.weight.matrix.affine(x, at, raw_of(&self.bias))
+    #[track_caller]
+    pub(super) fn along(&self, like: Named<'_>, x: &Raw, at: usize) -> Raw {
+        let (matrix, bias) = (&self.weight.matrix, raw_of(&self.bias));
+        if const { AxisInfo::groups(<(Out, In)>::AXES).is_empty() } {
+            return like.check(matrix.affine(x, at, bias));
+        }
+        like.sizes().require_separate_groups(like.op, <(Out, In)>::AXES);
+        x.settle(like.sizes().groups() | In::INFO.group.active());
+        let terms = like.check(matrix.affine(x, at, None));
+        like.check(shifted(like.summed(terms, In::INFO.group, <(Out,)>::AXES), at, bias))
     }
 }
 

@@ -8,6 +8,7 @@ use crate::autograd::Raw;
 use crate::named::{Sizes, check};
 use crate::ops::packed::op::Matrix;
 use crate::ops::packed::refusal;
+use crate::shape::axis::AxisInfo;
 use crate::{Axis, Element, Error, ErrorKind, Packed, Result, Shape, Tensor};
 use shapewise_kernels::{self as kernels, DType, Packing};
 use std::fmt;
@@ -16,27 +17,34 @@ use std::marker::PhantomData;
 /// A layer of the element type `E` computes in `f32` where its weight is packed.
 pub(super) struct LayerMatrix<S, E> {
     pub matrix: Matrix,
+    /// As those of a [`Weight`].
+    axes: &'static [AxisInfo],
     types: PhantomData<fn() -> (S, E)>,
 }
 
-impl<S, E> From<Matrix> for LayerMatrix<S, E> {
+impl<S: Shape, E> From<Matrix> for LayerMatrix<S, E> {
     fn from(matrix: Matrix) -> Self {
-        Self { matrix, types: PhantomData }
+        Self { matrix, axes: S::AXES, types: PhantomData }
     }
 }
 
 impl<S, E> From<Weight<S, E>> for LayerMatrix<S, E> {
     fn from(weight: Weight<S, E>) -> Self {
-        Matrix::plain(weight.raw).into()
+        Self { matrix: Matrix::plain(weight.raw), axes: weight.axes, types: PhantomData }
     }
 }
 
 impl<S: Shape, E: Element> LayerMatrix<S, E> {
+    /// The matrix, which is not packed.
+    pub fn weight(&self) -> Weight<S, E> {
+        Weight::with_axes(self.matrix.raw.clone(), self.axes)
+    }
+
     /// The parameter as a tensor, with its axes named by position, or the values of packed weights.
     #[track_caller]
     pub fn tensor<R: Shape>(&self) -> Tensor<R, E> {
         if self.matrix.packed().is_none() {
-            return Tensor::from_raw(self.matrix.raw.clone());
+            return self.weight().tensor();
         }
         let values = self.matrix.unpacked().and_then(|values| values.cast(E::DTYPE));
         Tensor::from_raw(check("weight", Sizes { axes: S::AXES, dims: &self.matrix.sizes }, values))
@@ -51,7 +59,7 @@ impl<S: Shape, E: Element> LayerMatrix<S, E> {
     pub fn cast<F: Element>(&self) -> LayerMatrix<S, F> {
         match self.matrix.packed() {
             Some(_) => Matrix::of_panels(self.matrix.raw.array().clone(), self.matrix.sizes).into(),
-            None => Weight::<S, E>::new(self.matrix.raw.clone()).cast().into(),
+            None => self.weight().cast().into(),
         }
     }
 }
@@ -77,7 +85,7 @@ impl Matrix {
 
 impl<S, E> Clone for LayerMatrix<S, E> {
     fn clone(&self) -> Self {
-        self.matrix.clone().into()
+        Self { matrix: self.matrix.clone(), ..*self }
     }
 }
 
@@ -85,18 +93,18 @@ impl<S: Shape, E> fmt::Debug for LayerMatrix<S, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let stored =
             self.matrix.packing().map_or(self.matrix.raw.dtype().to_string(), |it| format!("packed {it}"));
-        write!(f, "{} {stored}", Sizes { axes: S::AXES, dims: &self.matrix.sizes })
+        write!(f, "{} {stored}", Sizes { axes: self.axes, dims: &self.matrix.sizes })
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<S: Shape, E> Field for LayerMatrix<S, E> {
     fn __visit(&self, walk: &mut Shared) {
-        walk.matrix(Form::Either(self.matrix.sizes), self.matrix.raw.clone(), S::AXES);
+        walk.matrix(Form::Either(self.matrix.sizes), self.matrix.raw.clone(), self.axes);
     }
 
     fn __visit_mut<'a>(&'a mut self, walk: &mut Unique<'a>) {
-        walk.matrix(Form::Either(self.matrix.sizes), &mut self.matrix.raw, S::AXES);
+        walk.matrix(Form::Either(self.matrix.sizes), &mut self.matrix.raw, self.axes);
     }
 }
 
@@ -129,6 +137,10 @@ pub(super) fn pack_slots(
         else {
             continue;
         };
+        if slot.is_sharded() {
+            let message = format!("cannot pack {}: it is sharded, and packed weights are not", slot.label());
+            return Err(Error::new(ErrorKind::Value, message));
+        }
         let tied =
             slots.iter().zip(&leaders).find(|(other, its)| **its == leader && other.form == Form::Tensor);
         if let Some((other, _)) = tied {

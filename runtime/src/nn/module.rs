@@ -282,8 +282,9 @@ pub trait Module: Field {
     /// Every tensor under its name, ready for more tensors or metadata to be added, or to be saved in shards.
     #[doc(alias = "state_dict")]
     #[must_use]
+    #[track_caller]
     fn to_archive(&self) -> ArchiveWriter {
-        storage::archive(walk::slots("", self))
+        storage::archive(walk::slots("", self)).unwrap_or_else(|cause| fail("to_archive", cause))
     }
 
     /// Saves every tensor to a .safetensors or .npz file, atomically. A tied one is saved under each of its names.
@@ -291,6 +292,7 @@ pub trait Module: Field {
     /// # Errors
     ///
     /// As [`ArchiveWriter::save`].
+    #[track_caller]
     fn save(&self, path: impl AsRef<Path>) -> Result<()>
     where
         Self: Sized,
@@ -382,7 +384,7 @@ fn renew(slots: Vec<Slot<&mut Raw>>) {
         let Some(id) = raw.identity() else { continue };
         let frozen = raw.is_frozen();
         *raw =
-            renewed.entry(id).or_insert_with(|| raw.detach().requires_grad()).with_array(raw.array().clone());
+            renewed.entry(id).or_insert_with(|| raw.detach().requires_grad().settled(raw.groups())).with_array(raw.array().clone());
         raw.set_frozen(frozen);
     }
 }
@@ -404,11 +406,13 @@ fn set_slots(mut slots: Vec<Slot<&mut Raw>>, new: &mut dyn FnMut(&Parameter) -> 
         let Some(flat) = (!slot.buffer).then(|| new(&Parameter(slot.cloned()))).flatten() else {
             return Ok(None);
         };
-        let kind = |raw: &Raw| format!("{} {} elements on {}", raw.count(), raw.dtype(), raw.place());
-        if kind(&flat) != kind(slot.raw) {
-            return Err(format!("{} has {}, but was given {}", slot.label(), kind(slot.raw), kind(&flat)));
+        let part = slot.part().map_err(|cause| cause.to_string())?;
+        let kind = |count: usize, raw: &Raw| format!("{count} {} elements on {}", raw.dtype(), raw.place());
+        let (own, given) = (kind(part.whole.iter().product(), slot.raw), kind(flat.count(), &flat));
+        if own != given {
+            return Err(format!("{} has {own}, but was given {given}", slot.label()));
         }
-        flat.reshape(slot.raw.dims()).map(Some).map_err(|cause| cause.to_string())
+        flat.reshape(&part.whole).and_then(|whole| whole.part_for(slot.axes, &part)).map(Some).map_err(|cause| cause.to_string())
     });
     if let Err(why) = set {
         fail("set_parameters", why);

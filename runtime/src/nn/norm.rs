@@ -127,8 +127,8 @@ impl<A: Axis, E: Float> LayerNorm<A, E> {
         centre: bool,
     ) -> Tensor<Y, E, D> {
         let x = x.named(op);
-        let at = x.input::<A>(self.weight.len(0), &self.weight.raw);
-        x.computes(self.along(x.raw, at, centre))
+        let at = x.spanned_input::<A>(self.weight.len(0), &self.weight.raw);
+        x.gives(x.normalized(&[at], centre, self.eps, [Some(&self.weight.raw), raw_of(&self.bias)]))
     }
 
     pub(super) fn along(&self, x: &Raw, at: usize, centre: bool) -> shapewise_kernels::Result<Raw> {

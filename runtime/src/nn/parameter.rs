@@ -2,10 +2,11 @@
 
 use super::walk::Slot;
 use crate::autograd::Raw;
-use crate::named::audit;
+use crate::named::{audit, check};
 use crate::shape::axis::{AxisInfo, write_shape};
 use crate::tensor::device::Located;
 use crate::{DType, Device, Element, Error, ErrorKind, Gradients, Rest, Result, Shape, Tensor};
+use shapewise_kernels::Error as KernelError;
 use std::fmt;
 
 /// One parameter or buffer of a [`Module`](trait@super::Module), as it was when it was listed.
@@ -52,8 +53,9 @@ impl Parameter {
 
     /// The number of elements.
     #[must_use]
+    #[track_caller]
     pub fn element_count(&self) -> usize {
-        self.0.raw.count()
+        check("element_count", self, self.0.part()).whole.iter().product()
     }
 
     /// The element type.
@@ -80,8 +82,12 @@ impl Parameter {
     ///
     /// If the rank, a fixed size or the element type is not the one asked for.
     pub fn get<S: Shape, E: Element>(&self) -> Result<Tensor<S, E>> {
-        let fits = |(axis, &len): (&AxisInfo, &usize)| axis.fixed.is_none_or(|fixed| fixed == len);
-        if S::RANK != self.rank() || !S::AXES.iter().zip(self.sizes()).all(fits) {
+        let whole = self.0.part().map_err(|cause| self.failed(&cause))?.whole;
+        let fits = |(at, axis): (usize, &AxisInfo)| {
+            let own = self.0.axes[at];
+            axis.fixed.is_none_or(|fixed| fixed == whole[at]) && (axis.group, axis.blocks) == (own.group, own.blocks)
+        };
+        if S::RANK != self.rank() || !S::AXES.iter().enumerate().all(fits) {
             let wanted = fmt::from_fn(|f| write_shape(f, S::AXES.iter().map(|&axis| (axis, axis.fixed))));
             return Err(Error::new(ErrorKind::Shape, format!("expected {wanted}, found {self}")));
         }
@@ -136,7 +142,8 @@ impl Parameter {
     ) -> Result<()> {
         self.require(E::DTYPE)?;
         let (found, own) = (gradient.raw.detach(), &self.0.raw);
-        if found.count() != own.count() || found.place() != own.place() {
+        let part = self.0.part().map_err(|cause| self.failed(&cause))?;
+        if found.count() != part.whole.iter().product() || found.place() != own.place() {
             let kind = if found.place() == own.place() { ErrorKind::Shape } else { ErrorKind::Device };
             let why = format!(
                 "the gradient has {} elements on {}, for {self} on {}",
@@ -146,9 +153,8 @@ impl Parameter {
             );
             return Err(Error::new(kind, why));
         }
-        let shaped = found
-            .reshape(own.dims())
-            .map_err(|cause| Error::new(ErrorKind::Memory, format!("{cause}, for {self}")))?;
+        let shaped = found.reshape(&part.whole).and_then(|whole| whole.part_for(self.0.axes, &part));
+        let shaped = shaped.map_err(|cause| self.failed(&cause))?;
         let refused =
             |why| Error::new(ErrorKind::Gradient, format!("there can be no gradient for {self}: {why}"));
         gradients.0.replace(own, shaped).map_err(refused)
@@ -158,9 +164,16 @@ impl Parameter {
         self.require(E::DTYPE)?;
         // An accumulated gradient may be wider than its parameter.
         let flat = if raw.dtype() == E::DTYPE { Ok(raw.clone()) } else { raw.cast(E::DTYPE) };
-        let flat = flat.and_then(|raw| raw.reshape(&[raw.count()]));
-        flat.map(Tensor::from_raw)
-            .map_err(|cause| Error::new(ErrorKind::Memory, format!("{cause}, for {self}")))
+        let whole = match self.0.is_sharded() {
+            true => flat.and_then(|raw| raw.whole(self.0.axes, &format!("`flat` of `{}`", self.name()))),
+            false => flat,
+        };
+        whole.and_then(|raw| raw.reshape(&[raw.count()])).map(Tensor::from_raw).map_err(|cause| self.failed(&cause))
+    }
+
+    fn failed(&self, cause: &KernelError) -> Error {
+        let kind = if matches!(cause, KernelError::Processes(_)) { ErrorKind::Processes } else { ErrorKind::Memory };
+        Error::new(kind, format!("{cause}, for {self}"))
     }
 
     fn require(&self, dtype: DType) -> Result<()> {

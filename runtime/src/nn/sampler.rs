@@ -103,9 +103,10 @@ impl Sampler {
     {
         let (x, axis) = (logits.named("sample"), Axes::of(axis));
         x.finds_positions(&[x.position(axis)]);
+        let part = x.sizes().window(x.op, rng.0.noted());
         x.gives(x.with_logits(axis, |logits, at| match self.temperature {
             0.0 => likeliest(logits, at),
-            _ => rng.0.categorical(&self.narrowed(logits, at)?, at),
+            _ => rng.0.categorical(&self.narrowed(logits, at)?, at, &part),
         }))
     }
 

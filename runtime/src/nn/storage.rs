@@ -2,8 +2,9 @@
 
 use super::walk::{self, Form, Slot};
 use crate::autograd::Raw;
-use crate::files::WantedAxis;
+use crate::files::{Spread, WantedAxis};
 use crate::fuse::Expr;
+use crate::named::Window;
 use crate::ops::packed::op::Matrix;
 use crate::{Archive, ArchiveWriter, Error, ErrorKind, Result};
 use shapewise_kernels::{self as kernels, AxisSet, Binary, Reduce, Scalar, Unary};
@@ -126,16 +127,19 @@ pub struct Skipped {
     pub extra: Vec<String>,
 }
 
-pub(crate) fn archive(slots: Vec<Slot<Raw>>) -> ArchiveWriter {
+pub(crate) fn archive(slots: Vec<Slot<Raw>>) -> kernels::Result<ArchiveWriter> {
     let mut writer = ArchiveWriter::new();
     for slot in slots {
-        let axis_names = slot.axis_names();
+        let axis_names = slot.stored_names(&slot.part()?);
         match slot.matrix().filter(|_| slot.is_packed()) {
             Some(matrix) => writer.add_panels(slot.name, &matrix, axis_names),
-            None => writer.add_array(slot.name, slot.raw.into_array(), Some(axis_names)),
+            None => {
+                let spread = Spread::of(slot.axes, slot.runs.as_deref().copied());
+                writer.add_part(slot.name, slot.raw.into_array(), axis_names, spread)
+            }
         };
     }
-    writer
+    Ok(writer)
 }
 
 fn is_under(name: &str, root: &str) -> bool {
@@ -154,19 +158,25 @@ pub(crate) fn load(
     let mut can_pack = vec![true; slots.len()];
     for (slot, &leader) in slots.iter_mut().zip(&leaders) {
         slot.name = options.name_in_file(&slot.name);
-        can_pack[leader] &= slot.form != Form::Tensor;
+        can_pack[leader] &= slot.form != Form::Tensor && !slot.is_sharded();
     }
+    // Before anything can fail on one process alone.
+    let parts = slots.iter().map(|slot| slot.part().map_err(|cause| failed(slot, &cause)));
+    let parts = parts.collect::<Result<Vec<_>>>()?;
     let mut problems = Vec::new();
     let mut values: Vec<Option<Raw>> = vec![None; slots.len()];
     // For each leader, the first of its names that the file has.
     let mut sources: Vec<Option<&str>> = vec![None; slots.len()];
-    for (slot, &leader) in slots.iter().zip(&leaders).filter(|(slot, _)| file.contains(&slot.name)) {
+    for ((slot, &leader), part) in slots.iter().zip(&leaders).zip(&parts) {
+        if !file.contains(&slot.name) {
+            continue;
+        }
         let source = *sources[leader].get_or_insert(&slot.name);
         let entries = file.entry(source).zip(file.entry(&slot.name));
         if values[leader].is_some() && entries.is_some_and(|(first, own)| first.is_alias(own)) {
             continue;
         }
-        match (read(slot, file, options, can_pack[leader]), &values[leader]) {
+        match (read(slot, part, file, options, can_pack[leader]), &values[leader]) {
             (Err(error), _) if error.kind() == ErrorKind::Io => return Err(error),
             (Err(problem), _) => problems.push(problem),
             (Ok(value), None) => values[leader] = Some(value),
@@ -199,10 +209,10 @@ pub(crate) fn load(
     Ok(skipped)
 }
 
-fn read(slot: &Slot<&mut Raw>, file: &Archive, options: &LoadOptions, can_pack: bool) -> Result<Raw> {
-    let names = slot.axis_names().into_iter();
+fn read(slot: &Slot<&mut Raw>, part: &Window, file: &Archive, options: &LoadOptions, can_pack: bool) -> Result<Raw> {
+    let names = slot.stored_names(part).into_iter();
     let wanted: Vec<_> =
-        names.zip(slot.sizes().dims).map(|(name, &len)| WantedAxis { name, size: Some(len) }).collect();
+        names.zip(part.whole.iter()).map(|(name, &len)| WantedAxis { name, size: Some(len) }).collect();
     if let Some(entry) = file.entry(&slot.name).filter(|_| can_pack) {
         let is_quantized = entry.packing().is_some_and(|it| it.is_quantized());
         if slot.is_packed() || options.packed || (is_quantized && !options.cast) {
@@ -234,7 +244,11 @@ fn read(slot: &Slot<&mut Raw>, file: &Archive, options: &LoadOptions, can_pack: 
         );
         return Err(Error::new(ErrorKind::ElementType, message));
     }
-    let ready = value.cast(dtype).and_then(|value| value.contiguous()?.to(slot.raw.place()));
+    let own = value.part_for(slot.axes, part).and_then(|own| match &slot.runs {
+        Some(runs) => runs.run_of(&own)?.copy(),
+        None => Ok(own),
+    });
+    let ready = own.and_then(|own| own.cast(dtype)?.contiguous()?.to(slot.raw.place()));
     ready.map_err(|cause| failed(slot, &cause))
 }
 

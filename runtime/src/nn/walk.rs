@@ -3,10 +3,11 @@
 use super::Module;
 use super::field::Field;
 use crate::autograd::Raw;
-use crate::named::Sizes;
+use crate::named::{Sizes, Window};
 use crate::ops::packed::op::Matrix;
+use crate::ops::shard::stored::Runs;
 use crate::shape::axis::AxisInfo;
-use shapewise_kernels::DType;
+use shapewise_kernels::{self as kernels, DType};
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -21,6 +22,8 @@ pub(crate) struct Slot<T> {
     /// The element type that users see. A running statistic is kept in a wider one.
     pub shown: DType,
     pub form: Form,
+    /// If `raw` is only this process's run of the tensor.
+    pub runs: Option<Box<Runs>>,
     pub raw: T,
 }
 
@@ -120,7 +123,7 @@ impl<T> Walk<T> {
 
     pub(super) fn tensor_shown_as(&mut self, shown: DType, raw: T, axes: &'static [AxisInfo]) {
         let (name, buffer) = (self.path.clone().unwrap_or_default(), self.buffer || !shown.is_float());
-        self.slots.push(Slot { name, axes, buffer, shown, form: Form::Tensor, raw });
+        self.slots.push(Slot { name, axes, buffer, shown, form: Form::Tensor, runs: None, raw });
     }
 
     /// Packed weights count as a buffer, so that nothing trains them.
@@ -174,6 +177,7 @@ impl Slot<Raw> {
             buffer: self.buffer,
             shown: self.shown,
             form: self.form,
+            runs: self.runs.clone(),
             raw: &mut self.raw,
         }
     }
@@ -182,7 +186,7 @@ impl Slot<Raw> {
 impl<T: Borrow<Raw>> Slot<T> {
     pub fn sizes(&self) -> Sizes<'_> {
         let dims = match &self.form {
-            Form::Tensor => self.raw.borrow().dims(),
+            Form::Tensor => self.runs.as_ref().map_or(self.raw.borrow().dims(), |runs| &runs.dims),
             Form::Either(sizes) | Form::Packed(sizes) => sizes,
         };
         Sizes { axes: self.axes, dims }
@@ -208,13 +212,24 @@ impl<T: Borrow<Raw>> Slot<T> {
 
     /// The axes' names. One that comes again is its twin, or if its size is another, `Input<..>`.
     pub fn axis_names(&self) -> Vec<String> {
-        let sizes = self.sizes();
-        let name = |(at, (axis, len)): (usize, (AxisInfo, usize))| match sizes.at(axis) {
-            first if first == at => axis.to_string(),
-            first if sizes.dims[first] == len => axis.twin().to_string(),
-            _ => format!("Input<{axis}>"),
-        };
-        sizes.iter().enumerate().map(name).collect()
+        names_of(self.axes, self.sizes().dims)
+    }
+
+    pub fn is_sharded(&self) -> bool {
+        self.axes.iter().any(AxisInfo::is_sharded)
+    }
+
+    /// Where this process's part lies in the whole tensor.
+    pub fn part(&self) -> kernels::Result<Window> {
+        match self.sizes().groups().is_empty() {
+            true => Ok(Window::all(self.sizes().dims)),
+            false => Window::find(&format!("a look at the size of `{}`", self.name), self.axes, self.sizes().dims),
+        }
+    }
+
+    /// The names that a file has for the axes of the whole tensor.
+    pub fn stored_names(&self, part: &Window) -> Vec<String> {
+        names_of(&Vec::from_iter(self.axes.iter().map(|axis| axis.unsharded())), &part.whole)
     }
 
     pub fn cloned(&self) -> Slot<Raw> {
@@ -224,6 +239,7 @@ impl<T: Borrow<Raw>> Slot<T> {
             buffer: self.buffer,
             shown: self.shown,
             form: self.form,
+            runs: self.runs.clone(),
             raw: self.raw.borrow().clone(),
         }
     }
@@ -261,4 +277,13 @@ pub(crate) fn commit(slots: &mut [Slot<&mut Raw>], values: Vec<Option<Raw>>) {
             *slot.raw = if is_packed_anew { value } else { slot.raw.with_array(value.into_array()) };
         }
     }
+}
+
+fn names_of(axes: &[AxisInfo], dims: &[usize]) -> Vec<String> {
+    let name = |(at, axis): (usize, &AxisInfo)| match axes[..at].iter().position(|earlier| earlier == axis) {
+        None => axis.to_string(),
+        Some(first) if dims[first] == dims[at] => axis.twin().to_string(),
+        Some(_) => format!("Input<{axis}>"),
+    };
+    axes.iter().enumerate().map(name).collect()
 }

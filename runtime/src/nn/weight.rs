@@ -5,22 +5,44 @@ use super::unfilled;
 use super::walk::{Shared, Unique};
 use crate::autograd::{GradState, Raw};
 use crate::fuse::Expr;
-use crate::named::{Named, Sizes, check};
-use crate::shape::axis::Dim;
+use crate::named::{Named, Sizes, Window, check, describe, refuse_pair};
+use crate::shape::axis::{Axes, AxisInfo, Dim};
 use crate::{Element, Float, Rng, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, DType, Distribution, MAX_RANK, Place, Scalar, Source};
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 /// Like a tensor, but an axis may stand in `S` twice, as in `Linear<D, D>`.
 pub(super) struct Weight<S, E> {
     pub raw: Raw,
+    /// Those of `S`, unless the layer has sharded one that its type shows as whole.
+    pub axes: &'static [AxisInfo],
     types: PhantomData<fn() -> (S, E)>,
 }
 
 impl<S: Shape, E> Weight<S, E> {
     pub fn new(raw: Raw) -> Self {
-        Self { raw, types: PhantomData }
+        Self::with_axes(raw, S::AXES)
+    }
+
+    pub fn with_axes(raw: Raw, axes: &'static [AxisInfo]) -> Self {
+        Self { raw: raw.settled(AxisInfo::groups(axes).active()), axes, types: PhantomData }
+    }
+
+    /// A new parameter that is this process's part of this one: `own` of the `units` in each block of the sharded axis.
+    #[track_caller]
+    pub fn sharded(&self, op: &str, axes: &'static [AxisInfo], own: Range<usize>, units: usize) -> Self {
+        let (at, mut part) = (usize::from(!axes[0].is_sharded()), Window::all(self.raw.dims()));
+        let unit = part.whole[at] / units;
+        (part.starts[at], part.dims[at]) = (own.start * unit, own.len() * unit);
+        let raw = match unfilled::is_placeholder(&self.raw) {
+            true => Ok(part.view(self.raw.array()).into()),
+            false => self.raw.part_for(axes, &part),
+        };
+        let mut weight = Self::with_axes(check(op, self.sizes(), raw).requires_grad(), axes);
+        weight.raw.set_frozen(self.raw.is_frozen());
+        weight
     }
 
     /// Takes a user's tensor. If that is a parameter already, the two are tied.
@@ -39,8 +61,12 @@ impl<S: Shape, E> Weight<S, E> {
     }
 
     /// The same parameter as a tensor, with its axes named by position.
+    #[track_caller]
     pub fn tensor<R: Shape>(&self) -> Tensor<R, E> {
-        Tensor::from_raw(self.raw.clone())
+        if self.axes == S::AXES {
+            return Tensor::from_raw(self.raw.clone());
+        }
+        Tensor::from_raw(check("weight", self.sizes(), self.raw.whole(self.axes, &describe("weight", ""))))
     }
 
     pub fn len(&self, axis: usize) -> usize {
@@ -48,7 +74,7 @@ impl<S: Shape, E> Weight<S, E> {
     }
 
     pub fn sizes(&self) -> Sizes<'_> {
-        Sizes { axes: S::AXES, dims: self.raw.dims() }
+        Sizes { axes: self.axes, dims: self.raw.dims() }
     }
 
     /// A new parameter, or buffer, with converted elements.
@@ -63,23 +89,30 @@ impl<S: Shape, E> Weight<S, E> {
         };
         let mut raw = check("cast", self.sizes(), cast);
         if self.raw.identity().is_some() {
-            raw = raw.requires_grad();
+            raw = raw.requires_grad().settled(self.raw.groups());
             raw.set_frozen(self.raw.is_frozen());
         }
-        Weight::new(raw)
+        Weight::with_axes(raw, self.axes)
     }
 }
 
 impl<S: Shape, E: Element> Weight<S, E> {
+    /// This process's part of a weight with these sizes in all.
     #[track_caller]
-    fn made(dims: &[usize], raw: kernels::Result<Raw>) -> Self {
-        Self::new(check("new", Sizes { axes: S::AXES, dims }, raw))
+    fn made(dims: &[usize], note: impl fmt::Display, make: impl FnOnce(&Window) -> kernels::Result<Raw>) -> Self {
+        if let [first, second, ..] = S::AXES
+            && first.group.overlaps(second.group)
+        {
+            refuse_pair("new", first, second);
+        }
+        let part = Window::of_new("new", Axes::sized(S::AXES, dims), note);
+        Self::new(check("new", Sizes { axes: S::AXES, dims }, make(&part)))
     }
 
     /// A buffer.
     #[track_caller]
     pub fn constant(dims: &[usize], value: i64) -> Self {
-        Self::made(dims, Array::full(dims, Scalar::Int(value), E::DTYPE, Place::Cpu).map(Raw::from))
+        Self::made(dims, "", |part| Array::full(&part.dims, Scalar::Int(value), E::DTYPE, Place::Cpu).map(Raw::from))
     }
 }
 
@@ -91,10 +124,9 @@ impl<S: Shape> Weight<S, f32> {
 
     #[track_caller]
     fn unfilled(dims: &[usize]) -> Self {
-        Self::made(
-            dims,
-            Raw::everywhere(Scalar::Int(0), DType::F32, dims, Place::Cpu).map(Raw::requires_grad),
-        )
+        Self::made(dims, "", |part| {
+            Raw::everywhere(Scalar::Int(0), DType::F32, &part.dims, Place::Cpu).map(Raw::requires_grad)
+        })
     }
 
     #[track_caller]
@@ -102,10 +134,9 @@ impl<S: Shape> Weight<S, f32> {
         if unfilled::is_meant(rng) {
             return Self::unfilled(dims);
         }
-        Self::made(
-            dims,
-            rng.0.sample(Distribution::Normal, dims, DType::F32, Place::Cpu).map(Raw::requires_grad),
-        )
+        Self::made(dims, rng.0.noted(), |part| {
+            rng.0.sample(Distribution::Normal, part, DType::F32, Place::Cpu).map(Raw::requires_grad)
+        })
     }
 
     /// Uniform within `1 / sqrt(fan_in)` of zero, which is what PyTorch's defaults come to.
@@ -115,9 +146,10 @@ impl<S: Shape> Weight<S, f32> {
             return Self::unfilled(dims);
         }
         let bound = if fan_in > 0.0 { fan_in.sqrt().recip() } else { 0.0 };
-        let unit = rng.0.sample(Distribution::Uniform, dims, DType::F32, Place::Cpu);
-        let spread = unit.and_then(|unit| (Expr::leaf(&unit) * (2.0 * bound) - bound).eval());
-        Self::made(dims, spread.map(Raw::requires_grad))
+        Self::made(dims, rng.0.noted(), |part| {
+            let unit = rng.0.sample(Distribution::Uniform, part, DType::F32, Place::Cpu)?;
+            (Expr::leaf(&unit) * (2.0 * bound) - bound).eval().map(Raw::requires_grad)
+        })
     }
 }
 
@@ -133,7 +165,7 @@ pub(super) fn raw_of<S, E>(weight: &Option<Weight<S, E>>) -> Option<&Raw> {
 
 impl<S, E> Clone for Weight<S, E> {
     fn clone(&self) -> Self {
-        Self { raw: self.raw.clone(), types: PhantomData }
+        Self { raw: self.raw.clone(), ..*self }
     }
 }
 
@@ -146,11 +178,11 @@ impl<S: Shape, E> fmt::Debug for Weight<S, E> {
 #[diagnostic::do_not_recommend]
 impl<S: Shape, E> Field for Weight<S, E> {
     fn __visit(&self, walk: &mut Shared) {
-        walk.tensor(self.raw.clone(), S::AXES);
+        walk.tensor(self.raw.clone(), self.axes);
     }
 
     fn __visit_mut<'a>(&'a mut self, walk: &mut Unique<'a>) {
-        walk.tensor(&mut self.raw, S::AXES);
+        walk.tensor(&mut self.raw, self.axes);
     }
 }
 
@@ -158,6 +190,13 @@ impl Named<'_> {
     /// The position of the axis that a layer reads, once its size and the device are checked.
     #[track_caller]
     pub(super) fn input<A: Dim>(self, len: usize, weight: &Raw) -> usize {
+        self.sizes().sized_at(self.op, A::INFO, None);
+        self.spanned_input::<A>(len, weight)
+    }
+
+    /// As [`input`](Self::input), for a layer that is right if the axis is sharded.
+    #[track_caller]
+    pub(super) fn spanned_input<A: Dim>(self, len: usize, weight: &Raw) -> usize {
         self.beside(weight);
         let at = self.sizes().at(A::INFO);
         if self.raw.dims()[at] != len {

@@ -30,6 +30,7 @@ pub(crate) mod rotary;
 pub(crate) mod running;
 pub(crate) mod scatter;
 pub(crate) mod search;
+pub(crate) mod shard;
 pub(crate) mod softmax;
 pub(crate) mod statistics;
 pub(crate) mod triangle;

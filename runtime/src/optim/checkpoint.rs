@@ -3,6 +3,7 @@
 use super::Optimizer;
 use super::conditional_step::Count;
 use super::rule::History;
+use super::spread::runs_of;
 use super::stepper::{Progress, Stepper, Tracked};
 use crate::autograd::{Raw, wide};
 use crate::files::excerpt;
@@ -10,6 +11,7 @@ use crate::fuse::Expr;
 use crate::nn::storage::{self, LoadOptions};
 use crate::nn::walk::{self, Slot};
 use crate::nn::{Module, Parameter};
+use crate::ops::shard::stored::Runs;
 use crate::{Archive, ArchiveWriter, Error, ErrorKind, Result, Rng};
 use shapewise_kernels::{self as kernels, Array, Scalar};
 use std::collections::BTreeSet;
@@ -73,6 +75,9 @@ fn internal(cause: kernels::Error) -> Error {
     if let kernels::Error::Deferred(message) = cause {
         return Error::new(ErrorKind::Value, message);
     }
+    if let kernels::Error::Processes(message) = cause {
+        return Error::new(ErrorKind::Processes, message);
+    }
     Error::new(ErrorKind::Memory, format!("cannot hold a checkpoint's tensors: {cause}"))
 }
 
@@ -83,23 +88,26 @@ fn history_slots(
     parameter: &Parameter,
     history: History,
 ) -> Result<Vec<Slot<Raw>>> {
-    let slot = |part, axes, raw: Raw| Slot {
+    let slot = |part, axes, runs: Option<Runs>, raw: Raw| Slot {
         name: history_key(at, parameter, part),
         axes,
         buffer: true,
         shown: raw.dtype(),
         form: walk::Form::Tensor,
+        runs: runs.map(Box::new),
         raw,
     };
-    let mut slots = vec![slot("step", &[], history.steps.to_raw().map_err(internal)?)];
+    let mut slots = vec![slot("step", &[], None, history.steps.to_raw().map_err(internal)?)];
     let Slot { axes, raw, .. } = &parameter.0;
+    let runs = runs_of(raw, stepper.group);
+    let dims = runs.map_or(raw.shape(), |runs| [runs.own().len()].into());
     for (name, buffer) in stepper.rule.buffer_names(raw.dtype()).into_iter().zip(history.buffers) {
         let Some(name) = name else { continue };
         let zeros = || {
             let zero = Array::full(&[], Scalar::Int(0), wide(raw.dtype()), raw.place())?;
-            Expr::leaf(&zero.into()).broadcast(raw.dims(), &[]).eval()
+            Expr::leaf(&zero.into()).broadcast(&dims, &[]).eval()
         };
-        slots.push(slot(name, axes, buffer.map_or_else(zeros, Ok).map_err(internal)?));
+        slots.push(slot(name, axes, runs, buffer.map_or_else(zeros, Ok).map_err(internal)?));
     }
     Ok(slots)
 }
@@ -139,7 +147,8 @@ fn collect(model: &dyn Module, steppers: &[&Stepper], rng: &Rng) -> Result<Archi
             return Err(Error::new(ErrorKind::Missing, message));
         }
     }
-    let mut writer = storage::archive(slots);
+    let mut writer = storage::archive(slots).map_err(internal)?;
+    writer.share();
     let [key, counter] = rng.state();
     writer.set_metadata("checkpoint.version", VERSION);
     writer.set_metadata("checkpoint.rng.key", key.to_string());

@@ -1,7 +1,7 @@
 //! Working on all gradients at once, between `backward` and a step.
 
 use super::screen::{self, Verdict, Warnings};
-use crate::autograd::{Raw, wide};
+use crate::autograd::{Collective, Raw, wide};
 use crate::fuse::Expr;
 use crate::named::{fail, raise_deferred, refusing};
 use crate::nn::setting::not_negative;
@@ -58,7 +58,7 @@ impl Gradients {
     fn sum_of_squares(&self, read: impl Fn(&Raw) -> Expr) -> Result<f64> {
         // The parts are added up on their device, so that there is one wait and not one for each.
         let mut total: Option<Raw> = None;
-        for grad in self.0.values() {
+        for grad in self.0.distinct() {
             let part = read(grad).unary(Unary::Square).reduce(Reduce::Sum, AxisSet::all(grad.rank()))?;
             let part = Expr::leaf(&part).cast(DType::F64);
             total = Some(match total {
@@ -66,7 +66,17 @@ impl Gradients {
                 None => part.eval()?,
             });
         }
-        total.map_or(Ok(0.0), |total| Ok(total.to(Place::Cpu)?.array().to_vec::<f64>()?[0]))
+        let own = total.map_or_else(|| Array::from_slice(&[], &[0.0f64]).map(Raw::from), |total| total.to(Place::Cpu))?;
+        Ok(self.with_other_parts(own)?.array().to_vec::<f64>()?[0])
+    }
+
+    /// Adds the sums of the processes that hold the other parts of sharded gradients.
+    fn with_other_parts(&self, sum: Raw) -> Result<Raw> {
+        let across = self.0.groups();
+        match across.is_empty() {
+            true => Ok(sum),
+            false => sum.summed_across(&Collective { what: "the gradients' norm".into(), across, varies: across }),
+        }
     }
 
     /// Scales all gradients down together, if their [`norm`](Self::norm) is above `max`. It returns the norm from
@@ -141,7 +151,7 @@ impl Gradients {
     fn norm_at(&self, place: Place) -> Result<Raw> {
         let kind = |grad: &Raw| (grad.place(), grad.dtype(), *grad.array().layout());
         let mut groups: Vec<Vec<&Raw>> = Vec::new();
-        for grad in self.0.values() {
+        for grad in self.0.distinct() {
             match groups.iter_mut().find(|group| kind(group[0]) == kind(grad)) {
                 Some(group) => group.push(grad),
                 None => groups.push(vec![grad]),
@@ -154,6 +164,7 @@ impl Gradients {
             total =
                 total + Expr::leaf(&squares.reduce(Reduce::Sum, AxisSet::all(grads[0].rank()))?.to(place)?);
         }
+        let total = if self.0.groups().is_empty() { total } else { Expr::leaf(&self.with_other_parts(total.eval()?)?) };
         total.unary(Unary::Sqrt).eval()
     }
 

@@ -7,6 +7,7 @@ use super::schedule::LearningRate;
 use super::stepper::Stepper;
 use crate::nn::Parameter;
 use crate::nn::setting::not_negative;
+use crate::shape::axis::Group;
 use std::sync::Arc;
 
 /// Stochastic gradient descent, with momentum if that is set.
@@ -171,6 +172,20 @@ macro_rules! optimizers {
             /// Limits weight decay to the parameters that `chosen` accepts. It is asked once about each.
             pub fn decay_only(mut self, chosen: impl Fn(&Parameter) -> bool + Send + Sync + 'static) -> Self {
                 self.0.decay_only(Arc::new(chosen));
+                self
+            }
+
+            /// Spreads the optimiser's state over a [group](crate::processes), so that each process keeps and updates only
+            /// its share. The results and the checkpoints stay the same.
+            ///
+            /// # Panics
+            ///
+            /// If the optimiser has already taken a step or been resumed.
+            #[doc(alias = "ZeroRedundancyOptimizer", alias = "zero")]
+            #[track_caller]
+            pub fn shard_state<G: Group>(mut self, _group: G) -> Self {
+                assert!(self.0.progress.tracked.is_empty(), "`shard_state` must come before the first step, and before `resume`");
+                self.0.group = G::DIRECTIONS;
                 self
             }
 

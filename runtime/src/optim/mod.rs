@@ -27,6 +27,7 @@ mod rule;
 mod scaler;
 mod schedule;
 mod screen;
+mod spread;
 mod stepper;
 
 pub use checkpoint::{checkpoint, resume};

@@ -1,7 +1,8 @@
 //! Finds gradients that are not finite, or too large, and says so. A GPU is not waited for.
 
-use crate::autograd::Raw;
+use crate::autograd::{Collective, Raw};
 use crate::fuse::Expr;
+use shapewise_kernels::processes::Groups;
 use shapewise_kernels::{self as kernels, Binary, Listener, Place, Result, Screened};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,6 +15,27 @@ pub(super) enum Verdict {
     Faulty(usize),
     /// Only a GPU knows. This `i32` scalar is 1 if all pass, and otherwise 0.
     Pending(Raw),
+}
+
+impl Verdict {
+    /// The verdict of all the processes that hold parts of the gradients, and whether it is this one's own.
+    pub fn agreed(self, across: Groups) -> Result<(Self, bool)> {
+        if across.is_empty() {
+            return Ok((self, true));
+        }
+        let collective = Collective { what: "an optimiser's `step`".into(), across, varies: across };
+        let own = if let Self::Faulty(position) = self { position } else { usize::MAX };
+        let first = collective.each(own)?.into_iter().fold(own, usize::min);
+        let verdict = match self {
+            _ if first != usize::MAX => Self::Faulty(first),
+            Self::Pending(passed) => {
+                let all = Expr::leaf(&passed.summed_across(&collective)?).with(Binary::Eq, across.size() as f64);
+                Self::Pending(all.cast(passed.dtype()).eval()?)
+            }
+            sound => sound,
+        };
+        Ok((verdict, own == first))
+    }
 }
 
 /// Looks at the gradients on the CPU, and if they pass, calls `on_gpu` with each GPU that holds others.

@@ -5,11 +5,13 @@ use super::clip::done;
 use super::conditional_step::{Count, Gate};
 use super::rule::{History, Rule};
 use super::screen::{self, Verdict, Warnings};
+use super::spread::{Updated, runs_of};
 use crate::autograd::{GradState, Grads, MissingGradient, Raw, Watch};
 use crate::named::{deferred_message, fail, raise_deferred};
 use crate::nn::setting::not_negative;
 use crate::nn::walk::{self, Slot, Spare};
 use crate::nn::{Module, Parameter};
+use shapewise_kernels::processes::Groups;
 use shapewise_kernels::{self as kernels, Screened};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -25,10 +27,14 @@ pub struct Stepper {
     pub(super) allow_unused: bool,
     pub(super) panic_on_non_finite: bool,
     pub(super) progress: Progress,
+    /// The processes across which the state is spread.
+    pub(super) group: Groups,
     schedule: Schedule,
     decayed: Option<Choice>,
     /// Counts the checks, so that a second sighting within one shows a tie.
     pass: u64,
+    /// Whether a step has met a tie.
+    has_ties: bool,
     spare: Spare,
     warnings: Warnings,
 }
@@ -85,9 +91,11 @@ impl Stepper {
             allow_unused: false,
             panic_on_non_finite: false,
             progress,
+            group: Groups::NONE,
             schedule,
             decayed: None,
             pass: 0,
+            has_ties: false,
             spare,
             warnings,
         }
@@ -116,12 +124,15 @@ impl Stepper {
             Err(obstacle) => fail("step", obstacle.explain(&walk::slots("", model))),
         }
         if let Some(mut gate) = done("step", self.screen(&slots, grads, rate)) {
+            let mut updated = Updated::default();
             for at in 0..slots.len() {
-                if let Err(cause) = self.update(&mut slots, at, grads, rate, &mut gate) {
+                if let Err(cause) = self.update(&mut slots, at, grads, (rate, &mut gate), &mut updated) {
                     raise_deferred(&cause);
                     fail("step", format_args!("{cause}, for {}", walk::slots("", model)[at].label()));
                 }
             }
+            done("step", updated.share(&mut slots));
+            self.tie(&mut slots, grads);
             done("step", gate.advance(&mut self.progress.taken, gate.place()));
         }
         self.progress.steps += 1;
@@ -166,12 +177,15 @@ impl Stepper {
                 kernels::screen_on_gpu(gradients, place, Arc::new(|_| None))
             })
         })?;
+        let (verdict, is_own) = verdict.agreed(grads.groups())?;
         Ok(match verdict {
             Verdict::Sound => Some(Gate::new(None)),
             Verdict::Pending(passed) => Some(Gate::new(Some(passed))),
             Verdict::Faulty(position) if self.panic_on_non_finite => fail("step", cause()(position)),
             Verdict::Faulty(position) => {
-                screen::tell(&warn(), position);
+                if is_own {
+                    screen::tell(&warn(), position);
+                }
                 None
             }
         })
@@ -228,21 +242,35 @@ impl Stepper {
         slots: &mut [Slot<&mut Raw>],
         at: usize,
         grads: &Grads,
-        rate: f64,
-        gate: &mut Gate,
+        (rate, gate): (f64, &mut Gate),
+        updated: &mut Updated,
     ) -> kernels::Result<()> {
         let Some(id) = trained(&slots[at]) else { return Ok(()) };
         let (Some(grad), Some(tracked)) = (grads.by_id(id), self.progress.tracked.get_mut(&id)) else {
             return Ok(());
         };
-        let first = tracked.seen.1;
-        if first != at {
-            *slots[at].raw = slots[first].raw.clone();
+        if tracked.seen.1 != at {
+            self.has_ties = true;
             return Ok(());
         }
         let decay = if tracked.decays == Some(true) { self.decay } else { 0.0 };
         slots[at].raw.leave_clones();
-        self.rule.apply(slots[at].raw, grad, &mut tracked.history, rate, decay, gate)
+        let Some(runs) = runs_of(slots[at].raw, self.group) else {
+            return self.rule.apply(slots[at].raw, grad, &mut tracked.history, rate, decay, gate);
+        };
+        let mut own = runs.run_of(slots[at].raw)?;
+        self.rule.apply(&mut own, &runs.run_of(grad)?, &mut tracked.history, rate, decay, gate)?;
+        updated.add(slots, at, runs, own)
+    }
+
+    /// Gives the later places of each tied parameter the new values of its first.
+    fn tie(&self, slots: &mut [Slot<&mut Raw>], grads: &Grads) {
+        for at in (0..slots.len()).filter(|_| self.has_ties) {
+            let id = trained(&slots[at]).filter(|&id| grads.by_id(id).is_some());
+            if let Some(first) = id.map(|id| self.progress.tracked[&id].seen.1).filter(|&first| first != at) {
+                *slots[at].raw = slots[first].raw.clone();
+            }
+        }
     }
 }
 

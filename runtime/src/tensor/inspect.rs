@@ -1,10 +1,11 @@
 //! Asking a tensor about itself, and checking run-time sizes at a boundary.
 
 use crate::autograd::GradState;
+use crate::named::Sizes;
 use crate::shape::axis::{Axes, Dim, Extent};
 use crate::tensor::rules::{HasAxes, HasAxis};
 use crate::{DType, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
-use shapewise_kernels::AxisSet;
+use shapewise_kernels::{AxisSet, Dims};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// The size of an axis.
@@ -20,7 +21,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: HasAxis<A, Name, At>,
     {
-        self.sizes()[self.measured("len").position(Axes::of(axis))]
+        let x = self.measured("len");
+        x.sizes().whole_len(x.op, x.spanned(Axes::spanning(axis))[0])
     }
 
     /// An axis together with its size, for making another tensor that shares it.
@@ -38,7 +40,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: HasAxis<A, Name, At>,
     {
-        Extent::new(self.len(axis))
+        let x = self.measured("axis");
+        let at = x.spanned(Axes::spanning(axis))[0];
+        Extent::with_part(x.sizes().whole_len(x.op, at), self.sizes()[at])
     }
 
     /// How many elements apart two neighbours along an axis lie in storage.
@@ -54,7 +58,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: HasAxis<A, Name, At>,
     {
-        self.strides()[self.measured("stride").position(Axes::of(axis))]
+        self.strides()[self.measured("stride").spanned(Axes::spanning(axis))[0]]
     }
 
     /// The name of each axis, in the type's order.
@@ -105,14 +109,16 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         S::RANK
     }
 
-    /// The number of elements.
+    /// The number of elements, counting all of a [sharded](crate::Shard) axis.
+    #[track_caller]
     #[must_use]
     #[doc(alias = "numel")]
     pub fn element_count(&self) -> usize {
-        self.raw.count()
+        self.whole_dims("element_count").iter().fold(1, |count, &len| count.saturating_mul(len))
     }
 
     /// Whether some axis has size 0.
+    #[track_caller]
     #[must_use]
     pub fn is_empty(&self) -> bool {
         self.element_count() == 0
@@ -205,8 +211,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: HasAxes<L, At>,
     {
-        let (own, expected) = (self.measured("check_sizes").sizes(), Axes::of(expected));
-        for (axis, size) in expected.iter() {
+        let (whole, expected) = (self.whole_dims("check_sizes"), Axes::spanning(expected));
+        let own = Sizes { axes: S::AXES, dims: &whole };
+        for (axis, size) in expected.wholes() {
             let found = own.dims[own.at(axis)];
             if let Some(size) = size.filter(|&size| size != found) {
                 let message =
@@ -231,13 +238,17 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If one has two.
     pub fn check_against<R: Shape, F, G>(&self, other: &Tensor<R, F, G>) -> Result<()> {
-        match self
-            .measured("check_against")
-            .sizes()
-            .clash(other.measured("check_against").sizes(), AxisSet::EMPTY)
-        {
+        let (own, theirs) = (self.whole_dims("check_against"), other.whole_dims("check_against"));
+        match (Sizes { axes: S::AXES, dims: &own }).clash(Sizes { axes: R::AXES, dims: &theirs }, AxisSet::EMPTY) {
             Some(clash) => Err(Error::new(ErrorKind::Shape, clash)),
             None => Ok(()),
         }
+    }
+}
+
+impl<S: Shape, E, D> Tensor<S, E, D> {
+    #[track_caller]
+    fn whole_dims(&self, op: &'static str) -> Dims {
+        self.measured(op).sizes().window(op, "").whole
     }
 }

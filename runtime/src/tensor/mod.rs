@@ -11,8 +11,8 @@ mod read;
 pub(crate) mod rules;
 
 use crate::autograd::Raw;
-use crate::named::{Chain, Named, audit};
-use crate::shape::axis::AxisInfo;
+use crate::named::{Chain, Named, Window, audit, check};
+use crate::shape::axis::{Axes, AxisInfo};
 use crate::{Device, Shape};
 use std::marker::PhantomData;
 
@@ -68,7 +68,18 @@ impl<S: Shape, E, D> Tensor<S, E, D> {
     pub(crate) fn from_raw(raw: Raw) -> Self {
         const { AxisInfo::assert_distinct(S::AXES) };
         debug_assert!(raw.rank() == S::RANK, "the types and the data differ in rank");
+        raw.settle(const { AxisInfo::groups(S::AXES) }.active());
         Self { raw, types: PhantomData, shape: UseLenOrSizes }
+    }
+
+    /// This process's part of what an operation with no tensor operand has made.
+    #[track_caller]
+    pub(crate) fn from_whole(op: &'static str, whole: Raw) -> Self {
+        if const { AxisInfo::groups(S::AXES).is_empty() } {
+            return Self::created(op, whole);
+        }
+        let shape = Axes::sized(S::AXES, whole.dims());
+        Self::created(op, check(op, shape, Window::of_new(op, shape, "").cut(whole.into_array())).into())
     }
 
     /// The result of an operation that has no tensor operand.
@@ -109,9 +120,18 @@ impl<S: Shape, E, D> Tensor<S, E, D> {
 }
 
 impl Named<'_> {
-    /// The typed result of this operand's operation.
+    /// The typed result of this operand's operation, which has the same sharded axes.
     #[track_caller]
     pub(crate) fn gives<S: Shape, E, D>(self, raw: Raw) -> Tensor<S, E, D> {
+        if !(const { AxisInfo::groups(S::AXES) } | AxisInfo::groups(self.axes)).is_empty() {
+            self.sizes().require_same_parts(self.op, S::AXES);
+        }
+        self.gives_across(raw)
+    }
+
+    /// The typed result of an operation that is right where it gains or loses a sharded axis.
+    #[track_caller]
+    pub(crate) fn gives_across<S: Shape, E, D>(self, raw: Raw) -> Tensor<S, E, D> {
         Tensor::from_raw(self.record(raw, S::AXES))
     }
 

@@ -1,6 +1,7 @@
 //! Getting a tensor's elements back out.
 
 use crate::named::{Sizes, check};
+use crate::shape::axis::AxisInfo;
 use crate::shape::rules::IsScalar;
 use crate::{Element, Placement, Shape, Tensor};
 use shapewise_kernels::{Dims, Place};
@@ -32,6 +33,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[must_use]
     #[track_caller]
     pub fn to_vec(&self) -> Vec<E> {
+        self.named("to_vec").require_whole();
         self.named("to_vec").check(self.raw.array().to_vec())
     }
 
@@ -51,6 +53,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     #[must_use]
     #[track_caller]
     pub fn into_vec(self) -> Vec<E> {
+        self.named("into_vec").require_whole();
         let dims = Dims::from(self.raw.dims());
         check("into_vec", Sizes { axes: S::AXES, dims: &dims }, self.raw.into_array().into_vec())
     }
@@ -66,7 +69,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[must_use]
     pub fn as_slice(&self) -> Option<&[E]> {
-        self.raw.array().as_slice()
+        self.raw.array().as_slice().filter(|_| const { AxisInfo::groups(S::AXES).is_empty() })
     }
 
     /// The elements in the order of [`to_vec`](Self::to_vec). On the CPU they are read in place, whatever the layout.
@@ -78,6 +81,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[track_caller]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = E> + DoubleEndedIterator + use<S, E, D> {
+        self.named("iter").require_whole();
         let array = self.named("iter").check(self.raw.array().to(Place::Cpu));
         (0..array.layout().count()).map(move |mut flat| {
             let layout = array.layout();

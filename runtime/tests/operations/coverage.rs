@@ -8,11 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-/// The public functions that are no operation, or whose results are derivatives. On the last line are the kernels'
+/// The public functions that are no operation, whose results are derivatives, or that `tests/processes` covers.
+/// On the last line are the kernels'
 /// functions that only the library uses.
 const NOT_OPERATIONS: &str = "
     from_vec from_slice len view_mut try_view_mut
     requires_grad backward grad jacobian jacobian_each hessian with_vjp map_gradient
+    shard shard_across all_gather local_part as_shard
     mul_unless_zero div_unless_zero unit_scale
 ";
 

@@ -7,6 +7,8 @@
 pub const PRELUDE: &str = "#![allow(unused)]
 use shapewise::Border;
 use shapewise::prelude::*;
+use shapewise::processes::Outer;
+type Part = Shard<T>;
 axes! { B, T, S, K, Out, New, Other, Absent, H = 2, Dh = 3, D = H * Dh, Pair = 2, Tail = 4, Both = D + Tail, Unit = 1 }
 struct Own;
 impl<const N: usize> shapewise::custom::AlongAxis<N> for Own {
@@ -94,6 +96,11 @@ pub const CALLS: &[(&str, &str)] = &[
     ("rename(<T>, {New})", "B, New, D"),
     ("split(D, [H, Dh]).rename(<H>, {Pair})", "B, T, Pair, Dh"),
     ("twin(<T>)", "B, Twin<T>, D"),
+    ("shard(<T>)", "B, Shard<T>, D"),
+    ("shard_across(<T>, Outer)", "B, Shard<T, Outer>, D"),
+    ("as_shard(<T>, Outer)", "B, Shard<T, Outer>, D"),
+    ("rename(T, Part::AXIS).all_gather(<Part>)", "B, T, D"),
+    ("rename(T, Part::AXIS).local_part(<Part>)", "B, T, D"),
     ("swap(<B>, <T>)", "B, T, D"),
     ("select(<T>, 0)", "B, D"),
     ("unstack(<T>)[0]", "B, D"),

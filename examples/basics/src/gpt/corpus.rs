@@ -3,6 +3,7 @@
 use super::{B, T};
 use crate::Result;
 use shapewise::prelude::*;
+use shapewise::processes::Outer;
 use std::collections::BTreeSet;
 
 axes! { Place }
@@ -61,15 +62,18 @@ impl Corpus {
     }
 
     /// Sequences from random places of the training part.
-    pub(super) fn training_batch(&self, count: usize, len: usize, rng: &mut Rng) -> Tensor![B, T; i64] {
+    pub(super) fn training_batch(&self, count: usize, len: usize, rng: &mut Rng) -> Batch {
         sequences(&self.training, count, len, rng)
     }
 
     /// Sequences of the held-out part, the same each time.
-    pub(super) fn held_out_batch(&self, count: usize, len: usize) -> Tensor![B, T; i64] {
+    pub(super) fn held_out_batch(&self, count: usize, len: usize) -> Batch {
         sequences(&self.held_out, count, len, &mut seeded(0))
     }
 }
+
+/// Sequences, of which each process has some.
+type Batch = Tensor![Shard<B, Outer>, T; i64];
 
 fn encode(alphabet: &[char], text: &str) -> Result<Vec<i64>> {
     let id = |letter: char| match alphabet.binary_search(&letter) {
@@ -79,10 +83,10 @@ fn encode(alphabet: &[char], text: &str) -> Result<Vec<i64>> {
     text.chars().map(id).collect()
 }
 
-fn sequences(ids: &Tensor![Place; i64], count: usize, len: usize, rng: &mut Rng) -> Tensor![B, T; i64] {
+fn sequences(ids: &Tensor![Place; i64], count: usize, len: usize, rng: &mut Rng) -> Batch {
     axes! { Start }
     // Every sequence of the text, as a view.
     let all: Tensor![Start, T; i64] = ids.windows(Place, 1, Start, T::of(len));
-    let starts = ids.device().randint(B::of(count), 0..all.len(Start) as i64, rng);
+    let starts = ids.device().randint(Shard::<B, Outer>::of(count), 0..all.len(Start) as i64, rng);
     tensor!(all.take(Start, starts))
 }

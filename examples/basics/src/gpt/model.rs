@@ -1,6 +1,7 @@
 //! A small GPT, built from the library's layers.
 
 use shapewise::prelude::*;
+use shapewise::processes::Inner;
 
 axes! {
     /// The sequences in a batch.
@@ -15,7 +16,7 @@ axes! {
     /// The features of one position.
     D,
     /// The features inside a block's feed-forward part.
-    Wide,
+    pub Wide,
 }
 
 /// The model's sizes.
@@ -36,19 +37,19 @@ pub struct Config {
 }
 
 // ANCHOR: block
-type FeedForward = nn::Sequential<(nn::Linear<D, Wide>, nn::Gelu, nn::Linear<Wide, D>)>;
+type FeedForward<W> = nn::Sequential<(nn::Linear<D, W>, nn::Gelu, nn::Linear<W, D>)>;
 
 #[derive(Module)]
-struct Block {
+struct Block<W: Axis> {
     attention_norm: nn::LayerNorm<D>,
     attention: nn::MultiHeadAttention<D>,
     feed_norm: nn::LayerNorm<D>,
-    feed: FeedForward,
+    feed: FeedForward<W>,
     dropout: nn::Dropout,
 }
 
-impl Block {
-    fn forward(&self, x: &Tensor![B, T, D], mode: Mode) -> Tensor![B, T, D] {
+impl<W: Axis> Block<W> {
+    fn forward<N: Axis>(&self, x: &Tensor![N, T, D], mode: Mode) -> Tensor![N, T, D] {
         let mixed = self.attention.forward_causal(&self.attention_norm.forward(x), T);
         let x = x + self.dropout.forward(&mixed, mode);
         let fed = self.feed.forward(&self.feed_norm.forward(&x), mode);
@@ -57,12 +58,14 @@ impl Block {
 }
 // ANCHOR_END: block
 
-/// A decoder-only transformer whose output weights are its embedding.
+type Attention = nn::MultiHeadAttention<D>;
+
+/// A decoder-only transformer whose output weights are its embedding. `W` is [`Wide`], or a shard of it.
 #[derive(Module)]
-pub struct Gpt {
+pub struct Gpt<W: Axis = Wide> {
     tokens: nn::Embedding<Vocab, D>,
     positions: nn::Embedding<Context, D>,
-    blocks: Vec<Block>,
+    blocks: Vec<Block<W>>,
     norm: nn::LayerNorm<D>,
     head: nn::Linear<D, Vocab>,
 }
@@ -70,10 +73,23 @@ pub struct Gpt {
 impl Gpt {
     /// An untrained model on the CPU.
     pub fn new(config: Config, rng: &mut Rng) -> Self {
-        let (d, wide) = (D::of(config.width), Wide::of(4 * config.width));
+        Self::with_attention(config, |attention| attention, rng)
+    }
+}
+
+impl Gpt<Shard<Wide, Inner>> {
+    /// The same model, of which each process of its [`Inner`] group holds some heads and some hidden units.
+    pub fn sharded(config: Config, rng: &mut Rng) -> Self {
+        Self::with_attention(config, |attention| attention.shard_heads(Inner), rng)
+    }
+}
+
+impl<W: Axis> Gpt<W> {
+    fn with_attention(config: Config, finish: fn(Attention) -> Attention, rng: &mut Rng) -> Self {
+        let (d, wide) = (D::of(config.width), W::of(4 * config.width));
         let block = |_| Block {
             attention_norm: nn::LayerNorm::new(d),
-            attention: nn::MultiHeadAttention::new(d, config.heads, rng),
+            attention: finish(nn::MultiHeadAttention::new(d, config.heads, rng)),
             feed_norm: nn::LayerNorm::new(d),
             feed: nn::Sequential((nn::Linear::new(d, wide, rng), nn::Gelu, nn::Linear::new(wide, d, rng))),
             dropout: nn::Dropout::new(config.dropout),
@@ -87,14 +103,14 @@ impl Gpt {
     }
 
     /// At each position, the logits of the next token.
-    pub fn forward(&self, ids: &Tensor![B, T; i64], mode: Mode) -> Tensor![B, T, Vocab] {
+    pub fn forward<N: Axis>(&self, ids: &Tensor![N, T; i64], mode: Mode) -> Tensor![N, T, Vocab] {
         let x = tensor!(self.tokens.forward(ids) + self.positions.forward(&ids.index(T)));
         let x = self.blocks.iter().fold(x, |x, block| block.forward(&x, mode));
         self.head.forward(&self.norm.forward(&x))
     }
 
     /// How badly each token of these sequences, but the first, is predicted from those before it.
-    pub fn loss(&self, ids: &Tensor![B, T; i64], mode: Mode) -> Tensor![] {
+    pub fn loss<N: Axis>(&self, ids: &Tensor![N, T; i64], mode: Mode) -> Tensor![] {
         let (seen, next) = (ids.slice(T, ..ids.len(T) - 1), ids.slice(T, 1..));
         self.forward(&seen, mode).cross_entropy(&next, Vocab)
     }

@@ -1,9 +1,10 @@
 //! Training, saving, resuming and sampling.
 
-use super::{B, Config, Corpus, Gpt, Settings, T, Vocab};
+use super::{B, Config, Corpus, Gpt, Settings, T, Vocab, Wide};
 use crate::Result;
 use shapewise::DType;
 use shapewise::prelude::*;
+use shapewise::processes::{Inner, Outer};
 use std::path::Path;
 
 axes! { Entry }
@@ -18,7 +19,7 @@ pub struct Run<'a> {
     /// The losses so far, in nats for each character.
     pub metrics: Metrics,
     /// The model.
-    pub model: Gpt,
+    pub model: Gpt<Shard<Wide, Inner>>,
     corpus: &'a Corpus,
     optimizer: optim::AdamW,
     /// Only `f16` needs one.
@@ -35,11 +36,12 @@ impl<'a> Run<'a> {
             return Err(format!("--width {width} does not divide into --heads {heads}").into());
         }
         let (vocabulary, mut rng) = (corpus.alphabet().len(), seeded(seed));
-        let mut model = Gpt::new(Config { vocabulary, context, width, heads, layers, dropout }, &mut rng);
+        let mut model = Gpt::sharded(Config { vocabulary, context, width, heads, layers, dropout }, &mut rng);
         model.move_to(&corpus.device());
         let schedule = optim::Schedule::cosine(rate, rate / 10.0, steps - steps / 20).warmup(steps / 20);
         let optimizer =
             optim::AdamW::new(schedule).betas(0.9, 0.99).weight_decay(0.1).decay_only(|it| it.rank() == 2);
+        let optimizer = optimizer.shard_state(Outer);
         let scaler = (settings.precision.0 == DType::F16).then(optim::LossScaler::new);
         Ok(Self { settings, metrics: Metrics::new(), model, corpus, optimizer, scaler, rng })
     }

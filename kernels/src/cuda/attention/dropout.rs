@@ -7,7 +7,8 @@ use crate::{Array, DType, Result, WeightDropout};
 /// `Dropout` in `dropout.cuh`.
 impl Argument for WeightDropout {
     fn pack(&self, words: &mut Vec<u64>) {
-        [self.seed, self.threshold().into(), self.gain().to_bits()].pack(words);
+        [self.seed, self.threshold().into(), self.gain().to_bits(), self.first as u64].pack(words);
+        words.extend(self.gaps.as_flattened().iter().map(|&number| number as u64));
     }
 }
 

@@ -100,7 +100,7 @@ impl Argument for Sight {
 impl Argument for Weighting {
     fn pack(&self, words: &mut Vec<u64>) {
         [self.scale, self.soft_cap.unwrap_or(1.0)].pack(words);
-        self.dropout.unwrap_or(WeightDropout { probability: 0.0, seed: 0 }).pack(words);
+        self.dropout.unwrap_or(WeightDropout::new(0.0, 0)).pack(words);
     }
 }
 

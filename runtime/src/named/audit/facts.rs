@@ -89,7 +89,7 @@ pub(super) struct Call {
 const MOVES: &[&str] = &[
     "reorder", "rename", "twin", "swap", "select", "unstack", "slice", "slice_as", "step_by", "step_by_as", "part",
     "expand", "squeeze", "unsqueeze", "split", "merge", "try_merge", "windows", "diagonal", "contiguous", "to",
-    "pad_with", "pad_with_as",
+    "pad_with", "pad_with_as", "shard", "shard_across", "all_gather", "local_part", "as_shard",
     "pin_memory", "lift", "take", "pad", "pad_as", "flip", "roll", "sort", "sort_descending", "top_k", "max", "min",
     "max_pool", "max_pool_as", "adaptive_max_pool", "with_gradient", "with_vjp", "map_gradient",
     "median", "cummax", "cummin", "unique", "take_where", "repeat_interleave", "repeat_interleave_as", "tril", "triu",

@@ -82,7 +82,7 @@ impl Named<'_> {
     /// Where the axes are along which this operand must hold logits.
     #[track_caller]
     pub fn logits_over(self, axes: Axes) -> AxisSet {
-        let over = self.set(axes);
+        let over = self.spanned_set(axes);
         if is_open() {
             // Their values give away probabilities that were made by hand, or before the audit.
             let sums_to_one = self.check(is_distribution(&self.raw.detach(), over));
@@ -106,7 +106,7 @@ impl Named<'_> {
     /// probabilities themselves.
     #[track_caller]
     pub fn logarithms_over(self, axes: Axes, target: Named<'_>) -> AxisSet {
-        let over = self.set(axes);
+        let over = self.spanned_set(axes);
         if is_open() {
             let sums_to_one = self.check(is_distribution(&self.raw.detach(), over));
             with(|session, line| {

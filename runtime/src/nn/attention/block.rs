@@ -9,11 +9,11 @@ use crate::nn::arguments::LayerAxis;
 use crate::nn::rules::FeedsEach;
 use crate::nn::{Dropout, LayerNorm, Linear, Mode, Module};
 use crate::ops::attention::settings::Settings;
-use crate::shape::axis::Axes;
+use crate::shape::axis::{Axes, Group};
 use crate::shape::rules::NamesAxisToMix;
 use crate::tensor::element::SameElement;
 use crate::{Attend, Axis, Float, Placement, Rng, Shape, Tensor};
-use shapewise_kernels::{self as kernels, Unary};
+use shapewise_kernels::Unary;
 
 /// Self-attention over the features `A`, and then a feed-forward layer of the width `Ff`. Each has a residual
 /// connection and a layer norm. Its numbers, defaults and saved names are those of PyTorch's `TransformerEncoderLayer`.
@@ -107,6 +107,18 @@ impl<A: Axis, Ff: Axis, E: Float> TransformerBlock<A, Ff, E> {
     #[track_caller]
     pub fn eps(self, eps: f64) -> Self {
         Self { norm1: self.norm1.eps(eps), norm2: self.norm2.eps(eps), ..self }
+    }
+
+    /// Leaves each process of a group some of the heads, as [`MultiHeadAttention::shard_heads`] does. To share out the
+    /// hidden units too, make the block with a [`Shard`](crate::Shard) for them.
+    ///
+    /// # Panics
+    ///
+    /// As that method does.
+    #[must_use]
+    #[track_caller]
+    pub fn shard_heads(self, group: impl Group) -> Self {
+        Self { self_attn: self.self_attn.shard_heads(group), ..self }
     }
 
     /// The block with no biases, in its norms either.
@@ -220,22 +232,21 @@ impl<A: Axis, Ff: Axis, E: Float> TransformerBlock<A, Ff, E> {
         let at = self.self_attn.reads(x);
         settings.dropout =
             settings.dropout.or(Attend::new().dropout(self.dropout.probability, mode).erased.dropout);
+        let axes = x.axes;
         let before = |norm: &LayerNorm<A, E>, x: &Raw| {
             if self.norms_first { norm.along(x, at, true) } else { Ok(x.clone()) }
         };
         let after = |norm: &LayerNorm<A, E>, x: &Raw, branch: &Raw| {
-            let sum = (x.wide() + self.dropout.thinned(branch.wide(), mode)?).cast(x.dtype()).eval()?;
+            let sum = (x.wide() + self.dropout.thinned(branch.wide(), (axes, x.dims()), mode)?).cast(x.dtype()).eval()?;
             if self.norms_first { Ok(sum) } else { norm.along(&sum, at, true) }
         };
         let input = x.check(before(&self.norm1, x.raw));
         let mixed = self.self_attn.attend(Named { raw: &input, ..x }, Memory::Itself, along, &settings);
-        let rest = || -> kernels::Result<Raw> {
-            let x = after(&self.norm1, x.raw, &mixed)?;
-            let hidden = self.linear1.along(&before(&self.norm2, &x)?, at)?;
-            let hidden =
-                self.dropout.thinned(hidden.wide().unary(self.activation), mode)?.cast(x.dtype()).eval()?;
-            after(&self.norm2, &x, &self.linear2.along(&hidden, at)?)
-        };
-        x.check(rest())
+        let attended = x.check(after(&self.norm1, x.raw, &mixed));
+        let hidden = self.linear1.along(x, &x.check(before(&self.norm2, &attended)), at);
+        let wide = Vec::from_iter(axes.iter().map(|&axis| if axis == A::INFO { Ff::INFO } else { axis }));
+        let active = self.dropout.thinned(hidden.wide().unary(self.activation), (&wide, hidden.dims()), mode);
+        let active = x.check(active.and_then(|active| active.cast(hidden.dtype()).eval()));
+        x.check(after(&self.norm2, &attended, &self.linear2.along(x, &active, at)))
     }
 }

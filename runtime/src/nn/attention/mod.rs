@@ -9,13 +9,13 @@ use super::rules::{FeedsEach, MasksMemory, MemoryFor};
 use super::weight::{Weight, cast_optional, raw_of};
 use super::{Linear, Module};
 use crate::autograd::Raw;
-use crate::named::{Named, fail};
+use crate::named::{Named, Window, fail};
 use crate::ops::attention::settings::Settings;
-use crate::shape::axis::{Axes, AxisInfo};
+use crate::shape::axis::{Axes, AxisInfo, Dim, Group};
 use crate::shape::rules::NamesAxisToMix;
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Mask, SameElement};
-use crate::{Axis, Extent, Float, Placement, Rng, Shape, Tensor};
+use crate::{Axis, Extent, Float, Placement, Rng, Shape, Shard, Tensor};
 pub use block::TransformerBlock;
 use projectors::{Memory, Projectors};
 use rules::{AttendsToItselfBy, AttendsToMemoryBy, QueriesMemoryAlong};
@@ -88,6 +88,43 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
     #[must_use]
     pub fn without_bias(self) -> Self {
         Self { in_proj_bias: None, out_proj: self.out_proj.without_bias(), ..self }
+    }
+
+    /// Leaves each process of a [group](crate::processes) some of the heads, with their part of the weights.
+    ///
+    /// The layer takes and gives what it did, and its files are the same. Its parameters are new ones, and a method that
+    /// returns one gathers it, so every process must call that.
+    ///
+    /// ```
+    /// # use shapewise::prelude::*;
+    /// use shapewise::processes::World;
+    ///
+    /// axes! { T, D = 8 }
+    /// let (layer, x) = (nn::MultiHeadAttention::new(D, 4, &mut seeded(0)), randn((T::of(3), D), &mut seeded(1)));
+    /// assert_close!(layer.clone().shard_heads(World).forward(&x, T), layer.forward(&x, T));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the heads are sharded already, or a weight is packed.
+    #[must_use]
+    #[track_caller]
+    pub fn shard_heads<G: Group>(self, _group: G) -> Self {
+        const OP: &str = "shard_heads";
+        if self.in_proj_weight.axes[0].is_sharded() || self.out_proj.packing().is_some() {
+            fail(OP, "the layer's heads are sharded already, or its weights are packed");
+        }
+        let (own, heads) = (G::DIRECTIONS.share(self.heads), self.heads);
+        Window::of_new(OP, Axes::spanning(Shard::<Heads, G>::of(heads)), "");
+        let inward = const { &[Projections::INFO.sharded(G::DIRECTIONS).in_blocks(3), A::INFO] };
+        let outward = const { &[A::INFO, A::INFO.unsharded().sharded(G::DIRECTIONS)] };
+        let weight = self.out_proj.weight.weight().sharded(OP, outward, own.clone(), heads).into();
+        Self {
+            in_proj_weight: self.in_proj_weight.sharded(OP, inward, own.clone(), heads),
+            in_proj_bias: self.in_proj_bias.map(|bias| bias.sharded(OP, &inward[..1], own, heads)),
+            out_proj: Linear { weight, ..self.out_proj },
+            heads,
+        }
     }
 
     /// A layer of another element type, with parameters of its own.
@@ -294,6 +331,7 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
             inward: (&self.in_proj_weight.raw, raw_of(&self.in_proj_bias)),
             outward: (&self.out_proj.weight.matrix, raw_of(&self.out_proj.bias)),
             heads: self.heads,
+            group: self.in_proj_weight.axes[0].group,
         };
         projections.attend(x, memory, A::INFO, along, settings)
     }

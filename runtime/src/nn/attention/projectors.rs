@@ -4,12 +4,14 @@ use super::Heads;
 use crate::autograd::{Raw, inverse};
 use crate::fuse::Expr;
 use crate::named::Named;
-use crate::nn::weight::affine;
+use crate::nn::weight::{affine, shifted};
 use crate::ops::attention::scores::{Bias, Pairs};
 use crate::ops::attention::settings::Settings;
 use crate::ops::packed::op::Matrix;
 use crate::shape::axis::{Axes, AxisInfo, Dim};
-use shapewise_kernels::{self as kernels, AxisSet, Dims};
+use shapewise_kernels::processes::Groups;
+use shapewise_kernels::{self as kernels, AxisSet, Dims, Weighting};
+use std::ops::Range;
 
 /// What the queries attend to.
 #[derive(Clone, Copy)]
@@ -24,6 +26,8 @@ pub(super) struct Projectors<'a> {
     pub inward: (&'a Raw, Option<&'a Raw>),
     pub outward: (&'a Matrix, Option<&'a Raw>),
     pub heads: usize,
+    /// The processes that share out the heads.
+    pub group: Groups,
 }
 
 /// The scores are `[batch, beam, head, row, key]`. The batch is the axes that the queries and the memory both have,
@@ -39,7 +43,7 @@ impl Folds {
     }
 
     /// A mask or a bias, with those axes of the scores of which it has a part.
-    fn gather(&self, operand: Named<'_>) -> kernels::Result<Bias> {
+    fn gather(&self, operand: Named<'_>, heads: Range<usize>) -> kernels::Result<Bias> {
         // The keys come last, and have the first claim to a name.
         let find = |axis: &AxisInfo| {
             let mut places = (0..RANK).rev().flat_map(|at| (0..self.0[at].len()).map(move |part| (at, part)));
@@ -51,7 +55,8 @@ impl Folds {
         let shared: AxisSet = (0..RANK).filter(|at| places.iter().all(|(fold, _)| fold != at)).collect();
         let parts = |end: usize| (0..end).filter(|&at| !shared.contains(at)).flat_map(|at| &self.0[at]);
         let positions: Dims = places.iter().map(|&(at, part)| parts(at).count() + part).collect();
-        let spread = Expr::leaf(operand.raw)
+        let own = operand.sizes().find(Heads::INFO).map(|at| operand.raw.slice(at, heads.start, heads.len(), 1));
+        let spread = Expr::leaf(own.as_ref().unwrap_or(operand.raw))
             .broadcast(&parts(RANK).map(|&(_, len)| len).collect::<Dims>(), &positions);
         Ok(Bias { values: spread.eval()?.reshape(&shared.others_of(&self.dims()))?, shared })
     }
@@ -90,18 +95,23 @@ impl Projectors<'_> {
         let [batch, beams, row_count, len] = [&shared[..], &beam, &rows, &[feature]]
             .map(|axes| axes.iter().map(|&at| x.raw.dims()[at]).product());
 
+        let own = self.group.share(self.heads);
+        if !self.group.is_empty() {
+            x.sizes().require_separate_groups(x.op, &[Heads::INFO.sharded(self.group)]);
+            x.raw.settle(x.sizes().groups());
+        }
         let mut pairs = Pairs::default();
         if settings.mask.is_some() || settings.bias.is_some() {
             let key_axis = if other.is_some() { key_axis } else { key_axis.twin() };
             let sized = |axes: &Dims| Vec::from_iter(axes.iter().map(|&at| (x.axes[at], x.raw.dims()[at])));
-            let heads = vec![(Heads::INFO, self.heads)];
+            let heads = vec![(Heads::INFO, own.len())];
             let folds = Folds([sized(&shared), sized(&beam), heads, sized(&rows), vec![(key_axis, keys)]]);
             if let Some(mask) = settings.mask {
-                let mask = x.check(folds.gather(self.on_scores(x, mask, key_axis, keys)));
+                let mask = x.check(folds.gather(self.on_scores(x, mask, key_axis, keys), own.clone()));
                 pairs.mask = Some(x.check(mask.spread(&folds.dims())));
             }
             if let Some(bias) = settings.bias {
-                pairs.bias = Some(x.check(folds.gather(self.on_scores(x, bias, key_axis, keys))));
+                pairs.bias = Some(x.check(folds.gather(self.on_scores(x, bias, key_axis, keys), own.clone())));
             }
         }
 
@@ -111,11 +121,18 @@ impl Projectors<'_> {
             let order: Dims = shared.chain([key, memory.sizes().at(features)]).collect();
             memory.raw.permute(&order).reshape(&[batch, 1, keys, len])
         });
-        let mixed = || {
+        let matrices = settings.batch_of(x, &[&shared[..], &beam].concat()).followed_by(own.clone(), self.heads);
+        let weighting = settings.weighting(len / self.heads, &matrices);
+        let run = |bias| {
             let folded = queries.reshape(&[batch, beams, row_count, len])?;
-            self.run(&folded, memory.transpose()?, &pairs, settings)?.reshape(queries.dims())
+            let mixed = self.run(&folded, memory.transpose()?, own.len(), &pairs, weighting)?;
+            self.outward.0.affine(&mixed, 3, bias)
         };
-        x.check(mixed()).permute(&inverse(&order))
+        let y = match self.group.active().is_empty() {
+            true => run(self.outward.1),
+            false => shifted(x.summed(x.check(run(None)), self.group, &[]), 3, self.outward.1),
+        };
+        x.check(y.and_then(|y| y.reshape(queries.dims()))).permute(&inverse(&order))
     }
 
     /// A mask or a bias, once its sizes and its device are checked.
@@ -133,20 +150,23 @@ impl Projectors<'_> {
         x.on_scores(operand, key_axis)
     }
 
-    /// `x` is `[batch, beam, row, feature]`, and the memory `[batch, 1, key, feature]`.
+    /// `x` is `[batch, beam, row, feature]`, and the memory `[batch, 1, key, feature]`. The result has the features
+    /// of this process's `heads`.
     fn run(
         &self,
         x: &Raw,
         memory: Option<Raw>,
+        heads: usize,
         pairs: &Pairs,
-        settings: &Settings<'_>,
+        weighting: Weighting,
     ) -> kernels::Result<Raw> {
-        let ((weight, bias), heads, len) = (self.inward, self.heads, x.dims()[3]);
+        let ((weight, bias), width) = (self.inward, x.dims()[3] / self.heads);
+        let len = heads * width;
         // Those of queries, keys and values from `first` on, in one product.
         let project = |x: &Raw, first: usize, count: usize| {
             let part = |of: &Raw| of.slice(0, first * len, count * len, 1);
             let y = affine(x, 3, &part(weight), bias.map(part).as_ref())?;
-            y.reshape(&[x.dims()[0], x.dims()[1], x.dims()[2], count, heads, len / heads])
+            y.reshape(&[x.dims()[0], x.dims()[1], x.dims()[2], count, heads, width])
         };
         let take = |from: &Raw, part: usize| {
             let part = from.select(3, part).move_axis(3, 2);
@@ -159,7 +179,7 @@ impl Projectors<'_> {
                 (take(&project(x, 0, 1)?, 0), take(&pair, 0), take(&pair, 1))
             }
         };
-        let mixed = q.attention(&k, &v, pairs, settings.weighting(len / heads))?;
-        self.outward.0.affine(&mixed.move_axis(2, 3).reshape(x.dims())?, 3, self.outward.1)
+        let mixed = q.attention(&k, &v, pairs, weighting)?;
+        mixed.move_axis(2, 3).reshape(&[x.dims()[0], x.dims()[1], x.dims()[2], len])
     }
 }

@@ -85,7 +85,7 @@ macro_rules! layer {
             #[track_caller]
             pub(super) fn stack<'a>(&'a self, x: Named<'a>) -> Stack<'a> {
                 let maps = self.weights.maps();
-                let (weight, time) = (maps[0][0].0, x.sizes().at(T::INFO));
+                let (weight, time) = (maps[0][0].0, x.sizes().sized_at(x.op, T::INFO, None));
                 let features = x.input::<In>(weight.dims()[1], weight);
                 let others = (0..x.axes.len()).filter(|&at| at != time && at != features);
                 let order = [time].into_iter().chain(others).chain([features]).collect();

@@ -112,12 +112,17 @@ impl Stack<'_> {
         }
         let start = start.iter().map(|part| widened(part)?.reshape(&[self.maps.len(), batch, hidden]));
         let start = start.collect::<Result<Vec<_>>>()?;
+        let axes = Vec::from_iter(self.order.iter().map(|&at| self.x.axes[at]));
+        let thinned = |below: &Raw| {
+            let dims: Dims = [steps].iter().chain(self.others().iter()).chain(&below.dims()[2..]).copied().collect();
+            self.dropout.thinned(Expr::leaf(below), (&axes, &dims), mode)?.eval()
+        };
         let (mut outputs, mut ends) = (Vec::new(), Vec::new());
         for layer in self.maps.chunks(self.ways) {
             input = match &std::mem::take(&mut outputs)[..] {
                 [] => input.contiguous()?,
-                [only] => self.dropout.thinned(Expr::leaf(only), mode)?.eval()?,
-                both => self.dropout.thinned(Expr::leaf(&Raw::concat(both, 2)?), mode)?.eval()?,
+                [only] => thinned(only)?,
+                both => thinned(&Raw::concat(both, 2)?)?,
             };
             for (way, &[(ih, ih_bias), (hh, hh_bias)]) in layer.iter().enumerate() {
                 let bias = |bias: Option<&Raw>| bias.map_or_else(|| zeros(&ih.dims()[..1]), widened);

@@ -83,7 +83,8 @@ impl Named<'_> {
             keys.meet(bias, AxisSet::EMPTY);
             pairs.bias = Some(Bias::new(bias.raw, &positions(bias, tail), n + 2));
         }
-        let mixed = self.check(queries.attention(&k, &v, &pairs, settings.weighting(width)));
+        let weighting = settings.weighting(width, &settings.batch_of(self, &batch));
+        let mixed = self.check(queries.attention(&k, &v, &pairs, weighting));
         if rows.is_some() { mixed } else { mixed.select(n, 0) }.permute(&inverse(&order))
     }
 }

@@ -1,6 +1,6 @@
 //! The settings of attention.
 
-use crate::named::{Named, fail};
+use crate::named::{Named, Window, fail};
 use crate::ops::random::Rng;
 use crate::tensor::element::Mask;
 use crate::{Shape, Tensor};
@@ -139,14 +139,40 @@ impl<'a, M> Attend<'a, M, ()> {
     }
 }
 
+/// The dropout of the matrices that lie in this part of a batch.
+fn placed(mut dropout: WeightDropout, batch: &Window) -> WeightDropout {
+    let (mut own, mut all, mut gaps) = (1, 1, dropout.gaps.iter_mut());
+    for at in (0..batch.dims.len()).rev() {
+        dropout.first += batch.starts[at] * all;
+        own *= batch.dims[at];
+        if batch.dims[at] != batch.whole[at] {
+            let gap = gaps.next().expect("a tensor has at most two sharded axes");
+            *gap = [own.max(1), (batch.whole[at] - batch.dims[at]) * all];
+        }
+        all *= batch.whole[at];
+    }
+    dropout
+}
+
 impl Settings<'_> {
+    /// The generator that dropout draws from, if it drops anything.
+    fn generator(&self) -> Option<&Cell<Rng>> {
+        self.dropout.filter(|&(probability, _)| probability > 0.0)?.1
+    }
+
+    /// Where the axes at `batch` of the queries lie among those of all processes, if dropout needs to know.
+    #[track_caller]
+    pub(crate) fn batch_of(&self, queries: Named<'_>, batch: &[usize]) -> Window {
+        let Some(rng) = self.generator() else { return Window::all(&[]) };
+        queries.sizes().window(queries.op, Rng::lent(rng, |rng| rng.0.noted())).arranged(batch)
+    }
+
     /// The settings of one call, for queries of this width. With dropout, each call draws a seed of its own.
-    pub(crate) fn weighting(&self, width: usize) -> Weighting {
+    pub(crate) fn weighting(&self, width: usize, batch: &Window) -> Weighting {
         let Self { causal, window, soft_cap, .. } = *self;
-        let dropout =
-            self.dropout.filter(|&(probability, _)| probability > 0.0).and_then(|(probability, rng)| {
-                Some(WeightDropout { probability, seed: Rng::lent(rng?, Rng::next_u64) })
-            });
+        let dropout = self.generator().zip(self.dropout).map(|(rng, (probability, _))| {
+            placed(WeightDropout::new(probability, Rng::lent(rng, Rng::next_u64)), batch)
+        });
         let scale = self.scale.unwrap_or_else(|| (width.max(1) as f64).sqrt().recip());
         Weighting { causal, window, scale, soft_cap, dropout }
     }

@@ -53,7 +53,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         P: ConvSettings<Grouping = Groups>,
     {
         let x = self.named("conv");
-        x.gives(x.conv(weight.named(x.op), None, Axes::of(over), &settings.steps(), None))
+        x.gives_across(x.conv(weight.named(x.op), None, Axes::of(over), &settings.steps(), None))
     }
 
     /// [`conv`](Self::conv), with new names for the axes slid along.
@@ -84,7 +84,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         P: ConvSettings<Grouping = Groups>,
     {
         let x = self.named("conv_as");
-        x.gives(x.conv(weight.named(x.op), None, Axes::of(over), &settings.steps(), Some(Axes::of(new))))
+        x.gives_across(x.conv(weight.named(x.op), None, Axes::of(over), &settings.steps(), Some(Axes::of(new))))
     }
 
     /// The transpose of [`conv`](Self::conv): each element adds its multiple of the kernel to the result, a stride

@@ -1,7 +1,7 @@
 //! Checking the settings and sizes of convolution and pooling.
 
 use crate::autograd::Raw;
-use crate::named::{Named, check_places};
+use crate::named::{Named, check_places, refuse_new_part};
 use crate::ops::convolution::settings::Steps;
 use crate::ops::join::Border;
 use crate::shape::axis::{Axes, AxisInfo};
@@ -144,6 +144,15 @@ impl Named<'_> {
         let (channel, space) = (positions[0], &positions[1..]);
         let (sizes, weights) = (self.sizes(), weight.sizes());
         check_places(self.op, self.raw.place(), weight.raw.place());
+        // Each process can give its own channels, unless groups tie those to the channels that are read.
+        let inner = usize::from(groups == 1);
+        if let Some(&axis) = weight.axes[inner..].iter().find(|axis| axis.is_sharded()) {
+            weights.refuse_part(self.op, axis);
+        }
+        sizes.require_separate_groups(self.op, weight.axes);
+        if let Some(&axis) = new.iter().flat_map(|new| new.names).find(|axis| axis.is_sharded()) {
+            refuse_new_part(self.op, axis);
+        }
         weight.check_groups(groups);
         if kernel[1].checked_mul(groups) != Some(sizes.dims[channel]) {
             let each = if groups == 1 { String::new() } else { format!(" in each of {groups} groups") };
@@ -185,6 +194,7 @@ impl Named<'_> {
         let (channel, space) = (positions[0], &positions[1..]);
         let (sizes, weights, mut dims) = (self.sizes(), weight.sizes(), self.raw.shape());
         check_places(self.op, self.raw.place(), weight.raw.place());
+        weight.require_whole();
         weight.check_groups(groups);
         if kernel[0] != dims[channel] {
             let (axis, len, read) = (self.axes[channel], dims[channel], kernel[0]);

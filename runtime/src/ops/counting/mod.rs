@@ -123,7 +123,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Integer,
     {
         let x = self.named("bincount");
-        x.gives(x.bincount(Axes::of(over), Axes::of(bins), None))
+        x.gives_across(x.bincount(Axes::spanning(over), Axes::of(bins), None))
     }
 
     /// As [`bincount`](Self::bincount), but each index adds its weight. The weights are repeated along the axes that they lack.
@@ -151,6 +151,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Integer,
     {
         let x = self.named("bincount_weighted");
-        x.gives(x.bincount(Axes::of(over), Axes::of(bins), Some(weights.chain())))
+        x.gives_across(x.bincount(Axes::spanning(over), Axes::of(bins), Some(weights.chain())))
     }
 }

@@ -2,13 +2,15 @@
 
 use super::op::Beside;
 use crate::autograd::Raw;
-use crate::named::{Chain, Named};
+use crate::named::{Chain, Named, refuse_new_part};
 use crate::shape::axis::Axes;
 use shapewise_kernels::Dims;
+use shapewise_kernels::processes::Groups;
 
 impl Named<'_> {
     #[track_caller]
     pub(super) fn unique(self, over: Axes, found: Axes, beside: Beside) -> (Raw, Option<Raw>) {
+        self.require_whole();
         let over = self.positions(over);
         let (slices, at) = self.check(self.raw.as_one_axis(&over));
         let (values, mut other) = self.check(slices.unique(at, beside));
@@ -21,16 +23,20 @@ impl Named<'_> {
 
     #[track_caller]
     pub(super) fn bincount(self, over: Axes, bins: Axes, weights: Option<Chain>) -> Raw {
-        let (over, name, len) = (self.set(over), bins.names[0], bins.dims()[0]);
+        let (over, name, len) = (self.spanned_set(over), bins.names[0], bins.dims()[0]);
+        if name.is_sharded() {
+            refuse_new_part(self.op, name);
+        }
         self.points_into(name, len);
         #[allow(clippy::manual_map, reason = "a closure would lose the caller's line")]
         let weights = match weights {
             Some(weights) => Some(self.check(weights.spread(self.op, self.sizes(), self.raw.place()).eval())),
             None => None,
         };
-        self.refusing(
+        let counts = self.refusing(
             move |index, _| format!("index {index} does not lie on axis `{name}`, which has size {len}"),
             || self.raw.bincount(over, len, weights),
-        )
+        );
+        self.summed(counts, over.iter().fold(Groups::NONE, |all, at| all | self.axes[at].group), &[])
     }
 }

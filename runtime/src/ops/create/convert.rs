@@ -29,7 +29,7 @@ impl<A: Dim, E: Element> Tensor<(A,), E> {
             fail(op, format_args!("axis `{axis}` has size {size}, but {} elements were given", dims[0]));
         }
         let array = check(op, Sizes { axes: <(A,)>::AXES, dims: &dims }, Array::from_vec(&dims, elements));
-        Self::created(op, Raw::from(array))
+        Self::from_whole(op, Raw::from(array))
     }
 }
 
@@ -51,7 +51,7 @@ impl<S: Shape, E: Element, D: Placement + Default> Default for Tensor<S, E, D> {
     fn default() -> Self {
         let dims: Dims = S::AXES.iter().map(|axis| axis.fixed.unwrap_or(0)).collect();
         let zeros = Array::full(&dims, Scalar::Int(0), E::DTYPE, D::default().place());
-        Self::created("default", check("default", Sizes { axes: S::AXES, dims: &dims }, zeros).into())
+        Self::from_whole("default", check("default", Sizes { axes: S::AXES, dims: &dims }, zeros).into())
     }
 }
 

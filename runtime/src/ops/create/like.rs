@@ -1,6 +1,7 @@
 //! Constructors that follow another tensor's element type and device.
 
 use crate::autograd::Raw;
+use crate::named::Sizes;
 use crate::shape::axis::{Axes, Dim};
 use crate::shape::rules::{GivesMatrix, GivesShape};
 use crate::tensor::element::{Float, Number};
@@ -19,7 +20,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[track_caller]
     pub fn new_zeros<L: GivesShape<Out>, Out: Shape>(&self, shape: L) -> Tensor<Out, E, D> {
-        Tensor::filled("new_zeros", Axes::of(shape), Scalar::Int(0), self.raw.place())
+        Tensor::filled("new_zeros", Axes::spanning(shape), Scalar::Int(0), self.raw.place())
     }
 
     /// Zeros, with this tensor's axes, element type and device.
@@ -45,7 +46,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[track_caller]
     pub fn new_ones<L: GivesShape<Out>, Out: Shape>(&self, shape: L) -> Tensor<Out, E, D> {
-        Tensor::filled("new_ones", Axes::of(shape), Scalar::Int(1), self.raw.place())
+        Tensor::filled("new_ones", Axes::spanning(shape), Scalar::Int(1), self.raw.place())
     }
 
     /// Ones, with this tensor's axes, element type and device.
@@ -75,7 +76,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         shape: L,
         value: impl Number<E>,
     ) -> Tensor<Out, E, D> {
-        Tensor::filled("new_full", Axes::of(shape), value.widen(), self.raw.place())
+        Tensor::filled("new_full", Axes::spanning(shape), value.widen(), self.raw.place())
     }
 
     /// One value, with this tensor's axes, element type and device.
@@ -101,7 +102,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// ```
     #[track_caller]
     pub fn new_eye<L: GivesMatrix<Out>, Out: Shape>(&self, shape: L) -> Tensor<Out, E, D> {
-        Tensor::create("new_eye", Axes::of(shape), |dims| {
+        Tensor::create("new_eye", Axes::spanning(shape), |dims| {
             Raw::eye(dims[0], dims[1], E::DTYPE, self.raw.place())
         })
     }
@@ -119,7 +120,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         E: Float,
     {
-        Tensor::sampled("new_rand", Axes::of(shape), Distribution::Uniform, rng, self.raw.place())
+        Tensor::sampled("new_rand", Axes::spanning(shape), Distribution::Uniform, rng, self.raw.place())
     }
 
     /// Uniform samples from 0 up to 1, with this tensor's axes, element type and device.
@@ -151,7 +152,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         E: Float,
     {
-        Tensor::sampled("new_randn", Axes::of(shape), Distribution::Normal, rng, self.raw.place())
+        Tensor::sampled("new_randn", Axes::spanning(shape), Distribution::Normal, rng, self.raw.place())
     }
 
     /// Standard normal samples, with this tensor's axes, element type and device.
@@ -184,7 +185,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Self: HasAxis<A, Name, At>,
     {
         let x = self.measured("index");
-        x.computes(Array::iota(x.raw.dims()[x.position(Axes::of(axis))], x.raw.place()).map(Raw::from))
+        let at = x.spanned(Axes::spanning(axis))[0];
+        let part = Sizes { axes: &S::AXES[at..=at], dims: &x.raw.dims()[at..=at] }.window(x.op, "");
+        x.gives_across(x.check(Array::iota(part.whole[0], x.raw.place()).and_then(|all| part.cut(all))).into())
     }
 
     #[track_caller]
@@ -195,7 +198,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
 
     #[track_caller]
     fn sampled_like(&self, op: &'static str, distribution: Distribution, rng: &mut Rng) -> Self {
-        let samples = rng.0.sample(distribution, self.raw.dims(), E::DTYPE, self.raw.place());
+        let part = self.measured(op).sizes().window(op, rng.0.noted());
+        let samples = rng.0.sample(distribution, &part, E::DTYPE, self.raw.place());
         Self::created(op, self.measured(op).check(samples))
     }
 }

@@ -7,11 +7,12 @@ pub(crate) mod on_device;
 mod op;
 
 use crate::autograd::Raw;
-use crate::named::check;
+use crate::named::{Window, check};
 use crate::shape::axis::Axes;
 use crate::shape::rules::GivesShape;
 use crate::{Element, Error, ErrorKind, Result, Shape, Tensor};
 use shapewise_kernels::{self as kernels, Array, Layout, Place, Scalar};
+use std::fmt::Display;
 
 impl<S: Shape, E: Element, D> Tensor<S, E, D> {
     /// A new tensor of a [`Measured`] shape, whose elements `make` supplies for the sizes.
@@ -21,12 +22,23 @@ impl<S: Shape, E: Element, D> Tensor<S, E, D> {
         shape: Axes,
         make: impl FnOnce(&[usize]) -> kernels::Result<Raw>,
     ) -> Self {
-        Self::created(op, check(op, shape, make(&shape.dims())))
+        Self::create_part(op, shape, "", |part| Ok(part.cut(make(&part.whole)?.into_array())?.into()))
+    }
+
+    /// As `create`, where a process can make its own part of a sharded axis. All must give the same `note`.
+    #[track_caller]
+    pub(crate) fn create_part(
+        op: &'static str,
+        shape: Axes,
+        note: impl Display,
+        make: impl FnOnce(&Window) -> kernels::Result<Raw>,
+    ) -> Self {
+        Self::created(op, check(op, shape, make(&Window::of_new(op, shape, note))))
     }
 
     #[track_caller]
     pub(crate) fn filled(op: &'static str, shape: Axes, value: Scalar, place: Place) -> Self {
-        Self::create(op, shape, |dims| Array::full(dims, value, E::DTYPE, place).map(Raw::from))
+        Self::create_part(op, shape, "", |part| Array::full(&part.dims, value, E::DTYPE, place).map(Raw::from))
     }
 
     #[track_caller]
@@ -46,7 +58,7 @@ impl<S: Shape, E: Element> Tensor<S, E> {
     /// ```
     #[track_caller]
     pub fn full<L: GivesShape<S>>(shape: L, value: E) -> Self {
-        Self::filled("full", Axes::of(shape), value.to_scalar(), Place::Cpu)
+        Self::filled("full", Axes::spanning(shape), value.to_scalar(), Place::Cpu)
     }
 
     /// Takes over a vector of elements in row-major order, without copying it.
@@ -64,7 +76,7 @@ impl<S: Shape, E: Element> Tensor<S, E> {
     /// If the vector's length is not the product of the sizes.
     #[track_caller]
     pub fn from_vec<L: GivesShape<S>>(shape: L, elements: Vec<E>) -> Result<Self> {
-        Self::from_elements("from_vec", Axes::of(shape), elements.len(), |dims| {
+        Self::from_elements("from_vec", Axes::spanning(shape), elements.len(), |dims| {
             Array::from_vec(dims, elements)
         })
     }
@@ -84,7 +96,7 @@ impl<S: Shape, E: Element> Tensor<S, E> {
     /// If the slice's length is not the product of the sizes.
     #[track_caller]
     pub fn from_slice<L: GivesShape<S>>(shape: L, elements: &[E]) -> Result<Self> {
-        Self::from_elements("from_slice", Axes::of(shape), elements.len(), |dims| {
+        Self::from_elements("from_slice", Axes::spanning(shape), elements.len(), |dims| {
             Array::from_slice(dims, elements)
         })
     }
@@ -97,12 +109,13 @@ impl<S: Shape, E: Element> Tensor<S, E> {
         make: impl FnOnce(&[usize]) -> kernels::Result<Array>,
     ) -> Result<Self> {
         let memory = |cause| Error::new(ErrorKind::Memory, format!("{cause}, for a tensor of shape {shape}"));
-        let expected = Layout::contiguous(&shape.dims()).map_err(memory)?.count();
+        let expected = Layout::contiguous(&shape.whole_dims()).map_err(memory)?.count();
         if found != expected {
             let message =
                 format!("a tensor of shape {shape} has {expected} elements, but {found} were given");
             return Err(Error::new(ErrorKind::Shape, message));
         }
-        Ok(Self::created(op, make(&shape.dims()).map_err(memory)?.into()))
+        let whole = make(&shape.whole_dims()).map_err(memory)?;
+        Ok(Self::created(op, Window::of_new(op, shape, "").cut(whole).map_err(memory)?.into()))
     }
 }

@@ -55,7 +55,7 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
         let at = x.vectors(y, whole, Axes::of(axis));
         let left = x.check(left.spread(x.op, whole.sizes(), x.raw.place()).eval());
         let right = x.check(right.spread(x.op, whole.sizes(), x.raw.place()).eval());
-        x.computes(left.cross(&right, at))
+        x.gives_across(x.check(left.cross(&right, at)))
     }
 }
 

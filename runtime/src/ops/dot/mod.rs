@@ -49,6 +49,6 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
         Self: ContractsWith<W, R, Over, Out, At>,
     {
         let x = self.named("dot");
-        x.gives(x.dot_factor(other.as_factor(), Axes::of(over), Out::AXES))
+        x.gives_across(x.dot_factor(other.as_factor(), Axes::spanning(over), Out::AXES))
     }
 }

@@ -11,9 +11,10 @@ impl Named<'_> {
         self.meet(other, AxisSet::EMPTY);
         let mut pairs = [(0, 0); MAX_RANK];
         for (pair, (axis, given)) in pairs.iter_mut().zip(over.iter()) {
-            *pair = (self.sizes().sized_at(self.op, axis, given), other.sizes().at(axis));
+            *pair = (self.sizes().spanned_at(self.op, axis, given), other.sizes().at(axis));
         }
         let sources = self.sources(other, AxisSet::EMPTY, out);
-        self.check(self.raw.autocast_dot(other.raw, &pairs[..over.names.len()], &sources[..out.len()]))
+        let own = self.check(self.raw.autocast_dot(other.raw, &pairs[..over.names.len()], &sources[..out.len()]));
+        self.summed(own, AxisInfo::groups(over.names), out)
     }
 }

@@ -114,6 +114,7 @@ impl Named<'_> {
             self.fail(format_args!("the size of a frame, {size}, and the hop, {hop}, must be at least 1"));
         }
         let window = window?;
+        window.require_whole();
         audit::operand(window);
         check_places(self.op, self.raw.place(), window.raw.place());
         let len = window.raw.count();

@@ -45,7 +45,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Others: Combines<R, Out, OutAt>,
     {
         let x = self.named("take");
-        x.gives(x.take(Axes::of(axis), ids.named("take"), Out::AXES))
+        x.gives_across(x.take(Axes::spanning(axis), ids.named("take"), Out::AXES))
     }
 
     /// The elements at which `mask` is true, in its row-major order. Its axes give way to the run-time axis `found`.

@@ -65,7 +65,7 @@ where
 {
     let parts = gathered(parts);
     let first = Named::first("concat", &parts, S::AXES);
-    let at = first.sizes().at(Name::INFO);
+    let at = first.sizes().sized_at(first.op, Name::INFO, None);
     first.meet_all(&parts, AxisSet::one(at));
     audit::concatenates(first.op, first.axes[at], parts.iter().map(|part| part.dims()[at]));
     let all = first.check(Raw::concat(&parts, at));

@@ -65,6 +65,9 @@ impl Named<'_> {
     #[track_caller]
     pub fn concat<const N: usize>(self, parts: [(Named<'_>, AxisInfo); N]) -> Raw {
         let at = self.sizes().at(parts[0].1);
+        for (part, along) in parts {
+            part.sizes().sized_at(self.op, along, None);
+        }
         for &(other, _) in &parts[1..] {
             self.meet(other, AxisSet::one(at));
         }

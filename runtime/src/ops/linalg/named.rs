@@ -90,14 +90,32 @@ impl Named<'_> {
         both: [usize; 2],
         result: kernels::Result<Raw>,
     ) -> Result<Tensor<S, E, D>> {
-        let (mut index, fault) = match result {
-            Err(kernels::Error::Singular(index)) => (index, "singular"),
-            Err(kernels::Error::NotPositiveDefinite(index)) => (index, "not positive definite"),
-            _ => return Ok(self.computes(result)),
+        const FAULTS: [&str; 2] = ["singular", "not positive definite"];
+        let part = self.sizes().window(self.op, "");
+        let batch = || (0..self.axes.len()).rev().filter(|at| !both.contains(at));
+        // The first bad matrix among those of every process, and its fault, as one number.
+        let numbered = |mut own: usize, fault: usize| {
+            let (mut index, mut stride) = (0, 1);
+            for at in batch() {
+                index += (part.starts[at] + own % part.dims[at]) * stride;
+                (own, stride) = (own / part.dims[at], stride * part.whole[at]);
+            }
+            2 * index + fault
         };
-        let mut position = String::new();
-        for at in (0..self.axes.len()).rev().filter(|at| !both.contains(at)) {
-            let (len, comma) = (self.raw.dims()[at], if position.is_empty() { "" } else { "," });
+        let mut first = match result {
+            Err(kernels::Error::Singular(index)) => numbered(index, 0),
+            Err(kernels::Error::NotPositiveDefinite(index)) => numbered(index, 1),
+            _ => usize::MAX,
+        };
+        if let Some(collective) = self.across(AxisSet::all(self.axes.len())) {
+            first = self.check(collective.each(first)).into_iter().fold(first, usize::min);
+        }
+        if first == usize::MAX {
+            return Ok(self.gives_across(self.check(result)));
+        }
+        let (mut index, fault, mut position) = (first / 2, FAULTS[first % 2], String::new());
+        for at in batch() {
+            let (len, comma) = (part.whole[at], if position.is_empty() { "" } else { "," });
             position = format!(" {}={}{comma}{position}", self.axes[at], index % len);
             index /= len;
         }

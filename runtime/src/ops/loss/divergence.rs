@@ -4,7 +4,7 @@ use super::rules::Predicts;
 use crate::autograd::Raw;
 use crate::fuse::Expr;
 use crate::named::Named;
-use crate::shape::axis::Axes;
+use crate::shape::axis::{Axes, AxisInfo};
 use crate::tensor::device::SameDevice;
 use crate::tensor::element::{Float, SameElement};
 use crate::tensor::rules::ReducesAxes;
@@ -37,7 +37,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         S: Predicts<R, TargetAt>,
     {
         let x = self.named("kl_div");
-        x.gives(x.mean_loss(Expr::leaf(&x.divergence(probabilities.named(x.op), Axes::of(classes)))))
+        x.gives_across(x.mean_loss(Rows::AXES, Expr::leaf(&x.divergence(probabilities.named(x.op), Axes::spanning(classes)))))
     }
 
     /// [`kl_div`](Self::kl_div) for each distribution, to be weighted or masked.
@@ -60,7 +60,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         S: Predicts<R, TargetAt>,
     {
         let x = self.named("kl_div_each");
-        x.computes(x.divergence(probabilities.named(x.op), Axes::of(classes)).cast(E::DTYPE))
+        x.gives_across(x.check(x.divergence(probabilities.named(x.op), Axes::spanning(classes)).cast(E::DTYPE)))
     }
 }
 
@@ -73,6 +73,6 @@ impl Named<'_> {
             let is_impossible = p.clone().with(Binary::Eq, 0.0);
             (p.clone() * (p.unary(Unary::Ln) - log_q)).fill_where(is_impossible, 0.0)
         });
-        self.check(terms.sum(over))
+        self.summed(self.check(terms.sum(over)), AxisInfo::groups(classes.names), &[])
     }
 }

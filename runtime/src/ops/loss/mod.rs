@@ -36,7 +36,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         S: Predicts<R, At>,
     {
         let x = self.named("mse");
-        x.gives(x.mean_loss(x.compare(target.named(x.op), |x, y| (x - y).unary(Unary::Square))))
+        x.gives_across(x.mean_loss(S::AXES, x.compare(target.named(x.op), |x, y| (x - y).unary(Unary::Square))))
     }
 
     /// The mean absolute difference from a target with the same axes.
@@ -57,7 +57,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         S: Predicts<R, At>,
     {
         let x = self.named("l1");
-        x.gives(x.mean_loss(x.compare(target.named(x.op), |x, y| (x - y).unary(Unary::Abs))))
+        x.gives_across(x.mean_loss(S::AXES, x.compare(target.named(x.op), |x, y| (x - y).unary(Unary::Abs))))
     }
 
     /// The mean Huber loss: half the squared difference up to `delta`, and a straight line beyond.
@@ -83,7 +83,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         S: Predicts<R, At>,
     {
         let x = self.named("huber");
-        x.gives(x.mean_loss(x.huber(target.named(x.op), delta)))
+        x.gives_across(x.mean_loss(S::AXES, x.huber(target.named(x.op), delta)))
     }
 
     /// [`huber`](Self::huber) at each position, to be weighted or masked.
@@ -130,7 +130,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         S: Predicts<R, At>,
     {
         let x = self.named("bce_with_logits");
-        x.gives(x.mean_loss(x.binary_cross_entropy(target.named(x.op), None)))
+        x.gives_across(x.mean_loss(S::AXES, x.binary_cross_entropy(target.named(x.op), None)))
     }
 
     /// [`bce_with_logits`](Self::bce_with_logits) at each position, to be weighted or masked.
@@ -183,7 +183,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Logits<At>,
     {
         let x = self.named("cross_entropy");
-        x.gives(x.mean_loss(x.surprise(labels.named(x.op), Axes::of(classes), Rows::AXES)))
+        x.gives_across(x.mean_loss(Rows::AXES, x.surprise(labels.named(x.op), Axes::spanning(classes), Rows::AXES)))
     }
 
     /// [`cross_entropy`](Self::cross_entropy) for each label, to be weighted or masked.
@@ -212,6 +212,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Logits<At>,
     {
         let x = self.named("cross_entropy_each");
-        x.computes(x.surprise(labels.named(x.op), Axes::of(classes), Rows::AXES).cast(E::DTYPE).eval())
+        x.gives_across(x.check(x.surprise(labels.named(x.op), Axes::spanning(classes), Rows::AXES).cast(E::DTYPE).eval()))
     }
 }

@@ -4,7 +4,7 @@ use super::op::Shares;
 use super::settings::CrossEntropy;
 use crate::autograd::{Raw, wide};
 use crate::fuse::Expr;
-use crate::named::{Chain, Named, audit};
+use crate::named::{Chain, Named, Sizes, audit};
 use crate::shape::axis::{Axes, AxisInfo};
 use crate::tensor::optional::OptionalTensor;
 use shapewise_kernels::{self as kernels, AxisSet, Binary, DType, Reduce, Scalar, Unary};
@@ -90,9 +90,10 @@ impl Named<'_> {
     /// Minus the log-probability of each label, with the axes `rows`.
     #[track_caller]
     pub(super) fn surprise(self, labels: Named<'_>, classes: Axes, rows: &[AxisInfo]) -> Expr {
-        let (axis, wide) = (self.position(classes), wide(self.raw.dtype()));
+        let (axis, wide) = (self.spanned(classes)[0], wide(self.raw.dtype()));
         let over = self.logits_over(classes);
-        if self.raw.has_many_logits() && self.raw.dims()[axis] <= EXACT_LABELS {
+        let collective = self.across(over);
+        if collective.is_none() && self.raw.has_many_logits() && self.raw.dims()[axis] <= EXACT_LABELS {
             let picked = Named { raw: &self.raw.detach(), ..self }.take(classes, labels, rows);
             let labels = self.repeated_labels(labels, wide);
             if let Some(loss) = self.check(self.raw.surprise(axis, labels, &picked)) {
@@ -100,7 +101,7 @@ impl Named<'_> {
             }
         }
         let logits = self.check(self.raw.cast(wide));
-        let log_probabilities = self.check(logits.softmax(over, true));
+        let log_probabilities = self.check(logits.softmax_across(over, true, collective.as_ref()));
         Expr::leaf(&Named { raw: &log_probabilities, ..self }.take(classes, labels, rows)).unary(Unary::Neg)
     }
 
@@ -123,8 +124,9 @@ impl Named<'_> {
         if !(0.0..=1.0).contains(&smoothing) {
             self.fail(format_args!("`smoothing` must be from 0 to 1, not {smoothing}"));
         }
-        let shares =
-            Shares { axis: self.position(classes), has_labels: target.axes.len() == rows.len(), smoothing };
+        let (axis, has_labels) = (self.spanned(classes)[0], target.axes.len() == rows.len());
+        let part = Sizes { axes: classes.names, dims: &self.raw.dims()[axis..=axis] }.window(self.op, "");
+        let shares = Shares { axis, first: part.starts[0], classes: part.whole[0], has_labels, smoothing };
         self.meet(target, AxisSet::EMPTY);
         if let Some(weights) = weights {
             self.meet(weights, AxisSet::EMPTY);
@@ -138,15 +140,14 @@ impl Named<'_> {
                 ));
             }
             self.logits_over(classes);
-            let each = shares.cross_entropy(self.raw, &target.arranged(self.axes), weights.map(|w| w.raw));
-            return Terms { each: Expr::leaf(&self.check(each)), counts: None };
+            return Terms { each: self.against_shares(shares, &target.arranged(self.axes), weights), counts: None };
         }
         let Some(ignored) = ignored else {
             return self.against_labels(target, classes, rows, shares, weights);
         };
 
         // An ignored label is replaced by one that can be looked up.
-        target.points_into(self.axes[shares.axis], self.raw.dims()[shares.axis]);
+        target.points_into(self.axes[shares.axis], shares.classes);
         let labels = Expr::leaf(&target.arranged(rows)).cast(DType::I64);
         let ignored = Expr::constant(Scalar::Int(ignored), DType::I64, labels.dims(), labels.place());
         let is_ignored = labels.clone().binary(Binary::Eq, ignored);
@@ -169,14 +170,14 @@ impl Named<'_> {
         let each = if shares.smoothing == 0.0 {
             self.surprise(labels, classes, rows)
         } else {
-            let (len, wide) = (self.raw.dims()[shares.axis], wide(self.raw.dtype()));
+            let (len, wide) = (shares.classes, wide(self.raw.dtype()));
             self.logits_over(classes);
             labels.points_into(self.axes[shares.axis], len);
             self.look_up(shares.axis, || {
                 kernels::require_indices(labels.raw.array(), len).map(|()| labels.raw.clone())
             });
             let labels = self.repeated_labels(labels, if len <= EXACT_LABELS { wide } else { DType::F64 });
-            Expr::leaf(&self.check(shares.cross_entropy(self.raw, &labels, weights.map(|w| w.raw))))
+            self.against_shares(shares, &labels, weights)
         };
         let Some(weights) = weights else { return Terms { each, counts: None } };
         // Half precision would round the many shares of each weight's gradient.
@@ -187,19 +188,33 @@ impl Named<'_> {
     }
 
     #[track_caller]
-    pub(super) fn mean_loss(self, each: Expr) -> Raw {
-        let all = AxisSet::all(each.dims().len());
-        let mean = self.check(each.reduce(Reduce::Mean, all));
+    pub(super) fn mean_loss(self, axes: &'static [AxisInfo], each: Expr) -> Raw {
+        let mean = self.mean_of(axes, each);
         if mean.dtype() == self.raw.dtype() { mean } else { self.check(mean.cast(self.raw.dtype())) }
     }
 
     #[track_caller]
-    pub(super) fn weighted_mean(self, Terms { each, counts }: Terms) -> Raw {
-        let Some(counts) = counts else { return self.mean_loss(each) };
+    pub(super) fn weighted_mean(self, axes: &'static [AxisInfo], Terms { each, counts }: Terms) -> Raw {
+        let Some(counts) = counts else { return self.mean_loss(axes, each) };
         // A ratio of means, since a mean does not overflow where a sum would.
-        let all = AxisSet::all(each.dims().len());
-        let (loss, count) =
-            (self.check(each.reduce(Reduce::Mean, all)), self.check(counts.reduce(Reduce::Mean, all)));
+        let (loss, count) = (self.mean_of(axes, each), self.mean_of(axes, counts));
         self.check((Expr::leaf(&loss) / Expr::leaf(&count)).cast(self.raw.dtype()).eval())
+    }
+
+    /// The mean of all of a chain with these axes, over every process's part.
+    #[track_caller]
+    fn mean_of(self, axes: &'static [AxisInfo], each: Expr) -> Raw {
+        let (dims, all) = (each.shape(), AxisSet::all(axes.len()));
+        self.check(match (Sizes { axes, dims: &dims }).across(self.op, all) {
+            Some(collective) => each.reduce_across(Reduce::Mean, all, &collective),
+            None => each.reduce(Reduce::Mean, all),
+        })
+    }
+
+    /// The loss of each row, against a target that gives every class a share.
+    #[track_caller]
+    fn against_shares(self, shares: Shares, target: &Raw, weights: Option<Named<'_>>) -> Expr {
+        let collective = self.across(AxisSet::one(shares.axis));
+        Expr::leaf(&self.check(shares.cross_entropy(self.raw, target, weights.map(|w| w.raw), collective.as_ref())))
     }
 }

@@ -1,6 +1,6 @@
 //! Cross-entropy against a target that has a share for every class, by position.
 
-use crate::autograd::{InputSet, Op, Raw, Saved, Saves, Sink, grad_enabled, record};
+use crate::autograd::{Collective, InputSet, Op, Raw, Saved, Saves, Sink, grad_enabled, record};
 use crate::fuse::Expr;
 use crate::ops::softmax::op::Exponentials;
 use shapewise_kernels::{AxisSet, Binary, Result, Unary};
@@ -10,6 +10,9 @@ use shapewise_kernels::{AxisSet, Binary, Result, Unary};
 pub(super) struct Shares {
     /// The axis of the classes.
     pub axis: usize,
+    /// The first class that this process has, and how many there are in all.
+    pub first: usize,
+    pub classes: usize,
     /// Whether the target holds each row's label, as a float that is repeated along the row, and not probabilities.
     pub has_labels: bool,
     pub smoothing: f64,
@@ -18,9 +21,9 @@ pub(super) struct Shares {
 impl Shares {
     /// The smoothed target.
     fn plain(self, x: &Raw, target: &Raw) -> Result<Expr> {
-        let (kept, even) = (1.0 - self.smoothing, self.smoothing / x.dims()[self.axis] as f64);
+        let (kept, even) = (1.0 - self.smoothing, self.smoothing / self.classes as f64);
         if self.has_labels {
-            let classes = Raw::counting(&[x.dims()[self.axis]], target.dtype(), x.place())?;
+            let classes = Raw::counting(&[self.classes], target.dtype(), x.place())?.slice(0, self.first, x.dims()[self.axis], 1);
             let is_label =
                 Expr::leaf(&classes).broadcast(x.dims(), &[self.axis]).binary(Binary::Eq, Expr::leaf(target));
             return Ok(is_label.select(x.wide().number(kept + even), x.wide().number(even)));
@@ -36,13 +39,14 @@ impl Shares {
 
     /// The sum over each row of the shares times minus the log-softmax of `x`, in the type that is computed in. The
     /// target has the sizes of `x`, and the weights have one axis.
-    pub fn cross_entropy(self, x: &Raw, target: &Raw, weights: Option<&Raw>) -> Result<Raw> {
+    pub fn cross_entropy(self, x: &Raw, target: &Raw, weights: Option<&Raw>, collective: Option<&Collective>) -> Result<Raw> {
         let over = AxisSet::one(self.axis);
         let loss = |target: &Raw, weights: Option<&Raw>, surprise: Expr| {
             self.weighted(self.plain(x, target)?, weights).times_slope(surprise).sum(over)
         };
         // With many logits, it pays not to store the softmax.
-        if x.has_many_logits()
+        if collective.is_none()
+            && x.has_many_logits()
             && let Some(sums) = Exponentials::if_usual(&x.detach(), over)?
         {
             let surprise = sums.surprise(&x.detach(), over);
@@ -50,7 +54,9 @@ impl Shares {
             let inputs = Vec::from_iter([x, target].into_iter().chain(weights));
             return Ok(record(SharedSurprise { shares: self, sums }, &inputs, y.array));
         }
-        loss(target, weights, Expr::leaf(&x.wide().eval()?.softmax(over, true)?).unary(Unary::Neg))
+        let logarithms = x.wide().eval()?.softmax_across(over, true, collective)?;
+        let own = loss(target, weights, Expr::leaf(&logarithms).unary(Unary::Neg))?;
+        collective.into_iter().try_fold(own, |own, collective| own.summed_across(collective))
     }
 }
 

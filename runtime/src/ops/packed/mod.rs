@@ -95,6 +95,7 @@ impl<Out: Axis, In: Axis> Packed<Out, In> {
         A: AxisName,
     {
         let weights = weights.named("Packed::new");
+        weights.require_whole();
         let rows_first = weights.raw.detach().move_axis(weights.position(Axes::of(blocked)), 1);
         let sizes = Sizes { axes: <(Out, In)>::AXES, dims: rows_first.dims() };
         Matrix::pack(rows_first.array(), packing).map(Self::of).map_err(|cause| refusal(sizes, &cause))

@@ -80,7 +80,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         rng: &mut Rng,
         place: Place,
     ) -> Self {
-        Self::create(op, shape, |dims| rng.0.sample(from, dims, E::DTYPE, place))
+        Self::create_part(op, shape, rng.0.noted(), |part| rng.0.sample(from, part, E::DTYPE, place))
     }
 
     /// Draws a position along an axis, with the probabilities `softmax(self)`: these are logits. For probabilities
@@ -107,7 +107,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     {
         let (x, axis) = (self.named("categorical"), Axes::of(axis));
         x.finds_positions(&[x.position(axis)]);
-        x.gives(x.with_logits(axis, |logits, at| rng.0.categorical(logits, at)))
+        let part = x.sizes().window(x.op, rng.0.noted());
+        x.gives(x.with_logits(axis, |logits, at| rng.0.categorical(logits, at, &part)))
     }
 }
 

@@ -2,11 +2,12 @@
 //!
 //! The methods are written out because rustc quotes a failed bound, and would quote the whole of a macro around it.
 
+mod across;
 mod named;
 mod op;
 mod product;
 
-use crate::named::Chain;
+use crate::named::{Chain, Sizes};
 use crate::shape::After;
 use crate::shape::axis::Axes;
 use crate::shape::rules::{Drops, HasShape, MayMix, NamesAxisToMix, TakesAxes, prerequisite, sealed};
@@ -74,7 +75,7 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     where
         Self: ReducesAxes<L, Out, At>,
     {
-        reduce(self.chain(), "sum", Reduce::Sum, Some(Axes::of(over)))
+        reduce(self.chain(), "sum", Reduce::Sum, Some(Axes::spanning(over)))
     }
 
     /// The product over one axis or several. An empty product is 1.
@@ -91,7 +92,7 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     where
         Self: ReducesAxes<L, Out, At>,
     {
-        reduce(self.chain(), "prod", Reduce::Prod, Some(Axes::of(over)))
+        reduce(self.chain(), "prod", Reduce::Prod, Some(Axes::spanning(over)))
     }
 
     /// The sum of all elements. Naming the axes in [`sum`](Self::sum) is safer: it notices one that should not be there.
@@ -150,7 +151,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
     where
         Self: ReducesAxes<L, Out, At>,
     {
-        reduce(self.chain(), "mean", Reduce::Mean, Some(Axes::of(over)))
+        reduce(self.chain(), "mean", Reduce::Mean, Some(Axes::spanning(over)))
     }
 
     /// The mean of all elements. Naming the axes in [`mean`](Self::mean) is safer: it notices one that should not be there.
@@ -187,7 +188,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: ComparesAlong<L, Out, At>,
     {
-        reduce(self.chain(), "max", Reduce::Max, Some(Axes::of(over)))
+        reduce(self.chain(), "max", Reduce::Max, Some(Axes::spanning(over)))
     }
 
     /// The smallest element over one axis or several. NaN propagates, and ties share the gradient evenly.
@@ -208,7 +209,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: ComparesAlong<L, Out, At>,
     {
-        reduce(self.chain(), "min", Reduce::Min, Some(Axes::of(over)))
+        reduce(self.chain(), "min", Reduce::Min, Some(Axes::spanning(over)))
     }
 
     /// Whether a mask is true anywhere along one axis or several.
@@ -226,7 +227,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Self: ReducesAxes<L, Out, At>,
         E: Mask,
     {
-        reduce(self.chain(), "any", Reduce::Max, Some(Axes::of(over)))
+        reduce(self.chain(), "any", Reduce::Max, Some(Axes::spanning(over)))
     }
 
     /// Whether a mask is true everywhere along one axis or several.
@@ -244,7 +245,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Self: ReducesAxes<L, Out, At>,
         E: Mask,
     {
-        reduce(self.chain(), "all", Reduce::Min, Some(Axes::of(over)))
+        reduce(self.chain(), "all", Reduce::Min, Some(Axes::spanning(over)))
     }
 
     /// The position of the largest element along an axis: of the first among equals, and of the first NaN if there is one.
@@ -267,7 +268,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: ReducesAxes<L, Out, At>,
     {
-        self.extreme("argmax", Axes::of(over), true)
+        self.extreme("argmax", Axes::spanning(over), true)
     }
 
     /// The position of the smallest element along an axis: of the first among equals, and of the first NaN if there is one.
@@ -289,15 +290,23 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: ReducesAxes<L, Out, At>,
     {
-        self.extreme("argmin", Axes::of(over), false)
+        self.extreme("argmin", Axes::spanning(over), false)
     }
 
     #[track_caller]
     fn extreme<Out: Shape>(&self, op: &'static str, over: Axes, largest: bool) -> Tensor<Out, i64, D> {
         let x = self.named(op);
-        let over = x.positions(over);
-        x.sizes().require_elements(op, over.iter().copied().collect());
+        let over = x.spanned(over);
+        let (set, how) = (over.iter().copied().collect(), if largest { Reduce::Max } else { Reduce::Min });
         x.finds_positions(&over);
-        x.computes(x.raw.arg_reduce(&over, largest))
+        let found = if let Some(collective) = x.across(set) {
+            let part = x.sizes().window(op, "");
+            Sizes { dims: &part.whole, ..x.sizes() }.require_elements(op, set);
+            x.raw.arg_reduce_across(&over, how, &part, &collective)
+        } else {
+            x.sizes().require_elements(op, set);
+            x.raw.arg_reduce(&over, largest)
+        };
+        x.gives_across(x.check(found))
     }
 }

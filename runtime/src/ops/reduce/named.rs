@@ -1,7 +1,8 @@
 //! Reduces a chain over named axes.
 
 use crate::autograd::Raw;
-use crate::named::{Chain, Sizes, audit, check};
+use crate::fuse::Expr;
+use crate::named::{Chain, Named, Sizes, audit, check};
 use crate::shape::axis::{Axes, AxisInfo};
 use shapewise_kernels::{AxisSet, Reduce};
 
@@ -18,15 +19,26 @@ impl Chain {
         let dims = self.expr.shape();
         let sizes = Sizes { axes: self.axes, dims: &dims };
         let over = match over {
-            Some(over) => sizes.positions(op, over).iter().copied().collect(),
+            Some(over) => sizes.spanned(op, over).iter().copied().collect(),
             None => AxisSet::all(dims.len()),
         };
+        let collective = sizes.across(op, over);
         // `any` and `all` have an answer for no elements.
         if matches!(op, "max" | "min") {
-            sizes.require_elements(op, over);
+            let whole = if collective.is_some() { sizes.window(op, "").whole } else { dims };
+            Sizes { dims: &whole, ..sizes }.require_elements(op, over);
         }
         let facts = audit::step(op, [&self]);
-        let mut raw = check(op, sizes, self.expr.reduce(how, over));
+        let reduced = match collective {
+            None => self.expr.reduce(how, over),
+            // The parts' own products could overflow where the whole does not.
+            Some(_) if how == Reduce::Prod => {
+                let factors = Named { op, raw: &check(op, sizes, self.expr.eval()), axes: self.axes }.gathered(over);
+                Expr::leaf(&factors).reduce(how, over)
+            }
+            Some(collective) => self.expr.reduce_across(how, over, &collective),
+        };
+        let mut raw = check(op, sizes, reduced);
         audit::record_chain(op, &mut raw, kept, facts);
         raw
     }

@@ -39,7 +39,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Others: Combines<R, Out, OutAt>,
     {
         let x = self.named("searchsorted");
-        x.gives(x.search(Axes::of(axis), values.named(x.op), Out::AXES, false))
+        x.gives_across(x.search(Axes::of(axis), values.named(x.op), Out::AXES, false))
     }
 
     /// As [`searchsorted`](Self::searchsorted), but equal elements count too, which gives the last such place.
@@ -63,6 +63,6 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Others: Combines<R, Out, OutAt>,
     {
         let x = self.named("searchsorted_right");
-        x.gives(x.search(Axes::of(axis), values.named(x.op), Out::AXES, true))
+        x.gives_across(x.search(Axes::of(axis), values.named(x.op), Out::AXES, true))
     }
 }

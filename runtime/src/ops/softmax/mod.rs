@@ -1,5 +1,6 @@
 //! Softmax and its relatives.
 
+mod across;
 pub(crate) mod op;
 
 use crate::shape::axis::Axes;
@@ -23,7 +24,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Self: MixesAxes<L, At>,
     {
         let x = self.named("softmax");
-        x.computes(x.raw.softmax(x.logits_over(Axes::of(over)), false))
+        x.gives(x.softmax(x.logits_over(Axes::spanning(over)), false))
     }
 
     /// The logarithm of [`softmax`](Self::softmax), which does not underflow.
@@ -41,7 +42,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Self: MixesAxes<L, At>,
     {
         let x = self.named("log_softmax");
-        x.computes(x.raw.softmax(x.logits_over(Axes::of(over)), true))
+        x.gives(x.softmax(x.logits_over(Axes::spanning(over)), true))
     }
 
     /// `ln(sum(exp(x)))` over one axis or several, without overflow. Of no elements it is `-inf`.
@@ -58,6 +59,6 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Self: ReducesAxes<L, Out, At>,
     {
         let x = self.named("logsumexp");
-        x.computes(x.raw.logsumexp(x.set(Axes::of(over))))
+        x.gives_across(x.logsumexp(x.spanned_set(Axes::spanning(over))))
     }
 }

@@ -11,11 +11,12 @@ impl Named<'_> {
     #[track_caller]
     pub fn group_norm(self, over: &[usize], count: usize, eps: f64, gain: &Raw, bias: Option<&Raw>) -> Raw {
         check_eps(self, eps);
+        self.sizes().sized_at(self.op, self.axes[over[0]], None);
         if count == 0 || !self.raw.dims()[over[0]].is_multiple_of(count) {
             let (axis, sizes) = (self.axes[over[0]], self.sizes());
             self.fail(format_args!("axis `{axis}` in {sizes} does not divide into {count} groups"));
         }
-        self.check(self.raw.group_norm(over, count, eps, gain, bias))
+        self.on_whole(over.iter().copied().collect(), |x| x.group_norm(over, count, eps, gain, bias))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reductions that take more than one pass, and the normalisations built on them.
 
+pub(crate) mod across;
 mod groups;
 mod normalize;
 mod spread;
@@ -34,7 +35,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Self: ReducesAxes<L, Out, At>,
     {
         let x = self.named("var");
-        x.computes(x.raw.variance(x.set(Axes::of(over)), correction, false))
+        x.gives_across(x.variance(x.spanned_set(Axes::spanning(over)), correction, false))
     }
 
     /// The standard deviation: the root of [`var`](Self::var). Where it is 0, so is its gradient.
@@ -51,7 +52,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Self: ReducesAxes<L, Out, At>,
     {
         let x = self.named("std");
-        x.computes(x.raw.variance(x.set(Axes::of(over)), correction, true))
+        x.gives_across(x.variance(x.spanned_set(Axes::spanning(over)), correction, true))
     }
 
     /// The Euclidean length over one axis or several. Where it is 0, so is its gradient.
@@ -68,7 +69,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Self: ReducesAxes<L, Out, At>,
     {
         let x = self.named("norm");
-        x.computes(x.raw.norm(x.set(Axes::of(over))))
+        x.gives_across(x.norm(x.spanned_set(Axes::spanning(over))))
     }
 
     /// `(x - mean) / sqrt(variance + eps)` over one axis or several: [`layer_norm`](Self::layer_norm) with no weights.
@@ -89,7 +90,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Self: MixesAxes<L, At>,
     {
         let x = self.named("standardize");
-        x.gives(x.normalize(Axes::of(over), true, eps, None, None))
+        x.gives(x.normalize(Axes::spanning(over), true, eps, None, None))
     }
 
     /// `(x - mean) / sqrt(variance + eps) * gain + bias`, with the mean and the uncorrected variance taken over one
@@ -120,7 +121,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Bias: Shape + SameAxes<Over, GainAt, BiasAt>,
     {
         let x = self.named("layer_norm");
-        x.gives(x.normalize(Axes::of(over), true, eps, Some(gain.named(x.op)), Some(bias.named(x.op))))
+        x.gives(x.normalize(Axes::spanning(over), true, eps, Some(gain.named(x.op)), Some(bias.named(x.op))))
     }
 
     /// `x / sqrt(mean(x²) + eps) * gain`, with the mean taken over one axis or several. The gain has exactly those axes.
@@ -148,7 +149,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Gain: Shape + SameAxes<Over, At, GainAt>,
     {
         let x = self.named("rms_norm");
-        x.gives(x.normalize(Axes::of(over), false, eps, Some(gain.named(x.op)), None))
+        x.gives(x.normalize(Axes::spanning(over), false, eps, Some(gain.named(x.op)), None))
     }
 
     /// As [`layer_norm`](Self::layer_norm), within each of a number of groups of neighbouring channels.
@@ -186,7 +187,7 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         let (gain, bias) = (gain.named(x.op), bias.named(x.op));
         x.meet(gain, AxisSet::EMPTY);
         x.meet(bias, AxisSet::EMPTY);
-        x.gives(x.group_norm(&x.positions(Axes::of(over)), groups, eps, gain.raw, Some(bias.raw)))
+        x.gives(x.group_norm(&x.spanned(Axes::spanning(over)), groups, eps, gain.raw, Some(bias.raw)))
     }
 }
 
@@ -205,7 +206,7 @@ impl Named<'_> {
             self.meet(weights, AxisSet::EMPTY);
         }
         let [gain, bias] = [gain, bias].map(|weights| weights.map(|weights| weights.arranged(over.names)));
-        self.check(self.raw.normalize(&self.positions(over), centre, eps, gain.as_ref(), bias.as_ref()))
+        self.normalized(&self.spanned(over), centre, eps, [gain.as_ref(), bias.as_ref()])
     }
 }
 

@@ -33,7 +33,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Self: ReordersTo<L, Out, At>,
     {
         let x = self.named("reorder");
-        x.gives(x.raw.permute(&x.positions(Axes::of(order))))
+        x.gives(x.raw.permute(&x.spanned(Axes::spanning(order))))
     }
 
     /// One position of an axis, which is dropped. For a position that is in a tensor, see [`take`](Self::take).
@@ -145,7 +145,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Self: RenamesAxis<A, New, Out, At>,
     {
         let x = self.named("rename");
-        x.gives(x.rename(Axes::of(from), Axes::of(to)))
+        x.gives_across(x.rename(Axes::spanning(from), Axes::spanning(to)))
     }
 
     /// Renames an axis to its [`Twin`](crate::Twin), so that it can meet itself.
@@ -163,7 +163,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Self: TwinsAxis<A, Out, At>,
     {
         let x = self.named("twin");
-        x.gives(x.rename(Axes::of(axis), Axes::of(axis)))
+        x.gives_across(x.rename(Axes::spanning(axis), Axes::spanning(axis)))
     }
 
     /// Exchanges the meaning of two axes of one size. For a square matrix, this is the transpose.
@@ -203,7 +203,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Self: ExpandsBy<L, Out, At>,
     {
         let x = self.named("expand");
-        x.gives(x.expand(Axes::of(axes)))
+        x.gives_across(x.expand(Axes::spanning(axes)))
     }
 
     /// Drops an axis that is declared with size 1. A batch that happens to hold one example cannot be squeezed.
@@ -262,7 +262,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Self: SplitsAxis<A, Parts, Out, At>,
     {
         let x = self.named("split");
-        x.gives(x.split(Axes::of(whole), Axes::of(parts)))
+        x.gives_across(x.split(Axes::spanning(whole), Axes::spanning(parts)))
     }
 
     /// Merges axes into the one that is declared their product. It stands where the earliest of them stood.
@@ -286,8 +286,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         Self: MergesAxes<L, Whole, Out, At>,
     {
         let x = self.named("merge");
-        let (ordered, merged) = x.gather_parts(Axes::of(parts), Axes::of(whole));
-        x.computes(ordered.reshape(&merged))
+        let (ordered, merged) = x.gather_parts(Axes::spanning(parts), Axes::spanning(whole));
+        x.gives_across(x.check(ordered.reshape(&merged)))
     }
 
     /// Like [`merge`](Self::merge), but never copies.
@@ -312,8 +312,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     where
         Self: MergesAxes<L, Whole, Out, At>,
     {
-        let (x, parts) = (self.named("try_merge"), Axes::of(parts));
-        let (ordered, merged) = x.gather_parts(parts, Axes::of(whole));
+        let (x, parts) = (self.named("try_merge"), Axes::spanning(parts));
+        let (ordered, merged) = x.gather_parts(parts, Axes::spanning(whole));
         let Some(view) = ordered.try_reshape(&merged) else {
             let (sizes, strides) = (x.sizes(), self.strides());
             let message = format!(
@@ -321,7 +321,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
             );
             return Err(Error::new(ErrorKind::WouldCopy, message));
         };
-        Ok(x.gives(view))
+        Ok(x.gives_across(view))
     }
 
     /// The elements in row-major order with no gaps. This copies unless they already lie so.
@@ -369,7 +369,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         R: Shape + Unfolds<Kept, Out, RestAt>,
     {
         let x = self.named("lift");
-        let (folded, kept) = x.fold(Axes::of(over));
+        let (folded, kept) = x.fold(Axes::spanning(over));
         let result = f(&x.gives(folded));
         let result = result.named("lift");
         result.gives(result.unfold(Rest::INFO, &kept))

@@ -1,7 +1,7 @@
 //! Views of one tensor.
 
 use crate::autograd::Raw;
-use crate::named::{Named, Sizes, audit, fail};
+use crate::named::{Named, Sizes, Window, audit, fail, refuse_new_part};
 use crate::shape::axis::{Axes, AxisInfo};
 use shapewise_kernels::{Dims, Layout};
 use std::ops::{Bound, RangeBounds};
@@ -55,7 +55,15 @@ impl Sizes<'_> {
     /// Checks that a new axis, which may have a size of its own, can have the size `len`.
     #[track_caller]
     pub fn allow(self, op: &str, new: Axes, len: usize) {
-        if let Some((axis, Some(size))) = new.iter().next()
+        if new.names[0].is_sharded() {
+            refuse_new_part(op, new.names[0]);
+        }
+        self.allow_whole(op, new, len);
+    }
+
+    #[track_caller]
+    fn allow_whole(self, op: &str, new: Axes, len: usize) {
+        if let Some((axis, Some(size))) = new.wholes().next()
             && size != len
         {
             fail(op, format_args!("axis `{axis}` has size {size}, but from {self} it would get {len}"));
@@ -105,10 +113,11 @@ impl Sizes<'_> {
     /// The sizes after `whole` is split into `parts`, of which one may have no size yet.
     #[track_caller]
     pub fn split(self, op: &str, whole: Axes, parts: Axes) -> Dims {
-        let at = self.positions(op, whole)[0];
-        let (name, total) = (self.axes[at], self.dims[at]);
-        let known = parts.iter().filter_map(|(_, size)| size).try_fold(1usize, usize::checked_mul);
-        let inferred = match (parts.iter().filter(|(_, size)| size.is_none()).count(), known) {
+        let at = self.spanned(op, whole)[0];
+        self.require_first_part(op, self.axes[at], parts.names, true);
+        let (name, total) = (self.axes[at], self.whole_len(op, at));
+        let known = parts.wholes().filter_map(|(_, size)| size).try_fold(1usize, usize::checked_mul);
+        let inferred = match (parts.wholes().filter(|(_, size)| size.is_none()).count(), known) {
             (0, Some(known)) if known == total => 0,
             (1, Some(known)) if known != 0 && total % known == 0 => total / known,
             (1, Some(0)) | (2.., _) => fail(
@@ -119,9 +128,43 @@ impl Sizes<'_> {
             ),
             _ => fail(op, format_args!("axis `{name}` in {self} does not divide into {parts}")),
         };
-        let sizes = || parts.iter().map(|(_, size)| size.unwrap_or(inferred));
-        audit::splits(name, total, sizes());
-        self.dims[..at].iter().copied().chain(sizes()).chain(self.dims[at + 1..].iter().copied()).collect()
+        let mut sizes: Dims = parts.wholes().map(|(_, size)| size.unwrap_or(inferred)).collect();
+        if name.is_sharded() {
+            let (own, row) = (self.dims[at], sizes[1..].iter().fold(1, |row: usize, &len| row.saturating_mul(len)));
+            if !own.is_multiple_of(row) {
+                fail(
+                    op,
+                    format_args!(
+                        "this process's part of `{name}` in {self} ends inside a row of {row}; declare the size of `{}`, \
+                         or those of the later parts, so that it is cut between rows",
+                        parts.names[0].unsharded()
+                    ),
+                );
+            }
+            sizes[0] = own.checked_div(row).unwrap_or_else(|| parts.names[0].part_of(sizes[0]));
+        } else {
+            audit::splits(name, total, sizes.iter().copied());
+        }
+        self.dims[..at].iter().chain(sizes.iter()).chain(&self.dims[at + 1..]).copied().collect()
+    }
+
+    /// A new name must be sharded as the old one is.
+    #[track_caller]
+    fn require_group(self, op: &str, old: AxisInfo, new: AxisInfo) {
+        match old.group == new.group {
+            true => {}
+            false if old.is_sharded() => self.refuse_part(op, old),
+            false => refuse_new_part(op, new),
+        }
+    }
+
+    /// A process's part of a product is in one piece only if it is a part of the first factor.
+    #[track_caller]
+    fn require_first_part(self, op: &str, whole: AxisInfo, parts: &[AxisInfo], splits: bool) {
+        if let Some(later) = parts[1..].iter().find(|axis| axis.is_sharded()) {
+            fail(op, format_args!("only the first factor of `{whole}` can be sharded, and `{later}` is a later one"));
+        }
+        if splits { self.require_group(op, whole, parts[0]) } else { self.require_group(op, parts[0], whole) }
     }
 }
 
@@ -146,7 +189,11 @@ impl Named<'_> {
 
     #[track_caller]
     pub fn rename(self, from: Axes, to: Axes) -> Raw {
-        self.sizes().allow(self.op, to, self.raw.dims()[self.position(from)]);
+        let (at, new) = (self.spanned(from)[0], to.names[0]);
+        self.sizes().require_group(self.op, self.axes[at], new);
+        if let Some((_, Some(_))) = to.wholes().next() {
+            self.sizes().allow_whole(self.op, to, self.sizes().whole_len(self.op, at));
+        }
         audit::matches(from.names[0], to.names[0]);
         self.raw.clone()
     }
@@ -162,6 +209,9 @@ impl Named<'_> {
     /// New axes in front, along which everything repeats.
     #[track_caller]
     pub fn expand(self, new: Axes) -> Raw {
+        if !AxisInfo::groups(new.names).is_empty() {
+            Window::of_new(self.op, new, "");
+        }
         let dims: Dims = new.dims().iter().chain(self.raw.dims()).copied().collect();
         // The view takes no memory, but its element count must still be a `usize`.
         self.check(Layout::contiguous(&dims));
@@ -176,12 +226,19 @@ impl Named<'_> {
     /// A view with `parts` side by side where the earliest stood, and the sizes once they are one axis.
     #[track_caller]
     pub fn gather_parts(self, parts: Axes, whole: Axes) -> (Raw, Dims) {
-        let (positions, dims) = (self.positions(parts), self.raw.dims());
+        let (positions, dims) = (self.spanned(parts), self.raw.dims());
+        self.sizes().require_first_part(self.op, whole.names[0], parts.names, false);
         let earliest = positions.iter().copied().min().expect("a product has parts");
         let later = || (earliest..dims.len()).filter(|at| !positions.contains(at));
         let len = self.product(positions.iter().map(|&at| dims[at]));
-        self.sizes().allow(self.op, whole, len);
-        audit::merges(whole.names[0], len, positions.iter().map(|&at| dims[at]));
+        if !whole.names[0].is_sharded() {
+            self.sizes().allow(self.op, whole, len);
+            audit::merges(whole.names[0], len, positions.iter().map(|&at| dims[at]));
+        } else if let Some((_, Some(_))) = whole.wholes().next() {
+            let rows = self.sizes().whole_len(self.op, positions[0]);
+            let all = self.product(positions[1..].iter().map(|&at| dims[at]).chain([rows]));
+            self.sizes().allow_whole(self.op, whole, all);
+        }
         let order: Dims = (0..earliest).chain(positions.iter().copied()).chain(later()).collect();
         let merged =
             dims[..earliest].iter().copied().chain([len]).chain(later().map(|at| dims[at])).collect();
@@ -191,7 +248,7 @@ impl Named<'_> {
     /// `[Rest, over..]` with all other axes folded into `Rest`, and the sizes of those.
     #[track_caller]
     pub fn fold(self, over: Axes) -> (Raw, Dims) {
-        let (positions, dims) = (self.positions(over), self.raw.dims());
+        let (positions, dims) = (self.spanned(over), self.raw.dims());
         let kept: Dims = (0..dims.len()).filter(|at| !positions.contains(at)).collect();
         let kept_dims: Dims = kept.iter().map(|&at| dims[at]).collect();
         let order: Dims = kept.iter().chain(&*positions).copied().collect();

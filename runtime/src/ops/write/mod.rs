@@ -190,7 +190,7 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
     where
         Self: HasAxis<A, Name, At>,
     {
-        self.region.dims()[self.sizes().positions("len", Axes::of(axis))[0]]
+        self.sizes().whole_len("len", self.sizes().spanned("len", Axes::spanning(axis))[0])
     }
 
     /// As [`Tensor::select`].
@@ -258,7 +258,7 @@ impl<'a, S: Shape, E, D> ViewMut<'a, S, E, D> {
     where
         Self: SplitsAxis<A, Parts, Out, At>,
     {
-        let dims = self.sizes().split("split", Axes::of(whole), Axes::of(parts));
+        let dims = self.sizes().split("split", Axes::spanning(whole), Axes::spanning(parts));
         let region = self.region.reshape(&dims).expect("a split is always a view");
         self.narrowed(region)
     }

@@ -63,6 +63,7 @@ impl Destination<'_> {
             sizes,
             refusing(op, ids.raw.place(), why, || self.owner.put(&region, at, ids.raw, &values, out)),
         );
+        self.owner.settle(sizes.groups());
         if let Some(write) = write {
             write.record(self.owner, Some(&region), axes, true);
         }
@@ -80,6 +81,7 @@ impl Destination<'_> {
             false => Expr::overwritten(&self.owner.array.view(region).into()),
         };
         check(op, sizes, self.owner.write(&region, None, mask.select(value, old)));
+        self.owner.settle(sizes.groups());
         if let Some(write) = write {
             write.record(self.owner, Some(&region), self.axes, true);
         }

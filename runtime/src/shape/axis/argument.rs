@@ -1,7 +1,8 @@
 //! The values that name axes in arguments.
 
-use super::{AxisInfo, Dim, FixedAxis, Independent, One, Rest, Twin};
+use super::{Axis, AxisInfo, Dim, FixedAxis, Group, Independent, One, Rest, Shard, ShardName, Twin};
 use crate::shape::{After, Shape};
+use shapewise_kernels::processes::Groups;
 use shapewise_kernels::{Dims, MAX_RANK};
 use std::fmt;
 use std::marker::PhantomData;
@@ -10,6 +11,8 @@ use std::marker::PhantomData;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Extent<A> {
     len: usize,
+    /// This process's part of a sharded axis, if that is not the usual one for its size.
+    part: Option<usize>,
     axis: PhantomData<A>,
 }
 
@@ -20,10 +23,16 @@ impl<A: Dim> Extent<A> {
         if let Some(fixed) = A::INFO.fixed {
             assert!(len == fixed, "`{0}::of({len})`: axis `{0}` is declared with size {fixed}", A::INFO);
         }
-        Self { len, axis: PhantomData }
+        Self { len, part: None, axis: PhantomData }
     }
 
-    /// The size.
+    /// The axis of a tensor that has `part` of its positions.
+    #[track_caller]
+    pub(crate) fn with_part(len: usize, part: usize) -> Self {
+        Self { part: (A::INFO.is_sharded() && part != A::INFO.part_of(len)).then_some(part), ..Self::new(len) }
+    }
+
+    /// The size. That of a [sharded](Shard) axis counts every process's part.
     #[must_use]
     pub fn len(self) -> usize {
         self.len
@@ -79,6 +88,20 @@ pub trait AxisNames: Copy {
     fn __sizes(self) -> [Option<usize>; MAX_RANK] {
         [None; MAX_RANK]
     }
+    /// The unusual parts of sharded axes, at the [`slot`] of each.
+    #[doc(hidden)]
+    #[inline]
+    fn __parts(self) -> [Option<usize>; 2] {
+        [None; 2]
+    }
+    /// The first axis that is spelled as sharded. A generic one never is.
+    #[doc(hidden)]
+    const __SHARDED: Option<AxisInfo> = None;
+}
+
+/// Tells apart the sharded axes of one shape, which has at most two.
+fn slot(axis: &AxisInfo) -> usize {
+    usize::from(axis.group == Groups::OUTER)
 }
 
 /// One axis as an argument that every operation takes: `T`, `T::of(8)` or `across(B)`. Only the library implements it.
@@ -141,9 +164,16 @@ macro_rules! __axis_argument {
 __axis_argument!([] One => One {});
 __axis_argument!([] Rest => Rest {});
 __axis_argument!([A: Dim] Twin<A> => Twin<A> {});
+__axis_argument!([A: Axis, G: Group] Shard<A, G> => Shard<A, G> {});
+__axis_argument!([A: Axis, G: Group] ShardName<A, G> => Shard<A, G> {
+    const __SHARDED: Option<AxisInfo> = Some(Shard::<A, G>::INFO);
+});
 __axis_argument!([A: Dim] Extent<A> => A {
     fn __sizes(self) -> [Option<usize>; MAX_RANK] {
         padded(&[Some(self.len)])
+    }
+    fn __parts(self) -> [Option<usize>; 2] {
+        [0, 1].map(|at| self.part.filter(|_| at == slot(&A::INFO)))
     }
 });
 
@@ -173,6 +203,7 @@ macro_rules! measured {
     )*};
 }
 measured!(impl[A: FixedAxis] A, impl[A: FixedAxis] Independent<A>, impl[] One, impl[A: Dim] Extent<A>);
+measured!(impl[A: FixedAxis, G: Group] ShardName<A, G>);
 // A bare size is refused for not being a name. It passes here, or that would be its second error.
 measured!(#[doc(hidden)] impl[] i32, #[doc(hidden)] impl[] usize, #[doc(hidden)] impl[T, const N: usize] [T; N]);
 
@@ -199,7 +230,8 @@ pub trait SizedAxis<A: Dim>: AxisArg<Axis = A> + AxisList<Shape = (A,), Names = 
     /// The axis and its size in one type for both kinds, as a field needs.
     #[must_use]
     fn extent(self) -> Extent<A> {
-        Extent::new(Axes::of(self).dims()[0])
+        let axis = Axes::spanning(self);
+        Extent::with_part(axis.whole_dims()[0], axis.dims()[0])
     }
 }
 #[diagnostic::do_not_recommend]
@@ -212,6 +244,14 @@ mod sealed {
 /// [`AxisArg`] without its associated types, which the compiler cannot work out in a bound that waits.
 pub trait Plain: AxisNames<Unmarked = Self> {}
 impl<A: AxisArg> Plain for A {}
+
+const fn first_given(axes: &[Option<AxisInfo>]) -> Option<AxisInfo> {
+    match axes {
+        [] => None,
+        [None, rest @ ..] => first_given(rest),
+        [first, ..] => *first,
+    }
+}
 
 macro_rules! first_marked {
     ($other:ty;) => { $other };
@@ -243,6 +283,11 @@ macro_rules! lists {
                 let ($($a,)*) = self;
                 padded(&[$($a.__sizes()[0]),*])
             }
+            fn __parts(self) -> [Option<usize>; 2] {
+                let ($($a,)*) = self;
+                [0, 1].map(|_slot| None$(.or($a.__parts()[_slot]))*)
+            }
+            const __SHARDED: Option<AxisInfo> = first_given(&[$(<$a as AxisNames>::__SHARDED),*]);
         }
         #[doc(hidden)]
         #[diagnostic::do_not_recommend]
@@ -268,23 +313,62 @@ lists!([] (); A1 N1 A2 N2 A3 N3 A4 N4 A5 N5 A6 N6 A7 N7 A8 N8);
 pub(crate) struct Axes {
     pub(crate) names: &'static [AxisInfo],
     sizes: [Option<usize>; MAX_RANK],
+    /// Absent for an operation that will refuse a sharded axis. It sees whole sizes, so that nothing else fails first.
+    parts: Option<[Option<usize>; 2]>,
 }
 
 impl Axes {
+    /// The argument of an operation that needs all of each axis. This backs up the macro's check, in plain calls.
     pub(crate) fn of<L: AxisNames>(list: L) -> Self {
-        Self { names: L::NamedShape::AXES, sizes: list.__sizes() }
+        const {
+            if let Some(axis) = L::__SHARDED {
+                axis.refuse("this operation needs all of the axis `", "`, which is sharded: `all_gather` it first");
+            }
+        }
+        Self { names: L::NamedShape::AXES, sizes: list.__sizes(), parts: None }
+    }
+
+    /// The argument of an operation that is right on sharded axes.
+    pub(crate) fn spanning<L: AxisNames>(list: L) -> Self {
+        Self { names: L::NamedShape::AXES, sizes: list.__sizes(), parts: Some(list.__parts()) }
     }
 
     pub(crate) fn named(names: &'static [AxisInfo]) -> Self {
-        Self { names, sizes: [None; MAX_RANK] }
+        Self { names, sizes: [None; MAX_RANK], parts: Some([None; 2]) }
     }
 
-    /// Each axis, with its size if that is declared or was given.
+    /// The axes with the sizes of the whole.
+    pub(crate) fn sized(names: &'static [AxisInfo], whole: &[usize]) -> Self {
+        Self { sizes: std::array::from_fn(|at| whole.get(at).copied()), ..Self::named(names) }
+    }
+
+    /// The same axes, of which this process has parts of these sizes.
+    pub(crate) fn with_parts(mut self, own: &[usize]) -> Self {
+        for (axis, &len) in self.names.iter().zip(own).filter(|(axis, _)| axis.is_sharded()) {
+            self.parts.get_or_insert_default()[slot(axis)] = Some(len);
+        }
+        self
+    }
+
+    /// Each axis, with the size of this process's part if that of the whole is declared or was given.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (AxisInfo, Option<usize>)> {
+        self.wholes().map(|(axis, len)| match self.parts {
+            Some(parts) if axis.is_sharded() => (axis, parts[slot(&axis)].or(len.map(|len| axis.part_of(len)))),
+            _ => (axis, len),
+        })
+    }
+
+    /// Each axis, with the size of all of it if that is declared or was given.
+    pub(crate) fn wholes(&self) -> impl Iterator<Item = (AxisInfo, Option<usize>)> {
         self.names.iter().zip(&self.sizes).map(|(&axis, given)| (axis, given.or(axis.fixed)))
     }
 
-    /// The sizes of a [`Measured`] list.
+    /// The sizes of all of a [`Measured`] list.
+    pub(crate) fn whole_dims(&self) -> Dims {
+        self.wholes().map(|(_, size)| size.expect("`Measured` axes have sizes")).collect()
+    }
+
+    /// The sizes of this process's part of a [`Measured`] list.
     pub(crate) fn dims(&self) -> Dims {
         self.iter().map(|(_, size)| size.expect("`Measured` axes have sizes")).collect()
     }
@@ -292,6 +376,6 @@ impl Axes {
 
 impl fmt::Display for Axes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        super::write_shape(f, self.iter())
+        super::write_shape(f, self.wholes())
     }
 }

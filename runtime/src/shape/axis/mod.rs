@@ -3,6 +3,7 @@
 mod argument;
 mod independent;
 mod info;
+mod shard;
 
 use crate::shape::size::{Fixed, Known, Size};
 use crate::shape::{Flag, No, Yes};
@@ -11,6 +12,7 @@ pub use argument::{AxisArg, AxisList, AxisName, AxisNames, Extent, Measured, Siz
 pub use independent::{Independent, across};
 pub use info::AxisInfo;
 pub(crate) use info::write_shape;
+pub use shard::{Declaration, Group, Inner, Outer, Shard, ShardName, World};
 use std::fmt::Debug;
 use std::marker::PhantomData;
 
@@ -30,7 +32,7 @@ pub trait Dim:
     /// The size in a form fit for error messages.
     type DeclaredSize;
     /// `ProductOf<(H, Dh)>` for `D = H * Dh`, `SumOf<..>` likewise, or else `NoParts`.
-    type Parts;
+    type Parts: Declaration;
     /// Whether this is the bare `1`.
     type IsOne: Flag;
 }

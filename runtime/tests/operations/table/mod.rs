@@ -14,6 +14,7 @@ mod own;
 mod pictures;
 mod ranking;
 mod reductions;
+mod samplers;
 mod scattering;
 #[cfg(feature = "fft")]
 mod signals;
@@ -26,6 +27,8 @@ use crate::record::Record;
 use shapewise::Border;
 use shapewise::prelude::*;
 use shapewise::{DType, Integer};
+
+pub(crate) use samplers::RECORDS as SAMPLERS;
 
 axes! { A, B, C, D, H, W, K, L, O, N }
 axes! { Unit = 1, Two = 2, Three = 3, Five = Two + Three, Pairs = Two * N, Merged = D * A, Flat = A * B, Both = B + C }
@@ -50,19 +53,3 @@ pub(crate) static FAMILIES: &[&[Record]] = &[
     signals::RECORDS,
     own::RECORDS,
 ];
-
-// No fixture can hold random numbers, so `sampling.rs` tests these by their laws.
-records! {
-    SAMPLERS:
-    "rand" f32 (x: [A, B]) => DEVICE.rand((x.axis(A), x.axis(B)), &mut seeded(0));
-    "randn" f32 (x: [A, B]) => DEVICE.randn((x.axis(A), x.axis(B)), &mut seeded(0));
-    "randint" i64 (x: [A, B]) => DEVICE.randint((x.axis(A), x.axis(B)), 0..1000, &mut seeded(0));
-    "randperm" i64 (x: [A]) => DEVICE.randperm(x.axis(A), &mut seeded(0));
-    "new_rand" float (x: [A, B]) => x.new_rand((x.axis(A), x.axis(B)), &mut seeded(0));
-    "new_randn" float (x: [A, B]) => x.new_randn((x.axis(A), x.axis(B)), &mut seeded(0));
-    "rand_like" float (x: [A, B]) => x.rand_like(&mut seeded(0));
-    "randn_like" float (x: [A, B]) => x.randn_like(&mut seeded(0));
-    "attention_with/dropout" float (x: [A, B, D]) =>
-        x.attention_with(&x, &x, D, B, B, Attend::new().dropout(0.1, Mode::train(&mut seeded(0))));
-    "categorical" float (x: [A, B]) => x.categorical(B, &mut seeded(0));
-}

@@ -1,0 +1,46 @@
+//! The shape rules of sharding and gathering.
+
+use crate::shape::After;
+use crate::shape::rules::{Becomes, HasShape, Replace, TakesAxis, sealed};
+use crate::{AxisName, Shard};
+
+/// The tensor has the axis `A`, and `Out` is its shape with `Shard<A, G>` in that place.
+pub trait ShardsAxis<A, G, Out, At>: TakesAxis<A> {
+    sealed!();
+}
+#[cfg(not(doc))]
+impl<T: HasShape<Shape = S>, S, A, G, Name, Others, Out, I> ShardsAxis<A, G, Out, (Name, I, Others)> for T
+where
+    A: AxisName<NamedAxis = Name>,
+    After<Name, S>: Replace<Name, (), Others, I>,
+    After<Others, S>: Replace<Name, (Shard<Name, G>,), Out, I>,
+{
+    sealed!(impl);
+}
+
+/// The tensor has the axis `A`, which is a [`Shard`]. `Out` is its shape with the whole axis in that place.
+pub trait GathersAxis<A, Out, At>: TakesAxis<A> {
+    sealed!();
+}
+#[cfg(not(doc))]
+impl<T: HasShape<Shape = S>, S, A, Name, Whole, Others, Found, Out, I> GathersAxis<A, Out, (Name, I, (Others, Whole, Found))>
+    for T
+where
+    A: AxisName<NamedAxis = Name>,
+    After<Name, S>: Replace<Name, (), Others, I>,
+    After<Others, Name>: IsShard<Whole>,
+    After<Whole, S>: Replace<Name, (Whole,), Found, I>,
+    Found: Becomes<Out>,
+{
+    sealed!(impl);
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a sharded axis",
+    label = "every process already has all of it",
+    note = "this takes a `Shard<..>`; to look positions up, as PyTorch's `gather` does, use `take`",
+    note = "error index: sharded-axis"
+)]
+pub trait IsShard<Whole> {}
+#[diagnostic::do_not_recommend]
+impl<A, G> IsShard<A> for Shard<A, G> {}
