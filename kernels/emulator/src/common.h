@@ -1,4 +1,4 @@
-// Status codes, settings and reports, shared by the three stand-in libraries.
+// Status codes, settings and reports, shared by the stand-in libraries.
 #pragma once
 #include <unistd.h>
 

@@ -85,12 +85,14 @@ impl Raw {
         self
     }
 
-    /// Says that the steps from `floor` on which led to this value differ across `groups`, whatever their types have said.
-    pub fn resettle(&self, groups: Groups, floor: u64) {
-        let claim = |node: &Node| node.id() >= floor && node.resettle(groups);
+    /// Says that the steps from `floor` on which led to this value differ across `groups`, whatever was said before.
+    /// With no groups, it changes nothing.
+    pub fn resettled(self, groups: Groups, floor: u64) -> Raw {
+        let claim = |node: &Node| !groups.is_empty() && node.id() >= floor && node.resettle(groups);
         if let Some(node) = self.node.as_ref().filter(|node| claim(node)) {
             below(node, claim);
         }
+        self
     }
 }
 

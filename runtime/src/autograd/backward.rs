@@ -19,13 +19,33 @@ impl Path {
         seeds: impl IntoIterator<Item = (&'a Raw, Raw)>,
         frees: bool,
     ) -> Result<BTreeMap<u64, Raw>> {
+        self.pull_terms(seeds, frees, None)
+    }
+
+    /// As [`pull`](Self::pull). With `terms`, what is still to be summed across processes goes there instead, so that an
+    /// enclosing pass can put it into its buckets.
+    pub(super) fn pull_terms<'a>(
+        &self,
+        seeds: impl IntoIterator<Item = (&'a Raw, Raw)>,
+        frees: bool,
+        mut terms: Option<&mut Vec<(u64, Groups, Raw)>>,
+    ) -> Result<BTreeMap<u64, Raw>> {
         let (mut frontier, mut found) = (Frontier::default(), BTreeMap::new());
         for (result, seed) in seeds {
             if let Some(node) = result.node.as_ref().filter(|node| self.contains(node)) {
                 frontier.add(node, Groups::NONE, seed)?;
             }
         }
-        while let Some((node, upstream)) = frontier.pop(&|| "the backward pass of a derivative".into())? {
+        while let Some(node) = frontier.newest().cloned() {
+            if let Some(terms) = terms.as_mut().filter(|_| !self.goes_through(&node)) {
+                for (across, term) in frontier.take_terms(&node) {
+                    terms.push((node.id(), across, term.sum.converted(term.dtype)?));
+                }
+                if frontier.sums(&node).next().is_none() {
+                    continue;
+                }
+            }
+            let Some((node, upstream)) = frontier.pop(&|| "the backward pass of a derivative".into())? else { break };
             if self.is_source(&node) {
                 found.insert(node.id(), upstream.clone());
             }
@@ -49,7 +69,7 @@ fn step(
     let record = if frees { node.take_record() } else { node.record()? }.ok_or_else(freed)?;
     let saved = Saved { node, record: &record, in_graph: grad_enabled() };
     // An operation that rounded its operands has a rule that does so too, wherever the pass is called.
-    let mut sink = Sink { inputs: &record.inputs, groups: node.groups(), frontier, is_wanted };
+    let mut sink = Sink { inputs: &record.inputs, groups: saved.groups(), frontier, is_wanted };
     with_rounding(None, || record.op.vjp(&saved, upstream, &mut sink))?;
     if saved.in_graph {
         sink.settle();

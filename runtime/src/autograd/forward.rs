@@ -72,7 +72,7 @@ impl Saved<'_> {
         let (inputs, result) = (&self.record.inputs, self.result_outline());
         let by_node = |(input, tangent): (&Edge, Option<Raw>)| Some((input.node.as_ref()?.id(), tangent?));
         let tangents: BTreeMap<u64, Raw> = inputs.iter().zip(tangents.list).filter_map(by_node).collect();
-        let (upstream, floor) = (result.full(1.0)?.variable().settled(self.groups()), Node::next_id());
+        let (upstream, floor) = (result.full(1.0)?.variable().settled(self.node.groups()), Node::next_id());
         let shares = with_grad(true, || -> Result<_> {
             let (mut frontier, is_wanted) =
                 (Frontier::default(), &|node: &Node| tangents.contains_key(&node.id()));

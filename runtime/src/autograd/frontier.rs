@@ -86,7 +86,7 @@ impl Frontier {
 /// Where a rule puts each input's share.
 pub struct Sink<'a> {
     pub(super) inputs: &'a [Edge],
-    /// The groups across which the operation's result differs.
+    /// The groups across which the rule's shares are only this process's terms, for an input that does not differ too.
     pub(super) groups: Groups,
     pub(super) frontier: &'a mut Frontier,
     pub(super) is_wanted: &'a dyn Fn(&Node) -> bool,
@@ -115,9 +115,9 @@ impl<'a> Sink<'a> {
         self.node(input).map_or(Ok(()), |node| self.frontier.add(node, self.across(node), share()?))
     }
 
-    /// Adds a share that is already summed across processes, as is one that comes from typed operations or a whole pass.
-    pub fn add_summed(&mut self, input: usize, share: Raw) -> Result<()> {
-        self.node(input).map_or(Ok(()), |node| self.frontier.add(node, Groups::NONE, share))
+    /// Adds what a typed rule has found of a share that is still to be summed across these groups.
+    pub(super) fn add_term(&mut self, input: usize, across: Groups, term: Raw) -> Result<()> {
+        self.node(input).map_or(Ok(()), |node| self.frontier.add(node, across, term))
     }
 
     /// Whether a wanted input has had no share yet.

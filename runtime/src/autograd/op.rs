@@ -26,6 +26,11 @@ pub trait Op: Send + Sync + 'static {
     fn prefers_backward(&self) -> bool {
         false
     }
+
+    /// Whether its rules are written in typed operations, which sum across processes by themselves.
+    fn is_typed(&self) -> bool {
+        false
+    }
 }
 
 /// Some of an operation's first 64 inputs, by position.
@@ -150,9 +155,9 @@ impl Saved<'_> {
         node.map(|node| Ok(Raw::new(placeholder(self.outline(input))?, Some(node)))).transpose()
     }
 
-    /// The groups across which the result differs.
+    /// The groups across which the rules' steps differ, unless their types say that.
     pub fn groups(&self) -> Groups {
-        self.node.groups()
+        if self.record.op.is_typed() { Groups::NONE } else { self.node.groups() }
     }
 
     pub fn input_count(&self) -> usize {

@@ -40,6 +40,20 @@ impl Op for Sum {
     }
 }
 
+/// The first input, to which the others add nothing.
+struct Unmoved;
+
+impl Op for Unmoved {
+    fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
+        (1..saved.input_count()).try_for_each(|input| sink.add_with(input, || saved.outline(input).full(0.0)))?;
+        sink.add(0, upstream)
+    }
+
+    fn jvp(&self, _: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
+        tangents.or_zeros(0)
+    }
+}
+
 struct Permute(Dims);
 
 impl Op for Permute {
@@ -113,6 +127,12 @@ impl Raw {
     /// gradient of zero, and is not taken for something that was left out by mistake.
     pub fn anchored_to(self, origin: &Raw) -> Raw {
         record(Sum { terms: 1 }, &[&self, origin], self.array.clone())
+    }
+
+    /// This result of an operation that had no elements to work on. Its inputs still get their shares of zero, since other
+    /// processes, whose parts are not empty, wait for those.
+    pub fn of_nothing<'a>(&'a self, inputs: impl IntoIterator<Item = &'a Raw>) -> Raw {
+        record(Unmoved, &Vec::from_iter([self].into_iter().chain(inputs)), self.array.clone())
     }
 
     pub(super) fn converted(self, dtype: DType) -> Result<Raw> {

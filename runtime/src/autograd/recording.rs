@@ -115,7 +115,7 @@ impl Saved<'_> {
         let sources = Vec::from_iter(sources.filter_map(|input| Some((input, source(input)?))));
         let path =
             Path::new(&call.results, call.floor, |node| sources.iter().any(|&(_, id)| id == node.id()))?;
-        let result = call.results.into_iter().next().expect("the call has one result").settled(self.groups());
+        let result = call.results.into_iter().next().expect("the call has one result");
         let has_captures =
             sources.iter().all(|(input, id)| *input < arguments || path.stops.contains_key(id));
         if result.outline() != self.result_outline() || !has_captures {
@@ -133,10 +133,16 @@ impl Saved<'_> {
         upstream: Raw,
         sink: &mut Sink<'_>,
     ) -> Result<()> {
+        let floor = Node::next_id();
         let Repeat { result, path, sources } = self.repeat(arguments, |input| sink.wants(input), f)?;
-        let mut shares = path.pull([(&result, upstream)], !grad_enabled())?;
+        let mut terms = Vec::new();
+        let mut shares = path.pull_terms([(&result, upstream)], !grad_enabled(), Some(&mut terms))?;
+        for (id, across, term) in terms {
+            let (input, _) = sources.iter().find(|source| source.1 == id).expect("only sources have terms");
+            sink.add_term(*input, across, term)?;
+        }
         let mut shares = sources.into_iter().filter_map(|(input, id)| Some((input, shares.remove(&id)?)));
-        shares.try_for_each(|(input, share)| sink.add_summed(input, share))
+        shares.try_for_each(|(input, share)| sink.add(input, share.resettled(self.groups(), floor)))
     }
 
     /// The `jvp` that goes with [`vjp_through`](Self::vjp_through).
@@ -146,8 +152,9 @@ impl Saved<'_> {
         f: impl FnOnce(&[Raw]) -> Result<Raw>,
         mut tangents: Tangents<'_>,
     ) -> Result<Raw> {
+        let floor = Node::next_id();
         let Repeat { result, path, sources } = self.repeat(arguments, |input| tangents.has(input), f)?;
         let given = sources.into_iter().filter_map(|(input, id)| Some((id, tangents.take(input)?)));
-        Ok(pick(&path.push(given.collect())?, &[result])?.remove(0))
+        Ok(pick(&path.push(given.collect())?, &[result])?.remove(0).resettled(self.groups(), floor))
     }
 }

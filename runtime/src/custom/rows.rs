@@ -87,8 +87,7 @@ impl<W: AlongAxis<N>, E: Float, const N: usize> Applied<W, E, N> {
     fn on_part(saved: &Saved<'_>, given: Vec<Raw>, rule: impl FnOnce(Vec<Raw>) -> Result<Vec<Raw>>) -> Result<Vec<Raw>> {
         let floor = Node::next_id();
         let results = guarded(saved, given, || format!("the rule of `{}`", W::NAME), rule)?;
-        results.iter().filter(|_| !saved.groups().is_empty()).for_each(|result| result.resettle(saved.groups(), floor));
-        Ok(results)
+        Ok(results.into_iter().map(|result| result.resettled(saved.groups(), floor)).collect())
     }
 }
 

@@ -137,12 +137,16 @@ impl Op for CustomRule {
                 &share,
                 ("input", saved.outline(input)),
             )?;
-            sink.add_summed(input, share)
+            sink.add(input, share)
         })
     }
 
     fn jvp(&self, saved: &Saved<'_>, mut tangents: Tangents<'_>) -> Result<Raw> {
         if self.is_hook { tangents.or_zeros(0) } else { saved.jvp_from_vjp(tangents) }
+    }
+
+    fn is_typed(&self) -> bool {
+        true
     }
 
     fn prefers_backward(&self) -> bool {

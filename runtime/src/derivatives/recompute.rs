@@ -113,6 +113,10 @@ impl Op for Recompute {
         saved.jvp_through(self.tracked.len(), |inputs| self.again(inputs), tangents)
     }
 
+    fn is_typed(&self) -> bool {
+        true
+    }
+
     fn prefers_backward(&self) -> bool {
         self.prefers_backward
     }

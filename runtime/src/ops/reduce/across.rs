@@ -16,14 +16,15 @@ impl Expr {
         self.widened().sum(over)?.summed_across(collective)
     }
 
-    /// The mean of `count` elements in all, never in half precision. A mean of means does not overflow where a sum would.
+    /// The mean of `count` elements in all, as `f64`, in which the parts' weights lose nothing. A mean of means does
+    /// not overflow where a sum would.
     pub fn mean_across(self, over: AxisSet, count: usize, collective: &Collective) -> Result<Raw> {
-        let term = match self.count_over(over) {
-            _ if count == 0 => self.widened().fold(Reduce::Mean, over)?,
-            0 => self.widened().sum(over)?,
-            own => (Expr::leaf(&self.widened().fold(Reduce::Mean, over)?) * (own as f64 / count as f64)).eval()?,
+        let (how, weight) = match self.count_over(over) {
+            _ if count == 0 => (Reduce::Mean, 1.0),
+            0 => (Reduce::Sum, 1.0),
+            own => (Reduce::Mean, own as f64 / count as f64),
         };
-        term.summed_across(collective)
+        (Expr::leaf(&self.widened().fold(how, over)?).cast(DType::F64) * weight).eval()?.summed_across(collective)
     }
 
     /// The largest or the smallest, outside the graph. MPI leaves open what these do with NaN, so each process compares.
