@@ -210,7 +210,8 @@ impl Cut {
     #[track_caller]
     fn agree(&self, op: &str, note: impl fmt::Display) {
         if self.batch.is_sharded() {
-            let what = describe(op, format_args!(" of {} in batches of {}{note}", self.remaining.len(), self.size));
+            let what =
+                describe(op, format_args!(" of {} in batches of {}{note}", self.remaining.len(), self.size));
             check(op, self.columns[0].named().sizes(), processes::exchange(self.batch.group, &what, 0));
         }
     }

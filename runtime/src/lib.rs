@@ -107,7 +107,8 @@ pub use ops::scatter::settings::ScatterBy;
 pub use ops::write::ViewMut;
 pub use shape::Shape;
 pub use shape::axis::{
-    Axis, AxisArg, AxisList, AxisName, AxisNames, Extent, FixedAxis, Independent, Measured, One, Rest, Shard, SizedAxis, Twin, across,
+    Axis, AxisArg, AxisList, AxisName, AxisNames, Extent, FixedAxis, Independent, Measured, One, Rest, Shard,
+    SizedAxis, Twin, across,
 };
 pub use shape::rules::{Joins, Resizable, SameSize, Splits, Squeezable};
 pub use shapewise_kernels::{DType, Packing, set_threads, threads};
@@ -147,8 +148,8 @@ pub mod prelude {
     pub use crate::{
         AnyTensor, Archive, ArchiveWriter, Arithmetic, Axis, Constructors, Conv, Cpu, Cuda, Device, Element,
         Extent, FixedAxis, Float, Gradients, Integer, Joins, Metrics, One, Packed, Packing, Placement, Pool,
-        Resizable, Rest, Rng, RunTimeConv, RunTimePool, SameSize, Shape, Shard, SizedAxis, Splits, Squeezable,
-        Tensor, Twin, across, arange, assert_causal, assert_close, assert_ignores_padding,
+        Resizable, Rest, Rng, RunTimeConv, RunTimePool, SameSize, Shape, Shard, SizedAxis, Splits,
+        Squeezable, Tensor, Twin, across, arange, assert_causal, assert_close, assert_ignores_padding,
         assert_independent, audit, autocast, axes, batches, bf16, causal_mask, concat, enable_grad, eye, f16,
         full, hessian, index, jacobian, jacobian_each, jvp, linspace, live_graph_nodes, load_npy, no_grad,
         ones, rand, randint, randn, randperm, recompute, save_npy, seeded, stack, tensor, vjp, zeros,

@@ -74,7 +74,8 @@ fn options(arguments: impl IntoIterator<Item: Into<OsString>>) -> Result<Options
             Long("save-every") => options.save_every = cli::parse("--save-every", parser.value()?)?,
             Long("device") => {
                 let name = parser.value()?;
-                let own = if name == "cuda" { format!("cuda:{}", processes::local_rank()).into() } else { name };
+                let own =
+                    if name == "cuda" { format!("cuda:{}", processes::local_rank()).into() } else { name };
                 options.device = cli::parse("--device", own)?;
             }
             Long("shard") => options.shard = Some(cli::parse("--shard", parser.value()?)?),
@@ -115,7 +116,9 @@ fn train_gpt(options: &Options, out: &mut impl Write) -> Result<()> {
     match (options.shard, World.size()) {
         (Some(sharding), _) => sharding.arrange()?,
         (None, 1) => {}
-        (None, all) => return Err(format!("{all} processes are running; pass --shard batch, heads or both").into()),
+        (None, all) => {
+            return Err(format!("{all} processes are running; pass --shard batch, heads or both").into());
+        }
     }
     let text = match &options.text {
         Some(path) => text::read(path)?,
@@ -142,7 +145,9 @@ fn train_gpt(options: &Options, out: &mut impl Write) -> Result<()> {
     let (done, planned) = (run.steps(), run.settings.steps);
     let (has_steps, device) = (done < planned.min(options.stop_at), options.device);
     if speaks() {
-        eprintln!("{parameters} parameters on {device}, {letters} different characters, at step {done} of {planned}");
+        eprintln!(
+            "{parameters} parameters on {device}, {letters} different characters, at step {done} of {planned}"
+        );
     }
     if has_steps && speaks() {
         fs::create_dir_all(&folder)

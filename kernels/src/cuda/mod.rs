@@ -38,7 +38,7 @@ mod transfer;
 mod status;
 
 #[cfg(feature = "mpi")]
-pub(crate) mod nccl;
+pub(crate) mod ring;
 
 // The kernels.
 mod fused;

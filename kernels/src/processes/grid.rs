@@ -16,7 +16,10 @@ pub fn arrange(inner: usize) -> Result<()> {
     let size = engine::world()[1];
     ensure!(inner > 0 && size.is_multiple_of(inner), "{size} processes do not divide into groups of {inner}");
     let fixed = *INNER.get_or_init(|| inner);
-    ensure!(fixed == inner, "the processes are already in groups of {fixed}; arrange them before anything is sharded");
+    ensure!(
+        fixed == inner,
+        "the processes are already in groups of {fixed}; arrange them before anything is sharded"
+    );
     if size > 1 { engine::arrange() } else { Ok(()) }
 }
 

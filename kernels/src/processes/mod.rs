@@ -84,7 +84,10 @@ impl Sum {
 /// several processes.
 pub fn gather(groups: Groups, what: &str, part: &Array, lens: &[usize]) -> Result<Array> {
     let (groups, mut dims) = (groups.active(), Dims::from(part.dims()));
-    ensure!(lens.len() == groups.size() && lens[groups.rank()] == dims[0], "{lens:?} are not the parts' sizes");
+    ensure!(
+        lens.len() == groups.size() && lens[groups.rank()] == dims[0],
+        "{lens:?} are not the parts' sizes"
+    );
     let part = dense(part.clone())?;
     dims[0] = lens.iter().fold(0, |all: usize, &len| all.saturating_add(len));
     let whole = Array::allocate(&dims, part.dtype(), part.place())?;

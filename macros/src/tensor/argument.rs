@@ -69,7 +69,10 @@ impl Lowerer {
     ) -> Result<()> {
         for ((role, arg), code) in roles.iter().zip(args).zip(lowered) {
             // `across(B)` and `B::of(n)` are values, and hold no more than a name.
-            if *role == Role::Axes && spells_axes(arg) && !matches!(bare(arg), Expr::Call(_) | Expr::MethodCall(_)) {
+            if *role == Role::Axes
+                && spells_axes(arg)
+                && !matches!(bare(arg), Expr::Call(_) | Expr::MethodCall(_))
+            {
                 *code = self.axes(bare(arg), true)?;
             }
         }
@@ -78,7 +81,11 @@ impl Lowerer {
 
     fn item(&mut self, arg: &Expr, whole: bool) -> Result<TokenStream> {
         let (span, rt) = (start(arg), support(start(arg)));
-        if integer(arg) == Some(1) { Ok(quote_spanned!(span=> #rt::One)) } else { self.axes(bare(arg), whole) }
+        if integer(arg) == Some(1) {
+            Ok(quote_spanned!(span=> #rt::One))
+        } else {
+            self.axes(bare(arg), whole)
+        }
     }
 
     fn axes(&mut self, arg: &Expr, whole: bool) -> Result<TokenStream> {
@@ -90,7 +97,9 @@ impl Lowerer {
                 let check = whole.then(|| quote_spanned!(span=> .__shapewise_whole()));
                 let value = quote_spanned!(span=> #rt::axis::<#arg, _>() #check .__shapewise_marked());
                 return Ok(match sharded(arg).filter(|_| !whole) {
-                    Some(of) => quote_spanned!(span=> #rt::marked_like(#value, #rt::axis::<#of, _>().__shapewise_marked())),
+                    Some(of) => {
+                        quote_spanned!(span=> #rt::marked_like(#value, #rt::axis::<#of, _>().__shapewise_marked()))
+                    }
                     None => value,
                 });
             }
@@ -108,8 +117,9 @@ impl Lowerer {
             _ => None,
         });
         check_distinct(names)?;
-        let items =
-            items.iter().map(|item| if named { self.item(item, whole) } else { self.axes(bare(item), whole) });
+        let items = items
+            .iter()
+            .map(|item| if named { self.item(item, whole) } else { self.axes(bare(item), whole) });
         let items = items.collect::<Result<Vec<_>>>()?;
         // With the user's span, clippy would take `(B,)` for something that the user wrote.
         let comma = quote_spanned!(own(span)=> ,);

@@ -87,7 +87,9 @@ fn mark(input: TokenStream) -> TokenStream {
             TokenTree::Group(group) if !calls_a_macro(before) => {
                 output.extend([regroup(group, mark(group.stream()))]);
             }
-            TokenTree::Ident(name) if (name == "Twin" || name == "Shard") && starts_with_type_argument(after) => {
+            TokenTree::Ident(name)
+                if (name == "Twin" || name == "Shard") && starts_with_type_argument(after) =>
+            {
                 output.extend(quote_spanned!(name.span()=> #name::));
             }
             _ => output.extend([token.clone()]),

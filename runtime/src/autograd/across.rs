@@ -7,6 +7,7 @@
 use super::{Node, Op, Raw, Saved, Sink, Tangents, record, wide};
 use shapewise_kernels::processes::{self, Groups};
 use shapewise_kernels::{Array, Result};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// An operation that the processes of a group do together.
@@ -55,7 +56,8 @@ impl Raw {
     /// The sum of the processes' values. Half precision adds up in `f32`.
     pub fn summed_across(&self, collective: &Collective) -> Result<Raw> {
         let terms = self.detach().converted(wide(self.dtype()))?.into_array();
-        let total = Raw::from(processes::sum(collective.across, &collective.what, terms)?).converted(self.dtype())?;
+        let total =
+            Raw::from(processes::sum(collective.across, &collective.what, terms)?).converted(self.dtype())?;
         // Under a node of its own, since the terms may be a value that is already settled.
         let terms = self.disguised_as(self.array.clone());
         Ok(collective.result(Total(collective.clone()), &terms, total.array))
@@ -88,7 +90,14 @@ impl Raw {
     /// Says that the steps from `floor` on which led to this value differ across `groups`, whatever was said before.
     /// With no groups, it changes nothing.
     pub fn resettled(self, groups: Groups, floor: u64) -> Raw {
-        let claim = |node: &Node| !groups.is_empty() && node.id() >= floor && node.resettle(groups);
+        let mut seen = BTreeSet::new();
+        let mut claim = |node: &Node| {
+            let is_new = !groups.is_empty() && node.id() >= floor && seen.insert(node.id());
+            if is_new {
+                node.resettle(groups);
+            }
+            is_new
+        };
         if let Some(node) = self.node.as_ref().filter(|node| claim(node)) {
             below(node, claim);
         }
@@ -97,7 +106,7 @@ impl Raw {
 }
 
 /// Visits the inputs of `top`, and those of each input for which `visit` is true.
-fn below(top: &Arc<Node>, visit: impl Fn(&Node) -> bool) {
+fn below(top: &Arc<Node>, mut visit: impl FnMut(&Node) -> bool) {
     let mut pending = vec![top.clone()];
     while let Some(node) = pending.pop() {
         if let Ok(Some(record)) = node.record() {

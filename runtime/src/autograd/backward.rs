@@ -45,7 +45,9 @@ impl Path {
                     continue;
                 }
             }
-            let Some((node, upstream)) = frontier.pop(&|| "the backward pass of a derivative".into())? else { break };
+            let Some((node, upstream)) = frontier.pop(&|| "the backward pass of a derivative".into())? else {
+                break;
+            };
             if self.is_source(&node) {
                 found.insert(node.id(), upstream.clone());
             }
@@ -100,14 +102,16 @@ impl Raw {
         let (root, line) = (self.node.as_ref().ok_or_else(no_graph)?, Location::caller());
         let what = || format!("`backward`, in {line}");
         let Survey { marked, mut shared } = Survey::below(root)?;
-        let (mut frontier, mut grads, mut buckets) = (Frontier::default(), Grads::default(), Buckets::new(&what));
+        let (mut frontier, mut grads, mut buckets) =
+            (Frontier::default(), Grads::default(), Buckets::new(&what));
         // The leaves whose gradients are on their way, with what they have had that needs no sum across processes.
         let mut awaited = BTreeMap::new();
         no_grad(|| {
             frontier.add(root, Groups::NONE, self.outline().full(1.0)?)?;
             loop {
                 // Only nodes that every process has can say what is complete, or the buckets would differ.
-                let reached = frontier.newest().map(|node| (node.id(), node.is_shown() || !node.is_derived()));
+                let reached =
+                    frontier.newest().map(|node| (node.id(), node.is_shown() || !node.is_derived()));
                 if let (id, true) = reached.unwrap_or((0, true))
                     && shared.last().is_some_and(|leaf| leaf.first_use > id)
                 {
@@ -200,7 +204,9 @@ impl Survey {
             let Some(record) = node.record()? else { continue };
             for (input, value) in record.edges() {
                 if !(node.groups() - input.groups()).is_empty() && !input.is_derived() && input.is_marked() {
-                    let leaf = shared.entry(input.id()).or_insert(Shared { node: input.clone(), first_use: u64::MAX });
+                    let leaf = shared
+                        .entry(input.id())
+                        .or_insert(Shared { node: input.clone(), first_use: u64::MAX });
                     leaf.first_use = leaf.first_use.min(node.id());
                 }
                 if !seen.insert(input.id()) {

@@ -42,16 +42,20 @@ impl<'a> Buckets<'a> {
         contents.push((id, term.shape()));
         terms.push(flat(term.converted(kind.1)?.into_array())?);
         let bytes = terms.iter().map(|term| term.dims()[0] * kind.1.size()).sum::<usize>();
-        if bytes >= BYTES { self.send(at) } else { Ok(()) }
+        if bytes >= BYTES {
+            let sent = self.send(at, Sum::start)?;
+            self.sent.push(sent);
+        }
+        Ok(())
     }
 
-    fn send(&mut self, at: usize) -> Result<()> {
+    /// Empties a bucket into a collective.
+    fn send<T>(&mut self, at: usize, sum: fn(Groups, &str, Array) -> Result<T>) -> Result<(Contents, T)> {
         let ((across, ..), contents, mut terms) = self.filling.remove(at);
         let all = if terms.len() == 1 { terms.remove(0) } else { kernels::concat(terms.iter(), 0)? };
         let sizes = Vec::from_iter(contents.iter().map(|(_, dims)| dims));
         let what = format!("{}, for gradients of the sizes {sizes:?}", (self.what)());
-        self.sent.push((contents, Sum::start(across, &what, all)?));
-        Ok(())
+        Ok((contents, sum(across, &what, all)?))
     }
 
     /// Lets the buckets that have left move on.
@@ -61,12 +65,17 @@ impl<'a> Buckets<'a> {
 
     /// Waits for all the sums, each with the id of its node.
     pub fn finish(mut self) -> Result<Vec<(u64, Raw)>> {
+        // Nothing is left to do meanwhile, and MPI's sums that wait are its quicker ones.
+        let mut arrived = Vec::new();
         while !self.filling.is_empty() {
-            self.send(0)?;
+            arrived.push(self.send(0, processes::sum)?);
+        }
+        for (contents, sum) in self.sent {
+            arrived.push((contents, sum.wait()?));
         }
         let mut sums = Vec::new();
-        for (contents, sum) in self.sent {
-            let (all, mut start) = (sum.wait()?, 0);
+        for (contents, all) in arrived {
+            let mut start = 0;
             for (id, dims) in contents {
                 let dense = Layout::contiguous(&dims)?;
                 let own = all.view(Layout::new(&dims, dense.strides(), start));

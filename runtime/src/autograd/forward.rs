@@ -59,7 +59,10 @@ impl Path {
                 let saved = Saved { node: &stop.node, record: &record, in_graph: grad_enabled() };
                 let tangent =
                     with_rounding(None, || record.op.jvp(&saved, Tangents { inputs: &record.inputs, list }))?;
-                tangents.insert(id, if grad_enabled() { tangent.settled(stop.node.groups()) } else { tangent.array.into() });
+                tangents.insert(
+                    id,
+                    if grad_enabled() { tangent.settled(stop.node.groups()) } else { tangent.array.into() },
+                );
             }
         }
         Ok(tangents)

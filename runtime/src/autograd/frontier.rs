@@ -70,7 +70,9 @@ impl Frontier {
         let Some((across, Pending { node, sum, dtype })) = self.pop_term() else { return Ok(None) };
         let summed = |sum: Raw, across: Groups| match across.is_empty() {
             true => Ok(sum),
-            false => sum.summed_across(&Collective { what: what().into(), across, varies: node.groups() | across }),
+            false => {
+                sum.summed_across(&Collective { what: what().into(), across, varies: node.groups() | across })
+            }
         };
         let mut total = summed(sum, across)?;
         while !across.is_empty() && self.newest().is_some_and(|next| next.id() == node.id()) {

@@ -110,7 +110,13 @@ impl Node {
 
     fn new(marked: bool, record: Option<Arc<Record>>, first: Option<Arc<Node>>) -> Arc<Node> {
         let record = record.map(|record| Mutex::new(Some(record)));
-        Arc::new(Node { id: NEXT_ID.fetch_add(1, Relaxed), marked: marked.into(), parts: 0.into(), record, first })
+        Arc::new(Node {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            marked: marked.into(),
+            parts: 0.into(),
+            record,
+            first,
+        })
     }
 
     /// An id above that of every node so far, and not above that of any later one.
@@ -153,9 +159,8 @@ impl Node {
         is_open
     }
 
-    /// Sets the groups, and says whether that has changed anything.
-    pub(super) fn resettle(&self, groups: Groups) -> bool {
-        self.parts.swap(groups.bits() | SETTLED, Relaxed) != groups.bits() | SETTLED
+    pub(super) fn resettle(&self, groups: Groups) {
+        self.parts.store(groups.bits() | SETTLED, Relaxed);
     }
 
     pub(super) fn is_derived(&self) -> bool {

@@ -45,7 +45,8 @@ struct Unmoved;
 
 impl Op for Unmoved {
     fn vjp(&self, saved: &Saved<'_>, upstream: Raw, sink: &mut Sink<'_>) -> Result<()> {
-        (1..saved.input_count()).try_for_each(|input| sink.add_with(input, || saved.outline(input).full(0.0)))?;
+        (1..saved.input_count())
+            .try_for_each(|input| sink.add_with(input, || saved.outline(input).full(0.0)))?;
         sink.add(0, upstream)
     }
 

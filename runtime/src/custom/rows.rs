@@ -84,7 +84,11 @@ impl<W: AlongAxis<N>, E: Float, const N: usize> Applied<W, E, N> {
     }
 
     /// Runs a rule. Its tensors have `Rest` for the other axes, so their types do not say if those are sharded.
-    fn on_part(saved: &Saved<'_>, given: Vec<Raw>, rule: impl FnOnce(Vec<Raw>) -> Result<Vec<Raw>>) -> Result<Vec<Raw>> {
+    fn on_part(
+        saved: &Saved<'_>,
+        given: Vec<Raw>,
+        rule: impl FnOnce(Vec<Raw>) -> Result<Vec<Raw>>,
+    ) -> Result<Vec<Raw>> {
         let floor = Node::next_id();
         let results = guarded(saved, given, || format!("the rule of `{}`", W::NAME), rule)?;
         Ok(results.into_iter().map(|result| result.resettled(saved.groups(), floor)).collect())

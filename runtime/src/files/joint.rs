@@ -35,7 +35,10 @@ impl Joint {
     /// Checks that all processes have come to save this file.
     #[track_caller]
     pub fn begin(path: &Path) -> Result<Self> {
-        let joint = Self { what: describe("save", format_args!(" of {}", path.display())), origin: Origin::file(path) };
+        let joint = Self {
+            what: describe("save", format_args!(" of {}", path.display())),
+            origin: Origin::file(path),
+        };
         processes::exchange(Groups::WORLD, &joint.what, 0).map_err(|cause| joint.failed(&cause))?;
         Ok(joint)
     }
@@ -49,7 +52,8 @@ impl Joint {
         let what = format!("{}, at `{name}`", self.what);
         let gather = || {
             let own = Raw::from(part.clone());
-            let own = if let Some(runs) = runs { Runs::joined(&[(runs, own)], &what)?.remove(0) } else { own };
+            let own =
+                if let Some(runs) = runs { Runs::joined(&[(runs, own)], &what)?.remove(0) } else { own };
             let whole = own.whole(axes, &what)?.into_array();
             if Groups::WORLD.rank() == 0 { whole.to(Place::Cpu) } else { Ok(part.clone()) }
         };
@@ -58,7 +62,8 @@ impl Joint {
 
     /// Runs `write` on the first process. Every process waits for it, and gets its result.
     pub fn finish(self, write: impl FnOnce() -> Result<()>) -> Result<()> {
-        const KINDS: [ErrorKind; 4] = [ErrorKind::Io, ErrorKind::Value, ErrorKind::Memory, ErrorKind::ElementType];
+        const KINDS: [ErrorKind; 4] =
+            [ErrorKind::Io, ErrorKind::Value, ErrorKind::Memory, ErrorKind::ElementType];
         let own = if Groups::WORLD.rank() == 0 { write() } else { Ok(()) };
         let kind = |error: &Error| KINDS.iter().position(|&kind| kind == error.kind()).unwrap_or(0) as u8;
         let report = own.as_ref().err().map(|error| [&[kind(error)], error.to_string().as_bytes()].concat());
@@ -68,7 +73,8 @@ impl Joint {
                 return Ok(Vec::new());
             }
             let lens = Vec::from_iter(lens.into_iter().map(|len| len as usize));
-            processes::gather(Groups::WORLD, &self.what, &Array::from_vec(&[report.len()], report)?, &lens)?.to_vec::<u8>()
+            processes::gather(Groups::WORLD, &self.what, &Array::from_vec(&[report.len()], report)?, &lens)?
+                .to_vec::<u8>()
         };
         let report = tell(report.unwrap_or_default()).map_err(|cause| self.failed(&cause))?;
         own?;

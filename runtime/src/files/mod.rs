@@ -40,8 +40,8 @@ pub use entry::Entry;
 pub(crate) use fit::WantedAxis;
 #[cfg(feature = "ndarray")]
 pub(crate) use fit::axis_order;
-pub(crate) use origin::excerpt;
 pub(crate) use joint::Spread;
+pub(crate) use origin::excerpt;
 pub use single::{load_npy, load_npy_any, load_npy_cast, load_npy_sized, save_npy};
 pub use writer::ArchiveWriter;
 

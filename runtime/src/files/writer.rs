@@ -85,7 +85,13 @@ impl ArchiveWriter {
         self.add_array(name.into(), array, axis_names)
     }
 
-    pub(crate) fn add_part(&mut self, name: String, array: Array, axis_names: Vec<String>, spread: Option<Spread>) -> &mut Self {
+    pub(crate) fn add_part(
+        &mut self,
+        name: String,
+        array: Array,
+        axis_names: Vec<String>,
+        spread: Option<Spread>,
+    ) -> &mut Self {
         self.parts.extend(spread.map(|spread| (self.items.len(), spread)));
         self.add_array(name, array, Some(axis_names))
     }
@@ -109,12 +115,7 @@ impl ArchiveWriter {
         joint.finish(|| save(&whole, path))
     }
 
-    fn add_array(
-        &mut self,
-        name: String,
-        array: Array,
-        axis_names: Option<Vec<String>>,
-    ) -> &mut Self {
+    fn add_array(&mut self, name: String, array: Array, axis_names: Option<Vec<String>>) -> &mut Self {
         self.items.push((Item { name, array, axis_names, quantized: None }, None));
         self
     }

@@ -45,6 +45,7 @@ pub(crate) fn fail(op: &str, why: impl Display) -> ! {
 pub(crate) fn check<T>(op: &str, on: impl Display, result: kernels::Result<T>) -> T {
     match result {
         Ok(value) => value,
+        Err(kernels::Error::Processes(why)) => fail(op, why),
         Err(cause) => {
             raise_deferred(&cause);
             fail(op, format_args!("{cause}, for a tensor of shape {on}"))

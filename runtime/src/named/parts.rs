@@ -37,7 +37,8 @@ impl Window {
         let mut window = Self::all(dims);
         for (at, axis) in axes.iter().enumerate().filter(|(_, axis)| axis.is_sharded()) {
             let lens = processes::exchange(axis.group, what, dims[at] as u64)?;
-            let total = |lens: &[u64]| lens.iter().fold(0, |all: usize, &len| all.saturating_add(len as usize));
+            let total =
+                |lens: &[u64]| lens.iter().fold(0, |all: usize, &len| all.saturating_add(len as usize));
             (window.starts[at], window.whole[at]) = (total(&lens[..axis.group.rank()]), total(&lens));
         }
         Ok(window)
@@ -54,7 +55,13 @@ impl Window {
         let what = describe(op, format_args!(" of {}{note}", Sizes { dims: &whole, ..sizes }));
         let window = check(op, sizes, Self::find(&what, sizes.axes, sizes.dims));
         if window.whole != whole {
-            fail(op, format_args!("the processes' parts of {shape} add up to {}", Sizes { dims: &window.whole, ..sizes }));
+            fail(
+                op,
+                format_args!(
+                    "the processes' parts of {shape} add up to {}",
+                    Sizes { dims: &window.whole, ..sizes }
+                ),
+            );
         }
         window
     }
@@ -69,7 +76,8 @@ impl Window {
 
     /// The same part of these axes.
     pub fn arranged(&self, axes: &[usize]) -> Self {
-        let [whole, starts, dims] = [self.whole, self.starts, self.dims].map(|of| axes.iter().map(|&at| of[at]).collect());
+        let [whole, starts, dims] =
+            [self.whole, self.starts, self.dims].map(|of| axes.iter().map(|&at| of[at]).collect());
         Self { whole, starts, dims }
     }
 
@@ -106,7 +114,9 @@ impl Sizes<'_> {
 
     /// These sizes, but for those that differ from process to process.
     fn shared(self) -> impl Display {
-        fmt::from_fn(move |f| write_shape(f, self.iter().map(|(axis, len)| (axis, (!axis.is_sharded()).then_some(len)))))
+        fmt::from_fn(move |f| {
+            write_shape(f, self.iter().map(|(axis, len)| (axis, (!axis.is_sharded()).then_some(len))))
+        })
     }
 
     /// The collective that an operation over some axes needs, if several processes hold those.
@@ -133,7 +143,11 @@ impl Sizes<'_> {
         if self.groups().is_empty() {
             return Window::all(self.dims);
         }
-        check(op, self, Window::find(&describe(op, format_args!(" of {}{note}", self.shared())), self.axes, self.dims))
+        check(
+            op,
+            self,
+            Window::find(&describe(op, format_args!(" of {}{note}", self.shared())), self.axes, self.dims),
+        )
     }
 
     /// The size of the whole axis at `at`.
@@ -170,7 +184,12 @@ impl Sizes<'_> {
     #[track_caller]
     pub fn refuse_part(self, op: &str, axis: AxisInfo) -> ! {
         let whole = axis.unsharded();
-        fail(op, format_args!("it needs all of `{whole}`, but {self} has only this process's part; `all_gather` it first"))
+        fail(
+            op,
+            format_args!(
+                "it needs all of `{whole}`, but {self} has only this process's part; `all_gather` it first"
+            ),
+        )
     }
 
     /// Refuses a result that has a sharded axis which this operand lacks, or the reverse.
@@ -189,7 +208,8 @@ impl Sizes<'_> {
     #[inline]
     pub fn require_separate_groups(self, op: &str, other: &[AxisInfo]) {
         for theirs in other.iter().filter(|axis| axis.is_sharded()) {
-            if let Some(own) = self.axes.iter().find(|own| own.group.overlaps(theirs.group) && *own != theirs) {
+            if let Some(own) = self.axes.iter().find(|own| own.group.overlaps(theirs.group) && *own != theirs)
+            {
                 refuse_pair(op, own, theirs);
             }
         }
@@ -212,7 +232,12 @@ pub(crate) fn refuse_pair(op: &str, first: impl Display, second: impl Display) -
 #[track_caller]
 pub(crate) fn refuse_new_part(op: &str, axis: AxisInfo) -> ! {
     let whole = axis.unsharded();
-    fail(op, format_args!("it cannot give the sharded axis `{axis}`; let it give all of `{whole}`, and `shard` that"))
+    fail(
+        op,
+        format_args!(
+            "it cannot give the sharded axis `{axis}`; let it give all of `{whole}`, and `shard` that"
+        ),
+    )
 }
 
 impl Named<'_> {

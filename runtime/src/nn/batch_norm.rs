@@ -214,7 +214,9 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
         let others: AxisSet = (0..S::RANK).filter(|&axis| axis != at).collect();
         let collective = x.across(others).filter(|_| mode.is_training());
         let moments = collective.map(|collective| x.check(Moments::of(x.raw, others, true, &collective)));
-        let count = moments.as_ref().map_or_else(|| others.iter().map(|axis| x.raw.dims()[axis]).product(), |it| it.count);
+        let count = moments
+            .as_ref()
+            .map_or_else(|| others.iter().map(|axis| x.raw.dims()[axis]).product(), |it| it.count);
         let spread = |per_channel: &Raw| per_channel.wide().broadcast(x.raw.dims(), &[at]);
         let scaled = if !mode.is_training() {
             let Running { running_mean, running_var, .. } = self.running.lock().clone();
@@ -247,7 +249,9 @@ impl<C: Axis, E: Float> BatchNorm<C, E> {
             Some(moments @ Moments { mean: Some(mean), .. }) => {
                 Ok((mean.cast(x.dtype())?, moments.variance(1).cast(x.dtype()).eval()?))
             }
-            _ => kernels::Result::Ok((Expr::leaf(&x).reduce(Reduce::Mean, over)?, x.variance(over, 1, false)?)),
+            _ => {
+                kernels::Result::Ok((Expr::leaf(&x).reduce(Reduce::Mean, over)?, x.variance(over, 1, false)?))
+            }
         })?;
 
         // An optimiser skips a batch that is not finite, and evaluation has to outlive it too.

@@ -53,7 +53,12 @@ impl Dropout {
 
     /// As a step of a chain, whose elements are in the order of a tensor with these axes and sizes.
     #[track_caller]
-    pub(super) fn thinned(self, x: Expr, (axes, dims): (&[AxisInfo], &[usize]), mode: Mode<'_>) -> kernels::Result<Expr> {
+    pub(super) fn thinned(
+        self,
+        x: Expr,
+        (axes, dims): (&[AxisInfo], &[usize]),
+        mode: Mode<'_>,
+    ) -> kernels::Result<Expr> {
         let Some(mut rng) = (self.probability > 0.0).then(|| mode.rng()).flatten() else { return Ok(x) };
         let part = match AxisInfo::groups(axes).active().is_empty() {
             true => Window::all(dims),

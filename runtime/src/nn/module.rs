@@ -383,8 +383,10 @@ fn renew(slots: Vec<Slot<&mut Raw>>) {
     for Slot { raw, .. } in slots {
         let Some(id) = raw.identity() else { continue };
         let frozen = raw.is_frozen();
-        *raw =
-            renewed.entry(id).or_insert_with(|| raw.detach().requires_grad().settled(raw.groups())).with_array(raw.array().clone());
+        *raw = renewed
+            .entry(id)
+            .or_insert_with(|| raw.detach().requires_grad().settled(raw.groups()))
+            .with_array(raw.array().clone());
         raw.set_frozen(frozen);
     }
 }
@@ -412,7 +414,10 @@ fn set_slots(mut slots: Vec<Slot<&mut Raw>>, new: &mut dyn FnMut(&Parameter) -> 
         if own != given {
             return Err(format!("{} has {own}, but was given {given}", slot.label()));
         }
-        flat.reshape(&part.whole).and_then(|whole| whole.part_for(slot.axes, &part)).map(Some).map_err(|cause| cause.to_string())
+        flat.reshape(&part.whole)
+            .and_then(|whole| whole.part_for(slot.axes, &part))
+            .map(Some)
+            .map_err(|cause| cause.to_string())
     });
     if let Err(why) = set {
         fail("set_parameters", why);

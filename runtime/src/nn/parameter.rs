@@ -40,6 +40,8 @@ impl Parameter {
     }
 
     /// The size of each axis.
+    ///
+    /// For a [sharded](crate::Shard) axis, it is that of this process's part. The methods that give or take elements have all of it.
     #[must_use]
     pub fn sizes(&self) -> &[usize] {
         self.0.raw.dims()
@@ -85,7 +87,8 @@ impl Parameter {
         let whole = self.0.part().map_err(|cause| self.failed(&cause))?.whole;
         let fits = |(at, axis): (usize, &AxisInfo)| {
             let own = self.0.axes[at];
-            axis.fixed.is_none_or(|fixed| fixed == whole[at]) && (axis.group, axis.blocks) == (own.group, own.blocks)
+            axis.fixed.is_none_or(|fixed| fixed == whole[at])
+                && (axis.group, axis.blocks) == (own.group, own.blocks)
         };
         if S::RANK != self.rank() || !S::AXES.iter().enumerate().all(fits) {
             let wanted = fmt::from_fn(|f| write_shape(f, S::AXES.iter().map(|&axis| (axis, axis.fixed))));
@@ -168,11 +171,15 @@ impl Parameter {
             true => flat.and_then(|raw| raw.whole(self.0.axes, &format!("`flat` of `{}`", self.name()))),
             false => flat,
         };
-        whole.and_then(|raw| raw.reshape(&[raw.count()])).map(Tensor::from_raw).map_err(|cause| self.failed(&cause))
+        whole
+            .and_then(|raw| raw.reshape(&[raw.count()]))
+            .map(Tensor::from_raw)
+            .map_err(|cause| self.failed(&cause))
     }
 
     fn failed(&self, cause: &KernelError) -> Error {
-        let kind = if matches!(cause, KernelError::Processes(_)) { ErrorKind::Processes } else { ErrorKind::Memory };
+        let kind =
+            if matches!(cause, KernelError::Processes(_)) { ErrorKind::Processes } else { ErrorKind::Memory };
         Error::new(kind, format!("{cause}, for {self}"))
     }
 

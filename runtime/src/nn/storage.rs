@@ -209,7 +209,13 @@ pub(crate) fn load(
     Ok(skipped)
 }
 
-fn read(slot: &Slot<&mut Raw>, part: &Window, file: &Archive, options: &LoadOptions, can_pack: bool) -> Result<Raw> {
+fn read(
+    slot: &Slot<&mut Raw>,
+    part: &Window,
+    file: &Archive,
+    options: &LoadOptions,
+    can_pack: bool,
+) -> Result<Raw> {
     let names = slot.stored_names(part).into_iter();
     let wanted: Vec<_> =
         names.zip(part.whole.iter()).map(|(name, &len)| WantedAxis { name, size: Some(len) }).collect();

@@ -223,7 +223,9 @@ impl<T: Borrow<Raw>> Slot<T> {
     pub fn part(&self) -> kernels::Result<Window> {
         match self.sizes().groups().is_empty() {
             true => Ok(Window::all(self.sizes().dims)),
-            false => Window::find(&format!("a look at the size of `{}`", self.name), self.axes, self.sizes().dims),
+            false => {
+                Window::find(&format!("a look at the size of `{}`", self.name), self.axes, self.sizes().dims)
+            }
         }
     }
 

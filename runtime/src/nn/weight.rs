@@ -99,7 +99,11 @@ impl<S: Shape, E> Weight<S, E> {
 impl<S: Shape, E: Element> Weight<S, E> {
     /// This process's part of a weight with these sizes in all.
     #[track_caller]
-    fn made(dims: &[usize], note: impl fmt::Display, make: impl FnOnce(&Window) -> kernels::Result<Raw>) -> Self {
+    fn made(
+        dims: &[usize],
+        note: impl fmt::Display,
+        make: impl FnOnce(&Window) -> kernels::Result<Raw>,
+    ) -> Self {
         if let [first, second, ..] = S::AXES
             && first.group.overlaps(second.group)
         {
@@ -112,7 +116,9 @@ impl<S: Shape, E: Element> Weight<S, E> {
     /// A buffer.
     #[track_caller]
     pub fn constant(dims: &[usize], value: i64) -> Self {
-        Self::made(dims, "", |part| Array::full(&part.dims, Scalar::Int(value), E::DTYPE, Place::Cpu).map(Raw::from))
+        Self::made(dims, "", |part| {
+            Array::full(&part.dims, Scalar::Int(value), E::DTYPE, Place::Cpu).map(Raw::from)
+        })
     }
 }
 

@@ -66,7 +66,8 @@ impl Gradients {
                 None => part.eval()?,
             });
         }
-        let own = total.map_or_else(|| Array::from_slice(&[], &[0.0f64]).map(Raw::from), |total| total.to(Place::Cpu))?;
+        let own = total
+            .map_or_else(|| Array::from_slice(&[], &[0.0f64]).map(Raw::from), |total| total.to(Place::Cpu))?;
         Ok(self.with_other_parts(own)?.array().to_vec::<f64>()?[0])
     }
 
@@ -75,7 +76,9 @@ impl Gradients {
         let across = self.0.groups();
         match across.is_empty() {
             true => Ok(sum),
-            false => sum.summed_across(&Collective { what: "the gradients' norm".into(), across, varies: across }),
+            false => {
+                sum.summed_across(&Collective { what: "the gradients' norm".into(), across, varies: across })
+            }
         }
     }
 
@@ -164,7 +167,11 @@ impl Gradients {
             total =
                 total + Expr::leaf(&squares.reduce(Reduce::Sum, AxisSet::all(grads[0].rank()))?.to(place)?);
         }
-        let total = if self.0.groups().is_empty() { total } else { Expr::leaf(&self.with_other_parts(total.eval()?)?) };
+        let total = if self.0.groups().is_empty() {
+            total
+        } else {
+            Expr::leaf(&self.with_other_parts(total.eval()?)?)
+        };
         total.unary(Unary::Sqrt).eval()
     }
 

@@ -29,7 +29,8 @@ impl Verdict {
         let verdict = match self {
             _ if first != usize::MAX => Self::Faulty(first),
             Self::Pending(passed) => {
-                let all = Expr::leaf(&passed.summed_across(&collective)?).with(Binary::Eq, across.size() as f64);
+                let all =
+                    Expr::leaf(&passed.summed_across(&collective)?).with(Binary::Eq, across.size() as f64);
                 Self::Pending(all.cast(passed.dtype()).eval()?)
             }
             sound => sound,

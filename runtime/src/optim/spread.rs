@@ -26,8 +26,11 @@ pub(super) struct Updated {
 impl Updated {
     pub fn add(&mut self, slots: &mut [Slot<&mut Raw>], at: usize, runs: Runs, own: Raw) -> Result<()> {
         let kind = |(runs, own): (&Runs, &Raw)| (runs.group, own.dtype(), own.place());
-        let bytes = self.runs.iter().map(|(runs, own)| runs.longest() * runs.group.size() * own.dtype().size());
-        if bytes.sum::<usize>() >= BYTES || self.runs.first().is_some_and(|(a, b)| kind((a, b)) != kind((&runs, &own))) {
+        let bytes =
+            self.runs.iter().map(|(runs, own)| runs.longest() * runs.group.size() * own.dtype().size());
+        if bytes.sum::<usize>() >= BYTES
+            || self.runs.first().is_some_and(|(a, b)| kind((a, b)) != kind((&runs, &own)))
+        {
             self.share(slots)?;
         }
         self.slots.push(at);

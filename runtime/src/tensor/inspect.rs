@@ -8,7 +8,7 @@ use crate::{DType, Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
 use shapewise_kernels::{AxisSet, Dims};
 
 impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
-    /// The size of an axis.
+    /// The size of an axis. For a [sharded](crate::Shard) one it counts every part, so every process must ask.
     ///
     /// ```
     /// # use shapewise::prelude::*;
@@ -67,7 +67,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         S::AXES.iter().map(ToString::to_string).collect()
     }
 
-    /// The size of each axis, in the type's order.
+    /// The size of each axis, in the type's order. For a [sharded](crate::Shard) axis, it is that of this process's part.
     ///
     /// ```
     /// # use shapewise::prelude::*;
@@ -239,7 +239,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If one has two.
     pub fn check_against<R: Shape, F, G>(&self, other: &Tensor<R, F, G>) -> Result<()> {
         let (own, theirs) = (self.whole_dims("check_against"), other.whole_dims("check_against"));
-        match (Sizes { axes: S::AXES, dims: &own }).clash(Sizes { axes: R::AXES, dims: &theirs }, AxisSet::EMPTY) {
+        match (Sizes { axes: S::AXES, dims: &own })
+            .clash(Sizes { axes: R::AXES, dims: &theirs }, AxisSet::EMPTY)
+        {
             Some(clash) => Err(Error::new(ErrorKind::Shape, clash)),
             None => Ok(()),
         }

@@ -29,7 +29,9 @@ macro_rules! same {
     };
 }
 
-same!(a_weight_that_is_also_used_whole, |x, w| tensor!((x * w).tanh().sum_all() + w.square().sum(D) + x.dot(w, D).max(N)));
+same!(a_weight_that_is_also_used_whole, |x, w| tensor!(
+    (x * w).tanh().sum_all() + w.square().sum(D) + x.dot(w, D).max(N)
+));
 
 same!(a_shared_value_between_weight_and_batch, |x, w| tensor! {
     let unit = w.softmax(D);
@@ -44,7 +46,10 @@ same!(a_recomputed_part, |x, w| {
 
 same!(a_rule_of_ones_own, |x, w| {
     let (own, y) = (x.clone(), no_grad(|| tensor!(x * w)));
-    y.with_vjp(w, move |gradient| tensor!((gradient * own).sum(N))).map_gradient(|it| it * 2.0).sin().sum_all()
+    y.with_vjp(w, move |gradient| tensor!((gradient * own).sum(N)))
+        .map_gradient(|it| it * 2.0)
+        .sin()
+        .sum_all()
 });
 
 same!(a_penalty_on_a_gradient, |x, w| {

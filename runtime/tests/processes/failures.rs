@@ -31,8 +31,9 @@ failures! {
     };
     another_path |is_last| save_npy(format!("{is_last}.npy"), &rows(2)).unwrap();
     another_group |is_last| {
+        // On a grid of two by two, each process then waits for one that is waiting in its other group.
         let x = ones((Batch::of(4), Hidden::of(4)));
-        if is_last { x.sum(Batch::AXIS).sum_all() } else { x.sum(Hidden::AXIS).sum_all() }
+        if is_last || World.rank() == 0 { x.sum(Batch::AXIS).sum_all() } else { x.sum(Hidden::AXIS).sum_all() }
     };
     one_leaves |is_last| (!is_last).then(|| rows(2));
     one_panics |is_last| if is_last { panic!("the last process gives up") } else { rows(2) };

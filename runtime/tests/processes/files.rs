@@ -11,7 +11,10 @@ struct Folder(PathBuf);
 
 impl Folder {
     fn new(name: &str) -> Self {
-        let first = Tensor::<(B,), i64>::from([i64::from(std::process::id())]).as_shard(B, World).min(Shard::<B>).item();
+        let first = Tensor::<(B,), i64>::from([i64::from(std::process::id())])
+            .as_shard(B, World)
+            .min(Shard::<B>)
+            .item();
         let path = std::env::temp_dir().join(format!("shapewise-processes-{first}-{name}"));
         std::fs::create_dir_all(&path).unwrap();
         Self(path)
@@ -45,10 +48,18 @@ fn a_checkpoint_is_the_same_however_it_was_sharded() {
         optim::resume(file, &mut run.model, [&mut run.optimizer], &mut run.rng).unwrap();
         run
     }
-    let (mut plain, mut sharded, folder) = (Run::<F>::new(false), Run::<Hidden>::new(true), Folder::new("checkpoint"));
+    let (mut plain, mut sharded, folder) =
+        (Run::<F>::new(false), Run::<Hidden>::new(true), Folder::new("checkpoint"));
     assert_near(&sharded.epoch::<Batch>(), &plain.epoch::<B>());
-    let [whole, parts] = [saved(&plain, folder.0.join("whole.safetensors")), saved(&sharded, folder.0.join("parts.npz"))];
-    let sorted = |file| contents(file).into_iter().collect::<std::collections::BTreeMap<_, _>>().into_iter().collect::<Vec<_>>();
+    let [whole, parts] =
+        [saved(&plain, folder.0.join("whole.safetensors")), saved(&sharded, folder.0.join("parts.npz"))];
+    let sorted = |file| {
+        contents(file)
+            .into_iter()
+            .collect::<std::collections::BTreeMap<_, _>>()
+            .into_iter()
+            .collect::<Vec<_>>()
+    };
     assert_near(&sorted(&parts), &sorted(&whole));
     assert_eq!(parts.metadata(), whole.metadata());
     let want = plain.epoch::<B>();
@@ -68,7 +79,10 @@ fn tensors_are_saved_whole_and_loaded_in_parts() {
     assert_close!(load_npy::<(B, F), f32>(&single).unwrap(), want);
     assert_close!(file.get::<(Hidden, Batch), f32>("x").unwrap(), x);
     assert_close!(file.get_sized::<_, f32>("x", (Batch::of(3), Hidden::of(5))).unwrap(), x);
-    assert_eq!(file.get_sized::<_, f32>("x", (Batch::of(4), Hidden::of(5))).unwrap_err().kind(), ErrorKind::Shape);
+    assert_eq!(
+        file.get_sized::<_, f32>("x", (Batch::of(4), Hidden::of(5))).unwrap_err().kind(),
+        ErrorKind::Shape
+    );
 }
 
 #[test]

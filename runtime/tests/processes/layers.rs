@@ -19,7 +19,13 @@ macro_rules! same {
                 let loss = (y.randn_like($rng) * y).sin().sum_all();
                 // Its gradient makes the backward pass a part of the graph.
                 let all = (loss.grad(&leaf).tanh().square().sum_all() * 0.01 + &loss).backward();
-                [vec![("loss".into(), vec![loss.item()])], whole(&$model), gradients(&$model, &all), gradients(&leaf, &all)].concat()
+                [
+                    vec![("loss".into(), vec![loss.item()])],
+                    whole(&$model),
+                    gradients(&$model, &all),
+                    gradients(&leaf, &all),
+                ]
+                .concat()
             }
             for batch in [5, 1] {
                 assert_near(&run::<Batch, Hidden>(batch, true), &run::<B, F>(batch, false));
@@ -30,7 +36,9 @@ macro_rules! same {
 
 fn attention(heads: usize, sharded: bool, rng: &mut Rng) -> nn::MultiHeadAttention<D> {
     let mut layer = nn::MultiHeadAttention::new(D, heads, rng);
-    layer.set_parameters(|old| Some(old.flat::<f32>().unwrap() + randn(Rest::of(old.element_count()), rng) * 0.1));
+    layer.set_parameters(|old| {
+        Some(old.flat::<f32>().unwrap() + randn(Rest::of(old.element_count()), rng) * 0.1)
+    });
     if sharded { layer.shard_heads(Inner) } else { layer }
 }
 
@@ -49,7 +57,11 @@ same!(
 
 same!(
     fewer_hidden_units_than_processes,
-    |rng, heads| nn::Recomputed(nn::Sequential((nn::Linear::new(D, W::of(1), rng), nn::Dropout::new(0.2), nn::Linear::new(W::of(1), D, rng)))),
+    |rng, heads| nn::Recomputed(nn::Sequential((
+        nn::Linear::new(D, W::of(1), rng),
+        nn::Dropout::new(0.2),
+        nn::Linear::new(W::of(1), D, rng)
+    ))),
     |model, x, mode| model.forward(x, mode)
 );
 
@@ -58,7 +70,8 @@ same!(
     |rng, heads| (nn::Embedding::new(W::of(7), D, rng), nn::Embedding::new(Class::of(7), W::of(3), rng)),
     |model, x, mode| {
         let ids = tensor!((x.abs().sum(D) * 3.0).cast::<i64>() % 7);
-        let logits = nn::Linear::from_weights(&model.0.weight(), None).forward(&tensor!(model.0.forward(&ids) + x));
+        let logits =
+            nn::Linear::from_weights(&model.0.weight(), None).forward(&tensor!(model.0.forward(&ids) + x));
         tensor!(logits.cross_entropy_each(ids, W) + model.1.forward(&ids).sum(W))
     }
 );
@@ -87,7 +100,10 @@ same!(
 
 same!(
     heads_with_a_bias_a_mask_and_dropout,
-    |rng, heads| (attention(3, heads, rng), randn((nn::Heads::of(3), T::of(4), Twin::<T>::of(4)), rng).requires_grad()),
+    |rng, heads| (
+        attention(3, heads, rng),
+        randn((nn::Heads::of(3), T::of(4), Twin::<T>::of(4)), rng).requires_grad()
+    ),
     |model, x, mode| {
         let visible = tensor!((x.sum(D) > -1.0) | (x.index(T) == 0).expand(x.axis(N))).twin(T);
         model.0.forward_with(x, T, Attend::new().bias(&model.1).visible(&visible).dropout(0.3, mode))
@@ -103,7 +119,10 @@ same!(
 same!(
     transformer_blocks,
     |rng, heads| {
-        let blocks = [nn::TransformerBlock::new(D, 3, W::of(5), rng), nn::TransformerBlock::new(D, 2, W::of(5), rng).norm_first()];
+        let blocks = [
+            nn::TransformerBlock::new(D, 3, W::of(5), rng),
+            nn::TransformerBlock::new(D, 2, W::of(5), rng).norm_first(),
+        ];
         blocks.map(|block| if heads { block.shard_heads(Inner) } else { block })
     },
     |model, x, mode| model[1].forward_causal(&model[0].forward(x, T, mode), T, mode)
@@ -136,7 +155,9 @@ fn sharded_heads_show_whole_weights_and_hold_only_their_own() {
 fn what_a_layer_cannot_shard_is_refused() {
     let (x, rng) = (device().zeros((Shard::<T>::of(4), D)), &mut seeded(0));
     let (time, wide) = (Shard::<T>::AXIS, Shard::<F>::of(4));
-    assert_panics("needs all of `T`", || nn::Gru::new(D, H::of(2), time, rng).forward(&x.to(&Cpu).to(&Device::cpu()), Mode::eval()));
+    assert_panics("needs all of `T`", || {
+        nn::Gru::new(D, H::of(2), time, rng).forward(&x.to(&Cpu).to(&Device::cpu()), Mode::eval())
+    });
     assert_panics("needs all of `F`", || nn::GruCell::new(D, wide, rng));
     assert_panics("across the same processes", || nn::Linear::new(wide, wide, rng));
     let mut layer = nn::MultiHeadAttention::new(D, 2, rng);

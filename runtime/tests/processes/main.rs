@@ -34,21 +34,29 @@ fn whole(model: &dyn Module) -> Vec<(String, Vec<f32>)> {
 }
 
 fn gradients(model: &dyn Module, of: &Gradients) -> Vec<(String, Vec<f32>)> {
-    Vec::from_iter(model.parameters().iter().map(|it| (it.name().to_owned(), it.flat_gradient::<f32>(of).unwrap().to_vec())))
+    Vec::from_iter(
+        model
+            .parameters()
+            .iter()
+            .map(|it| (it.name().to_owned(), it.flat_gradient::<f32>(of).unwrap().to_vec())),
+    )
 }
 
 #[track_caller]
 fn assert_near(got: &[(String, Vec<f32>)], want: &[(String, Vec<f32>)]) {
     assert!(!want.is_empty() && got.len() == want.len());
     for ((name, got), (wanted, want)) in got.iter().zip(want) {
-        let is_near = got.iter().zip(want).all(|(got, want)| (got - want).abs() <= 2e-4 * want.abs().max(1.0));
+        let is_near =
+            got.iter().zip(want).all(|(got, want)| (got - want).abs() <= 2e-4 * want.abs().max(1.0));
         assert!(name == wanted && got.len() == want.len() && is_near, "`{name}` is {got:?}, not {want:?}");
     }
 }
 
 #[track_caller]
 fn assert_panics<R>(expected: &str, f: impl FnOnce() -> R) {
-    let Err(payload) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(f)) else { panic!("there was no panic") };
+    let Err(payload) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(f)) else {
+        panic!("there was no panic")
+    };
     let message = payload.downcast::<String>().map_or(String::new(), |message| *message);
     assert!(message.contains(expected), "{message:?} lacks {expected:?}");
 }

@@ -17,7 +17,9 @@ fn parts_are_consecutive_and_differ_by_one_at_most() {
         assert_eq!(device.index(B::of(len)).shard(B).local_part(Shard::<B>).to_vec(), own);
         assert_eq!(ids.all_gather(Shard::<B>).to_vec(), Vec::from_iter(0..len as i64));
         assert_eq!((ids.len(Shard::<B>), ids.element_count(), ids.is_empty()), (len, len, len == 0));
-        assert!(ids.check_sizes(Shard::<B>::of(len)).is_ok() && ids.check_sizes(Shard::<B>::of(len + 1)).is_err());
+        assert!(
+            ids.check_sizes(Shard::<B>::of(len)).is_ok() && ids.check_sizes(Shard::<B>::of(len + 1)).is_err()
+        );
     }
 }
 
@@ -41,7 +43,11 @@ fn generic_code_counts_the_whole_axis() {
     assert_close!(mean_by_hand(&x.shard(B)), x.mean(B));
 }
 
-fn summary<N: Axis, M: Axis>(x: &Tensor![N, T, M], w: &Tensor![M, D], labels: &Tensor![N, T; i64]) -> Tensor![] {
+fn summary<N: Axis, M: Axis>(
+    x: &Tensor![N, T, M],
+    w: &Tensor![M, D],
+    labels: &Tensor![N, T; i64],
+) -> Tensor![] {
     tensor! {
         let mixed = x.softmax([N, M]).dot(w, M).standardize([T, N], 1e-3);
         let loss = x.cross_entropy_with(labels, M, CrossEntropy::new().smoothing(0.1).ignore(1));
@@ -96,11 +102,14 @@ fn every_element_type_crosses() {
         assert_eq!(tensor!(parts.take(Shard<B>, ids)).to_vec(), tensor!(x.take(B, ids)).to_vec());
     }
     let x = device().randint((B::of(5), D), 0..4, &mut seeded(0));
-    (check::<f16>(&x), check::<bf16>(&x), check::<f64>(&x), check::<i32>(&x), check::<u8>(&x), check::<bool>(&x));
+    for check in [check::<f16>, check::<bf16>, check::<f64>, check::<i32>, check::<u8>, check::<bool>] {
+        check(&x);
+    }
     // Each process's own sum would overflow.
     let large = device().full(Shard::<B>::of(8), 60000.0).cast::<f16>();
     assert_eq!(large.mean(Shard::<B>).item(), f16::from_f32(60000.0));
-    let (x, w) = (device().randn((T::of(4), F::of(9)), &mut seeded(1)), device().randn((F::of(9), D), &mut seeded(2)));
+    let (x, w) =
+        (device().randn((T::of(4), F::of(9)), &mut seeded(1)), device().randn((F::of(9), D), &mut seeded(2)));
     let got = autocast(DType::BF16, || tensor!(x.shard(F).dot(w.shard(F), Shard<F>)));
     assert_close!(got, autocast(DType::BF16, || tensor!(x.dot(w, F))));
 }
@@ -112,7 +121,10 @@ fn nan_and_infinity_reach_every_process() {
     assert!(parts.max(Shard::<B>).item().is_nan() && parts.min(Shard::<B>).item().is_nan());
     assert_eq!(parts.argmax(Shard::<B>).item(), 3);
     assert_close!(tensor!(tame.shard(B).softmax(Shard<B>).all_gather(Shard<B>)), tame.softmax(B));
-    assert_close!(tensor!((tame.exp() * 1e30).shard(B).std(Shard<B>, 1)), tensor!((tame.exp() * 1e30).std(B, 1)));
+    assert_close!(
+        tensor!((tame.exp() * 1e30).shard(B).std(Shard<B>, 1)),
+        tensor!((tame.exp() * 1e30).std(B, 1))
+    );
 }
 
 #[test]
@@ -121,7 +133,10 @@ fn a_product_is_cut_between_its_rows() {
     let x = device().arange((B::of(3), Width));
     let heads = tensor!(x.shard(Width).split(Shard<Width>, [Shard<Heads>, Dh]));
     assert_eq!(tensor!(heads.sum([B, Dh]).all_gather(Shard<Heads>)).to_vec(), [39.0, 51.0, 63.0]);
-    assert_eq!(tensor!(heads.merge([Shard<Heads>, Dh], Shard<Width>).all_gather(Shard<Width>)).to_vec(), x.to_vec());
+    assert_eq!(
+        tensor!(heads.merge([Shard<Heads>, Dh], Shard<Width>).all_gather(Shard<Width>)).to_vec(),
+        x.to_vec()
+    );
 
     let x = device().arange((Shard::<B>::of(5), T::of(3)));
     let flat = tensor!(x.merge([Shard<B>, T], Shard<Flat>));
@@ -149,9 +164,10 @@ fn what_needs_the_whole_axis_is_refused_by_name() {
     assert_panics("`rename`: it needs all of `B`", || x.rename(Shard::<B>, T));
     assert_panics("`jacobian`: it needs all of `B`", || jacobian(|x| x.sum_all(), &x));
     assert_panics("`assert_causal`: it needs all of `B`", || assert_causal(|x| x.relu(), &x, D));
-    assert_panics("`Shard<D>` and `Shard<B>` are sharded across the same", || {
-        tensor!(device().zeros(Shard::<D>).take(Shard<D>, x.index(Shard<B>)))
-    });
+    assert_panics(
+        "`Shard<D>` and `Shard<B>` are sharded across the same",
+        || tensor!(device().zeros(Shard::<D>).take(Shard<D>, x.index(Shard<B>))),
+    );
     assert_panics("`D` is declared with size 6", || device().zeros(Shard::<D>).local_part(Shard::<D>));
     assert_panics("`D` is declared with size 6", || device().zeros(D).as_shard(D, World));
     assert!(x.as_slice().is_none());

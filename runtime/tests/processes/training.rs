@@ -23,8 +23,10 @@ impl<W: Axis> Run<W> {
     pub fn new(sharded: bool) -> Self {
         let (device, mut rng, wide) = (device(), seeded(0), W::of(5));
         let attention = nn::MultiHeadAttention::new(D, 3, &mut rng).without_bias();
-        let (up, down) = (nn::Linear::new(D, wide, &mut rng).without_bias(), nn::Linear::new(wide, D, &mut rng));
-        let (attention, shift) = (if sharded { attention.shard_heads(Inner) } else { attention }, down.bias().unwrap());
+        let (up, down) =
+            (nn::Linear::new(D, wide, &mut rng).without_bias(), nn::Linear::new(wide, D, &mut rng));
+        let (attention, shift) =
+            (if sharded { attention.shard_heads(Inner) } else { attention }, down.bias().unwrap());
         let mut model = Net { attention, up, norm: nn::BatchNorm::new(wide), down, shift };
         model.move_to(&device);
         let optimizer = optim::AdamW::new(0.01).decay_only(|it| it.element_count() > 6);
@@ -37,14 +39,17 @@ impl<W: Axis> Run<W> {
         for x in batches(&data, H, N::of(3)).shuffled(&mut self.rng) {
             let (net, mode) = (&self.model, Mode::train(&mut self.rng));
             let hidden = net.norm.forward(&net.up.forward(&net.attention.forward_causal(&x, T)), mode);
-            let loss = tensor!(net.down.forward(&nn::Dropout::new(0.2).forward(&hidden.gelu(), mode)) + net.shift).mse(&x);
+            let loss =
+                tensor!(net.down.forward(&nn::Dropout::new(0.2).forward(&hidden.gelu(), mode)) + net.shift)
+                    .mse(&x);
             let mut grads = loss.backward();
             metrics.log("loss", &loss);
             metrics.log_number("norm", grads.norm());
             metrics.log("norm", &grads.clip_norm_on_device(0.5));
             self.optimizer.step(&mut self.model, &grads);
         }
-        let series = |name: &str| (name.into(), metrics.values(name).iter().map(|&value| value as f32).collect());
+        let series =
+            |name: &str| (name.into(), metrics.values(name).iter().map(|&value| value as f32).collect());
         [metrics.names().map(series).collect(), whole(&self.model)].concat()
     }
 }
@@ -107,5 +112,8 @@ fn alone_each_process_holds_its_share() {
         Box::new((layer, optimizer))
     };
     assert_eq!(held(&|| stepped(optim::Adam::new(0.1))), 3.0 * whole);
-    assert_eq!(held(&|| stepped(optim::Adam::new(0.1).shard_state(World))), whole + 2.0 * whole / World.size() as f64);
+    assert_eq!(
+        held(&|| stepped(optim::Adam::new(0.1).shard_state(World))),
+        whole + 2.0 * whole / World.size() as f64
+    );
 }

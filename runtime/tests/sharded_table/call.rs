@@ -116,7 +116,9 @@ impl<'a> Call<'a> {
         let x = x.requires_grad();
         let (leaf, again) = (x.clone(), x.clone());
         self.leaves.push(Leaf {
-            gradient: Box::new(move |gradients| unload(&gradients.try_of(&leaf).unwrap_or_else(|_| leaf.zeros_like()))),
+            gradient: Box::new(move |gradients| {
+                unload(&gradients.try_of(&leaf).unwrap_or_else(|_| leaf.zeros_like()))
+            }),
             slope: Box::new(move |loss| (loss.grad(&again) * &direction).sum_all()),
         });
         x
@@ -128,7 +130,8 @@ impl<'a> Call<'a> {
 
     fn outcome<S: Loaded>(self, operation: &dyn Fn() -> Tensor<S, f64>) -> Outcome {
         let (y, plain) = (operation(), unload(&no_grad(operation)));
-        let mut outcome = Outcome { result: unload(&y), gradients: Vec::new(), higher: vec![plain], loss: None };
+        let mut outcome =
+            Outcome { result: unload(&y), gradients: Vec::new(), higher: vec![plain], loss: None };
         if y.is_tracked() {
             let weights = S::like(&y, weights(&outcome.result.sizes).values);
             let loss = (y * &weights).sum_all();

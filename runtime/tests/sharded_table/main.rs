@@ -27,9 +27,13 @@ static DEVICE: LazyLock<Device> = LazyLock::new(Device::cpu);
 
 fn compare(what: &str, got: &[Data], want: &[Data], tolerance: f64) -> Result<(), String> {
     let close = |(got, want): (&f64, &f64)| {
-        got == want || (got.is_nan() && want.is_nan()) || (got - want).abs() <= tolerance * want.abs().max(1.0)
+        got == want
+            || (got.is_nan() && want.is_nan())
+            || (got - want).abs() <= tolerance * want.abs().max(1.0)
     };
-    let same = |(got, want): (&Data, &Data)| got.sizes == want.sizes && got.values.iter().zip(&want.values).all(close);
+    let same = |(got, want): (&Data, &Data)| {
+        got.sizes == want.sizes && got.values.iter().zip(&want.values).all(close)
+    };
     match got.len() == want.len() && got.iter().zip(want).all(same) {
         true => Ok(()),
         false => Err(format!("{what} is {got:?}, not {want:?}")),
@@ -60,7 +64,9 @@ fn is_refusal(message: &str) -> bool {
 
 /// The cases of a record: its inputs, and what PyTorch gives unless it is random.
 fn cases(record: &Record) -> Vec<(&'static str, Vec<Data>, Option<&'static fixtures::Case>)> {
-    let own = CASES.iter().filter(|case| (case.record, case.kind) == (record.name, record.kind) && case.name != "extremes");
+    let own = CASES
+        .iter()
+        .filter(|case| (case.record, case.kind) == (record.name, record.kind) && case.name != "extremes");
     let cases = Vec::from_iter(own.map(|case| (case.name, case.inputs.clone(), Some(case))));
     if !cases.is_empty() {
         return cases;
@@ -75,14 +81,23 @@ fn records(table: &[&'static [Option<Record>]]) -> impl Iterator<Item = &'static
 }
 
 /// Returns the names of the records that are refused.
-fn check(axis: &str, sharded: &[&'static [Option<Record>]], failures: &mut Vec<String>) -> BTreeSet<&'static str> {
+fn check(
+    axis: &str,
+    sharded: &[&'static [Option<Record>]],
+    failures: &mut Vec<String>,
+) -> BTreeSet<&'static str> {
     let mut refused = BTreeSet::new();
     for (record, plain) in records(sharded).zip(records(tables::plain::ALL)) {
         for (name, inputs, fixture) in cases(record) {
             let verdict = run(record, &inputs).and_then(|got| {
                 let want = run(plain, &inputs).map_err(|why| format!("unsharded: {why}"))?;
                 if let Some(case) = fixture {
-                    compare("the result", std::slice::from_ref(&got.result), case.result.as_slice(), record.tolerance)?;
+                    compare(
+                        "the result",
+                        std::slice::from_ref(&got.result),
+                        case.result.as_slice(),
+                        record.tolerance,
+                    )?;
                     if !got.gradients.is_empty() {
                         compare("the gradient", &got.gradients, &case.gradients, record.tolerance)?;
                     }
@@ -110,6 +125,11 @@ fn every_operation_is_right_on_a_sharded_axis_or_refused() {
         refused += &format!("{axis}: {}\n", Vec::from_iter(check(axis, table, &mut failures)).join(" "));
     }
     std::panic::set_hook(hook);
-    assert!(failures.is_empty(), "{} cases fail:\n{}", failures.len(), failures[..failures.len().min(30)].join("\n"));
+    assert!(
+        failures.is_empty(),
+        "{} cases fail:\n{}",
+        failures.len(),
+        failures[..failures.len().min(30)].join("\n")
+    );
     assert!(refused == include_str!("refused.txt"), "the refusals are now:\n{refused}");
 }

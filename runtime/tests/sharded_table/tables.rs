@@ -58,5 +58,13 @@ table!(o: A, B, C, D, H, W, K, L, O = Shard<Whole> * Unit, N);
 table!(n: A, B, C, D, H, W, K, L, O, N = Shard<Whole> * Unit);
 
 /// `W` and `L` are only ever the second of two axes that play one part.
-pub static SHARDED: [(&str, &[&[Option<Record>]]); 8] =
-    [("A", a::ALL), ("B", b::ALL), ("C", c::ALL), ("D", d::ALL), ("H", h::ALL), ("K", k::ALL), ("O", o::ALL), ("N", n::ALL)];
+pub static SHARDED: [(&str, &[&[Option<Record>]]); 8] = [
+    ("A", a::ALL),
+    ("B", b::ALL),
+    ("C", c::ALL),
+    ("D", d::ALL),
+    ("H", h::ALL),
+    ("K", k::ALL),
+    ("O", o::ALL),
+    ("N", n::ALL),
+];

@@ -79,6 +79,7 @@ impl Gpt {
 
 impl Gpt<Shard<Wide, Inner>> {
     /// The same model, of which each process of its [`Inner`] group holds some heads and some hidden units.
+    #[allow(dead_code, reason = "the tests and benchmarks that include this file use the whole model")]
     pub fn sharded(config: Config, rng: &mut Rng) -> Self {
         Self::with_attention(config, |attention| attention.shard_heads(Inner), rng)
     }

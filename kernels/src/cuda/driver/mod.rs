@@ -11,6 +11,8 @@ mod install_paths;
 mod search;
 
 pub(super) mod cublas;
+#[cfg(feature = "mpi")]
+pub(super) mod nccl;
 pub(super) mod nvrtc;
 
 pub(super) mod context;

@@ -109,7 +109,8 @@ pub(super) unsafe fn gather(
         return Ok(());
     }
     let counts = Vec::from_iter(counts.iter().map(|&count| count as c_int));
-    let starts = Vec::from_iter(counts.iter().scan(0, |end, count| Some(std::mem::replace(end, *end + count))));
+    let starts =
+        Vec::from_iter(counts.iter().scan(0, |end, count| Some(std::mem::replace(end, *end + count))));
     let own = counts[within.rank() as usize];
     // An empty array has no memory, and MPI takes some addresses for its own marks.
     let from = if own == 0 { null_mut() } else { part.first().cast() };

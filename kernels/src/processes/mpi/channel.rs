@@ -20,7 +20,7 @@ pub(super) struct Channel {
     /// Each member's rank in the whole job.
     members: Vec<usize>,
     #[cfg(feature = "cuda")]
-    pub gpus: Option<crate::cuda::nccl::Ring>,
+    pub gpus: Option<crate::cuda::ring::Ring>,
 }
 
 /// The exchange of a hash of a collective's description, and of one number from each process.
@@ -31,7 +31,8 @@ pub(super) struct Header {
 
 /// FNV-1a.
 fn hash(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |state, byte| (state ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+    text.bytes()
+        .fold(0xcbf2_9ce4_8422_2325, |state, byte| (state ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
 }
 
 impl Channel {
@@ -44,7 +45,8 @@ impl Channel {
     /// The channel of this process's inner or outer group. Every process calls it.
     pub fn of_group(all: &Self, group: Groups) -> Self {
         let (inner, which) = (Groups::INNER.size(), (Groups::WORLD - group).rank());
-        let own = all.data.split_by_color(Color::with_value(which as i32)).expect("each process has a colour");
+        let own =
+            all.data.split_by_color(Color::with_value(which as i32)).expect("each process has a colour");
         let member = |rank| if group == Groups::INNER { which * inner + rank } else { rank * inner + which };
         Self::new(own, (0..group.size()).map(member).collect())
     }
@@ -73,8 +75,9 @@ impl Channel {
             return Ok(Some(pairs.iter().map(|pair| pair[1]).collect()));
         };
         let texts = self.texts(&header.what, patience)?;
-        let [first, second] = [0, other].map(|at| format!("process {} is at {}", self.members[at], texts[at]));
-        Err(Error::Processes(format!("the processes disagree:\n  {first}\n  {second}\n")))
+        let [first, second] =
+            [0, other].map(|at| format!("process {} is at {}", self.members[at], texts[at]));
+        Err(Error::Processes(format!("the processes disagree:\n  {first}\n  {second}")))
     }
 
     fn texts(&self, own: &str, patience: Patience) -> Result<Vec<String>> {
@@ -82,7 +85,10 @@ impl Channel {
         padded.resize(SHOWN, 0);
         let mut request = calls::share(&self.data, &padded);
         let all = patience.until(own, || Ok(request.take()))?;
-        Ok(all.chunks(SHOWN).map(|text| String::from_utf8_lossy(text).trim_end_matches('\0').into()).collect())
+        Ok(all
+            .chunks(SHOWN)
+            .map(|text| String::from_utf8_lossy(text).trim_end_matches('\0').into())
+            .collect())
     }
 }
 
@@ -105,7 +111,9 @@ impl Patience {
                         self.0.as_secs_f64()
                     )));
                 }
-                waited if waited > Duration::from_millis(50) => std::thread::sleep(Duration::from_micros(200)),
+                waited if waited > Duration::from_millis(50) => {
+                    std::thread::sleep(Duration::from_micros(200))
+                }
                 waited if waited > Duration::from_micros(20) => std::thread::yield_now(),
                 _ => {}
             }

@@ -4,7 +4,7 @@ use mpi::topology::Communicator;
 
 use super::calls;
 use super::channel::{Channel, Patience};
-use crate::cuda::nccl::{ID_BYTES, Ring};
+use crate::cuda::ring::{ID_BYTES, Ring};
 use crate::error::ensure;
 use crate::{Array, Place, Result};
 
@@ -19,7 +19,11 @@ fn ring(channel: &mut Channel, patience: Patience, place: Place) -> Result<&Ring
         channel.gpus = Some(Ring::join(id, rank, size, place)?);
     }
     let ring = channel.gpus.as_ref().expect("it was just made");
-    ensure!(ring.place() == place, "a process shares tensors from one GPU, which is {}, not {place}", ring.place());
+    ensure!(
+        ring.place() == place,
+        "a process shares tensors from one GPU, which is {}, not {place}",
+        ring.place()
+    );
     Ok(ring)
 }
 

@@ -44,7 +44,8 @@ impl Job {
         let (inner, size) = (Groups::INNER.size(), Groups::WORLD.size());
         self.agree(0, format!("`arrange`, with groups of {inner}"), 0)?;
         if self.channels.len() == 1 && (2..size).contains(&inner) {
-            let more = [Groups::INNER, Groups::OUTER].map(|group| Channel::of_group(&self.channels[0], group));
+            let more =
+                [Groups::INNER, Groups::OUTER].map(|group| Channel::of_group(&self.channels[0], group));
             self.channels.extend(more);
         }
         Ok(())
@@ -65,12 +66,17 @@ impl Job {
         if self.channels[next.channel].verdict(&mut next.header, self.patience)?.is_none() {
             return Ok(false);
         }
-        let Announced { ticket, channel, header, terms } = self.announced.pop_front().expect("it was just seen");
-        let request = match terms.place() {
-            // SAFETY: `Sum::start` has made the array contiguous, and the header holds its size and type.
-            Place::Cpu => unsafe { calls::sum(&self.channels[channel].data, terms, awaited == Some(ticket)) }?,
-            // SAFETY: as above.
-            _ => Request::done([terms.clone(), unsafe { gpu::sum(&mut self.channels[channel], self.patience, &terms) }?]),
+        let Announced { ticket, channel, header, terms } =
+            self.announced.pop_front().expect("it was just seen");
+        // SAFETY: `Sum::start` has made the array contiguous, and the header holds its size and type.
+        let request = unsafe {
+            match terms.place() {
+                Place::Cpu => calls::sum(&self.channels[channel].data, terms, awaited == Some(ticket))?,
+                _ => Request::done([
+                    terms.clone(),
+                    gpu::sum(&mut self.channels[channel], self.patience, &terms)?,
+                ]),
+            }
         };
         self.running.insert(ticket, (request, header.what));
         Ok(true)
@@ -117,11 +123,20 @@ impl Job {
         self.patience.until(&what, || Ok(request.take()))
     }
 
-    pub fn gather(&mut self, groups: Groups, what: &str, part: &Array, whole: &mut Array, counts: &[usize]) -> Result<()> {
+    pub fn gather(
+        &mut self,
+        groups: Groups,
+        what: &str,
+        part: &Array,
+        whole: &mut Array,
+        counts: &[usize],
+    ) -> Result<()> {
         let channel = Self::channel(groups);
         let told = self.agree(channel, what.into(), part.layout().count() as u64)?;
         if !told.iter().map(|&count| count as usize).eq(counts.iter().copied()) {
-            return Err(Error::Processes(format!("at {what}, the parts have {told:?} elements, not {counts:?}")));
+            return Err(Error::Processes(format!(
+                "at {what}, the parts have {told:?} elements, not {counts:?}"
+            )));
         }
         // SAFETY: `gather` has made both contiguous, and the processes have just confirmed the sizes and the type.
         unsafe {
@@ -135,7 +150,8 @@ impl Job {
     /// Tells every group that this process has ended, and waits until the others have too, however long they take.
     pub fn end(&mut self) -> Result<()> {
         self.start_all(None)?;
-        let mut open = Vec::from_iter(self.channels.iter().map(|channel| (channel, channel.announce(END.into(), 0))));
+        let mut open =
+            Vec::from_iter(self.channels.iter().map(|channel| (channel, channel.announce(END.into(), 0))));
         Patience(Duration::MAX).until(END, || {
             for at in (0..open.len()).rev() {
                 let (channel, header) = &mut open[at];
@@ -163,7 +179,13 @@ mod gpu {
         unreachable!("no array is on a GPU")
     }
 
-    pub(super) unsafe fn gather(_: &mut Channel, _: Patience, _: &Array, _: &mut Array, _: &[usize]) -> Result<()> {
+    pub(super) unsafe fn gather(
+        _: &mut Channel,
+        _: Patience,
+        _: &Array,
+        _: &mut Array,
+        _: &[usize],
+    ) -> Result<()> {
         unreachable!("no array is on a GPU")
     }
 }

@@ -28,13 +28,18 @@ struct Started {
     job: Mutex<Job>,
 }
 
-static STARTED: LazyLock<Option<Started>> = LazyLock::new(|| (launched().is_some() || is_initialized()).then(start));
+static STARTED: LazyLock<Option<Started>> =
+    LazyLock::new(|| (launched().is_some() || is_initialized()).then(start));
 
 fn patience() -> Patience {
     let Ok(text) = std::env::var("SHAPEWISE_TIMEOUT") else { return Patience(Duration::from_secs(600)) };
     let seconds = text.trim().parse().ok().filter(|&seconds| seconds > 0.0);
     let limit = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    Patience(limit.unwrap_or_else(|| panic!("`SHAPEWISE_TIMEOUT` must be a positive number of seconds, not {text:?}")))
+    Patience(
+        limit.unwrap_or_else(|| {
+            panic!("`SHAPEWISE_TIMEOUT` must be a positive number of seconds, not {text:?}")
+        }),
+    )
 }
 
 fn start() -> Started {
@@ -68,8 +73,9 @@ extern "C" fn end() {
         Some(Ok(())) if started.is_ours => drop(unsafe { ffi::MPI_Finalize() }),
         Some(Ok(())) => {}
         failed => {
-            let cause = failed.and_then(Result::err).map_or("a collective has failed".into(), |it| it.to_string());
-            eprintln!("shapewise: process {} ends the job, since {}", started.world[0], cause.trim_end());
+            let cause =
+                failed.and_then(Result::err).map_or("a collective has failed".into(), |it| it.to_string());
+            eprintln!("shapewise: process {} ends the job, since {cause}", started.world[0]);
             SimpleCommunicator::world().abort(1);
         }
     }
@@ -116,6 +122,12 @@ pub(super) fn wait(Ticket(ticket): Ticket, prompt: bool) -> Result<Array> {
     with_job(|job| job.wait(ticket, prompt))
 }
 
-pub(super) fn gather(groups: Groups, what: &str, part: &Array, mut whole: Array, counts: &[usize]) -> Result<Array> {
+pub(super) fn gather(
+    groups: Groups,
+    what: &str,
+    part: &Array,
+    mut whole: Array,
+    counts: &[usize],
+) -> Result<Array> {
     with_job(|job| job.gather(groups, what, part, &mut whole, counts)).map(|()| whole)
 }

@@ -237,7 +237,9 @@ impl<A: Axis, Ff: Axis, E: Float> TransformerBlock<A, Ff, E> {
             if self.norms_first { norm.along(x, at, true) } else { Ok(x.clone()) }
         };
         let after = |norm: &LayerNorm<A, E>, x: &Raw, branch: &Raw| {
-            let sum = (x.wide() + self.dropout.thinned(branch.wide(), (axes, x.dims()), mode)?).cast(x.dtype()).eval()?;
+            let sum = (x.wide() + self.dropout.thinned(branch.wide(), (axes, x.dims()), mode)?)
+                .cast(x.dtype())
+                .eval()?;
             if self.norms_first { Ok(sum) } else { norm.along(&sum, at, true) }
         };
         let input = x.check(before(&self.norm1, x.raw));

@@ -311,7 +311,7 @@ impl<A: Axis, E: Float> MultiHeadAttention<A, E> {
         M: MemoryFor<S, A, Key, Q, At>,
     {
         let x = x.named("MultiHeadAttention");
-        let memory = Memory::Other(memory.named(x.op), Some(Axes::of(time)));
+        let memory = Memory::Other(memory.named(x.op), Some(x.position(Axes::of(time))));
         x.gives(self.attend(x, memory, Axes::of(along), &settings.__settings()))
     }
 

@@ -17,8 +17,8 @@ use std::ops::Range;
 #[derive(Clone, Copy)]
 pub(super) enum Memory<'a> {
     Itself,
-    /// With the queries' time axis, if the settings need one.
-    Other(Named<'a>, Option<Axes>),
+    /// With the position of the queries' time axis, if the settings need one.
+    Other(Named<'a>, Option<usize>),
 }
 
 /// A weight and a bias for each way.
@@ -55,7 +55,8 @@ impl Folds {
         let shared: AxisSet = (0..RANK).filter(|at| places.iter().all(|(fold, _)| fold != at)).collect();
         let parts = |end: usize| (0..end).filter(|&at| !shared.contains(at)).flat_map(|at| &self.0[at]);
         let positions: Dims = places.iter().map(|&(at, part)| parts(at).count() + part).collect();
-        let own = operand.sizes().find(Heads::INFO).map(|at| operand.raw.slice(at, heads.start, heads.len(), 1));
+        let own =
+            operand.sizes().find(Heads::INFO).map(|at| operand.raw.slice(at, heads.start, heads.len(), 1));
         let spread = Expr::leaf(own.as_ref().unwrap_or(operand.raw))
             .broadcast(&parts(RANK).map(|&(_, len)| len).collect::<Dims>(), &positions);
         Ok(Bias { values: spread.eval()?.reshape(&shared.others_of(&self.dims()))?, shared })
@@ -74,8 +75,7 @@ impl Projectors<'_> {
     ) -> Raw {
         let (other, time) = match memory {
             Memory::Itself => (None, None),
-            Memory::Other(memory, Some(time)) => (Some(memory), Some(x.position(time))),
-            Memory::Other(memory, None) => (Some(memory), None),
+            Memory::Other(memory, time) => (Some(memory), time),
         };
         let memory = other.unwrap_or(x);
         let (key, feature) = (memory.position(along), x.sizes().at(features));
@@ -111,7 +111,8 @@ impl Projectors<'_> {
                 pairs.mask = Some(x.check(mask.spread(&folds.dims())));
             }
             if let Some(bias) = settings.bias {
-                pairs.bias = Some(x.check(folds.gather(self.on_scores(x, bias, key_axis, keys), own.clone())));
+                pairs.bias =
+                    Some(x.check(folds.gather(self.on_scores(x, bias, key_axis, keys), own.clone())));
             }
         }
 
@@ -121,7 +122,8 @@ impl Projectors<'_> {
             let order: Dims = shared.chain([key, memory.sizes().at(features)]).collect();
             memory.raw.permute(&order).reshape(&[batch, 1, keys, len])
         });
-        let matrices = settings.batch_of(x, &[&shared[..], &beam].concat()).followed_by(own.clone(), self.heads);
+        let matrices =
+            settings.batch_of(x, &[&shared[..], &beam].concat()).followed_by(own.clone(), self.heads);
         let weighting = settings.weighting(len / self.heads, &matrices);
         let run = |bias| {
             let folded = queries.reshape(&[batch, beams, row_count, len])?;

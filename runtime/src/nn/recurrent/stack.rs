@@ -114,7 +114,8 @@ impl Stack<'_> {
         let start = start.collect::<Result<Vec<_>>>()?;
         let axes = Vec::from_iter(self.order.iter().map(|&at| self.x.axes[at]));
         let thinned = |below: &Raw| {
-            let dims: Dims = [steps].iter().chain(self.others().iter()).chain(&below.dims()[2..]).copied().collect();
+            let dims: Dims =
+                [steps].iter().chain(self.others().iter()).chain(&below.dims()[2..]).copied().collect();
             self.dropout.thinned(Expr::leaf(below), (&axes, &dims), mode)?.eval()
         };
         let (mut outputs, mut ends) = (Vec::new(), Vec::new());

@@ -26,7 +26,13 @@ impl<In: Axis, Hidden: Axis> CellWeights<In, Hidden, f32> {
     #[track_caller]
     pub fn new(cell: Cell, input: usize, hidden: usize, rng: &mut Rng) -> Self {
         if let Some(axis) = [In::INFO, Hidden::INFO].into_iter().find(|axis| axis.is_sharded()) {
-            fail("new", format_args!("a recurrent layer needs all of `{}`; only its batch can be sharded", axis.unsharded()));
+            fail(
+                "new",
+                format_args!(
+                    "a recurrent layer needs all of `{}`; only its batch can be sharded",
+                    axis.unsharded()
+                ),
+            );
         }
         let (gates, fan_in) = (hidden.saturating_mul(cell.gates()), hidden as f64);
         Self {

@@ -84,7 +84,13 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         P: ConvSettings<Grouping = Groups>,
     {
         let x = self.named("conv_as");
-        x.gives_across(x.conv(weight.named(x.op), None, Axes::of(over), &settings.steps(), Some(Axes::of(new))))
+        x.gives_across(x.conv(
+            weight.named(x.op),
+            None,
+            Axes::of(over),
+            &settings.steps(),
+            Some(Axes::of(new)),
+        ))
     }
 
     /// The transpose of [`conv`](Self::conv): each element adds its multiple of the kernel to the result, a stride

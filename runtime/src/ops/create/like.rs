@@ -187,7 +187,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         let x = self.measured("index");
         let at = x.spanned(Axes::spanning(axis))[0];
         let part = Sizes { axes: &S::AXES[at..=at], dims: &x.raw.dims()[at..=at] }.window(x.op, "");
-        x.gives_across(x.check(Array::iota(part.whole[0], x.raw.place()).and_then(|all| part.cut(all))).into())
+        x.gives_across(
+            x.check(Array::iota(part.whole[0], x.raw.place()).and_then(|all| part.cut(all))).into(),
+        )
     }
 
     #[track_caller]

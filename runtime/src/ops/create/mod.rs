@@ -38,7 +38,9 @@ impl<S: Shape, E: Element, D> Tensor<S, E, D> {
 
     #[track_caller]
     pub(crate) fn filled(op: &'static str, shape: Axes, value: Scalar, place: Place) -> Self {
-        Self::create_part(op, shape, "", |part| Array::full(&part.dims, value, E::DTYPE, place).map(Raw::from))
+        Self::create_part(op, shape, "", |part| {
+            Array::full(&part.dims, value, E::DTYPE, place).map(Raw::from)
+        })
     }
 
     #[track_caller]

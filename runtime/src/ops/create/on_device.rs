@@ -50,7 +50,9 @@ pub trait Constructors: Placement {
     /// [`eye`](crate::eye) on this device.
     #[track_caller]
     fn eye<L: GivesMatrix<S>, S: Shape>(&self, shape: L) -> Tensor<S, f32, Self> {
-        Tensor::create("eye", Axes::spanning(shape), |dims| Raw::eye(dims[0], dims[1], DType::F32, self.place()))
+        Tensor::create("eye", Axes::spanning(shape), |dims| {
+            Raw::eye(dims[0], dims[1], DType::F32, self.place())
+        })
     }
 
     /// [`linspace`](crate::linspace) on this device.
@@ -61,7 +63,9 @@ pub trait Constructors: Placement {
         start: f64,
         end: f64,
     ) -> Tensor<(Name,), f32, Self> {
-        Tensor::create("linspace", Axes::spanning(axis), |dims| Raw::linspace(start, end, dims[0], self.place()))
+        Tensor::create("linspace", Axes::spanning(axis), |dims| {
+            Raw::linspace(start, end, dims[0], self.place())
+        })
     }
 
     /// [`hann_window`](crate::hann_window) on this device.

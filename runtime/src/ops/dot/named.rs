@@ -14,7 +14,8 @@ impl Named<'_> {
             *pair = (self.sizes().spanned_at(self.op, axis, given), other.sizes().at(axis));
         }
         let sources = self.sources(other, AxisSet::EMPTY, out);
-        let own = self.check(self.raw.autocast_dot(other.raw, &pairs[..over.names.len()], &sources[..out.len()]));
+        let own =
+            self.check(self.raw.autocast_dot(other.raw, &pairs[..over.names.len()], &sources[..out.len()]));
         self.summed(own, AxisInfo::groups(over.names), out)
     }
 }

@@ -36,9 +36,12 @@ impl Named<'_> {
                 let is_before = local.clone().with(Binary::Lt, 0.0);
                 let is_elsewhere = is_before.binary(Binary::Or, local.clone().with(Binary::Ge, own as f64));
                 let table = self.raw.pad(&[(at, 0, usize::from(own == 0))], Scalar::Int(0))?;
-                let found = table.take_trusted(at, &local.fill_where(is_elsewhere.clone(), 0.0).eval()?, sources)?;
-                let place = |axis| out.iter().position(|own| own == axis).expect("the result has the ids' axes");
-                let is_elsewhere = is_elsewhere.broadcast(found.dims(), &ids.axes.iter().map(place).collect::<Dims>());
+                let found =
+                    table.take_trusted(at, &local.fill_where(is_elsewhere.clone(), 0.0).eval()?, sources)?;
+                let place =
+                    |axis| out.iter().position(|own| own == axis).expect("the result has the ids' axes");
+                let is_elsewhere =
+                    is_elsewhere.broadcast(found.dims(), &ids.axes.iter().map(place).collect::<Dims>());
                 let summable = if matches!(dtype, DType::U8 | DType::Bool) { DType::I32 } else { dtype };
                 Expr::leaf(&found).cast(summable).fill_where(is_elsewhere, 0.0).eval()
             },

@@ -197,6 +197,10 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         Self: HasMatrix<A, Column, Batch, At> + SolvesFor<R, Column, Batch, Out, At, RightAt>,
     {
         let a = self.named("lstsq");
-        a.gives_across(a.check(a.solve(b.named(a.op), a.rectangle(Axes::of((row, column))), Raw::least_squares)))
+        a.gives_across(a.check(a.solve(
+            b.named(a.op),
+            a.rectangle(Axes::of((row, column))),
+            Raw::least_squares,
+        )))
     }
 }

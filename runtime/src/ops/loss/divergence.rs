@@ -37,7 +37,10 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         S: Predicts<R, TargetAt>,
     {
         let x = self.named("kl_div");
-        x.gives_across(x.mean_loss(Rows::AXES, Expr::leaf(&x.divergence(probabilities.named(x.op), Axes::spanning(classes)))))
+        x.gives_across(x.mean_loss(
+            Rows::AXES,
+            Expr::leaf(&x.divergence(probabilities.named(x.op), Axes::spanning(classes))),
+        ))
     }
 
     /// [`kl_div`](Self::kl_div) for each distribution, to be weighted or masked.
@@ -60,7 +63,9 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         S: Predicts<R, TargetAt>,
     {
         let x = self.named("kl_div_each");
-        x.gives_across(x.check(x.divergence(probabilities.named(x.op), Axes::spanning(classes)).cast(E::DTYPE)))
+        x.gives_across(
+            x.check(x.divergence(probabilities.named(x.op), Axes::spanning(classes)).cast(E::DTYPE)),
+        )
     }
 }
 

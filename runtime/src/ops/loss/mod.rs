@@ -36,7 +36,9 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         S: Predicts<R, At>,
     {
         let x = self.named("mse");
-        x.gives_across(x.mean_loss(S::AXES, x.compare(target.named(x.op), |x, y| (x - y).unary(Unary::Square))))
+        x.gives_across(
+            x.mean_loss(S::AXES, x.compare(target.named(x.op), |x, y| (x - y).unary(Unary::Square))),
+        )
     }
 
     /// The mean absolute difference from a target with the same axes.
@@ -183,7 +185,9 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Logits<At>,
     {
         let x = self.named("cross_entropy");
-        x.gives_across(x.mean_loss(Rows::AXES, x.surprise(labels.named(x.op), Axes::spanning(classes), Rows::AXES)))
+        x.gives_across(
+            x.mean_loss(Rows::AXES, x.surprise(labels.named(x.op), Axes::spanning(classes), Rows::AXES)),
+        )
     }
 
     /// [`cross_entropy`](Self::cross_entropy) for each label, to be weighted or masked.
@@ -212,6 +216,10 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Logits<At>,
     {
         let x = self.named("cross_entropy_each");
-        x.gives_across(x.check(x.surprise(labels.named(x.op), Axes::spanning(classes), Rows::AXES).cast(E::DTYPE).eval()))
+        x.gives_across(
+            x.check(
+                x.surprise(labels.named(x.op), Axes::spanning(classes), Rows::AXES).cast(E::DTYPE).eval(),
+            ),
+        )
     }
 }

@@ -140,7 +140,10 @@ impl Named<'_> {
                 ));
             }
             self.logits_over(classes);
-            return Terms { each: self.against_shares(shares, &target.arranged(self.axes), weights), counts: None };
+            return Terms {
+                each: self.against_shares(shares, &target.arranged(self.axes), weights),
+                counts: None,
+            };
         }
         let Some(ignored) = ignored else {
             return self.against_labels(target, classes, rows, shares, weights);
@@ -215,6 +218,11 @@ impl Named<'_> {
     #[track_caller]
     fn against_shares(self, shares: Shares, target: &Raw, weights: Option<Named<'_>>) -> Expr {
         let collective = self.across(AxisSet::one(shares.axis));
-        Expr::leaf(&self.check(shares.cross_entropy(self.raw, target, weights.map(|w| w.raw), collective.as_ref())))
+        Expr::leaf(&self.check(shares.cross_entropy(
+            self.raw,
+            target,
+            weights.map(|w| w.raw),
+            collective.as_ref(),
+        )))
     }
 }

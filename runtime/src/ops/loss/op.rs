@@ -23,7 +23,12 @@ impl Shares {
     fn plain(self, x: &Raw, target: &Raw) -> Result<Expr> {
         let (kept, even) = (1.0 - self.smoothing, self.smoothing / self.classes as f64);
         if self.has_labels {
-            let classes = Raw::counting(&[self.classes], target.dtype(), x.place())?.slice(0, self.first, x.dims()[self.axis], 1);
+            let classes = Raw::counting(&[self.classes], target.dtype(), x.place())?.slice(
+                0,
+                self.first,
+                x.dims()[self.axis],
+                1,
+            );
             let is_label =
                 Expr::leaf(&classes).broadcast(x.dims(), &[self.axis]).binary(Binary::Eq, Expr::leaf(target));
             return Ok(is_label.select(x.wide().number(kept + even), x.wide().number(even)));
@@ -39,7 +44,13 @@ impl Shares {
 
     /// The sum over each row of the shares times minus the log-softmax of `x`, in the type that is computed in. The
     /// target has the sizes of `x`, and the weights have one axis.
-    pub fn cross_entropy(self, x: &Raw, target: &Raw, weights: Option<&Raw>, collective: Option<&Collective>) -> Result<Raw> {
+    pub fn cross_entropy(
+        self,
+        x: &Raw,
+        target: &Raw,
+        weights: Option<&Raw>,
+        collective: Option<&Collective>,
+    ) -> Result<Raw> {
         let over = AxisSet::one(self.axis);
         let loss = |target: &Raw, weights: Option<&Raw>, surprise: Expr| {
             self.weighted(self.plain(x, target)?, weights).times_slope(surprise).sum(over)

@@ -50,8 +50,12 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Logits<At>,
     {
         let x = self.named("cross_entropy_with");
-        let terms =
-            x.cross_entropy(target.named(x.op), Axes::spanning(classes), Rows::AXES, Settings::of(x, &settings));
+        let terms = x.cross_entropy(
+            target.named(x.op),
+            Axes::spanning(classes),
+            Rows::AXES,
+            Settings::of(x, &settings),
+        );
         x.gives_across(x.weighted_mean(Rows::AXES, terms))
     }
 
@@ -84,8 +88,12 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         E: Logits<At>,
     {
         let x = self.named("cross_entropy_each_with");
-        let terms =
-            x.cross_entropy(target.named(x.op), Axes::spanning(classes), Rows::AXES, Settings::of(x, &settings));
+        let terms = x.cross_entropy(
+            target.named(x.op),
+            Axes::spanning(classes),
+            Rows::AXES,
+            Settings::of(x, &settings),
+        );
         x.gives_across(x.check(terms.each.cast(E::DTYPE).eval()))
     }
 }
@@ -114,7 +122,9 @@ impl<S: Shape, E: Float, D: Placement> Tensor<S, E, D> {
         S: Predicts<R, At>,
     {
         let x = self.named("bce_with_logits_with");
-        x.gives_across(x.mean_loss(S::AXES, x.binary_cross_entropy(target.named(x.op), x.setting(&settings.positive))))
+        x.gives_across(
+            x.mean_loss(S::AXES, x.binary_cross_entropy(target.named(x.op), x.setting(&settings.positive))),
+        )
     }
 
     /// [`bce_with_logits_with`](Self::bce_with_logits_with) at each position, to be weighted or masked.

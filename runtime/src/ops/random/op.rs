@@ -41,7 +41,9 @@ impl Stream {
         let Some(first) = part.whole.iter().position(|&len| len != 1).filter(|_| !part.is_all()) else {
             return Ok(part.cut(draw([key, counter], &part.whole)?.into_array())?.into());
         };
-        let before = part.whole[first + 1..].iter().fold(part.starts[first] as u64, |at, &len| at.wrapping_mul(len as u64));
+        let before = part.whole[first + 1..]
+            .iter()
+            .fold(part.starts[first] as u64, |at, &len| at.wrapping_mul(len as u64));
         let mut slab = *part;
         (slab.whole[first], slab.starts[first]) = (part.dims[first], 0);
         Ok(slab.cut(draw([key, counter.wrapping_add(before)], &slab.whole)?.into_array())?.into())
@@ -54,7 +56,9 @@ impl Stream {
     }
 
     pub fn sample(&mut self, from: Distribution, part: &Window, dtype: DType, place: Place) -> Result<Raw> {
-        self.within(part, |[key, counter], dims| kernels::random(from, key, counter, dims, dtype, place).map(Raw::from))
+        self.within(part, |[key, counter], dims| {
+            kernels::random(from, key, counter, dims, dtype, place).map(Raw::from)
+        })
     }
 
     /// A function of uniform samples. It is composed where the device has no kernel for it.

@@ -24,7 +24,9 @@ impl Expr {
             0 => (Reduce::Sum, 1.0),
             own => (Reduce::Mean, own as f64 / count as f64),
         };
-        (Expr::leaf(&self.widened().fold(how, over)?).cast(DType::F64) * weight).eval()?.summed_across(collective)
+        (Expr::leaf(&self.widened().fold(how, over)?).cast(DType::F64) * weight)
+            .eval()?
+            .summed_across(collective)
     }
 
     /// The largest or the smallest, outside the graph. MPI leaves open what these do with NaN, so each process compares.
@@ -49,7 +51,8 @@ impl Expr {
                 // Ties share the gradient evenly, wherever they are, as they would that of their mean.
                 let wins = x.detach().equals(&y, over);
                 let ties = wins.clone().cast(wide(dtype)).sum_across(over, collective)?;
-                let terms = wins.select(x.wide() / Expr::repeated(&ties, x.dims(), over), x.wide().number(0.0));
+                let terms =
+                    wins.select(x.wide() / Expr::repeated(&ties, x.dims(), over), x.wide().number(0.0));
                 Ok(terms.sum_across(over, collective)?.disguised_as(y.array))
             }
         }
@@ -60,13 +63,22 @@ impl Raw {
     /// Where an element is the extreme of its row, or a NaN, which then is.
     fn equals(&self, extreme: &Raw, over: AxisSet) -> Expr {
         let is_nan = Expr::leaf(self).binary(Binary::Ne, Expr::leaf(self));
-        Expr::leaf(self).binary(Binary::Eq, Expr::repeated(extreme, self.dims(), over)).binary(Binary::Or, is_nan)
+        Expr::leaf(self)
+            .binary(Binary::Eq, Expr::repeated(extreme, self.dims(), over))
+            .binary(Binary::Or, is_nan)
     }
 
     /// As [`arg_reduce`](Self::arg_reduce), for this part of a whole that has elements along `over`.
-    pub(crate) fn arg_reduce_across(&self, over: &[usize], how: Reduce, part: &Window, collective: &Collective) -> Result<Raw> {
+    pub(crate) fn arg_reduce_across(
+        &self,
+        over: &[usize],
+        how: Reduce,
+        part: &Window,
+        collective: &Collective,
+    ) -> Result<Raw> {
         let (x, set) = (self.detach(), over.iter().copied().collect());
-        let number = |number: usize| Expr::constant(Scalar::Int(number as i64), DType::I64, x.dims(), x.place());
+        let number =
+            |number: usize| Expr::constant(Scalar::Int(number as i64), DType::I64, x.dims(), x.place());
         let mut position = number(0);
         for &axis in over {
             let own = Expr::position(x.dims(), axis, x.place())?.cast(DType::I64);

@@ -33,7 +33,8 @@ impl Chain {
             None => self.expr.reduce(how, over),
             // The parts' own products could overflow where the whole does not.
             Some(_) if how == Reduce::Prod => {
-                let factors = Named { op, raw: &check(op, sizes, self.expr.eval()), axes: self.axes }.gathered(over);
+                let factors =
+                    Named { op, raw: &check(op, sizes, self.expr.eval()), axes: self.axes }.gathered(over);
                 Expr::leaf(&factors).reduce(how, over)
             }
             Some(collective) => self.expr.reduce_across(how, over, &collective),

@@ -6,7 +6,7 @@ pub(crate) mod stored;
 
 use crate::named::{Sizes, Window};
 
-use crate::shape::axis::{Axes, Group, World};
+use crate::shape::axis::{Axes, World};
 use crate::{Element, Placement, Shape, Tensor};
 use rules::{GathersAxis, ShardsAxis};
 
@@ -50,7 +50,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     ///
     /// If the processes' tensors differ in size.
     #[track_caller]
-    pub fn shard_across<A, G: Group, Out: Shape, At>(&self, axis: A, _group: G) -> Tensor<Out, E, D>
+    pub fn shard_across<A, G, Out: Shape, At>(&self, axis: A, _group: G) -> Tensor<Out, E, D>
     where
         Self: ShardsAxis<A, G, Out, At>,
     {
@@ -133,7 +133,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If the axis has a fixed size, or the processes' other sizes differ.
     #[doc(alias = "from_local")]
     #[track_caller]
-    pub fn as_shard<A, G: Group, Out: Shape, At>(&self, axis: A, _group: G) -> Tensor<Out, E, D>
+    pub fn as_shard<A, G, Out: Shape, At>(&self, axis: A, _group: G) -> Tensor<Out, E, D>
     where
         Self: ShardsAxis<A, G, Out, At>,
     {

@@ -14,7 +14,8 @@ struct Gather {
 
 impl Gather {
     fn run(self, part: &Raw) -> Result<Raw> {
-        let (Collective { what, across, .. }, rows) = (&self.collective, part.detach().move_axis(self.axis, 0));
+        let (Collective { what, across, .. }, rows) =
+            (&self.collective, part.detach().move_axis(self.axis, 0));
         let whole = Raw::from(processes::gather(*across, what, rows.array(), &self.lens)?);
         let whole = whole.move_axis(0, self.axis).contiguous()?.into_array();
         Ok(self.collective.clone().result(self, &part.disguised_as(part.array.clone()), whole))

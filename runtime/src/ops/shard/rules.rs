@@ -1,19 +1,22 @@
 //! The shape rules of sharding and gathering.
 
 use crate::shape::After;
-use crate::shape::rules::{Becomes, HasShape, Replace, TakesAxis, sealed};
+use crate::shape::axis::Group;
+use crate::shape::rules::{Becomes, HasShape, Replace, TakesAxis, prerequisite, sealed};
 use crate::{AxisName, Shard};
 
-/// The tensor has the axis `A`, and `Out` is its shape with `Shard<A, G>` in that place.
+/// The tensor has the axis `A`, and `G` is a [`Group`]. `Out` is the tensor's shape with `Shard<A, G>` in that place.
 pub trait ShardsAxis<A, G, Out, At>: TakesAxis<A> {
     sealed!();
 }
 #[cfg(not(doc))]
-impl<T: HasShape<Shape = S>, S, A, G, Name, Others, Out, I> ShardsAxis<A, G, Out, (Name, I, Others)> for T
+impl<T: HasShape<Shape = S>, S, A, G, Name, Others, Checked, Out, I>
+    ShardsAxis<A, G, Out, (Name, I, (Others, Checked))> for T
 where
     A: AxisName<NamedAxis = Name>,
     After<Name, S>: Replace<Name, (), Others, I>,
-    After<Others, S>: Replace<Name, (Shard<Name, G>,), Out, I>,
+    After<Others, G>: IsGroup<Checked>,
+    After<Checked, S>: Replace<Name, (Shard<Name, G>,), Out, I>,
 {
     sealed!(impl);
 }
@@ -23,8 +26,8 @@ pub trait GathersAxis<A, Out, At>: TakesAxis<A> {
     sealed!();
 }
 #[cfg(not(doc))]
-impl<T: HasShape<Shape = S>, S, A, Name, Whole, Others, Found, Out, I> GathersAxis<A, Out, (Name, I, (Others, Whole, Found))>
-    for T
+impl<T: HasShape<Shape = S>, S, A, Name, Whole, Others, Found, Out, I>
+    GathersAxis<A, Out, (Name, I, (Others, Whole, Found))> for T
 where
     A: AxisName<NamedAxis = Name>,
     After<Name, S>: Replace<Name, (), Others, I>,
@@ -44,3 +47,12 @@ where
 pub trait IsShard<Whole> {}
 #[diagnostic::do_not_recommend]
 impl<A, G> IsShard<A> for Shard<A, G> {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a group of processes",
+    label = "the argument after this axis is a group",
+    note = "the groups are `World`, `Outer` and `Inner`, in `shapewise::processes`",
+    note = "error index: sharded-axis"
+)]
+pub trait IsGroup<Checked> {}
+prerequisite!(IsGroup<> if Group);

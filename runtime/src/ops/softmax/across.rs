@@ -7,7 +7,12 @@ use shapewise_kernels::{AxisSet, Reduce, Result, Unary};
 
 impl Raw {
     /// The elements less `shift`, and the sum of their exponentials.
-    fn exponentials_across(&self, shift: &Raw, over: AxisSet, collective: &Collective) -> Result<(Expr, Raw)> {
+    fn exponentials_across(
+        &self,
+        shift: &Raw,
+        over: AxisSet,
+        collective: &Collective,
+    ) -> Result<(Expr, Raw)> {
         let shifted = self.wide() - Expr::repeated(shift, self.dims(), over);
         Ok((shifted.clone(), shifted.unary(Unary::Exp).sum_across(over, collective)?))
     }
@@ -33,7 +38,9 @@ impl Named<'_> {
 
     #[track_caller]
     pub(super) fn logsumexp(self, over: AxisSet) -> Raw {
-        let (x, Some(collective)) = (self.raw, self.across(over)) else { return self.check(self.raw.logsumexp(over)) };
+        let (x, Some(collective)) = (self.raw, self.across(over)) else {
+            return self.check(self.raw.logsumexp(over));
+        };
         let across = || {
             let peak = x.detach().wide().extreme_across(Reduce::Max, over, &collective)?;
             let infinite = Expr::leaf(&peak).unary(Unary::IsFinite).unary(Unary::Not);

@@ -27,7 +27,8 @@ impl Moments {
                 return (Expr::leaf(&exact.clone().sum_across(over, collective)?) / count as f64).eval();
             }
             let near = Expr::leaf(&x.detach()).mean_across(over, count, collective)?;
-            let rest = (exact.clone() - Expr::repeated(&near, x.dims(), over)).mean_across(over, count, collective)?;
+            let rest = (exact.clone() - Expr::repeated(&near, x.dims(), over))
+                .mean_across(over, count, collective)?;
             (Expr::leaf(&near) + Expr::leaf(&rest)).eval()
         };
         let mean = centre.then(mean).transpose()?;
@@ -74,7 +75,9 @@ impl Named<'_> {
     #[track_caller]
     pub fn normalized(self, over: &[usize], centre: bool, eps: f64, [gain, bias]: [Option<&Raw>; 2]) -> Raw {
         let (x, set) = (self.raw, over.iter().copied().collect());
-        let Some(collective) = self.across(set) else { return self.check(x.normalize(over, centre, eps, gain, bias)) };
+        let Some(collective) = self.across(set) else {
+            return self.check(x.normalize(over, centre, eps, gain, bias));
+        };
         let spread = |weights: &Raw| Expr::leaf(weights).cast(DType::F64).broadcast(x.dims(), over);
         let unit = self.check(Moments::of(x, set, centre, &collective).and_then(|moments| moments.unit(eps)));
         let scaled = gain.into_iter().fold(unit, |y, gain| y * spread(gain));

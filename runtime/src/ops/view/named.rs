@@ -130,7 +130,8 @@ impl Sizes<'_> {
         };
         let mut sizes: Dims = parts.wholes().map(|(_, size)| size.unwrap_or(inferred)).collect();
         if name.is_sharded() {
-            let (own, row) = (self.dims[at], sizes[1..].iter().fold(1, |row: usize, &len| row.saturating_mul(len)));
+            let (own, row) =
+                (self.dims[at], sizes[1..].iter().fold(1, |row: usize, &len| row.saturating_mul(len)));
             if !own.is_multiple_of(row) {
                 fail(
                     op,
@@ -162,7 +163,12 @@ impl Sizes<'_> {
     #[track_caller]
     fn require_first_part(self, op: &str, whole: AxisInfo, parts: &[AxisInfo], splits: bool) {
         if let Some(later) = parts[1..].iter().find(|axis| axis.is_sharded()) {
-            fail(op, format_args!("only the first factor of `{whole}` can be sharded, and `{later}` is a later one"));
+            fail(
+                op,
+                format_args!(
+                    "only the first factor of `{whole}` can be sharded, and `{later}` is a later one"
+                ),
+            );
         }
         if splits { self.require_group(op, whole, parts[0]) } else { self.require_group(op, parts[0], whole) }
     }

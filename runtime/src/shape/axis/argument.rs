@@ -29,7 +29,10 @@ impl<A: Dim> Extent<A> {
     /// The axis of a tensor that has `part` of its positions.
     #[track_caller]
     pub(crate) fn with_part(len: usize, part: usize) -> Self {
-        Self { part: (A::INFO.is_sharded() && part != A::INFO.part_of(len)).then_some(part), ..Self::new(len) }
+        Self {
+            part: (A::INFO.is_sharded() && part != A::INFO.part_of(len)).then_some(part),
+            ..Self::new(len)
+        }
     }
 
     /// The size. That of a [sharded](Shard) axis counts every process's part.
@@ -322,7 +325,10 @@ impl Axes {
     pub(crate) fn of<L: AxisNames>(list: L) -> Self {
         const {
             if let Some(axis) = L::__SHARDED {
-                axis.refuse("this operation needs all of the axis `", "`, which is sharded: `all_gather` it first");
+                axis.refuse(
+                    "this operation needs all of the axis `",
+                    "`, which is sharded: `all_gather` it first",
+                );
             }
         }
         Self { names: L::NamedShape::AXES, sizes: list.__sizes(), parts: None }
@@ -353,7 +359,9 @@ impl Axes {
     /// Each axis, with the size of this process's part if that of the whole is declared or was given.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (AxisInfo, Option<usize>)> {
         self.wholes().map(|(axis, len)| match self.parts {
-            Some(parts) if axis.is_sharded() => (axis, parts[slot(&axis)].or(len.map(|len| axis.part_of(len)))),
+            Some(parts) if axis.is_sharded() => {
+                (axis, parts[slot(&axis)].or(len.map(|len| axis.part_of(len))))
+            }
             _ => (axis, len),
         })
     }

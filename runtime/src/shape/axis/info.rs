@@ -109,7 +109,10 @@ impl AxisInfo {
                          across `Outer` and the other across `Inner`",
                     );
                 } else if first.id == other.id && first.group.bits() == other.group.bits() {
-                    first.refuse("a tensor would have the axis `", "` twice: `rename` or `twin` one of the two");
+                    first.refuse(
+                        "a tensor would have the axis `",
+                        "` twice: `rename` or `twin` one of the two",
+                    );
                 }
                 others = more;
             }

@@ -47,6 +47,7 @@ macro_rules! groups {
             const DIRECTIONS: Groups = Groups::$directions;
         }
 
+        #[diagnostic::do_not_recommend]
         impl Group for $Name {}
     )*};
 }
