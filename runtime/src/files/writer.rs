@@ -16,6 +16,8 @@ use std::path::Path;
 ///
 /// Every save is atomic: after a failure, a full disk or a kill, the old file is still whole.
 ///
+/// A tensor with a sharded axis is saved whole. Every process must then call `save`, and the first one writes the file.
+///
 /// ```
 /// # use shapewise::prelude::*;
 /// # let folder = std::env::temp_dir().join(format!("shapewise-doc-{}", std::process::id()));

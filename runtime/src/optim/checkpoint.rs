@@ -22,7 +22,8 @@ const VERSION: &str = "1";
 /// Collects all that a run needs in order to go on: the model, its optimisers' state and the generator.
 ///
 /// Add metadata or tensors of your own to the result, then save it. Settings, such as the schedule and what is frozen,
-/// are code, and are not saved. Until the result is dropped, it shares the model's memory.
+/// are code, and are not saved. Until the result is dropped, it shares the model's memory. In a job of several
+/// processes, all of them make the checkpoint and save it, and one file is written.
 ///
 /// ```
 /// # use shapewise::prelude::*;

@@ -30,6 +30,11 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// axes! { Row = 2, Col = 2 }
     /// assert_eq!(tensor!([Col, Row] = arange((Row, Col))).to_vec(), [0.0, 2.0, 1.0, 3.0]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If an axis is sharded, as do [`into_vec`](Self::into_vec) and [`iter`](Self::iter). Call
+    /// [`all_gather`](Self::all_gather) or [`local_part`](Self::local_part) first.
     #[must_use]
     #[track_caller]
     pub fn to_vec(&self) -> Vec<E> {
@@ -58,7 +63,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         check("into_vec", Sizes { axes: S::AXES, dims: &dims }, self.raw.into_array().into_vec())
     }
 
-    /// Borrows the elements, if they are contiguous and on the CPU.
+    /// Borrows the elements, if they are contiguous and on the CPU, and no axis is sharded.
     ///
     /// ```
     /// # use shapewise::prelude::*;
