@@ -3,6 +3,9 @@
 //! Each node knows the groups across which its value differs. Where an operation reads a value that is the same across a
 //! group and gives one that is not, each process finds only its own term of that value's gradient, and the backward pass
 //! adds the terms up. No operation has to ask for that, so none can forget it.
+//!
+//! The processes may take different steps, as when a part is empty, but they must meet at the same sums. So in a pass that
+//! is recorded, whatever the rule of such an operation gives is tied to all that it could have read.
 
 use super::{Node, Op, Raw, Saved, Sink, Tangents, record, wide};
 use shapewise_kernels::processes::{self, Groups};
@@ -73,8 +76,18 @@ impl Raw {
     /// elsewhere: settle such a step first.
     #[inline]
     pub fn settle(&self, groups: Groups) {
+        self.settle_as(groups, true);
+    }
+
+    /// As [`settle`](Self::settle), for a step of a rule, which other processes may not take.
+    pub(super) fn settle_step(&self, groups: Groups) {
+        self.settle_as(groups, false);
+    }
+
+    #[inline]
+    fn settle_as(&self, groups: Groups, is_shown: bool) {
         if let Some(node) = &self.node
-            && node.settle(groups, true)
+            && node.settle(groups, is_shown)
             && !groups.is_empty()
         {
             below(node, |input| input.is_derived() && input.settle(groups, false));
@@ -102,6 +115,17 @@ impl Raw {
             below(node, claim);
         }
         self
+    }
+}
+
+impl Saved<'_> {
+    /// What this operation's rule could read, if it is given these derivatives, and if its steps are recorded and may
+    /// differ from process to process. The result stands for all the inputs.
+    pub(super) fn ties<'a>(&self, given: impl IntoIterator<Item = &'a Raw>) -> Result<Option<Vec<Raw>>> {
+        if !self.in_graph || self.groups().is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(given.into_iter().cloned().chain([self.stand_in()?]).collect()))
     }
 }
 

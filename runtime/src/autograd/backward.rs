@@ -72,9 +72,10 @@ fn step(
     let saved = Saved { node, record: &record, in_graph: grad_enabled() };
     // An operation that rounded its operands has a rule that does so too, wherever the pass is called.
     let mut sink = Sink { inputs: &record.inputs, groups: saved.groups(), frontier, is_wanted };
+    let ties = saved.ties([&upstream])?;
     with_rounding(None, || record.op.vjp(&saved, upstream, &mut sink))?;
     if saved.in_graph {
-        sink.settle();
+        sink.settle(ties.as_deref());
     }
     if let Some(observe) = OBSERVER.get() {
         let gradients = record.edges().flat_map(|(input, _)| frontier.sums(input).map(|(_, sum)| sum));

@@ -57,12 +57,16 @@ impl Path {
             let list = Vec::from_iter(record.inputs.iter().map(&mut read));
             if list.iter().any(Option::is_some) {
                 let saved = Saved { node: &stop.node, record: &record, in_graph: grad_enabled() };
-                let tangent =
+                let ties = saved.ties(list.iter().flatten())?;
+                let mut tangent =
                     with_rounding(None, || record.op.jvp(&saved, Tangents { inputs: &record.inputs, list }))?;
-                tangents.insert(
-                    id,
-                    if grad_enabled() { tangent.settled(stop.node.groups()) } else { tangent.array.into() },
-                );
+                if !saved.in_graph {
+                    tangent = tangent.array.into();
+                } else if let Some(ties) = ties {
+                    tangent = tangent.tied_to(&ties);
+                }
+                tangent.settle_step(stop.node.groups());
+                tangents.insert(id, tangent);
             }
         }
         Ok(tangents)
@@ -75,17 +79,19 @@ impl Saved<'_> {
         let (inputs, result) = (&self.record.inputs, self.result_outline());
         let by_node = |(input, tangent): (&Edge, Option<Raw>)| Some((input.node.as_ref()?.id(), tangent?));
         let tangents: BTreeMap<u64, Raw> = inputs.iter().zip(tangents.list).filter_map(by_node).collect();
-        let (upstream, floor) = (result.full(1.0)?.variable().settled(self.node.groups()), Node::next_id());
+        let (upstream, floor) = (result.full(1.0)?.variable(), Node::next_id());
+        upstream.settle_step(self.node.groups());
         let shares = with_grad(true, || -> Result<_> {
             let (mut frontier, is_wanted) =
                 (Frontier::default(), &|node: &Node| tangents.contains_key(&node.id()));
             let mut sink = Sink { inputs, groups: self.groups(), frontier: &mut frontier, is_wanted };
             self.record.op.vjp(self, upstream.clone(), &mut sink)?;
-            sink.settle();
+            sink.settle(None);
             // To sum the terms across processes and pull a tangent back through that would give each the same tangent.
             let terms = std::iter::from_fn(|| frontier.pop_term()).map(|(across, term)| {
-                let groups = term.node.groups() | across;
-                Ok((term.node, term.sum.converted(term.dtype)?.settled(groups)))
+                let share = term.sum.converted(term.dtype)?;
+                share.settle_step(term.node.groups() | across);
+                Ok((term.node, share))
             });
             terms.collect::<Result<Vec<_>>>()
         })?;

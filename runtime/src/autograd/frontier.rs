@@ -80,7 +80,8 @@ impl Frontier {
             total = total.converted(wide(dtype))?;
             total.accumulate(summed(more.sum, across)?)?;
         }
-        let total = total.converted(dtype)?.settled(node.groups());
+        let total = total.converted(dtype)?;
+        total.settle_step(node.groups());
         Ok(Some((node, total)))
     }
 }
@@ -143,10 +144,15 @@ impl<'a> Sink<'a> {
         Ok(total)
     }
 
-    /// In a pass that is recorded, settles the steps that the rule has taken.
-    pub(super) fn settle(&self) {
-        for node in (0..self.inputs.len()).filter_map(|input| self.node(input)) {
-            self.frontier.sums(node).for_each(|(across, sum)| sum.settle(node.groups() | across));
+    /// In a pass that is recorded, settles the steps that the rule has taken, and ties its shares to `ties`.
+    pub(super) fn settle(&mut self, ties: Option<&[Raw]>) {
+        for input in 0..self.inputs.len() {
+            let Some(node) = self.node(input) else { continue };
+            let key = (node.id(), self.across(node));
+            if let Some((ties, Pending { sum, .. })) = ties.zip(self.frontier.0.get_mut(&key)) {
+                *sum = sum.tied_to(ties);
+            }
+            self.frontier.sums(node).for_each(|(across, sum)| sum.settle_step(node.groups() | across));
         }
     }
 }

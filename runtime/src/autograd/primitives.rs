@@ -130,9 +130,9 @@ impl Raw {
         record(Sum { terms: 1 }, &[&self, origin], self.array.clone())
     }
 
-    /// This result of an operation that had no elements to work on. Its inputs still get their shares of zero, since other
-    /// processes, whose parts are not empty, wait for those.
-    pub fn of_nothing<'a>(&'a self, inputs: impl IntoIterator<Item = &'a Raw>) -> Raw {
+    /// This value, as if it came from `inputs` too, which get shares of zero. An operation that had no elements to work on
+    /// needs that, since other processes, whose parts are not empty, wait for those shares.
+    pub fn tied_to<'a>(&'a self, inputs: impl IntoIterator<Item = &'a Raw>) -> Raw {
         record(Unmoved, &Vec::from_iter([self].into_iter().chain(inputs)), self.array.clone())
     }
 

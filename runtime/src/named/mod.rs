@@ -83,6 +83,12 @@ impl Sizes<'_> {
             let right = other.dims[other.find(axis)?];
             (left != right).then_some((axis, left, right))
         })?;
+        if !axis.group.active().is_empty() {
+            return Some(format!(
+                "this process has {left} positions of `{axis}` in {self}, but {right} in {other}; either the whole axes \
+                 differ in size, or they are cut differently, and `x.axis({axis})` as a size gives the cut of `x`"
+            ));
+        }
         let hint = if left == 1 || right == 1 {
             " (size 1 does not stretch: `select` the one position)"
         } else {

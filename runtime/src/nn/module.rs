@@ -74,10 +74,16 @@ pub trait Module: Field {
         listed(walk::slots("", self), true)
     }
 
-    /// How many numbers the parameters hold.
+    /// How many numbers the parameters hold. If some are sharded, every process must ask, and all the parts count.
     #[must_use]
+    #[track_caller]
     fn parameter_count(&self) -> usize {
-        self.parameters().iter().map(Parameter::element_count).sum()
+        // A closure would hide the caller's line.
+        let mut count = 0;
+        for parameter in self.parameters() {
+            count += parameter.element_count();
+        }
+        count
     }
 
     /// Stops training these parameters. No gradient is computed for them, and optimisers pass them over.

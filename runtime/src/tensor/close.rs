@@ -1,5 +1,6 @@
 //! Comparing tensors in tests.
 
+use crate::autograd::Raw;
 use crate::named::Named;
 use crate::shape::After;
 use crate::shape::rules::Reorder;
@@ -77,11 +78,20 @@ where
     Compared(PhantomData)
 }
 
+/// All the parts of a sharded tensor, so that every process comes to the same verdict.
+#[track_caller]
+fn whole(x: Named<'_>) -> Raw {
+    let sharded = (0..x.axes.len()).filter(|&at| x.axes[at].is_sharded()).collect();
+    Named { raw: &x.raw.detach(), ..x }.gathered(sharded)
+}
+
 #[track_caller]
 fn compare<E: Element>(left: Named<'_>, right: Named<'_>, rtol: &[f64], atol: &[f64]) {
     if let Some(clash) = left.sizes().clash(right.sizes(), AxisSet::EMPTY) {
         left.fail(clash);
     }
+    let (all_left, all_right) = (whole(left), whole(right));
+    let (left, right) = (Named { raw: &all_left, ..left }, Named { raw: &all_right, ..right });
     let (default_rtol, default_atol) = match E::DTYPE {
         DType::F64 => (1e-7, 1e-7),
         DType::F32 => (1.3e-6, 1e-5),

@@ -1,7 +1,7 @@
 //! Each way to a derivative sums across processes exactly once.
 
 use crate::*;
-use shapewise::processes::Group;
+use shapewise::processes::{Group, World};
 
 struct Inputs {
     x: Tensor![B, D],
@@ -71,6 +71,66 @@ same!(writes_in_place, |x, w| {
     v.view_mut().select(D, 1).assign(&y.mean_all());
     tensor!((y * v).square().mean_all() + v.sum(D))
 });
+
+/// Derivatives of derivatives of `f`, each of which passes a value that all processes share.
+fn higher<N: Axis>(
+    x: &Tensor![N, T, D],
+    f: fn(&Tensor![N, T, D], &Tensor![D]) -> Tensor![],
+) -> Vec<Tensor![D]> {
+    let w = device().randn(D, &mut seeded(1)).requires_grad();
+    let (x, by_w) = (x.clone().requires_grad(), |loss: Tensor![]| loss.square().grad(&w));
+    let again = recompute((&x, &w), move |(x, w)| f(x, w));
+    let losses = [
+        by_w(f(&x, &w)).square().sum(D),
+        by_w(by_w(f(&x, &w)).tanh().sum(D)).tanh().sum(D),
+        by_w(again).tanh().sum(D),
+        f(&x, &w).exp().grad(&x).square().sum_all(),
+        jvp(|x| f(x, &w), &x, &x.cos()).1.square(),
+        jvp(|w| f(&x, w).square().grad(w), &w, &w.cos()).1.tanh().sum(D),
+    ];
+    Vec::from_iter(losses.map(|loss| loss.backward().of(&w)))
+}
+
+/// An operation takes a short cut where it has no elements, but must still reach every sum that the other processes do.
+macro_rules! same_with_empty_parts {
+    ($($name:ident: |$x:ident, $w:ident| $body:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            fn f<N: Axis>($x: &Tensor![N, T, D], $w: &Tensor![D]) -> Tensor![] {
+                $body.mean_all()
+            }
+            let x = device().randn((B::of(1), T::of(2), D), &mut seeded(0));
+            for (got, want) in higher(&x.shard(B), f).iter().zip(higher(&x, f)) {
+                assert_close!(got, want, rtol = 1e-3, atol = 1e-4);
+            }
+        }
+    )*};
+}
+
+same_with_empty_parts! {
+    an_empty_part_of_a_maximum: |x, w| tensor!((x * w).max(D));
+    an_empty_part_of_a_product: |x, w| tensor!((x * w).prod(T));
+    an_empty_part_of_a_norm: |x, w| x.rms_norm(D, w, 1e-3).sin();
+    an_empty_part_of_a_recurrence: |x, w| {
+        let mut layer = nn::Gru::new(D, H::of(2), T, &mut seeded(2));
+        layer.move_to(&device());
+        layer.forward(&tensor!(x * w), Mode::eval()).0
+    };
+}
+
+#[test]
+fn sums_are_not_confused_when_each_process_lacks_another_tensor() {
+    fn slope<N: Axis, M: Axis>(x: &Tensor![N, D], y: &Tensor![M, D]) -> Tensor![D] {
+        let w = device().arange(D).requires_grad();
+        let loss = tensor!((x * w).max(D).sum(N).square() + (y * w).max(D).sum(M).square());
+        loss.grad(&w).square().sum(D).backward().of(&w)
+    }
+    let (device, rank, last) = (device(), World.rank(), World.size() - 1);
+    let x = device.ones((B::of(usize::from(rank == 0)), D)).as_shard(B, World);
+    let y = device.full((T::of(usize::from(rank == last)), D), 3.0).as_shard(T, World);
+    // The loss is 10 w², of the last weight, which is 5. Its slope, squared, is 400 w².
+    assert_eq!(slope(&x, &y).to_vec(), [0.0, 0.0, 0.0, 0.0, 0.0, 4000.0]);
+}
 
 #[test]
 fn gathering_lets_each_sample_meet_the_others() {

@@ -185,3 +185,9 @@ fn the_grid_is_arranged_once() {
         assert!(processes::arrange(other).unwrap_err().to_string().contains("already in groups of"));
     }
 }
+
+#[test]
+fn every_process_sees_a_difference_in_one_part() {
+    let x = device().arange(Batch::of(5));
+    assert_panics("1 of 5 elements differ", || assert_close!(x, x.clamp(0.0, 3.0)));
+}

@@ -65,7 +65,7 @@ impl Recur {
         if x.dims()[0] == 0 || start.count() == 0 {
             let dims = [x.dims()[0], start.dims()[1], start.dims()[2]];
             let outputs = Outline { dims: dims[..].into(), ..start.outline() }.full(0.0)?;
-            return Ok(Raw::concat(&[outputs, start.clone()], 0)?.of_nothing(&inputs));
+            return Ok(Raw::concat(&[outputs, start.clone()], 0)?.tied_to(&inputs));
         }
         if !Recurrence::has_kernels(x.place()) {
             return self.composed(&inputs);

@@ -41,7 +41,7 @@ where
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a sharded axis",
     label = "every process already has all of it",
-    note = "this takes a `Shard<..>`; to look positions up, as PyTorch's `gather` does, use `take`",
+    note = "this takes a shard, such as `Shard<B>`; to look positions up, as PyTorch's `gather` does, use `take`",
     note = "error index: sharded-axis"
 )]
 pub trait IsShard<Whole> {}

@@ -327,7 +327,7 @@ impl Axes {
             if let Some(axis) = L::__SHARDED {
                 axis.refuse(
                     "this operation needs all of the axis `",
-                    "`, which is sharded: `all_gather` it first",
+                    "`, which is sharded: `all_gather` it first, or, if it is new, `shard` the result",
                 );
             }
         }
