@@ -142,7 +142,8 @@ impl<'a> Call<'a> {
             if let Order::First = self.order {
                 return outcome;
             }
-            let bowl = (operation().square() * weights).sum_all();
+            // It bends after the sum too, so that a tracked gradient reaches the operation from all processes together.
+            let bowl = (operation().square() * weights).sum_all().asinh();
             let slope = self.leaves.iter().map(|leaf| (leaf.slope)(&bowl)).reduce(|a, b| a + b).unwrap();
             outcome.higher.push(number(&slope));
             outcome.higher.extend(self.gradients(&slope));
