@@ -6,9 +6,8 @@ import sys
 import time
 
 import torch
-from torch import distributed, nn
-
 from gpu.models import TEXT_LENGTH, Gpt
+from torch import distributed, nn
 
 WARM_UP, VOCABULARY = 3, 45
 
@@ -33,8 +32,10 @@ def main() -> None:
         loss.item()
         times.append(time.perf_counter() - start)
     if rank == 0:
-        print(f"seconds={statistics.median(times[WARM_UP:])}")
-    distributed.destroy_process_group()
+        print(f"seconds={statistics.median(times[WARM_UP:])}", flush=True)
+    distributed.barrier()
+    # A process sometimes aborts while gloo's threads and the interpreter shut down, so neither is asked to.
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Runs the programs that need several processes, and checks what they write and say. `.ci/checks/mpi` builds them.
 
-    jobs.py PROCESSES_TEST TABLE_TEST TRAIN_GPT
+Usage: jobs.py PROCESSES_TEST TABLE_TEST TRAIN_GPT
 """
 
 import csv
