@@ -47,11 +47,12 @@ impl Window {
     /// The part of a new tensor. The processes check that they give it the same sizes, and the same `note`.
     #[track_caller]
     pub fn of_new(op: &str, shape: Axes, note: impl Display) -> Self {
-        let (whole, own) = (shape.whole_dims(), shape.dims());
-        let sizes = Sizes { axes: shape.names, dims: &own };
-        if sizes.groups().is_empty() {
+        let whole = shape.whole_dims();
+        if AxisInfo::groups(shape.names).active().is_empty() {
             return Self::all(&whole);
         }
+        let own = shape.dims();
+        let sizes = Sizes { axes: shape.names, dims: &own };
         let what = describe(op, format_args!(" of {}{note}", Sizes { dims: &whole, ..sizes }));
         let window = check(op, sizes, Self::find(&what, sizes.axes, sizes.dims));
         if window.whole != whole {
