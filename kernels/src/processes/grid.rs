@@ -1,7 +1,7 @@
 //! The processes as a grid with two directions, and the groups along those.
 
 use std::fmt;
-use std::ops::{BitAnd, BitOr, Range, Sub};
+use std::ops::{BitOr, Range, Sub};
 use std::sync::OnceLock;
 
 use super::engine;
@@ -110,14 +110,6 @@ impl BitOr for Groups {
 
     fn bitor(self, other: Self) -> Self {
         self.union(other)
-    }
-}
-
-impl BitAnd for Groups {
-    type Output = Self;
-
-    fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0)
     }
 }
 

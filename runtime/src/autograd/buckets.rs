@@ -20,12 +20,6 @@ pub(super) struct Buckets<'a> {
     sent: Vec<(Contents, Sum)>,
 }
 
-fn flat(array: Array) -> Result<Array> {
-    let dense = if array.layout().is_contiguous() { array } else { array.copy()? };
-    let layout = Layout::new(&[dense.layout().count()], &[1], dense.layout().offset());
-    Ok(dense.into_view(layout))
-}
-
 impl<'a> Buckets<'a> {
     pub fn new(what: &'a dyn Fn() -> String) -> Self {
         Self { what, filling: Vec::new(), sent: Vec::new() }
@@ -40,7 +34,8 @@ impl<'a> Buckets<'a> {
         });
         let (_, contents, terms) = &mut self.filling[at];
         contents.push((id, term.shape()));
-        terms.push(flat(term.converted(kind.1)?.into_array())?);
+        let count = term.count();
+        terms.push(term.converted(kind.1)?.reshape(&[count])?.into_array());
         let bytes = terms.iter().map(|term| term.dims()[0] * kind.1.size()).sum::<usize>();
         if bytes >= BYTES {
             let sent = self.send(at, Sum::start)?;

@@ -3,9 +3,8 @@
 use super::op::Beside;
 use crate::autograd::Raw;
 use crate::named::{Chain, Named, refuse_new_part};
-use crate::shape::axis::Axes;
+use crate::shape::axis::{Axes, AxisInfo};
 use shapewise_kernels::Dims;
-use shapewise_kernels::processes::Groups;
 
 impl Named<'_> {
     #[track_caller]
@@ -23,6 +22,7 @@ impl Named<'_> {
 
     #[track_caller]
     pub(super) fn bincount(self, over: Axes, bins: Axes, weights: Option<Chain>) -> Raw {
+        let groups = AxisInfo::groups(over.names);
         let (over, name, len) = (self.spanned_set(over), bins.names[0], bins.dims()[0]);
         if name.is_sharded() {
             refuse_new_part(self.op, name);
@@ -37,6 +37,6 @@ impl Named<'_> {
             move |index, _| format!("index {index} does not lie on axis `{name}`, which has size {len}"),
             || self.raw.bincount(over, len, weights),
         );
-        self.summed(counts, over.iter().fold(Groups::NONE, |all, at| all | self.axes[at].group), &[])
+        self.summed(counts, groups, &[])
     }
 }

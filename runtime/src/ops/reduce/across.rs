@@ -3,7 +3,7 @@
 use crate::autograd::{Collective, Raw, wide};
 use crate::fuse::Expr;
 use crate::named::Window;
-use shapewise_kernels::{AxisSet, Binary, DType, Reduce, Result, Scalar, Unary};
+use shapewise_kernels::{AxisSet, DType, Reduce, Result, Scalar, Unary};
 
 impl Expr {
     /// How many of this process's elements go into each of the result's.
@@ -60,14 +60,6 @@ impl Expr {
 }
 
 impl Raw {
-    /// Where an element is the extreme of its row, or a NaN, which then is.
-    fn equals(&self, extreme: &Raw, over: AxisSet) -> Expr {
-        let is_nan = Expr::leaf(self).binary(Binary::Ne, Expr::leaf(self));
-        Expr::leaf(self)
-            .binary(Binary::Eq, Expr::repeated(extreme, self.dims(), over))
-            .binary(Binary::Or, is_nan)
-    }
-
     /// As [`arg_reduce`](Self::arg_reduce), for this part of a whole that has elements along `over`.
     pub(crate) fn arg_reduce_across(
         &self,

@@ -57,6 +57,16 @@ impl Op for Product {
     }
 }
 
+impl Raw {
+    /// Where an element is the extreme of its row, or a NaN, which then is.
+    pub(super) fn equals(&self, extreme: &Raw, over: AxisSet) -> Expr {
+        let is_nan = self.wide().binary(Binary::Ne, self.wide());
+        self.wide()
+            .binary(Binary::Eq, Expr::repeated(extreme, self.dims(), over).widened())
+            .binary(Binary::Or, is_nan)
+    }
+}
+
 /// A maximum or a minimum. Equal extremes share the gradient evenly, and a NaN is an extreme.
 struct Extreme {
     over: AxisSet,
@@ -73,8 +83,7 @@ impl Op for Extreme {
             return sink.add(0, x);
         }
         let repeated = |reduced: &Raw| Expr::repeated(reduced, x.dims(), self.over).widened();
-        let is_nan = || x.wide().binary(Binary::Ne, x.wide());
-        let wins = || x.wide().binary(Binary::Eq, repeated(&y)).binary(Binary::Or, is_nan());
+        let wins = || x.equals(&y, self.over);
         let each = repeated(&upstream) / repeated(&wins().cast(wide(x.dtype())).sum(self.over)?);
         let none = each.number(0.0);
         sink.add(0, wins().select(each, none).cast(x.dtype()).eval()?)
