@@ -78,12 +78,17 @@ impl Sizes<'_> {
 
     /// Says which axis that both have, other than those at `except` here, differs in size.
     pub fn clash(self, other: Sizes<'_>, except: AxisSet) -> Option<String> {
+        self.clash_of(other, except, true)
+    }
+
+    /// As [`clash`](Self::clash). The sizes of sharded axes are either this process's parts, or those of the whole.
+    pub fn clash_of(self, other: Sizes<'_>, except: AxisSet, are_parts: bool) -> Option<String> {
         let mut own = self.iter().enumerate().filter(|&(at, _)| !except.contains(at));
         let (axis, left, right) = own.find_map(|(_, (axis, left))| {
             let right = other.dims[other.find(axis)?];
             (left != right).then_some((axis, left, right))
         })?;
-        if !axis.group.active().is_empty() {
+        if are_parts && !axis.group.active().is_empty() {
             return Some(format!(
                 "this process has {left} positions of `{axis}` in {self}, but {right} in {other}; either the whole axes \
                  differ in size, or they are cut differently, and `x.axis({axis})` as a size gives the cut of `x`"

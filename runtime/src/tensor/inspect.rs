@@ -239,9 +239,11 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// If one has two.
     pub fn check_against<R: Shape, F, G>(&self, other: &Tensor<R, F, G>) -> Result<()> {
         let (own, theirs) = (self.whole_dims("check_against"), other.whole_dims("check_against"));
-        match (Sizes { axes: S::AXES, dims: &own })
-            .clash(Sizes { axes: R::AXES, dims: &theirs }, AxisSet::EMPTY)
-        {
+        match (Sizes { axes: S::AXES, dims: &own }).clash_of(
+            Sizes { axes: R::AXES, dims: &theirs },
+            AxisSet::EMPTY,
+            false,
+        ) {
             Some(clash) => Err(Error::new(ErrorKind::Shape, clash)),
             None => Ok(()),
         }

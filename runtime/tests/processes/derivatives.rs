@@ -109,6 +109,8 @@ macro_rules! same_with_empty_parts {
 
 same_with_empty_parts! {
     an_empty_part_of_a_maximum: |x, w| tensor!((x * w).max(D));
+    an_empty_part_of_a_minimum_of_two_axes: |x, w| tensor!((x * w).min([T, D]));
+    an_empty_part_of_a_norm_with_a_bias: |x, w| x.layer_norm(D, w, &w.cos(), 1e-3).sin();
     an_empty_part_of_a_product: |x, w| tensor!((x * w).prod(T));
     an_empty_part_of_a_norm: |x, w| x.rms_norm(D, w, 1e-3).sin();
     an_empty_part_of_a_recurrence: |x, w| {

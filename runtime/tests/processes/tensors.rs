@@ -191,3 +191,10 @@ fn every_process_sees_a_difference_in_one_part() {
     let x = device().arange(Batch::of(5));
     assert_panics("1 of 5 elements differ", || assert_close!(x, x.clamp(0.0, 3.0)));
 }
+
+#[test]
+fn a_check_of_sizes_speaks_of_whole_axes() {
+    let [x, y] = [7, 8].map(|len| device().ones(Batch::of(len)));
+    let message = x.check_against(&y).unwrap_err().to_string();
+    assert!(message.contains("has size 7 in [Shard<B, Outer>=7], but 8"), "{message}");
+}
