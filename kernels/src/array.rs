@@ -32,6 +32,13 @@ impl Array {
         Ok(Self(Handle::new(storage, dtype, || Layout::row_major(dims))))
     }
 
+    /// A view of `storage`, which must be aligned for `dtype` and hold valid elements of it.
+    pub(crate) fn of_storage(storage: Storage, dtype: DType, layout: Layout) -> Self {
+        let array = Self(Handle::new(storage, dtype, || layout));
+        array.check_holds(&layout);
+        array
+    }
+
     /// Takes over row-major elements, without a copy.
     pub fn from_vec<E: Element>(dims: &[usize], elements: Vec<E>) -> Result<Self> {
         check_count(dims, elements.len())?;
@@ -59,14 +66,21 @@ impl Array {
         let all = (*owner).as_ref();
         ensure!(all.get(range.clone()).is_some(), "bytes {range:?} lie outside a buffer of {}", all.len());
         let bytes = &all[range];
-        let needed = layout.count().checked_mul(dtype.size()).ok_or(Error::TooLarge)?;
-        ensure!(bytes.len() == needed, "{dims:?} of {dtype} needs {needed} bytes, not {}", bytes.len());
-        if dtype == DType::Bool || !bytes.as_ptr().addr().is_multiple_of(dtype.size()) {
-            return Self::write_bytes(dtype, dims, |buffer| buffer.copy_from_slice(bytes));
+        let fits = layout.count().checked_mul(dtype.size()) == Some(bytes.len());
+        if !fits || dtype == DType::Bool || !bytes.as_ptr().addr().is_multiple_of(dtype.size()) {
+            // This refuses the wrong number of bytes.
+            return Self::copy_bytes(dtype, dims, bytes);
         }
         // SAFETY: `bytes` came from `owner`.
         let storage = unsafe { Storage::borrow(bytes, owner.clone()) };
         Ok(Self(Handle::new(storage, dtype, || layout)))
+    }
+
+    /// Copies row-major, native-endian elements into a pooled buffer. Any byte other than 0 is a true `bool`.
+    pub fn copy_bytes(dtype: DType, dims: &[usize], bytes: &[u8]) -> Result<Self> {
+        let needed = Layout::count_of(dims)?.checked_mul(dtype.size()).ok_or(Error::TooLarge)?;
+        ensure!(bytes.len() == needed, "{dims:?} of {dtype} needs {needed} bytes, not {}", bytes.len());
+        Self::write_bytes(dtype, dims, |buffer| buffer.copy_from_slice(bytes))
     }
 
     /// Lets `fill` write row-major, native-endian elements into a zeroed buffer.
@@ -176,6 +190,10 @@ impl Array {
         self.0.storage.is_writable()
     }
 
+    pub(crate) fn others_may_write(&self) -> bool {
+        self.0.storage.others_may_write()
+    }
+
     /// Notes that a write has had to copy this buffer, which must be writable, and so that others may follow.
     pub fn note_filling(&mut self) {
         self.0.storage.note_filling();
@@ -222,6 +240,15 @@ impl Array {
         let all = self.storage_slice().filter(|_| self.0.layout.is_contiguous())?;
         let end = self.0.layout.end();
         Some(&all[self.0.layout.offset().min(end)..end])
+    }
+
+    /// As [`as_slice`](Self::as_slice), if they [may be written](Self::is_writable) too.
+    pub fn as_mut_slice<E: Element>(&mut self) -> Option<&mut [E]> {
+        let len = self.as_slice::<E>().filter(|_| self.is_writable())?.len();
+        // An empty layout's offset means nothing.
+        let first = if len == 0 { self.address(0) } else { self.first() };
+        // SAFETY: `as_slice` has found these elements, and this is their sole handle, which is borrowed mutably.
+        Some(unsafe { slice::from_raw_parts_mut(first.cast(), len) })
     }
 
     /// The elements' bytes, if they are contiguous and on the CPU.

@@ -167,6 +167,8 @@ backend! {
 
         /// Waits for all queued work, and reports a deferred check that failed.
         fn synchronize() -> Result<()> = Ok(());
+        /// Waits for the work of every library in this process. Deferred checks stay pending.
+        fn wait_for_every_stream() -> Result<()> = Ok(());
         /// Runs `step`, and launches work that an earlier step also did in a cheaper way.
         fn replay<R>(step: impl FnOnce() -> R) -> R = step();
         /// How many launches `replay` has made in that way.

@@ -21,6 +21,8 @@ pub(crate) enum Owner {
     Vec(Box<dyn Any + Send + Sync>),
     /// Someone else, such as a mapped file. The memory is read-only.
     Borrowed { _bytes: Arc<dyn AsRef<[u8]> + Send + Sync> },
+    /// Another library, which gets the memory back when this is dropped. No kernel writes it.
+    Foreign { _owner: Box<dyn Any + Send + Sync>, is_read_only: bool },
     /// The CUDA driver. The memory is on a device, or page-locked if the place is the CPU.
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     Cuda { memory: cuda::Memory },
@@ -146,7 +148,16 @@ impl Storage {
     #[inline]
     pub(crate) fn is_writable(&self) -> bool {
         let header = self.header();
-        header.refs.load(Ordering::Acquire) == 1 && !matches!(header.owner, Owner::Borrowed { .. })
+        header.refs.load(Ordering::Acquire) == 1
+            && !matches!(header.owner, Owner::Borrowed { .. } | Owner::Foreign { .. })
+    }
+
+    /// Whether another library that is given this handle may write through it. Foreign memory goes on as it came.
+    pub(crate) fn others_may_write(&self) -> bool {
+        match self.header().owner {
+            Owner::Foreign { is_read_only, .. } => !is_read_only,
+            _ => self.is_writable(),
+        }
     }
 
     #[cfg(feature = "cuda")]

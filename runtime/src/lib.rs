@@ -59,9 +59,8 @@ pub mod nn;
 pub mod optim;
 
 mod batches;
+mod interop;
 mod metrics;
-#[cfg(feature = "ndarray")]
-mod ndarray;
 pub mod processes;
 pub mod rules;
 mod training_habits;

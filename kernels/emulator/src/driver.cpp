@@ -34,6 +34,7 @@ struct Module {
 constexpr std::size_t WORD = 8, MAX_ARGUMENT_BYTES = 4096;
 
 std::array<Context, 2> contexts{{{0}, {1}}};
+std::vector<Stream*> streams;
 std::map<Address, std::size_t> page_locked;
 
 int device_count() { return setting("EMULATOR_NO_DEVICE", 0) ? 0 : contexts.size(); }
@@ -150,7 +151,19 @@ Status cuDeviceGetAttribute(int* value, int attribute, int) {
 // Streams and events.
 
 Status cuStreamCreate(Stream** stream, unsigned) {
-  return in_context([&] { return *stream = new Stream(current), SUCCESS; });
+  return in_context([&] { return streams.push_back(*stream = new Stream(current)), SUCCESS; });
+}
+
+Status cuCtxSynchronize() {
+  return in_context([] {
+    for (Stream* stream : streams) {
+      if (stream->context != current) continue;
+      if (stream->captured) return report(CAPTURE_UNSUPPORTED, "a wait for a context, while a stream is being captured");
+      stream->drain();
+    }
+    log_event("wait for a context");
+    return current->fault;
+  });
 }
 
 Status cuStreamSynchronize(Stream* stream) {

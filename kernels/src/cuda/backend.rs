@@ -45,6 +45,11 @@ impl Backend for Cuda {
         Gpu::get(self.0)?.finish_after(|| Ok(()))
     }
 
+    fn wait_for_every_stream(self) -> Result<()> {
+        let gpu = Gpu::get(self.0)?;
+        gpu.queue.wait_for_context(&gpu.context)
+    }
+
     fn replay<R>(self, step: impl FnOnce() -> R) -> R {
         replay::replay(self.0, step)
     }

@@ -32,7 +32,7 @@ pub(crate) struct Memory {
 
 impl Memory {
     /// Lets this thread hear of the failed checks that may have affected the contents.
-    pub(super) fn note_use(&self) {
+    pub(crate) fn note_use(&self) {
         self.written.note_use(self.gpu.ordinal);
     }
 

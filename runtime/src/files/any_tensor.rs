@@ -130,7 +130,7 @@ impl AnyTensor {
 
     /// The array with its axes in the order of `wanted`, once names, sizes and element type are checked.
     pub(crate) fn into_array(self, wanted: &[WantedAxis], dtype: DType) -> Result<Array> {
-        let order = fit::axis_order(self.sizes(), self.axis_names(), wanted)
+        let order = fit::axis_order(self.sizes(), self.axis_names(), wanted, fit::RENAME)
             .map_err(|problem| self.origin.error(ErrorKind::Shape, problem))?;
         let found = self.element_type();
         if found != dtype {

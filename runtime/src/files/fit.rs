@@ -20,11 +20,17 @@ impl WantedAxis {
     }
 }
 
+/// What to do about a file whose axis has another name.
+pub(super) const RENAME: &str = "load it under its own names and `rename`, or use `forget_names`";
+
 /// For each wanted axis, the stored axis that serves: by name if the file records names, else by position.
+///
+/// `advice` ends the message about a name that is missing.
 pub(crate) fn axis_order(
     sizes: &[usize],
     names: Option<&[String]>,
     wanted: &[WantedAxis],
+    advice: &str,
 ) -> Parsed<Vec<usize>> {
     let refuse = |reason: String| {
         let expected = list(wanted.iter().map(|axis| (Some(&*axis.name), axis.size)));
@@ -43,9 +49,7 @@ pub(crate) fn axis_order(
                 }
                 Some(at) => order[i] = at,
                 None => {
-                    return refuse(format!(
-                        "it has no axis `{name}`; load it under its own names and `rename`, or use `forget_names`"
-                    ));
+                    return refuse(format!("it has no axis `{name}`; {advice}"));
                 }
             }
         }

@@ -38,7 +38,7 @@ pub use any_tensor::AnyTensor;
 pub use archive::Archive;
 pub use entry::Entry;
 pub(crate) use fit::WantedAxis;
-#[cfg(feature = "ndarray")]
+#[cfg(any(feature = "dlpack", feature = "ndarray", feature = "serde"))]
 pub(crate) use fit::axis_order;
 pub(crate) use joint::Spread;
 pub(crate) use origin::excerpt;

@@ -34,7 +34,7 @@ impl Entry {
         };
         let names = self.axis_names().filter(|_| !forgets_names);
         let misfit = |problem| self.origin.error(ErrorKind::Shape, problem);
-        let order = fit::axis_order(self.sizes(), names, wanted).map_err(misfit)?;
+        let order = fit::axis_order(self.sizes(), names, wanted, fit::RENAME).map_err(misfit)?;
         let sizes = [0, 1].map(|axis| self.sizes()[order[axis]]);
         let is_in_order = order == [0, 1] && self.is_row_major();
         let panels = match self.header.encoding {

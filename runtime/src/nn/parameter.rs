@@ -146,7 +146,7 @@ impl Parameter {
         self.require(E::DTYPE)?;
         let (found, own) = (gradient.raw.detach(), &self.0.raw);
         let part = self.0.part().map_err(|cause| self.failed(&cause))?;
-        if found.count() != part.whole.iter().product() || found.place() != own.place() {
+        if found.count() != part.whole.iter().product::<usize>() || found.place() != own.place() {
             let kind = if found.place() == own.place() { ErrorKind::Shape } else { ErrorKind::Device };
             let why = format!(
                 "the gradient has {} elements on {}, for {self} on {}",

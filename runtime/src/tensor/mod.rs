@@ -30,8 +30,9 @@ use std::marker::PhantomData;
 ///
 /// # Panics
 ///
-/// Names and fixed sizes are checked by the compiler. What only run time can tell makes an operation panic at the
-/// caller's line, with both shapes: a run-time axis with two sizes, an index out of range, operands on two
+/// The compiler checks names, and the fixed sizes that follow from the types or, inside [`tensor!`](crate::tensor),
+/// from literal numbers. Anything else makes an operation panic at the caller's line, with both shapes: a run-time axis
+/// with two sizes, a result that does not have the size of its fixed axis, an index out of range, operands on two
 /// devices, or memory that cannot be had.
 #[must_use = "an operation returns a new tensor, and leaves its operands as they were"]
 // rustc quotes the next line where it refuses a comparison.
@@ -94,7 +95,7 @@ impl<S: Shape, E, D> Tensor<S, E, D> {
         &self.raw
     }
 
-    #[cfg(feature = "ndarray")]
+    #[cfg(any(feature = "dlpack", feature = "ndarray"))]
     pub(crate) fn into_raw(self) -> Raw {
         self.raw
     }

@@ -6,8 +6,6 @@ mod gguf;
 mod json;
 mod memory;
 mod mutated;
-#[cfg(feature = "ndarray")]
-mod ndarray;
 mod pytorch;
 mod reading;
 mod shards;

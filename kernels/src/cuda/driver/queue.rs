@@ -6,6 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use cudarc::driver::sys;
+
+use super::api::checked;
 use super::command::{Command, Kind};
 use super::context::Context;
 use super::graph::{Graph, Recorder};
@@ -106,6 +109,16 @@ impl Queue {
             self.holds_any.store(false, Ordering::Release);
         }
         Ok(())
+    }
+
+    /// Starts the commands that are held back, and waits for every stream of the context, whoever made it.
+    pub fn wait_for_context(&self, context: &Context) -> Result<()> {
+        self.start_held(context)?;
+        // The driver refuses this while a graph is being recorded, which happens only under the lock.
+        let _not_recording = lock(&self.batches);
+        context.bind()?;
+        // SAFETY: the call takes no argument, and the context is current.
+        checked("queued work", unsafe { sys::cuCtxSynchronize() })
     }
 
     /// Holds `command` back, or returns it if none of its kind has been started before.

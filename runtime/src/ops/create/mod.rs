@@ -104,7 +104,7 @@ impl<S: Shape, E: Element> Tensor<S, E> {
     }
 
     #[track_caller]
-    fn from_elements(
+    pub(crate) fn from_elements(
         op: &'static str,
         shape: Axes,
         found: usize,

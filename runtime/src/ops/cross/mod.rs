@@ -25,7 +25,7 @@ impl<S: Shape, E: Arithmetic, D: Placement> Tensor<S, E, D> {
     /// assert_eq!(velocities.to_vec(), [0.0, 2.0, 0.0, -2.0, 0.0, 0.0]);
     /// ```
     ///
-    /// An axis that is declared with another size does not compile, with or without the macro:
+    /// An axis that is declared with another size does not compile. Outside the macro, only `cargo build` finds that:
     ///
     /// ```compile_fail,E0080
     /// # use shapewise::prelude::*;

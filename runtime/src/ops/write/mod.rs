@@ -119,7 +119,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         let why = if self.raw.array().layout().overlaps() {
             "several of its positions are one element, as after `expand`"
         } else {
-            "its storage is shared with another tensor, a saved gradient or a file"
+            "its storage is shared with another tensor, a saved gradient, a file or another library"
         };
         let sizes = self.named("try_view_mut").sizes();
         Err(Error::new(ErrorKind::WouldCopy, format!("writing to {sizes} would copy it: {why}")))

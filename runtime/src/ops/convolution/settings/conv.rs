@@ -4,7 +4,7 @@ use super::{ConvSettings, Grouped, Numbers, PerAxis, Steps};
 use crate::ops::join::Border;
 
 /// The settings of a [convolution](crate::Tensor::conv) or a [transposed one](crate::Tensor::conv_transpose), as
-/// constants, so that the compiler checks fixed sizes.
+/// constants, so that the compiler checks the output sizes of fixed axes.
 ///
 /// An axis of size `n` gives `(n + PADDING + AFTER - DILATION * (kernel - 1) - 1) / STRIDE + 1` positions.
 /// For settings known only at run time, unequal along the axes, or used with generic axes, see [`RunTimeConv`].

@@ -2,7 +2,7 @@
 
 use super::{Numbers, PerAxis, PoolSettings, Steps};
 
-/// The settings of [pooling](crate::Tensor::max_pool), as constants, so that the compiler checks fixed sizes.
+/// The settings of [pooling](crate::Tensor::max_pool), as constants, so that the compiler checks fixed output sizes.
 ///
 /// An axis of size `n` gives `(n + PADDING + AFTER - DILATION * (SIZE - 1) - 1) / STRIDE + 1` positions. See also
 /// [`RunTimePool`].
@@ -45,7 +45,7 @@ impl<const SIZE: usize, const STRIDE: usize, const PADDING: usize, const AFTER: 
     }
 
     /// Lets windows reach `N` positions past both ends of each axis. `N` is at most half of the positions that a
-    /// window spans, which are its size unless it is dilated.
+    /// window spans, which are its size unless it is dilated. With more, the pooling panics at run time.
     #[must_use]
     pub const fn padding<const N: usize>(self /* write `.padding::<2>()` */)
     -> Pool<SIZE, STRIDE, N, N, DILATION, CEIL> {

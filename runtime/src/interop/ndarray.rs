@@ -1,6 +1,6 @@
 //! Conversions to and from `ndarray`, with no copy where the layout allows.
 
-use crate::files::{WantedAxis, axis_order};
+use super::checks::order_of;
 use crate::named::raise_deferred;
 use crate::shape::axis::AxisInfo;
 use crate::{Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
@@ -25,7 +25,7 @@ impl<S: Shape, E: Element> Tensor<S, E> {
     ///
     /// If the rank or a fixed size differs.
     pub fn from_ndarray(array: ArrayBase<impl Data<Elem = E>, impl Dimension>) -> Result<Self> {
-        axis_order(array.shape(), None, &WantedAxis::declared(S::AXES))
+        order_of(S::AXES, array.shape(), None)
             .map_err(|problem| Error::new(ErrorKind::Shape, format!("`from_ndarray`: {problem}")))?;
         let mut owned = array.into_owned();
         if owned.strides().iter().any(|&stride| stride < 0) {

@@ -4,7 +4,7 @@ use ndarray::{Array3, s};
 use shapewise::ErrorKind;
 use shapewise::prelude::*;
 
-use crate::support::*;
+use crate::{Col, M, N, Row, assert_refused};
 
 axes! { K }
 
