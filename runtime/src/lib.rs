@@ -42,6 +42,8 @@ mod named;
 
 mod tensor;
 
+mod diagram;
+
 mod ops;
 
 mod derivatives;
@@ -75,6 +77,7 @@ pub use checks::{assert_causal, assert_ignores_padding, assert_independent};
 pub use derivatives::{
     Gradients, check_gradients, enable_grad, hessian, jacobian, jacobian_each, jvp, no_grad, recompute, vjp,
 };
+pub use diagram::Diagram;
 pub use error::{Error, ErrorKind, Result};
 pub use files::{
     AnyTensor, Archive, ArchiveWriter, Entry, load_npy, load_npy_any, load_npy_cast, load_npy_sized, save_npy,

@@ -96,7 +96,7 @@ pub fn method(name: &str) -> Option<(Kind, &'static [Role])> {
         "slice_as" => (Naming, &[Axes, Other, Axes]),
         "lift" => (Naming, &[Axes, Other]),
 
-        "assign" | "shares_storage" | "check_against" => (Eager, &[Tensor]),
+        "assign" | "shares_storage" | "check_against" | "diagram_with" => (Eager, &[Tensor]),
         "concat" => (Eager, &[Tensor, Axes]),
         "join" => (Naming, &[Tensor, Axes, Axes]),
         "dot" => (Sifted, &[Tensor, Axes]),

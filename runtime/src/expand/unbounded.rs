@@ -57,6 +57,8 @@ pub trait Unbounded<S, E, D, K, Out> {
     stand_ins!(Element (): as_slice axis_names element_type is_contiguous is_empty is_tracked offset rank);
     stand_ins!(Element (): as_bytes strides to_bytes zeros_like);
     stand_ins!(Element (A): check_against check_sizes pin_memory shares_storage stride);
+    stand_ins!(Element (): diagram evcxr_display storage_diagram);
+    stand_ins!(Element (A): diagram_with);
     stand_ins!(Element (A): all any argmax argmin argsort argsort_descending axis expand flip full_like);
     stand_ins!(Element (A): index len max min new_eye new_ones new_zeros one_hot reorder sort);
     stand_ins!(Element (A): sort_descending squeeze to twin unsqueeze unstack);

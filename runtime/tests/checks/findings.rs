@@ -239,6 +239,7 @@ fn any_use_of_a_write_counts() {
         x
     };
     is_clean(written);
+    is_clean(|| written().diagram());
     is_clean(|| written().as_slice().map(<[f32]>::len));
     is_clean(|| written().into_vec());
     is_clean(|| written().to_string());

@@ -171,3 +171,15 @@ fn bad_data_and_a_full_device_panic_by_name_and_the_gpu_goes_on() {
     gpu.synchronize().unwrap();
     assert_eq!(table.sum_all().item(), 15.0);
 }
+
+#[gpu_test::test]
+fn a_diagram_has_the_same_cells_on_a_gpu() {
+    let cells = |device: Device| {
+        let x = arange((B::of(100), Vocab, D)).to(&device).select(D, 1).reorder((Vocab, B));
+        let svg = x.diagram_with(&index(Vocab).to(&device)).above(x.storage_diagram()).to_string();
+        Vec::from_iter(svg.lines().filter(|line| line.starts_with("<g><title>")).map(String::from))
+    };
+    let on_gpu = cells(gpu(0));
+    assert!(on_gpu.iter().any(|cell| cell.contains("Vocab=4, B=99: 1498.0 (group 4)")));
+    assert_eq!(on_gpu, cells(Device::cpu()));
+}

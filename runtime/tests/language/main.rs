@@ -5,6 +5,7 @@ mod bits;
 mod coexistence;
 mod control_flow;
 mod declarations;
+mod diagrams;
 mod everyday;
 mod fusion;
 mod generics;

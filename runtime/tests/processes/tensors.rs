@@ -198,3 +198,17 @@ fn a_check_of_sizes_speaks_of_whole_axes() {
     let message = x.check_against(&y).unwrap_err().to_string();
     assert!(message.contains("has size 7 in [Shard<B, Outer>=7], but 8"), "{message}");
 }
+
+#[test]
+fn a_diagram_shows_the_own_part_with_no_message() {
+    let rows = device().index(Batch::of(7));
+    let (x, own) = (rows.cast::<f32>(), rows.local_part(Batch::default()).to_vec());
+    let before = processes::traffic();
+    let pictures = [x.diagram(), x.diagram_with(&rows), x.storage_diagram()];
+    // Alone, other tests run beside this one.
+    assert!(Outer.size() == 1 || processes::traffic() == before);
+    for svg in pictures.map(|picture| picture.to_string()) {
+        assert_eq!(svg.matches("<title>Shard").count(), own.len());
+        assert!(own.iter().enumerate().all(|(at, row)| svg.contains(&format!("={at}: {row}.0"))), "{svg}");
+    }
+}
