@@ -78,7 +78,8 @@ impl Foreign {
         let layout = Layout::new(layout.dims(), layout.strides(), layout.offset() + before / size);
         if dtype == DType::Bool {
             let as_bytes = Array::of_storage(storage.clone(), DType::U8, layout);
-            if !is_zeros_and_ones(&as_bytes.view(Layout::new(&[span], &[1], before)))? {
+            // Any view of the buffer can be made, so this goes for the bytes between the elements too.
+            if !is_zeros_and_ones(&as_bytes.view(Layout::contiguous(&[before + bytes])?))? {
                 return to_bool(&as_bytes);
             }
         }

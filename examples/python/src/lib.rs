@@ -1,5 +1,6 @@
 //! Typed tensor functions that NumPy and PyTorch call. Each argument is checked on entry, and none is copied.
 
+// ANCHOR: function
 use pyo3::prelude::*;
 use shapewise::prelude::*;
 
@@ -19,7 +20,9 @@ fn attention_pool(
         [B, D] = keep.if_else(scores, f32::NEG_INFINITY).softmax(T).dot(x, T)
     })
 }
+// ANCHOR_END: function
 
+// ANCHOR: snake
 /// The snake activation, with a frequency for each feature. It is one fused pass.
 fn snake(x: &Tensor![B, T, D], frequency: &Tensor![D]) -> Tensor![B, T, D] {
     tensor!(x + (x * frequency).sin().square() / frequency)
@@ -42,6 +45,7 @@ fn snake_backward(
     x.check_against(&upstream)?;
     Ok(py.detach(|| vjp(|(x, frequency)| snake(x, frequency), (&x, &frequency), &upstream).1))
 }
+// ANCHOR_END: snake
 
 /// A view of the same memory, with time first.
 #[pyfunction]
@@ -70,8 +74,10 @@ impl Average {
     }
 }
 
+// ANCHOR: module
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use super::{Average, attention_pool, snake_backward, snake_forward, time_major};
 }
+// ANCHOR_END: module

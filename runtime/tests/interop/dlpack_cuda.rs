@@ -67,3 +67,20 @@ fn a_bad_index_is_reported_before_the_result_leaves() {
     let (table, ids) = (arange(Col).to(&gpu()), ids.to(&gpu()));
     let _ = tensor!(table.take(Col, ids)).into_dlpack();
 }
+
+#[test]
+#[ignore = "needs the emulator's log, and no other test beside it"]
+fn waits_for_every_stream_whenever_memory_enters_or_is_released() {
+    let log = || std::fs::read_to_string(std::env::var("EMULATOR_LOG").unwrap()).unwrap();
+    let lent = arange(Col).to(&gpu()).into_dlpack();
+    let waits = |before: usize| log()[before..].matches("wait for a context").count();
+
+    let before = log().len();
+    let x: Tensor![Col] = take(lent).unwrap();
+    assert_eq!(waits(before), 1);
+    let y = tensor!(x + 1.0);
+    assert_eq!(waits(before), 1);
+    // Once as the borrower, and once as the lender.
+    drop(x);
+    assert_eq!((waits(before), y.to_vec()), (3, vec![1.0, 2.0, 3.0]));
+}
