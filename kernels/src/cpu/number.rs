@@ -70,9 +70,9 @@ pub(crate) trait Number: Element {
 pub(crate) trait Real:
     Precision
     + Number<
-        Baseline: Floats<Self> + Exponential,
-        Avx2: Floats<Self> + Exponential,
-        Avx512: Floats<Self> + Exponential,
+        Baseline: Floats<Self, Group: Floats<Self>> + Exponential,
+        Avx2: Floats<Self, Group: Floats<Self>> + Exponential,
+        Avx512: Floats<Self, Group: Floats<Self>> + Exponential,
     >
 {
 }

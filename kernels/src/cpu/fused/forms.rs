@@ -2,11 +2,14 @@
 //!
 //! In a form, `E` is the type that is computed in, and `out!()` that of the result. A cost is the work for one element, in
 //! additions of `f32`.
+//!
+//! A form expands to its record's expression alone, and passes that to a generic loop. If it expanded to the loop, the
+//! compiler would check every loop once for each function, type and instruction set, in every user's first build.
 
 use crate::Scalar;
-use crate::cpu::number::Number;
+use crate::cpu::number::{Number, Real};
 use crate::cpu::prefetch::Streams;
-use crate::cpu::simd::{MAX_LANES, Vector, vectorize};
+use crate::cpu::simd::{Floats, MAX_LANES, Precision, Vector, each_group, vectorize};
 
 /// An argument of a loop. With a step of 1 it is a slice. With a step of 0 it is one value, which
 /// [`MAX_LANES`](crate::cpu::simd::MAX_LANES) elements repeat; so one loop serves slices and scalars alike.
@@ -66,20 +69,35 @@ macro_rules! routine {
     }};
 }
 
-/// `vectors!(cost, |x| ..)` works on a [`Vector`] at a time.
-macro_rules! vectors {
-    ($cost:expr, |$($x:ident),+| $body:expr) => {
-        routine!($cost, |call| vectorize!(E, |zero| {
-            let Call { out, arguments: [$($x,)+ ..], len, ahead: &(mut ahead), .. } = *call;
-            each_group!(zero, zero.group(), len, |at, n| {
-                if const { size_of::<E>() == 4 } {
-                    ahead.advance(zero.lanes());
-                }
-                $(let $x = $x.load(zero, at, n);)+
-                $body.store(out.cast::<E>().add(at), n)
-            })
-        }))
+/// A float function of one or two vectors. It is a trait because a closure cannot be generic over their type.
+pub(super) trait OfVectors {
+    const IS_BINARY: bool;
+
+    /// A function of one vector ignores the second.
+    fn apply<T: Precision, V: Floats<T>>(operands: [V; 2]) -> V;
+}
+
+/// Defines the type `$Name`, which is [`OfVectors`].
+macro_rules! of_vectors {
+    ($Name:ident = |$($x:ident),+| $body:expr) => {
+        struct $Name;
+        impl super::forms::OfVectors for $Name {
+            const IS_BINARY: bool = [$(stringify!($x)),+].len() == 2;
+
+            #[inline(always)]
+            fn apply<T: Precision, V: Floats<T>>([$($x,)+ ..]: [V; 2]) -> V {
+                $body
+            }
+        }
     };
+}
+
+/// `vectors!(cost, |x| ..)` works on a [`Vector`] of floats at a time.
+macro_rules! vectors {
+    ($cost:expr, $($function:tt)*) => {{
+        of_vectors!(Function = $($function)*);
+        routine!($cost, |call| super::forms::each_vector::<E, Function>(call))
+    }};
 }
 
 /// As `vectors!`, for a float function of a few instructions. It is a record's first form, and can join a
@@ -93,14 +111,8 @@ macro_rules! light {
 /// As `vectors!` for a long float function of one element. Its loop also takes in the products and sums around it.
 macro_rules! framed {
     ($cost:expr, |$x:ident| $body:expr) => {{
-        let routine = routine!($cost, |call| vectorize!(E, |zero| {
-            let Call { out, arguments: [x, ..], frame: &[a, b, c, d], len, ahead: &(mut ahead) } = *call;
-            each_group!(zero, zero.chains(), len, |at, n| {
-                ahead.advance(zero.lanes());
-                let $x = affine(x.load(zero, at, n), [a, b], at, n);
-                affine($body, [c, d], at, n).store(out.cast::<E>().add(at), n)
-            })
-        }));
+        of_vectors!(Function = |$x| $body);
+        let routine = routine!($cost, |call| super::forms::each_framed::<E, Function>(call));
         Routine { takes_frame: true, ..routine }
     }};
 }
@@ -125,26 +137,11 @@ macro_rules! arrays {
         arrays!(|$($x: E),+| $body)
     };
     (|$($x:ident: $X:ty),+| $body:expr) => {
-        routine!(1, |call| vectorize!(E, |_zero| {
-            let Call { out, arguments: [$($x,)+ ..], len, ahead: &(mut ahead), .. } = *call;
-            let (out, whole) = (out.cast::<out!()>(), len - len % MAX_LANES);
-            for at in (0..whole).step_by(MAX_LANES) {
-                ahead.advance(MAX_LANES);
-                $(let $x = *$x.at::<$X>(at).cast::<[$X; MAX_LANES]>();)+
-                let mut results = [<out!()>::default(); MAX_LANES];
-                for (lane, result) in results.iter_mut().enumerate() {
-                    $(let $x = $x[lane];)+
-                    *result = $body;
-                }
-                *out.add(at).cast() = results;
-            }
-            for at in whole..len {
-                // The opaque index keeps the compiler from building a second vector loop for these few.
-                let at = std::hint::black_box(at);
-                $(let $x = *$x.at::<$X>(at);)+
-                *out.add(at) = $body;
-            }
-        }))
+        routine!(1, |call| <($($X,)+) as super::forms::Operands>::each_array::<E, out!()>(
+            call,
+            #[inline(always)]
+            |($($x,)+)| $body,
+        ))
     };
 }
 
@@ -166,11 +163,89 @@ macro_rules! reversed {
     };
 }
 
-pub(super) use {arrays, dividing, elements, framed, light, reversed, routine, vectors};
+pub(super) use {arrays, dividing, elements, framed, light, of_vectors, reversed, routine, vectors};
+
+/// The body of a `vectors!` [`Loop`], with that type's conditions.
+#[inline(always)]
+pub(super) unsafe fn each_vector<T: Real, F: OfVectors>(call: &Call<'_>) {
+    // SAFETY: the caller of a `Loop` vouches for `len` elements of the output and of each argument.
+    unsafe {
+        vectorize!(T, |zero| {
+            let Call { out, arguments: [x, y, _], len, ahead: &(mut ahead), .. } = *call;
+            each_group!(zero, zero.group(), len, |at, n| {
+                if const { size_of::<T>() == 4 } {
+                    ahead.advance(zero.lanes());
+                }
+                let x = x.load(zero, at, n);
+                let y = if F::IS_BINARY { y.load(zero, at, n) } else { x };
+                F::apply([x, y]).store(out.cast::<T>().add(at), n)
+            })
+        })
+    }
+}
+
+/// The body of a `framed!` [`Loop`], with that type's conditions.
+#[inline(always)]
+pub(super) unsafe fn each_framed<T: Real, F: OfVectors>(call: &Call<'_>) {
+    // SAFETY: the caller of a `Loop` vouches for `len` elements of the output and of each value.
+    unsafe {
+        vectorize!(T, |zero| {
+            let Call { out, arguments: [x, ..], frame: &[a, b, c, d], len, ahead: &(mut ahead) } = *call;
+            each_group!(zero, zero.chains(), len, |at, n| {
+                ahead.advance(zero.lanes());
+                let x = affine(x.load(zero, at, n), [a, b], at, n);
+                affine(F::apply([x, x]), [c, d], at, n).store(out.cast::<T>().add(at), n)
+            })
+        })
+    }
+}
+
+/// A tuple of one element from each argument of an `arrays!` loop.
+pub(super) trait Operands: Sized {
+    /// The body of that [`Loop`], with that type's conditions. `T` chooses the instruction sets.
+    unsafe fn each_array<T: Number, Out: Copy + Default>(call: &Call<'_>, apply: impl Fn(Self) -> Out + Copy);
+}
+
+macro_rules! operands {
+    ($($x:ident: $X:ident),+) => {
+        impl<$($X: Copy),+> Operands for ($($X,)+) {
+            #[inline(always)]
+            unsafe fn each_array<T: Number, Out: Copy + Default>(
+                call: &Call<'_>,
+                apply: impl Fn(Self) -> Out + Copy,
+            ) {
+                // SAFETY: the caller of a `Loop` vouches for `len` elements of the output and of each argument.
+                unsafe {
+                    vectorize!(T, |_zero| {
+                        let Call { out, arguments: [$($x,)+ ..], len, ahead: &(mut ahead), .. } = *call;
+                        let (out, whole) = (out.cast::<Out>(), len - len % MAX_LANES);
+                        for at in (0..whole).step_by(MAX_LANES) {
+                            ahead.advance(MAX_LANES);
+                            $(let $x = *$x.at::<$X>(at).cast::<[$X; MAX_LANES]>();)+
+                            let mut results = [Out::default(); MAX_LANES];
+                            for (lane, result) in results.iter_mut().enumerate() {
+                                *result = apply(($($x[lane],)+));
+                            }
+                            *out.add(at).cast() = results;
+                        }
+                        for at in whole..len {
+                            // The opaque index keeps the compiler from building a second vector loop for these few.
+                            let at = std::hint::black_box(at);
+                            *out.add(at) = apply(($(*$x.at::<$X>(at),)+));
+                        }
+                    })
+                }
+            }
+        }
+    };
+}
+operands!(x: X);
+operands!(x: X, y: Y);
+operands!(x: X, y: Y, z: Z);
 
 /// `x * factor + addend`, less whichever is absent.
 #[inline(always)]
-pub(super) unsafe fn affine<T: Number, V: Vector<T>>(
+unsafe fn affine<T: Number, V: Vector<T>>(
     mut x: V,
     [factor, addend]: [Option<Value>; 2],
     at: usize,

@@ -1,10 +1,10 @@
 //! The precompiled loop behind each step of a program, for each type that is computed in.
 
-use super::forms::{Call, Loop, Routine, Value, affine};
-use super::forms::{arrays, dividing, elements, framed, light, reversed, routine, vectors};
+use super::forms::{Call, Loop, Routine, Value};
+use super::forms::{arrays, dividing, elements, framed, light, of_vectors, reversed, routine, vectors};
 use crate::cpu::math;
 use crate::cpu::number::{Number, with_held};
-use crate::cpu::simd::{Floats, MAX_LANES, each_group, vectorize};
+use crate::cpu::simd::{Floats, Precision};
 use crate::{Binary, DType, Unary};
 
 macro_rules! loops {
