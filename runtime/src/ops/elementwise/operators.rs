@@ -106,6 +106,17 @@ impl<S: Shape, E, D> Tensor<S, E, D> {
         Tensor::from_raw(chain.binary(op, other).run(R::Shape::AXES))
     }
 
+    /// `number op self`. Hundreds of impls call this, and each would otherwise have its body checked in every build.
+    #[track_caller]
+    fn after_number(&self, op: Binary, number: impl Borrow<E>) -> Self
+    where
+        E: Element + Number<E>,
+    {
+        let chain = self.chain();
+        let number = Operand::<S, E, D>::__chain(*number.borrow(), &chain);
+        Self::from_raw(number.binary(op, chain).run(S::AXES))
+    }
+
     #[track_caller]
     pub(super) fn unary<Out>(&self, op: Unary) -> Tensor<S, Out, D> {
         Tensor::from_raw(self.chain().unary(op).run(S::AXES))
@@ -192,9 +203,7 @@ macro_rules! number_first {
 
             #[track_caller]
             fn $method(self, tensor: $Right) -> Self::Output {
-                let chain = tensor.chain();
-                let number = Operand::<S, $E, D>::__chain(*Borrow::<$E>::borrow(&self), &chain);
-                Tensor::from_raw(number.binary(Binary::$op, chain).run(S::AXES))
+                tensor.after_number(Binary::$op, self)
             }
         }
     )*};
