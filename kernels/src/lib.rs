@@ -53,6 +53,6 @@ pub use foreign::{Foreign, Loan};
 pub use function::{Binary, Reduce, Unary};
 pub use layout::Layout;
 pub use ops::*;
-pub use packing::Packing;
+pub use packing::{Packing, ParsePackingError};
 pub use place::Place;
 pub use program::{Excerpt, Instr, MAX_INPUTS, MAX_STEPS, Program, Reg};

@@ -113,7 +113,7 @@ pub use shape::axis::{
     SizedAxis, Twin, across,
 };
 pub use shape::rules::{Joins, Resizable, SameSize, Splits, Squeezable};
-pub use shapewise_kernels::{DType, Packing, set_threads, threads};
+pub use shapewise_kernels::{DType, Packing, ParsePackingError, set_threads, threads};
 pub use tensor::Tensor;
 pub use tensor::device::{Cpu, Cuda, Device, Placement};
 pub use tensor::element::{Arithmetic, Element, Float, Integer, Number};

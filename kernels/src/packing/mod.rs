@@ -134,12 +134,23 @@ impl fmt::Display for Packing {
 
 /// Takes a [`name`](Self::name), in capitals or not.
 impl FromStr for Packing {
-    type Err = String;
+    type Err = ParsePackingError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        Self::ALL.iter().copied().find(|it| it.name().eq_ignore_ascii_case(text)).ok_or_else(|| {
-            let names: Vec<_> = Self::ALL.iter().map(|it| it.name()).collect();
-            format!("{text:?} is no format of packed weights; those are {}", names.join(", "))
-        })
+    fn from_str(text: &str) -> Result<Self, ParsePackingError> {
+        let found = Self::ALL.iter().copied().find(|it| it.name().eq_ignore_ascii_case(text));
+        found.ok_or_else(|| ParsePackingError(text.to_owned()))
     }
 }
+
+/// The error of parsing a [`Packing`] from text that is not the name of one. Its message lists the names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParsePackingError(String);
+
+impl fmt::Display for ParsePackingError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = Packing::ALL.iter().map(|it| it.name()).collect();
+        write!(f, "{:?} is no format of packed weights; those are {}", self.0, names.join(", "))
+    }
+}
+
+impl std::error::Error for ParsePackingError {}

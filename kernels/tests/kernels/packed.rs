@@ -164,3 +164,12 @@ fn every_way_of_reading_the_values_agrees_and_the_rows_come_back_as_they_were() 
         }
     });
 }
+
+#[test]
+fn a_format_parses_from_its_name_and_other_text_lists_the_names() {
+    for &packing in Packing::ALL {
+        assert_eq!(packing.name().to_lowercase().parse(), Ok(packing));
+    }
+    let message = "Q9".parse::<Packing>().unwrap_err().to_string();
+    assert!(message.starts_with("\"Q9\" is no format") && message.contains("Q4_K"), "{message}");
+}
