@@ -44,6 +44,19 @@ pub enum ErrorKind {
     Processes,
 }
 
+impl ErrorKind {
+    /// The kind of a kernel's failure, where that does not depend on what the caller was doing.
+    pub(crate) fn of_kernel(cause: &shapewise_kernels::Error) -> Option<Self> {
+        use shapewise_kernels::Error::{Deferred, Invalid, OutOfMemory, Processes, TooLarge};
+        match cause {
+            OutOfMemory { .. } | TooLarge => Some(Self::Memory),
+            Invalid(_) | Deferred(_) => Some(Self::Value),
+            Processes(_) => Some(Self::Processes),
+            _ => None,
+        }
+    }
+}
+
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(Details { kind, message: message.into(), source: None }))
@@ -51,14 +64,7 @@ impl Error {
 
     /// A kernel's failure, after the words for what could not be done.
     pub(crate) fn of_kernel(failed: impl fmt::Display, cause: &shapewise_kernels::Error) -> Self {
-        use shapewise_kernels::Error::{Deferred, Invalid, OutOfMemory, Processes, TooLarge};
-        let kind = match cause {
-            OutOfMemory { .. } | TooLarge => ErrorKind::Memory,
-            Invalid(_) | Deferred(_) => ErrorKind::Value,
-            Processes(_) => ErrorKind::Processes,
-            _ => ErrorKind::Device,
-        };
-        Self::new(kind, format!("{failed}: {cause}"))
+        Self::new(ErrorKind::of_kernel(cause).unwrap_or(ErrorKind::Device), format!("{failed}: {cause}"))
     }
 
     pub(crate) fn with_source(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {

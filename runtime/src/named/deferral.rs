@@ -2,6 +2,7 @@
 
 use super::{Named, Sizes, fail};
 use crate::autograd::Raw;
+use crate::shape::axis::AxisInfo;
 use shapewise_kernels::{self as kernels, Dims, Error, Place};
 use std::panic::Location;
 
@@ -20,6 +21,16 @@ pub(crate) fn refusing<T>(
         Err(Error::IndexOutOfRange { index, .. }) => fail(op, why(index)),
         result => result,
     }
+}
+
+/// The words for a bad index into the axis at `at` of a tensor.
+pub(crate) fn outside_tensor(index: i64, at: usize, sizes: Sizes<'_>) -> String {
+    format!("index {index} does not lie on axis `{}` in {sizes}", sizes.axes[at])
+}
+
+/// The words for a bad index into an axis that stands alone, as that of `one_hot` does.
+pub(crate) fn outside_axis(index: i64, axis: AxisInfo, len: usize) -> String {
+    format!("index {index} does not lie on axis `{axis}`, which has size {len}")
 }
 
 /// The words for a failure of the operation at `line`, which a later read has found.
@@ -58,9 +69,6 @@ impl Named<'_> {
     /// Runs an operation that looks indices up on the axis at `at`.
     #[track_caller]
     pub fn look_up(self, at: usize, run: impl FnOnce() -> kernels::Result<Raw>) -> Raw {
-        self.refusing(
-            move |index, sizes| format!("index {index} does not lie on axis `{}` in {sizes}", sizes.axes[at]),
-            run,
-        )
+        self.refusing(move |index, sizes| outside_tensor(index, at, sizes), run)
     }
 }

@@ -12,7 +12,7 @@ mod sources;
 use crate::autograd::Raw;
 use crate::shape::axis::{Axes, AxisInfo, write_shape};
 pub use chain::Chain;
-pub(crate) use deferral::{deferred_message, raise_deferred, refusing};
+pub(crate) use deferral::{deferred_message, outside_axis, outside_tensor, raise_deferred, refusing};
 pub(crate) use parts::{Window, describe, refuse_new_part, refuse_pair};
 use shapewise_kernels::{self as kernels, AxisSet, Dims, Place};
 pub(crate) use sources::Sources;

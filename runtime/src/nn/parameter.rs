@@ -178,9 +178,7 @@ impl Parameter {
     }
 
     fn failed(&self, cause: &KernelError) -> Error {
-        let kind =
-            if matches!(cause, KernelError::Processes(_)) { ErrorKind::Processes } else { ErrorKind::Memory };
-        Error::new(kind, format!("{cause}, for {self}"))
+        Error::new(ErrorKind::of_kernel(cause).unwrap_or(ErrorKind::Memory), format!("{cause}, for {self}"))
     }
 
     fn require(&self, dtype: DType) -> Result<()> {

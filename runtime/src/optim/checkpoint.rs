@@ -73,13 +73,12 @@ pub fn resume<const N: usize>(
 }
 
 fn internal(cause: kernels::Error) -> Error {
-    if let kernels::Error::Deferred(message) = cause {
-        return Error::new(ErrorKind::Value, message);
+    match ErrorKind::of_kernel(&cause).unwrap_or(ErrorKind::Memory) {
+        ErrorKind::Memory => {
+            Error::new(ErrorKind::Memory, format!("cannot hold a checkpoint's tensors: {cause}"))
+        }
+        kind => Error::new(kind, cause.to_string()),
     }
-    if let kernels::Error::Processes(message) = cause {
-        return Error::new(ErrorKind::Processes, message);
-    }
-    Error::new(ErrorKind::Memory, format!("cannot hold a checkpoint's tensors: {cause}"))
 }
 
 /// The tensors that stand for one parameter's history in the file, the step count first.

@@ -2,7 +2,7 @@
 
 use super::op::Beside;
 use crate::autograd::Raw;
-use crate::named::{Chain, Named, refuse_new_part};
+use crate::named::{Chain, Named, outside_axis, refuse_new_part};
 use crate::shape::axis::{Axes, AxisInfo};
 use shapewise_kernels::Dims;
 
@@ -34,7 +34,7 @@ impl Named<'_> {
             None => None,
         };
         let counts = self.refusing(
-            move |index, _| format!("index {index} does not lie on axis `{name}`, which has size {len}"),
+            move |index, _| outside_axis(index, name, len),
             || self.raw.bincount(over, len, weights),
         );
         self.summed(counts, groups, &[])

@@ -4,6 +4,7 @@ mod named;
 mod op;
 pub(crate) mod rules;
 
+use crate::named::outside_axis;
 use crate::ops::index::rules::{AppendsAxis, CountsAlong, IndexedAlong, Indices, PicksWhere, TakesValues};
 use crate::shape::axis::{Axes, Dim};
 use crate::shape::rules::{Combines, NamesAxis};
@@ -95,10 +96,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         let x = self.named("one_hot");
         let (name, len) = (Axes::of(axis).names[0], Axes::of(axis).dims()[0]);
         x.points_into(name, len);
-        x.gives(x.refusing(
-            move |index, _| format!("index {index} does not lie on axis `{name}`, which has size {len}"),
-            || x.raw.one_hot(len, DType::F32),
-        ))
+        x.gives(x.refusing(move |index, _| outside_axis(index, name, len), || x.raw.one_hot(len, DType::F32)))
     }
 
     /// The positions along an axis at which this mask is true, in order, along the run-time axis `found`.

@@ -2,7 +2,7 @@
 
 use crate::autograd::Raw;
 use crate::fuse::Expr;
-use crate::named::Named;
+use crate::named::{Named, outside_axis};
 use crate::shape::axis::{Axes, AxisInfo};
 use shapewise_kernels::{self as kernels, AxisSet, Binary, DType, Dims, Scalar, Source};
 
@@ -29,7 +29,7 @@ impl Named<'_> {
         let (axis, start, own, len) = (self.axes[at], part.starts[at], part.dims[at], part.whole[at]);
         ids.points_into(axis, len);
         let terms = self.refusing(
-            move |index, _| format!("index {index} does not lie on axis `{axis}`, which has size {len}"),
+            move |index, _| outside_axis(index, axis, len),
             || {
                 kernels::require_indices(ids.raw.array(), len)?;
                 let local = Expr::leaf(ids.raw).cast(DType::I64) - start as f64;

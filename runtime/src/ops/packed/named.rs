@@ -2,7 +2,7 @@
 
 use super::op::Matrix;
 use crate::autograd::Raw;
-use crate::named::{Named, Sizes, check_places, refusing};
+use crate::named::{Named, Sizes, check_places, outside_tensor, refusing};
 use crate::shape::axis::{Axes, AxisInfo};
 use shapewise_kernels::{self as kernels, AxisSet, Dims, PackedMatrix, Source};
 
@@ -43,9 +43,7 @@ impl Named<'_> {
         let (sizes, place) = (table.sizes, self.raw.place());
         check_places(self.op, table.raw.place(), place);
         self.points_into(axes[0], sizes[0]);
-        let why = move |index| {
-            format!("index {index} does not lie on axis `{}` in {}", axes[0], Sizes { axes, dims: &sizes })
-        };
+        let why = move |index| outside_tensor(index, 0, Sizes { axes, dims: &sizes });
         let dims: Dims = self.raw.dims().iter().copied().chain([sizes[1]]).collect();
         self.check(refusing(self.op, place, why, || {
             let ids = self.raw.reshape(&[self.raw.count()])?;

@@ -3,7 +3,7 @@
 use super::Destination;
 use crate::autograd::Raw;
 use crate::fuse::Expr;
-use crate::named::{Chain, Named, Sizes, Sources, audit, check, fail, refusing};
+use crate::named::{Chain, Named, Sizes, Sources, audit, check, fail, outside_tensor, refusing};
 use crate::shape::axis::Axes;
 use shapewise_kernels::{AxisSet, Dims, Layout, MAX_RANK, Scalar};
 
@@ -55,9 +55,7 @@ impl Destination<'_> {
         drop(view);
 
         let write = audit::Write::begin(op, self.owner, &shown);
-        let why = move |index| {
-            format!("index {index} does not lie on axis `{}` in {}", axes[at], Sizes { axes, dims: &dims })
-        };
+        let why = move |index| outside_tensor(index, at, Sizes { axes, dims: &dims });
         check(
             op,
             sizes,
