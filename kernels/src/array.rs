@@ -190,8 +190,8 @@ impl Array {
         self.0.storage.is_writable()
     }
 
-    pub(crate) fn others_may_write(&self) -> bool {
-        self.0.storage.others_may_write()
+    pub(crate) fn foreign_read_only(&self) -> Option<bool> {
+        self.0.storage.foreign_read_only()
     }
 
     /// Notes that a write has had to copy this buffer, which must be writable, and so that others may follow.

@@ -46,12 +46,12 @@ pub struct Foreign {
 
 impl Foreign {
     /// A view of the elements, which no kernel will write. They are copied if the kernels could not read them as they
-    /// are: if they are misaligned, or are `bool`s with bytes other than 0 and 1.
+    /// are: if they are misaligned, or are `bool`s that have a byte other than 0 or 1 in them or between them.
     ///
     /// # Safety
     ///
-    /// While `owner` lives, the memory from `start` to the end of the layout must be readable at `place`. Nothing may
-    /// write it while an array or a slice of one is being read.
+    /// While `owner` lives, the memory from `start` to the end of the layout must be readable at `place`, as must the
+    /// bytes before it on a GPU, back to a multiple of 256. Nothing may write them while an array or a slice is being read.
     pub unsafe fn into_array(self) -> Result<Array> {
         let Self { start, layout, dtype, place, is_read_only, owner } = self;
         place.check()?;
@@ -104,6 +104,7 @@ fn to_bool(bytes: &Array) -> Result<Array> {
 /// A finished array that another library may use for as long as this lives.
 pub struct Loan {
     array: Guarded<Array>,
+    is_shared: bool,
     is_read_only: bool,
 }
 
@@ -113,8 +114,11 @@ impl Loan {
         #[cfg(feature = "cuda")]
         array.cuda_memory().inspect(|memory| memory.note_use());
         array.place().synchronize()?;
-        let is_read_only = array.layout().overlaps() || !array.others_may_write();
-        Ok(Self { array: Guarded { place: array.place(), value: array }, is_read_only })
+        // Foreign memory goes on as it came, since its owner can write it anyway.
+        let foreign = array.foreign_read_only();
+        let is_shared = foreign.is_none() && !array.is_writable();
+        let is_read_only = is_shared || foreign == Some(true) || array.layout().overlaps();
+        Ok(Self { array: Guarded { place: array.place(), value: array }, is_shared, is_read_only })
     }
 
     /// The elements.
@@ -127,7 +131,12 @@ impl Loan {
         self.array().first()
     }
 
-    /// Whether a write would show in another array of ours, reach one element twice, or touch read-only memory.
+    /// Whether the memory is ours, and another array or a mapped file has it too.
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
+    }
+
+    /// Whether it is shared, repeats an element, or is foreign memory that must not be written.
     pub fn is_read_only(&self) -> bool {
         self.is_read_only
     }

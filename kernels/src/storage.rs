@@ -152,12 +152,9 @@ impl Storage {
             && !matches!(header.owner, Owner::Borrowed { .. } | Owner::Foreign { .. })
     }
 
-    /// Whether another library that is given this handle may write through it. Foreign memory goes on as it came.
-    pub(crate) fn others_may_write(&self) -> bool {
-        match self.header().owner {
-            Owner::Foreign { is_read_only, .. } => !is_read_only,
-            _ => self.is_writable(),
-        }
+    /// If the memory is another library's, whether that has forbidden writes.
+    pub(crate) fn foreign_read_only(&self) -> Option<bool> {
+        if let Owner::Foreign { is_read_only, .. } = self.header().owner { Some(is_read_only) } else { None }
     }
 
     #[cfg(feature = "cuda")]

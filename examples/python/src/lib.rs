@@ -1,4 +1,4 @@
-//! Typed tensor functions that NumPy and PyTorch call. Each argument is checked on entry, and none is copied.
+//! Typed tensor functions that NumPy and PyTorch call. Each argument is checked on entry, and shares its memory.
 
 // ANCHOR: function
 use pyo3::prelude::*;

@@ -51,6 +51,10 @@ class Values(unittest.TestCase):
         self.assertEqual(repr(y), "<shapewise.Tensor [T=3, B=2, D=64] of float32 on cpu>")
         self.assertEqual(numpy.asarray(y, dtype="float64").dtype, "float64")
 
+    def test_a_result_has_no_truth_of_its_own(self):
+        with self.assertRaisesRegex(TypeError, "convert the tensor first"):
+            bool(demo.time_major(normal(2, 3, 64)))
+
     def test_a_result_is_taken_back_by_name(self):
         x = normal(3, 3, 64)
         assert_array_equal(demo.time_major(demo.time_major(x)), x.swapaxes(0, 1))
@@ -62,6 +66,8 @@ class Errors(unittest.TestCase):
             demo.time_major(normal(2, 64, 5))
         with self.assertRaisesRegex(ValueError, r"expected \[B, T, D=64\], found \[5, 64\]: its rank is 2"):
             demo.time_major(normal(5, 64))
+        with self.assertRaisesRegex(ValueError, r"found \[\]: its rank is 0"):
+            demo.time_major(normal(5).sum())
         with self.assertRaisesRegex(ValueError, r"axis `T` has size 5 in \[B=2, T=5, D=64\], but 1"):
             demo.attention_pool(normal(2, 5, 64), normal(64), numpy.ones((2, 1), bool))
 
@@ -70,6 +76,8 @@ class Errors(unittest.TestCase):
             demo.time_major(numpy.zeros((2, 5, 64)))
         with self.assertRaisesRegex(TypeError, "expected bool elements, found int64"):
             demo.attention_pool(normal(2, 5, 64), normal(64), numpy.ones((2, 5), "int64"))
+        with self.assertRaisesRegex(TypeError, "masked array"):
+            demo.time_major(numpy.ma.masked_less(normal(2, 5, 64), 0))
         for other, name in [([[[0.0] * 64]], "list"), (None, "NoneType")]:
             with self.assertRaisesRegex(TypeError, f"`__dlpack__`.*found {name}"):
                 demo.time_major(other)
@@ -109,8 +117,9 @@ class Memory(unittest.TestCase):
 
         average = demo.Average(normal(64), 0.5)
         average.update(x)
-        shared = numpy.from_dlpack(average.value)
+        shared = numpy.from_dlpack(average.value, copy=False)
         self.assertFalse(shared.flags.writeable)
+        self.assertTrue(numpy.shares_memory(shared, numpy.asarray(average.value)))
         kept = shared.copy()
         average.update(x)
         assert_array_equal(shared, kept)

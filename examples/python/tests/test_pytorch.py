@@ -28,6 +28,31 @@ class PyTorch(unittest.TestCase):
         self.assertTrue(x.is_neg())
         assert_close(torch.from_dlpack(demo.time_major(x)), x.transpose(0, 1))
 
+    def test_a_gradient_of_zeros_that_has_no_memory_is_taken(self):
+        x = torch.randn(2, 3, 64, requires_grad=True)
+        torch.cat([x.detach(), snake(x, torch.ones(64))]).sgn().sum().backward()
+        assert_close(x.grad, torch.zeros_like(x))
+
+    def test_other_tensors_with_no_memory_are_refused(self):
+        freed = torch.ones(3, 3, 64)[1:]
+        freed.untyped_storage().resize_(0)
+        for x in [freed, torch.ones(2, 3, 64).to_sparse(), torch.ones(2, 3, 64, device="meta")]:
+            with self.assertRaisesRegex(ValueError, "no dense memory"):
+                demo.time_major(x)
+        self.assertEqual(demo.time_major(torch.ones(0, 3, 64)).shape, (3, 0, 64))
+
+    def test_a_view_outlives_the_replacement_of_its_source(self):
+        x = torch.ones(400, 1024, 64)
+        view = torch.from_dlpack(demo.time_major(x))
+        x.data = torch.zeros(1)
+        self.assertTrue(view.eq(1).all())
+
+    def test_a_write_never_reaches_a_tensor_that_rust_holds(self):
+        average = demo.Average(torch.zeros(64), 0.5)
+        average.update(torch.ones(2, 3, 64))
+        torch.from_dlpack(average.value).add_(1)
+        assert_close(torch.from_dlpack(average.value), torch.full((64,), 0.5))
+
     def test_a_gradient_is_never_dropped_in_silence(self):
         with self.assertRaisesRegex(ValueError, "requires a gradient"):
             demo.time_major(torch.ones(2, 3, 64, requires_grad=True))

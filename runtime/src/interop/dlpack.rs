@@ -17,7 +17,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// Names the axes of another library's tensor, by position, and shares its memory. Needs the `dlpack` feature.
     ///
     /// The tensor may be on the CPU or a CUDA device, and have any strides. It is copied only if a stride is negative,
-    /// the elements are misaligned, or a `bool` is neither 0 nor 1. Its memory is never written: the first write to the
+    /// the elements are misaligned, or a mask spans a byte other than 0 and 1. Its memory is never written: the first write to the
     /// result copies it. The other library gets it back when the last view of it is dropped.
     ///
     /// ```
@@ -38,7 +38,8 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     /// # Safety
     ///
     /// The descriptor must describe memory that stays readable until its deleter is called, from any thread. Nothing
-    /// may write that memory while an operation reads it, or while a slice of it is borrowed.
+    /// may write that memory, from its lowest element to its highest, while this or another operation reads it, or while a
+    /// slice of it is borrowed.
     #[track_caller]
     pub unsafe fn from_dlpack<M: ManagedTensorBase + 'static>(tensor: Managed<M>) -> Result<Self> {
         let incoming = Incoming::check::<S, E, D>(tensor.validate(), tensor.flags(), None)?;

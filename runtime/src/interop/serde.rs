@@ -163,6 +163,9 @@ impl<'de, E: Element> Visitor<'de> for Elements<E> {
     }
 }
 
+/// The shortest digits of this `f32` give its neighbour if they are read as an `f64` first, as most formats do.
+const ROUNDS_TWICE: f32 = 7.038_531e-26;
+
 /// One element in a format for people. JSON has no number that is not finite, and would write `null` for each.
 #[derive(Clone, Copy)]
 struct Number<E>(E);
@@ -173,7 +176,9 @@ impl<E: Element> Serialize for Number<E> {
             Scalar::Bool(truth) => serializer.serialize_bool(truth),
             Scalar::Int(integer) => serializer.serialize_i64(integer),
             Scalar::Float(float) if !float.is_finite() => serializer.collect_str(&float),
-            Scalar::Float(float) if E::DTYPE == DType::F64 => serializer.serialize_f64(float),
+            Scalar::Float(float) if E::DTYPE == DType::F64 || float.abs() == f64::from(ROUNDS_TWICE) => {
+                serializer.serialize_f64(float)
+            }
             Scalar::Float(float) => serializer.serialize_f32(float as f32),
         }
     }

@@ -39,6 +39,15 @@ fn every_element_comes_back_exactly() {
 }
 
 #[test]
+fn an_f32_survives_a_reader_that_goes_through_f64() {
+    for value in [0x15ae_43fd, 0x95ae_43fd, 0x15ae_43fe].map(f32::from_bits) {
+        let text = serde_json::to_string(&Tensor::<(), f32>::from_slice((), &[value]).unwrap()).unwrap();
+        let digits = text.rsplit('[').next().unwrap().trim_end_matches([']', '}']);
+        assert_eq!(digits.parse::<f64>().unwrap() as f32, value, "{text}");
+    }
+}
+
+#[test]
 fn axes_are_matched_by_name_in_every_layout() {
     let x = arange((Row, Col));
     for back in journeys::<Tensor![Col, Row]>(&x) {

@@ -19,7 +19,8 @@ class Snake(torch.autograd.Function):
     def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor, ...]:
         x, frequency = ctx.saved_tensors
         gradients = snake_backward(x.detach(), frequency.detach(), upstream.detach())
-        return tuple(map(torch.from_dlpack, gradients))
+        # Autograd adds to these in place, and cannot tell if one is a view of `upstream`.
+        return tuple(torch.from_dlpack(gradient, copy=True) for gradient in gradients)
         # ANCHOR_END: function
 
 

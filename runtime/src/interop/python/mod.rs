@@ -1,11 +1,11 @@
 //! Tensors as the arguments and results of a `#[pyfunction]`.
 
+mod argument;
 mod returned;
 
 use super::dlpack::Incoming;
 use super::require_whole;
 use crate::{Element, Error, ErrorKind, Placement, Shape, Tensor};
-use dlpark::python::ImportedDlpack;
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -22,7 +22,10 @@ impl<'py, S: Shape, E: Element, D: Placement> FromPyObject<'_, 'py> for Tensor<S
 
     #[allow(unsafe_code)]
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let (tensor, names) = import(object)?;
+        let tensor = argument::import(&object)?;
+        // A tensor that Rust has returned has these, whichever extension module it came from.
+        let names = object.getattr_opt(intern!(object.py(), "axis_names"))?;
+        let names: Option<Vec<String>> = names.map_or(Ok(None), |names| names.extract())?;
         let incoming = Incoming::check::<S, E, D>(tensor.validate(), tensor.flags(), names.as_deref())?;
         // A deleter may wait for the interpreter's lock, which the thread that waits for ours may hold. Inside a
         // Python object, it is put off until some thread has that lock.
@@ -34,31 +37,10 @@ impl<'py, S: Shape, E: Element, D: Placement> FromPyObject<'_, 'py> for Tensor<S
     }
 }
 
-/// The object's memory, and the names of its axes if it is a tensor that some Rust function returned.
-fn import(object: Borrowed<'_, '_, PyAny>) -> PyResult<(ImportedDlpack, Option<Vec<String>>)> {
-    let py = object.py();
-    if !object.is_instance_of::<PyCapsule>() && !object.hasattr(intern!(py, "__dlpack__"))? {
-        let found = object.get_type().fully_qualified_name()?;
-        let message =
-            format!("expected an array with `__dlpack__`, such as NumPy's or PyTorch's, found {found}");
-        return Err(PyTypeError::new_err(message));
-    }
-    // PyTorch's C interface hands these over as they are stored, with no word of either.
-    if object.getattr_opt(intern!(py, "requires_grad"))?.map_or(Ok(false), |flag| flag.is_truthy())? {
-        return Err(PyValueError::new_err(
-            "the tensor requires a gradient, which would be lost; pass `x.detach()`, \
-             inside a `torch.autograd.Function` if the gradient is wanted",
-        ));
-    }
-    let resolved =
-        object.getattr_opt(intern!(py, "resolve_neg"))?.map(|resolve| resolve.call0()).transpose()?;
-    let names = object.getattr_opt(intern!(py, "axis_names"))?.map(|names| names.extract()).transpose()?;
-    let source = resolved.as_ref().map_or(object, Bound::as_borrowed);
-    Ok((dlpark::python::from_dlpack(source, None, None)?, names))
-}
-
-/// Gives Python an object that `numpy.from_dlpack` and `torch.from_dlpack` take with no copy, as
-/// [`into_dlpack`](Tensor::into_dlpack) describes. Needs the `pyo3` feature.
+/// Gives Python an object that `numpy.from_dlpack` and `torch.from_dlpack` take. Needs the `pyo3` feature.
+///
+/// They share its memory, unless another tensor or a mapped file does too. PyTorch ignores DLPack's read-only flag, so they
+/// then get a copy, or with `copy=False` a view that has the flag.
 ///
 /// The object has `shape`, `axis_names`, `dtype` and `device`. If it is passed back to Rust, its axes are matched by name.
 impl<'py, S: Shape, E: Element, D: Placement> IntoPyObject<'py> for Tensor<S, E, D> {
@@ -72,7 +54,7 @@ impl<'py, S: Shape, E: Element, D: Placement> IntoPyObject<'py> for Tensor<S, E,
     }
 }
 
-/// As for a clone of the tensor, so the result is flagged as read-only unless its memory came from Python.
+/// As for a clone of the tensor, so the result shares its memory with the tensor.
 impl<'py, S: Shape, E: Element, D: Placement> IntoPyObject<'py> for &Tensor<S, E, D> {
     type Target = PyAny;
     type Output = Bound<'py, PyAny>;

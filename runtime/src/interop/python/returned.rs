@@ -6,13 +6,13 @@ use crate::shape::axis::AxisInfo;
 use crate::{Error, Result};
 use dlpark::ffi::{DLDevice, DLDeviceType, DLManagedTensor, DLManagedTensorVersioned, DLPACK_MAJOR_VERSION};
 use dlpark::{Managed, ManagedTensorBase};
-use pyo3::exceptions::PyBufferError;
+use pyo3::exceptions::{PyBufferError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyTuple};
 use shapewise_kernels::{self as kernels, Array, Loan};
 use std::sync::Arc;
 
-/// A tensor from Rust. `numpy.from_dlpack` and `torch.from_dlpack` take it with no copy.
+/// A tensor from Rust. `numpy.from_dlpack` and `torch.from_dlpack` turn it into an array.
 #[pyclass(frozen, name = "Tensor", module = "shapewise")]
 pub(super) struct Returned {
     loan: Arc<Loan>,
@@ -73,6 +73,10 @@ impl Returned {
         format!("<shapewise.Tensor {sizes} of {} on {}>", self.dtype(), self.device())
     }
 
+    fn __bool__(&self) -> PyResult<bool> {
+        Err(PyTypeError::new_err("convert the tensor first, with `numpy.from_dlpack` or `torch.from_dlpack`"))
+    }
+
     fn __dlpack_device__(&self) -> (u32, i32) {
         let DLDevice { device_type, device_id } = device_of(self.loan.array().place());
         (device_type.0, device_id)
@@ -105,7 +109,8 @@ impl Returned {
         if let (Some(why), Some(false)) = (&why_copied, copy) {
             return Err(PyBufferError::new_err(format!("the tensor would have to be copied: {why}")));
         }
-        let is_copy = why_copied.is_some() || copy == Some(true);
+        // Not every consumer heeds the read-only flag, and its write would change a tensor in Rust.
+        let is_copy = why_copied.is_some() || copy.unwrap_or(self.loan.is_shared());
         let loan = if is_copy {
             let own = if place == array.place() { array.copy() } else { array.to(place) };
             Arc::new(passed(own.and_then(Loan::new))?)
@@ -128,7 +133,9 @@ impl Returned {
     ) -> PyResult<Bound<'py, PyAny>> {
         let numpy = this.py().import("numpy")?;
         let options = copy.map(|copy| [("copy", copy)].into_py_dict(this.py())).transpose()?;
-        let shared = numpy.call_method1("from_dlpack", (this,))?;
+        // NumPy heeds the read-only flag.
+        let shared =
+            numpy.call_method("from_dlpack", (this,), Some(&[("copy", false)].into_py_dict(this.py())?))?;
         numpy.call_method(if copy.is_some() { "array" } else { "asarray" }, (shared, dtype), options.as_ref())
     }
 }
