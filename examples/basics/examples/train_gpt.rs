@@ -250,6 +250,23 @@ mod tests {
     }
 
     #[test]
+    fn a_run_that_the_last_release_paused_goes_on_as_it_did_there() {
+        let saved = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../runtime/tests/files/release/fixtures");
+        let folder = Folder::new();
+        fs::copy(saved.join("train_gpt.safetensors"), folder.0.path().join("checkpoint.safetensors"))
+            .unwrap();
+        folder.run("--resume").unwrap();
+        let losses = |csv: PathBuf| -> Vec<f64> {
+            let text = fs::read_to_string(csv).unwrap();
+            text.lines().skip(1).map(|line| line.rsplit(',').next().unwrap().parse().unwrap()).collect()
+        };
+        let (found, expected) =
+            (losses(folder.0.path().join("losses.csv")), losses(saved.join("train_gpt.csv")));
+        let near = found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-4);
+        assert!(near && found.len() == expected.len(), "{found:?}\nthe release: {expected:?}");
+    }
+
+    #[test]
     fn one_process_shards_nothing() {
         let (plain, sharded) = (Folder::new(), Folder::new());
         assert_eq!(sharded.run(&format!("{SMALL} --shard both")).unwrap(), plain.run(SMALL).unwrap());

@@ -8,6 +8,7 @@ mod memory;
 mod mutated;
 mod pytorch;
 mod reading;
+mod release;
 mod shards;
 mod support;
 mod writing;
