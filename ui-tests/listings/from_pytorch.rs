@@ -11,6 +11,7 @@ pub fn main() {
     indexing(&x);
     reductions(&x);
     training();
+    whole_channels_and_padding();
 }
 
 fn making(x: &Tensor![B, T, D]) {
@@ -86,4 +87,17 @@ fn training() {
     let w = tensor!([] = 3.0).requires_grad();
     assert_eq!(w.mse(&tensor!([] = 1.0)).backward().of(&w).item(), 4.0);
     assert!(!no_grad(|| w.square()).is_tracked());
+}
+
+fn whole_channels_and_padding() {
+    let (rng, dropout) = (&mut seeded(0), nn::Dropout::new(0.5));
+    let (x, mode) = (ones((B::of(4), D, T::of(5))), Mode::train(rng));
+    let thinned = tensor!(x * dropout.forward(&x.new_ones((x.axis(B), x.axis(D))), mode));
+    assert_eq!(thinned.min(T).to_vec(), thinned.max(T).to_vec());
+    assert_eq!((thinned.min((B, D, T)).item(), thinned.max((B, D, T)).item()), (0.0, 2.0));
+
+    let (table, ids) = (ones((Vocab, Out)).requires_grad(), tensor!([T; i64] = [0, 1, 0, 1]));
+    let e = tensor!(table.take(Vocab, ids));
+    let gradients = tensor!((ids != 0).if_else(e, e.detach())).sum_all().backward();
+    assert_eq!(gradients.of(&table).to_vec()[..3], [0.0, 2.0, 0.0]);
 }

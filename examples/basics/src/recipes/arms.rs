@@ -14,8 +14,8 @@ const STRIDE: f64 = 0.5;
 // ANCHOR: step
 /// Angles that bring each hand closer to its target.
 ///
-/// A direction in which the hand moves by `gain` for each radian gets the weight `gain / (gain² + d²)`. The square
-/// `d²` is what the least `gain²` lacks of `damping²`, so an arm that can move freely takes Newton's step.
+/// A direction in which the hand moves by `gain` for each radian gets the weight `gain / (gain² + d²)`. Here
+/// `d² = max(0, damping² - least gain²)`, so an arm that can move freely takes Newton's step.
 pub fn step<B: Axis>(
     arm: &Arm,
     angles: &Tensor![B, Joint; f64],

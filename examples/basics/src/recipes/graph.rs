@@ -52,7 +52,7 @@ impl Classifier {
     }
 
     // ANCHOR: forward
-    /// The logits of each node. One that no edge leads to hears zeros.
+    /// The logits of each node. A node with no incoming edge gets zeros as its messages.
     pub fn forward(&self, x: &Tensor![Node, Feature], graph: &Graph) -> Tensor![Node, Class] {
         tensor! {
             let gaps: [Edge, Feature] = x.take(Node, graph.from) - x.take(Node, graph.to);
