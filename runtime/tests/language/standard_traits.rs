@@ -103,6 +103,7 @@ fn floats_print_in_scientific_notation() {
 }
 
 /// A dependency that compares numbers with a type of its own would leave each of these ambiguous.
+#[cfg(not(feature = "pyo3"))] // That crate lets numbers be compared with Python's.
 #[test]
 #[allow(clippy::comparison_to_empty)]
 fn linking_the_library_breaks_no_inference() {
