@@ -8,14 +8,13 @@ use pyo3::types::PyCapsule;
 
 pub(super) fn import(object: &Bound<'_, PyAny>) -> PyResult<ImportedDlpack> {
     let py = object.py();
-    if object.hasattr(intern!(py, "axis_names"))? {
-        // No kernel writes it, so even memory that another tensor shares needs no copy.
-        return dlpark::python::from_dlpack(object.as_borrowed(), None, Some(false));
-    }
     let plain = if object.hasattr(intern!(py, "_is_zerotensor"))? {
         plain_pytorch(object)?
     } else if object.hasattr(intern!(py, "_mask"))? && object.hasattr(intern!(py, "filled"))? {
         return Err(PyTypeError::new_err("a masked array would lose its mask; pass `x.filled(value)`"));
+    } else if object.hasattr(intern!(py, "axis_names"))? {
+        // Rust has returned this. No kernel writes it, so even memory that another tensor shares needs no copy.
+        return dlpark::python::from_dlpack(object.as_borrowed(), None, Some(false));
     } else if object.is_instance_of::<PyCapsule>() || object.hasattr(intern!(py, "__dlpack__"))? {
         object.clone()
     } else if let Some(to_array) = object.getattr_opt(intern!(py, "__array__"))? {
