@@ -263,7 +263,7 @@ impl Array {
     pub fn to_vec<E: Element>(&self) -> Result<Vec<E>> {
         ensure!(self.0.dtype == E::DTYPE, "the elements are {}, not {}", self.0.dtype, E::DTYPE);
         let Some(elements) = self.as_slice() else {
-            return if self.place() == Place::Cpu { self.copy() } else { self.to(Place::Cpu) }?.to_vec();
+            return self.row_major_on_host()?.to_vec();
         };
         let mut vec = Vec::new();
         pool::making_room(size_of_val(elements), || vec.try_reserve_exact(elements.len()).ok())?;
@@ -313,6 +313,12 @@ impl Array {
         // The host cannot reach a device's memory, so the device makes the copy in either direction.
         let device = if place == Place::Cpu { self.place() } else { place };
         device.transfer(self, place)
+    }
+
+    /// The same elements, contiguous and on the CPU. An array that is so already is shared, not copied.
+    pub fn row_major_on_host(&self) -> Result<Self> {
+        let host = self.to(Place::Cpu)?;
+        if host.layout().is_contiguous() { Ok(host) } else { host.copy() }
     }
 
     /// The same elements on the CPU, in memory from which [`to`](Self::to) copies to `destination` without

@@ -10,7 +10,7 @@ use std::slice;
 use crate::backend::Backend;
 use crate::error::{ensure, invalid};
 use crate::storage::{Header, Owner, Storage};
-use crate::{Array, AxisSet, DType, Error, Instr, Layout, Place, Program, Reduce, Result, Scalar};
+use crate::{Array, AxisSet, DType, Error, Layout, Place, Program, Reduce, Result, Scalar};
 
 /// Every allocation on a GPU starts at a multiple of this. Launches are planned as if every buffer did.
 const GPU_ALIGNMENT: usize = 256;
@@ -80,7 +80,7 @@ impl Foreign {
             let as_bytes = Array::of_storage(storage.clone(), DType::U8, layout);
             // Any view of the buffer can be made, so this goes for the bytes between the elements too.
             if !is_zeros_and_ones(&as_bytes.view(Layout::contiguous(&[before + bytes])?))? {
-                return to_bool(&as_bytes);
+                return crate::map_cast(&as_bytes, DType::Bool);
             }
         }
         Ok(Array::of_storage(storage, dtype, layout))
@@ -92,13 +92,6 @@ fn is_zeros_and_ones(bytes: &Array) -> Result<bool> {
     let largest =
         crate::map_reduce(program, inputs, bytes.dims(), bytes.place(), Reduce::Max, AxisSet::all(1))?;
     Ok(matches!(largest.scalar()?, Scalar::Int(0 | 1)))
-}
-
-fn to_bool(bytes: &Array) -> Result<Array> {
-    let mut program = Program::default();
-    let input = program.push(Instr::Input(0), DType::U8);
-    program.push(Instr::Cast(input), DType::Bool);
-    crate::map(&program, slice::from_ref(bytes), bytes.dims(), bytes.place())
 }
 
 /// A finished array that another library may use for as long as this lives.

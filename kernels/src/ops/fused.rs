@@ -6,7 +6,8 @@ use super::{check_alike, check_axis, check_dims, check_place};
 use crate::backend::Backend;
 use crate::error::{ensure, invalid};
 use crate::{
-    Array, AxisSet, Dims, Error, Instr, Layout, MAX_INPUTS, Place, Program, Reduce, Reg, Result, Scalar,
+    Array, AxisSet, DType, Dims, Error, Instr, Layout, MAX_INPUTS, Place, Program, Reduce, Reg, Result,
+    Scalar,
 };
 
 #[inline]
@@ -29,6 +30,14 @@ pub fn map(program: &Program, inputs: &[Array], dims: &[usize], place: Place) ->
         let region = *out.layout();
         place.map_into(out, &region, program, inputs)
     })
+}
+
+/// A row-major copy of `x`, with elements of another type.
+pub fn map_cast(x: &Array, dtype: DType) -> Result<Array> {
+    let mut program = Program::default();
+    let input = program.push(Instr::Input(0), x.dtype());
+    program.push(Instr::Cast(input), dtype);
+    map(&program, std::slice::from_ref(x), x.dims(), x.place())
 }
 
 /// Runs `program` at every position of `region`, a layout over the buffer of `dest`, and stores the results

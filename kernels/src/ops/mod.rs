@@ -34,7 +34,7 @@ pub use deferral::{deferring_checks, trusting_indices};
 pub use extend::{Margin, extend};
 pub(crate) use fourier::Signal;
 pub use fourier::{Fourier, Transform, fourier};
-pub use fused::{Output, concat, map, map_into, map_many, map_reduce, pad};
+pub use fused::{Output, concat, map, map_cast, map_into, map_many, map_reduce, pad};
 pub use groups::Groups;
 pub use index::{
     Pick, Source, gather, nonzero, repeated_positions, require_indices, scatter_add, scatter_pick,

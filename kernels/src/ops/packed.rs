@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::slice;
 
-use super::{check_dtype, check_place, map, require_indices};
+use super::{check_dtype, check_place, map_cast, require_indices};
 use crate::backend::Backend;
 use crate::cpu::split;
 use crate::error::{ensure, invalid};
 use crate::packing::{PANEL, encode, from_panel, to_panel};
 use crate::storage::Storage;
-use crate::{Array, DType, Instr, Packing, Place, Program, Result};
+use crate::{Array, DType, Packing, Place, Result};
 
 /// The bytes of a file's rows that a thread holds at once.
 const PIECE_BYTES: usize = 1 << 17;
@@ -162,7 +162,7 @@ pub fn pack(matrix: &Array, packing: Packing) -> Result<Array> {
         (matrix.to(Place::Cpu)?, if packing.is_quantized() { DType::F32 } else { packing.held() });
     let panels = pack_rows(packing, [rows, columns], &|piece, out| {
         let part = host.view(host.layout().slice(0, piece.start, piece.len(), 1));
-        let values = cast(&part, dtype)?;
+        let values = map_cast(&part, dtype)?;
         if !packing.is_quantized() {
             out.copy_from_slice(values.as_bytes().expect("a result is contiguous"));
             return Ok(());
@@ -184,12 +184,5 @@ pub fn pack(matrix: &Array, packing: Packing) -> Result<Array> {
 
 /// A row-major array, as `f32`.
 pub(crate) fn as_singles(x: &Array) -> Result<Cow<'_, Array>> {
-    if x.dtype() == DType::F32 { Ok(Cow::Borrowed(x)) } else { cast(x, DType::F32).map(Cow::Owned) }
-}
-
-fn cast(x: &Array, dtype: DType) -> Result<Array> {
-    let mut program = Program::default();
-    let input = program.push(Instr::Input(0), x.dtype());
-    program.push(Instr::Cast(input), dtype);
-    map(&program, slice::from_ref(x), x.dims(), x.place())
+    if x.dtype() == DType::F32 { Ok(Cow::Borrowed(x)) } else { map_cast(x, DType::F32).map(Cow::Owned) }
 }

@@ -1,7 +1,7 @@
 //! What a function under test returns, read into the host's memory.
 
 use crate::autograd::Raw;
-use crate::named::{Sizes, check};
+use crate::named::{Sizes, check, coordinates};
 use crate::shape::After;
 use crate::shape::axis::{AxisInfo, write_shape};
 use crate::shape::rules::Has;
@@ -131,15 +131,6 @@ impl Watch {
 
 pub(super) fn elements(raw: &Raw) -> Result<Vec<f64>> {
     raw.detach().cast(DType::F64)?.array().to_vec()
-}
-
-/// The index along each axis of a row-major position.
-fn coordinates(dims: &[usize], mut flat: usize) -> Dims {
-    let mut indices = Dims::from(dims);
-    for index in indices.iter_mut().rev() {
-        (*index, flat) = (flat % *index, flat / *index);
-    }
-    indices
 }
 
 /// A row-major position in the form `[B=0, D=1]`.

@@ -1,6 +1,6 @@
 //! Chooses the elements that a picture shows, and reads only those.
 
-use crate::named::{Named, Sizes};
+use crate::named::{Named, Sizes, coordinates};
 use shapewise_kernels::{Array, DType, Dims, Layout, Result, Scalar};
 
 /// A tensor is shown in full if it has no more elements, grids, or rows or columns in a grid, than these.
@@ -62,7 +62,7 @@ impl<'a> Sample<'a> {
             }
             (0..ends).map(Some).chain([None]).chain((len - ends..len).map(Some)).collect()
         };
-        sample.grids = shown(grids, 2).iter().map(|at| at.map(|at| unravel(at, outer))).collect();
+        sample.grids = shown(grids, 2).iter().map(|at| at.map(|at| coordinates(outer, at))).collect();
         (sample.rows, sample.columns) = (shown(rows, 4), shown(columns, 4));
 
         for grid in sample.grids.iter().flatten() {
@@ -109,12 +109,4 @@ pub(super) fn read(array: &Array, place: usize) -> Result<Scalar> {
 /// Names the positions on the first axes.
 pub(super) fn label(sizes: Sizes<'_>, index: &[usize]) -> String {
     Vec::from_iter(sizes.axes.iter().zip(index).map(|(axis, at)| format!("{axis}={at}"))).join(", ")
-}
-
-fn unravel(mut at: usize, dims: &[usize]) -> Dims {
-    let mut index = Dims::from(dims);
-    for axis in (0..dims.len()).rev() {
-        (at, index[axis]) = (at / dims[axis], at % dims[axis]);
-    }
-    index
 }

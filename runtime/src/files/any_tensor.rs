@@ -5,7 +5,7 @@ use super::fit::{self, WantedAxis};
 use super::origin::Origin;
 use crate::shape::axis::Axes;
 use crate::{AxisName, AxisNames, Element, ErrorKind, Result, Shape, Tensor};
-use shapewise_kernels::{self as kernels, Array, DType, Instr, Program};
+use shapewise_kernels::{self as kernels, Array, DType};
 use std::fmt;
 
 /// A tensor from a file, of any rank and element type. Look at it, then name its axes to compute with it.
@@ -120,11 +120,7 @@ impl AnyTensor {
         if dtype == self.element_type() {
             return Ok(self);
         }
-        let mut program = Program::default();
-        let input = program.push(Instr::Input(0), self.element_type());
-        program.push(Instr::Cast(input), dtype);
-        let cast =
-            kernels::map(&program, std::slice::from_ref(&self.array), self.sizes(), self.array.place());
+        let cast = kernels::map_cast(&self.array, dtype);
         Ok(Self { array: cast.map_err(|cause| self.origin.kernel(cause))?, ..self })
     }
 

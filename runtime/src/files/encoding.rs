@@ -1,7 +1,8 @@
 //! How files spell and store element types.
 
 use super::origin::{Parsed, is_about_memory};
-use shapewise_kernels::{Array, DType, Packing, Place};
+use shapewise_kernels::{Array, DType, Packing};
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 /// An element type that can be read.
@@ -147,14 +148,14 @@ pub(super) fn write_elements(out: &mut dyn Write, array: &Array) -> io::Result<(
         let kind = if is_about_memory(&cause) { io::ErrorKind::OutOfMemory } else { io::ErrorKind::Other };
         io::Error::new(kind, cause)
     };
-    let mut host = array.to(Place::Cpu).map_err(failed)?;
-    if host.as_bytes().is_none() {
-        host = host.copy().map_err(failed)?;
-    }
-    let bytes = host.as_bytes().expect("a copy on the CPU is contiguous");
+    let host = array.row_major_on_host().map_err(failed)?;
+    out.write_all(&little_endian(host.as_bytes().expect("it is contiguous, on the CPU"), array.dtype()))
+}
+
+/// Turns this machine's byte order into little-endian, or back.
+pub(crate) fn little_endian(bytes: &[u8], dtype: DType) -> Cow<'_, [u8]> {
     if cfg!(target_endian = "little") {
-        return out.write_all(bytes);
+        return bytes.into();
     }
-    let swapped = bytes.chunks_exact(array.dtype().size()).flat_map(|element| element.iter().rev().copied());
-    out.write_all(&swapped.collect::<Vec<u8>>())
+    bytes.chunks(dtype.size()).flat_map(|element| element.iter().rev().copied()).collect()
 }

@@ -36,6 +36,8 @@ mod zip;
 
 pub use any_tensor::AnyTensor;
 pub use archive::Archive;
+#[cfg(feature = "serde")]
+pub(crate) use encoding::little_endian;
 pub use entry::Entry;
 pub(crate) use fit::WantedAxis;
 #[cfg(any(feature = "dlpack", feature = "ndarray", feature = "serde"))]

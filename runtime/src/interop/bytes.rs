@@ -4,7 +4,7 @@ use super::require_whole;
 use crate::shape::axis::Axes;
 use crate::shape::rules::GivesShape;
 use crate::{Element, Error, ErrorKind, Placement, Result, Shape, Tensor};
-use shapewise_kernels::{self as kernels, Array, Layout, Place};
+use shapewise_kernels::{Array, Layout, Place};
 
 impl<S: Shape, E: Element> Tensor<S, E> {
     /// Copies elements from their bytes, in row-major order and this machine's byte order.
@@ -76,7 +76,7 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
     pub fn to_bytes(&self) -> Vec<u8> {
         let x = self.named("to_bytes");
         x.require_whole();
-        x.check(row_major_on_host(x.raw.array())).as_bytes().expect("it is contiguous, on the CPU").to_vec()
+        x.check(x.raw.array().row_major_on_host()).as_bytes().expect("it is contiguous, on the CPU").to_vec()
     }
 
     /// Borrows the elements for writing, in the order of [`to_vec`](Self::to_vec).
@@ -120,9 +120,4 @@ impl<S: Shape, E: Element, D: Placement> Tensor<S, E, D> {
         self.raw.set_note(None);
         Ok(self.raw.array.as_mut_slice().expect("it is contiguous, on the CPU, and not shared"))
     }
-}
-
-pub(super) fn row_major_on_host(array: &Array) -> kernels::Result<Array> {
-    let host = array.to(Place::Cpu)?;
-    if host.layout().is_contiguous() { Ok(host) } else { host.copy() }
 }

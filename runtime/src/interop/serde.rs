@@ -1,8 +1,8 @@
 //! A tensor as a serde struct: its axis names, sizes, element type and elements.
 
-use super::bytes::row_major_on_host;
 use super::checks::order_of;
 use super::require_whole;
+use crate::files::little_endian;
 use crate::named::Sizes;
 use crate::shape::axis::AxisInfo;
 use crate::{DType, Element, Placement, Shape, Tensor};
@@ -10,7 +10,6 @@ use serde::de::{self, Deserializer, SeqAccess, Unexpected, Visitor};
 use serde::ser::{self, Serializer};
 use serde::{Deserialize, Serialize};
 use shapewise_kernels::{Array, Layout, Scalar};
-use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -39,7 +38,7 @@ struct Fields<Name, Elements> {
 impl<S: Shape, E: Element, D: Placement> Serialize for Tensor<S, E, D> {
     fn serialize<W: Serializer>(&self, serializer: W) -> Result<W::Ok, W::Error> {
         require_whole(S::AXES).map_err(ser::Error::custom)?;
-        let array = row_major_on_host(self.raw().array()).map_err(ser::Error::custom)?;
+        let array = self.raw().array().row_major_on_host().map_err(ser::Error::custom)?;
         let elements = Written::<E>(array, PhantomData);
         Fields {
             axes: self.axis_names(),
@@ -86,14 +85,6 @@ impl<E: Element> Fields<NameOf<E>, Read<E>> {
         }
         Ok(flat.into_view(layout))
     }
-}
-
-/// Turns this machine's byte order into little-endian, or back.
-fn little_endian(bytes: &[u8], dtype: DType) -> Cow<'_, [u8]> {
-    if cfg!(target_endian = "little") {
-        return bytes.into();
-    }
-    bytes.chunks(dtype.size()).flat_map(|element| element.iter().rev().copied()).collect()
 }
 
 /// Contiguous elements on the CPU.

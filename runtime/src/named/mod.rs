@@ -60,6 +60,15 @@ pub(crate) fn check_places(op: &str, left: Place, right: Place) {
     }
 }
 
+/// The index along each axis of a row-major position.
+pub(crate) fn coordinates(dims: &[usize], mut flat: usize) -> Dims {
+    let mut indices = Dims::from(dims);
+    for index in indices.iter_mut().rev() {
+        (*index, flat) = (flat % *index, flat / *index);
+    }
+    indices
+}
+
 impl Sizes<'_> {
     pub fn iter(self) -> impl Iterator<Item = (AxisInfo, usize)> {
         self.axes.iter().copied().zip(self.dims.iter().copied())

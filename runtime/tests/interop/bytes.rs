@@ -95,3 +95,10 @@ fn a_mutable_slice_never_spoils_a_gradient() {
     assert_eq!(loss.backward().of(&weight).to_vec(), [0.0, 2.0, 4.0]);
     assert_eq!(weight.to_vec(), [7.0; 3]);
 }
+
+#[test]
+fn a_part_of_a_sharded_axis_has_no_slice() {
+    let mut x = arange(N::of(4)).shard(N);
+    assert_eq!(x.as_bytes(), None);
+    assert_refused(x.as_mut_slice(), ErrorKind::Shape, &["Shard<N>", "all_gather"]);
+}

@@ -140,3 +140,11 @@ fn no_damaged_message_panics() {
         assert!(read(&damaged).is_err() || read(&damaged).unwrap().sizes() == [2, 3]);
     }
 }
+
+#[test]
+fn a_sharded_axis_is_read_from_the_whole_and_is_not_written() {
+    let text = serde_json::to_string(&arange(N::of(3))).unwrap();
+    let x: Tensor![Shard<N>] = serde_json::from_str(&text).unwrap();
+    assert_eq!(x.all_gather(Shard::<N>).to_vec(), [0.0, 1.0, 2.0]);
+    assert!(serde_json::to_string(&x).unwrap_err().to_string().contains("all_gather"));
+}
